@@ -1,0 +1,5 @@
+package builtins
+
+func armingBuiltins() Group {
+	return Group{Title: "Arming"}
+}

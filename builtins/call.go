@@ -1,0 +1,68 @@
+package builtins
+
+import (
+	"context"
+	"fmt"
+
+	"go.starlark.net/starlark"
+)
+
+// Call is one call of a builtin or a method.
+type Call struct {
+	*Host
+	Thread *starlark.Thread
+	Name   string
+	Args   starlark.Tuple
+	Kwargs []starlark.Tuple
+
+	ctx context.Context
+}
+
+// Unpack reads the arguments, as starlark.UnpackArgs does.
+func (c *Call) Unpack(pairs ...any) error {
+	return starlark.UnpackArgs(c.Name, c.Args, c.Kwargs, pairs...)
+}
+
+// Context is cancelled when the script is to stop: by Ctrl-C, a fatal signal
+// or a closed output. Whatever the builtin then returns, the script stops.
+func (c *Call) Context() context.Context { return c.ctx }
+
+// Wait starts a wait that takes Ctrl-C for itself: until end is called, Ctrl-C
+// cancels only ctx, and the script goes on. end reports whether that happened,
+// and may be called again. Results printed so far are flushed first.
+func (c *Call) Wait() (ctx context.Context, end func() (interrupted bool)) {
+	c.Console.Flush()
+	return c.Interrupts.Claim(c.ctx)
+}
+
+// Function is a builtin or a bound method, with its help.
+type Function struct {
+	name string
+	help Help
+	fn   func(*Call) (starlark.Value, error)
+}
+
+var _ starlark.Callable = (*Function)(nil)
+
+// Name implements starlark.Callable.
+func (f *Function) Name() string { return f.name }
+
+func (f *Function) String() string { return fmt.Sprintf("<built-in function %s>", f.name) }
+
+// Type implements starlark.Value.
+func (f *Function) Type() string { return "builtin_function_or_method" }
+
+// Freeze implements starlark.Value.
+func (f *Function) Freeze() {}
+
+// Truth implements starlark.Value.
+func (f *Function) Truth() starlark.Bool { return true }
+
+// Hash implements starlark.Value.
+func (f *Function) Hash() (uint32, error) { return starlark.String(f.name).Hash() }
+
+// CallInternal implements starlark.Callable.
+func (f *Function) CallInternal(thread *starlark.Thread, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+	state := thread.Local(threadStateKey).(threadState)
+	return f.fn(&Call{Host: state.host, Thread: thread, Name: f.name, Args: args, Kwargs: kwargs, ctx: state.ctx})
+}

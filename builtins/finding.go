@@ -1,0 +1,5 @@
+package builtins
+
+func findingBuiltins() Group {
+	return Group{Title: "Finding code"}
+}

@@ -1,0 +1,5 @@
+package builtins
+
+func helperBuiltins() Group {
+	return Group{Title: "Helpers"}
+}

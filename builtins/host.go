@@ -1,0 +1,41 @@
+package builtins
+
+import (
+	"context"
+
+	"go.starlark.net/starlark"
+
+	"probesh/internal/console"
+	"probesh/internal/interrupt"
+)
+
+// Host is what the builtins act on.
+type Host struct {
+	Console    *console.Console
+	Interrupts *interrupt.Router
+	Script     Script
+}
+
+// Script describes the program that the user asked to run.
+type Script struct {
+	Command string   // how it was started, for its usage line: "probesh count"
+	Doc     string   // its docstring, for its --help
+	Argv    []string // its arguments
+}
+
+const threadStateKey = "probesh"
+
+type threadState struct {
+	host *Host
+	ctx  context.Context
+}
+
+// NewThread returns a thread on which the builtins can be called, and which
+// stops when ctx is cancelled.
+func (h *Host) NewThread(ctx context.Context) *starlark.Thread {
+	thread := &starlark.Thread{}
+	thread.SetLocal(threadStateKey, threadState{h, ctx})
+	thread.Print = func(_ *starlark.Thread, line string) { h.Console.Out.Printf("%s\n", line) }
+	context.AfterFunc(ctx, func() { thread.Cancel(context.Cause(ctx).Error()) })
+	return thread
+}

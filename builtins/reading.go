@@ -1,0 +1,5 @@
+package builtins
+
+func readingBuiltins() Group {
+	return Group{Title: "Reading"}
+}

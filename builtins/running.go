@@ -1,0 +1,5 @@
+package builtins
+
+func runningBuiltins() Group {
+	return Group{Title: "Running"}
+}

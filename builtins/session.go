@@ -1,0 +1,5 @@
+package builtins
+
+func sessionBuiltins() Group {
+	return Group{Title: "The session"}
+}

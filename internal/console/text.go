@@ -1,0 +1,63 @@
+package console
+
+import (
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"github.com/mattn/go-runewidth"
+)
+
+// Escape spells out whatever in s could move the cursor, restyle the terminal
+// or reorder a line: control characters, direction overrides and bytes that
+// are not UTF-8. Text from a traced program goes through it before it is shown.
+func Escape(s string) string { return escape(s, unsafeRune) }
+
+// EscapeLines is Escape for a message whose newlines and tabs are its own.
+func EscapeLines(s string) string {
+	return escape(s, func(r rune) bool { return r != '\n' && r != '\t' && unsafeRune(r) })
+}
+
+func unsafeRune(r rune) bool {
+	if r < utf8.RuneSelf {
+		return r < ' ' || r == 0x7f
+	}
+	return unicode.IsControl(r) || unicode.In(r, unicode.Bidi_Control, unicode.Zl, unicode.Zp)
+}
+
+func escape(s string, unsafe func(rune) bool) string {
+	if utf8.ValidString(s) && !strings.ContainsFunc(s, unsafe) {
+		return s
+	}
+	var out strings.Builder
+	for s != "" {
+		r, size := utf8.DecodeRuneInString(s)
+		if unsafe(r) || (r == utf8.RuneError && size == 1) {
+			quoted := strconv.QuoteToASCII(s[:size])
+			out.WriteString(quoted[1 : len(quoted)-1])
+		} else {
+			out.WriteString(s[:size])
+		}
+		s = s[size:]
+	}
+	return out.String()
+}
+
+// TextWidth returns the columns that escaped, uncoloured text takes up.
+func TextWidth(s string) int {
+	for i := range len(s) {
+		if s[i] >= utf8.RuneSelf {
+			return runewidth.StringWidth(s)
+		}
+	}
+	return len(s)
+}
+
+// Truncate cuts s to at most width columns, and marks the cut.
+func Truncate(s string, width int) string {
+	if TextWidth(s) <= width {
+		return s
+	}
+	return runewidth.Truncate(s, max(width, 1), "…")
+}

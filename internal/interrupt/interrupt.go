@@ -1,0 +1,109 @@
+// Package interrupt decides what a signal stops: Ctrl-C ends a wait that has
+// claimed it, or else the running task; other signals end the whole program.
+package interrupt
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/signal"
+	"sync"
+	"syscall"
+)
+
+// ErrInterrupted is the cause of a context that Ctrl-C cancelled.
+var ErrInterrupted = errors.New("interrupted")
+
+// SignalError is the cause of a context that a fatal signal cancelled.
+type SignalError struct{ Signal syscall.Signal }
+
+func (e SignalError) Error() string { return e.Signal.String() }
+
+// Router hands each signal to whatever it should stop.
+type Router struct {
+	ctx  context.Context
+	stop context.CancelCauseFunc
+
+	signals chan os.Signal
+	settled chan struct{}
+
+	mu     sync.Mutex
+	claims []context.CancelCauseFunc // innermost last
+}
+
+// Listen starts routing the process's signals, for the rest of its life.
+func Listen() *Router {
+	r := &Router{signals: make(chan os.Signal, 8), settled: make(chan struct{})}
+	r.ctx, r.stop = context.WithCancelCause(context.Background())
+	signal.Notify(r.signals, syscall.SIGINT, syscall.SIGTERM)
+	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+		signal.Notify(r.signals, syscall.SIGHUP)
+	}
+	// With SIGPIPE handled, a write to a closed pipe fails instead of killing
+	// us before the clean-up. Ignoring it would be inherited by what we launch.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	go r.route()
+	return r
+}
+
+// Context is cancelled when the program should end; its cause says why.
+func (r *Router) Context() context.Context { return r.ctx }
+
+// Stop asks the program to end, as a fatal signal does.
+func (r *Router) Stop(cause error) { r.stop(cause) }
+
+// Claim returns a context that Ctrl-C cancels instead of its parent, until
+// release is called. Release reports whether Ctrl-C was pressed. A second
+// Ctrl-C goes to the next claim out, and with none left, ends the program.
+func (r *Router) Claim(parent context.Context) (ctx context.Context, release func() bool) {
+	ctx, cancel := context.WithCancelCause(parent)
+	r.mu.Lock()
+	depth := len(r.claims)
+	r.claims = append(r.claims, cancel)
+	r.mu.Unlock()
+
+	return ctx, sync.OnceValue(func() bool {
+		r.settle()
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		spent := len(r.claims) <= depth
+		r.claims = r.claims[:min(depth, len(r.claims))]
+		cancel(nil)
+		return spent
+	})
+}
+
+// settle returns once the signals that have arrived are routed. A terminal
+// sends Ctrl-C to the traced program too, and a wait that sees that program
+// die first must still be the one that takes the signal.
+func (r *Router) settle() {
+	// Stop waits for the runtime to deliver the signals that it holds.
+	barrier := make(chan os.Signal, 1)
+	signal.Notify(barrier, syscall.SIGINT)
+	signal.Stop(barrier)
+	r.signals <- nil
+	<-r.settled
+}
+
+func (r *Router) route() {
+	for received := range r.signals {
+		switch sig, isSignal := received.(syscall.Signal); {
+		case !isSignal:
+			r.settled <- struct{}{}
+		case sig == syscall.SIGINT:
+			r.interrupt()
+		default:
+			r.stop(SignalError{sig})
+		}
+	}
+}
+
+func (r *Router) interrupt() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	cancel := r.stop
+	if last := len(r.claims) - 1; last >= 0 {
+		cancel, r.claims = r.claims[last], r.claims[:last]
+	}
+	cancel(ErrInterrupted)
+}

@@ -1,0 +1,163 @@
+package trace
+
+import (
+	"cmp"
+	"encoding/binary"
+	"math"
+	"slices"
+	"unsafe"
+)
+
+// Builder gathers events into a Trace.
+type Builder struct {
+	store  *store
+	latest int64
+	// late holds the rows that came out of order, until Finish merges them in.
+	late []row
+
+	threadIDs map[Thread]ThreadID
+	taskIDs   map[Thread]uint32
+	stackIDs  map[string]StackID
+	stackKey  []byte
+	// tableBytes estimates the memory of the threads and stacks.
+	tableBytes int64
+}
+
+// NewBuilder returns an empty Builder.
+func NewBuilder() *Builder {
+	return &Builder{
+		store:     &store{byName: map[string]*group{}},
+		latest:    math.MinInt64,
+		threadIDs: map[Thread]ThreadID{},
+		taskIDs:   map[Thread]uint32{},
+		stackIDs:  map[string]StackID{},
+	}
+}
+
+// AddProbe makes a probe known, whether or not it will have events.
+func (b *Builder) AddProbe(p Probe) ProbeID {
+	s := b.store
+	g := s.byName[p.Name]
+	if g == nil {
+		g = &group{name: p.Name}
+		s.byName[p.Name] = g
+		s.groups = append(s.groups, g)
+	}
+	g.latest = ProbeID(len(s.probes))
+	s.probes = append(s.probes, p)
+	s.groupOf = append(s.groupOf, g)
+	return g.latest
+}
+
+// Thread returns the number of a thread, the same each time.
+func (b *Builder) Thread(t Thread) ThreadID {
+	id, seen := b.threadIDs[t]
+	if !seen {
+		id = ThreadID(len(b.store.threads))
+		b.threadIDs[t] = id
+		b.store.threads = append(b.store.threads, t)
+		b.store.taskOf = append(b.store.taskOf, b.task(t))
+		b.tableBytes += 4*int64(unsafe.Sizeof(t)) + int64(len(t.Comm)) // the list, two maps and their slack
+	}
+	return id
+}
+
+func (b *Builder) task(t Thread) uint32 {
+	key := Thread{TID: t.TID}
+	if t.Task != 0 {
+		key = Thread{PID: t.PID, Task: t.Task}
+	}
+	id, seen := b.taskIDs[key]
+	if !seen {
+		id = uint32(len(b.taskIDs))
+		b.taskIDs[key] = id
+	}
+	return id
+}
+
+// Stack returns the number of a stack, the same each time, and keeps a copy of
+// it. The zero Stack is number 0: none.
+func (b *Builder) Stack(s Stack) StackID {
+	if len(s.Frames) == 0 && !s.Truncated {
+		return 0
+	}
+	b.stackKey = appendStackKey(b.stackKey[:0], s)
+	id, seen := b.stackIDs[string(b.stackKey)]
+	if !seen {
+		s.Frames = slices.Clone(s.Frames)
+		b.store.stacks = append(b.store.stacks, s)
+		id = StackID(len(b.store.stacks))
+		b.stackIDs[string(b.stackKey)] = id
+		b.tableBytes += int64(len(b.stackKey)) + int64(len(s.Frames)+1)*int64(unsafe.Sizeof(StackEntry{}))
+	}
+	return id
+}
+
+func appendStackKey(key []byte, s Stack) []byte {
+	for i := range s.Frames {
+		f := &s.Frames[i]
+		key = binary.AppendUvarint(binary.AppendUvarint(key, f.Address), f.Offset)
+		for _, text := range [...]string{f.Function, f.File, f.Source} {
+			key = append(binary.AppendUvarint(key, uint64(len(text))), text...)
+		}
+	}
+	if s.Truncated {
+		key = append(key, 0)
+	}
+	return key
+}
+
+// Append adds an event, and keeps no reference to r or its strings. Events may
+// come in any order, but those in time order cost least. Events of the same
+// instant stay in the order given.
+func (b *Builder) Append(r *Record) {
+	s := b.store
+	if g := s.groupOf[r.Probe]; r.Kind == Return {
+		g.returns++
+	} else {
+		g.calls++
+	}
+	next := row{
+		time: r.Time, frame: int64(r.Frame), source: sourceOf(r.Probe, r.Kind),
+		thread: r.Thread, stack: r.Stack, cpu: r.CPU,
+	}
+	if len(r.Values) > 0 {
+		next.values = s.values.add(r.Values)
+	}
+	if r.Time < b.latest {
+		b.late = append(b.late, next)
+		return
+	}
+	b.latest = r.Time
+	s.rows.extend()
+	s.rows.set(s.rows.len-1, &next)
+}
+
+// Lose notes that n events were lost between two times. An n of 0 means that
+// their number is unknown, which counts as at least one.
+func (b *Builder) Lose(from, to int64, n uint64) {
+	b.AddGap(Gap{From: from, To: max(to, from+1), Lost: max(n, 1), AtLeast: n == 0})
+}
+
+// AddGap notes a time in which events may be missing.
+func (b *Builder) AddGap(g Gap) { b.store.gaps = append(b.store.gaps, g) }
+
+// Len returns the number of events so far.
+func (b *Builder) Len() int { return b.store.rows.len + len(b.late) }
+
+// Bytes returns about how much memory the events so far take.
+func (b *Builder) Bytes() int64 {
+	return b.store.rows.bytes + b.store.values.bytes + b.tableBytes + int64(cap(b.late))*int64(unsafe.Sizeof(row{}))
+}
+
+// Finish returns the Trace, after which the Builder must not be used. The
+// verdict on a probe is asked for only if it is silent and somebody wants to
+// know, and at most once. With a nil function it is Unknown.
+func (b *Builder) Finish(w Window, verdict func(ProbeID) Verdict) *Trace {
+	s := b.store
+	slices.SortStableFunc(b.late, func(x, y row) int { return cmp.Compare(x.time, y.time) })
+	s.rows.merge(b.late)
+	slices.SortStableFunc(s.gaps, func(x, y Gap) int { return cmp.Compare(x.From, y.From) })
+	s.judge = verdict
+	return &Trace{store: s, end: s.rows.len, window: w}
+}

@@ -1,0 +1,88 @@
+package trace
+
+import (
+	"cmp"
+	"reflect"
+	"slices"
+)
+
+// Join copies traces into one. Where each begins as the one before it ends,
+// calls pair across the seam. A time that none of them covers becomes a Gap.
+// A probe that is silent throughout keeps its latest verdict.
+func Join(parts []*Trace) *Trace {
+	parts = slices.Clone(parts)
+	slices.SortStableFunc(parts, func(a, b *Trace) int { return cmp.Compare(a.window.Start, b.window.Start) })
+	j := joiner{Builder: NewBuilder(), probeIDs: map[string][]ProbeID{}, latestPart: map[string]*Trace{}}
+	for i, part := range parts {
+		if i == 0 {
+			j.window = part.window
+		}
+		j.extendWindow(part)
+		j.copyEvents(part)
+	}
+	// Settling the verdicts now lets the parts be freed.
+	joined := j.Finish(j.window, nil)
+	for _, g := range joined.store.groups {
+		if g.events() == 0 {
+			g.verdict = j.latestPart[g.name].Verdict(g.name)
+		}
+	}
+	return joined
+}
+
+type joiner struct {
+	*Builder
+	window     Window
+	probeIDs   map[string][]ProbeID
+	latestPart map[string]*Trace
+}
+
+func (j *joiner) extendWindow(part *Trace) {
+	w := part.window
+	if w.Start > j.window.End {
+		j.AddGap(Gap{From: j.window.End, To: w.Start})
+	}
+	if w.Truncated && part.Len() > 0 {
+		j.AddGap(Gap{From: part.store.rows.time(part.end - 1), To: w.End})
+	}
+	for _, gap := range part.Gaps() {
+		j.AddGap(gap)
+	}
+	j.window.End = max(j.window.End, w.End)
+	j.window.Interrupted = j.window.Interrupted || w.Interrupted
+	j.window.Truncated = j.window.Truncated || w.Truncated
+	j.window.Imported = j.window.Imported || w.Imported
+}
+
+func (j *joiner) copyEvents(part *Trace) {
+	from := part.store
+	probes := make([]ProbeID, len(from.probes))
+	for i, p := range from.probes {
+		probes[i] = j.probe(p)
+		j.latestPart[p.Name] = part
+	}
+	// A frame uses few of its trace's threads and stacks, so look them up on need.
+	threads, stacks := map[ThreadID]ThreadID{}, map[StackID]StackID{0: 0}
+	for r := range part.Records() {
+		if _, seen := threads[r.Thread]; !seen {
+			threads[r.Thread] = j.Thread(from.threads[r.Thread])
+		}
+		if _, seen := stacks[r.Stack]; !seen {
+			stacks[r.Stack] = j.Stack(from.stacks[r.Stack-1])
+		}
+		r.Probe, r.Thread, r.Stack = probes[r.Probe], threads[r.Thread], stacks[r.Stack]
+		j.Append(r)
+	}
+}
+
+// probe adds a probe unless an earlier part had the very same.
+func (j *joiner) probe(p Probe) ProbeID {
+	for _, id := range j.probeIDs[p.Name] {
+		if reflect.DeepEqual(&j.store.probes[id], &p) {
+			return id
+		}
+	}
+	id := j.AddProbe(p)
+	j.probeIDs[p.Name] = append(j.probeIDs[p.Name], id)
+	return id
+}

@@ -1,0 +1,138 @@
+package trace
+
+import (
+	"math"
+	"slices"
+)
+
+// pair is the rows of a call's entry and return. No return is row 0, so an end
+// of 0 marks a call that has none.
+type pair struct{ entry, end uint32 }
+
+// pairCalls matches one probe's returns to its entries, and lists the pairs in
+// the order of their entries.
+func (s *store) pairCalls(g *group) []pair {
+	if g.calls == 0 || g.returns == 0 {
+		return nil
+	}
+	pairs := make([]pair, 0, g.calls)
+	tasks := perTask[openCalls]{store: s}
+	gaps := gapCursor{ahead: s.gaps, clearSince: math.MinInt64}
+	for _, row := range s.rowsOf(g) {
+		k, i := s.rows.locate(int(row))
+		open, frame := tasks.of(k.thread[i]), optional(k.frame, i)
+		if k.source[i].kind() != Return {
+			open.enter(openCall{frame: frame, index: len(pairs)})
+			pairs = append(pairs, pair{entry: row})
+		} else if call, found := open.leave(frame); found {
+			if p := &pairs[call]; s.rows.time(int(p.entry)) >= gaps.advance(k.time[i]) {
+				p.end = row
+			}
+		}
+	}
+	return slices.DeleteFunc(pairs, func(p pair) bool { return p.end == 0 })
+}
+
+// gapCursor walks the gaps in step with the events.
+type gapCursor struct {
+	ahead      []Gap
+	clearSince int64
+}
+
+// advance returns the time since which nothing is missing, as of now.
+func (c *gapCursor) advance(now int64) int64 {
+	for len(c.ahead) > 0 && c.ahead[0].From < now {
+		c.clearSince = max(c.clearSince, c.ahead[0].To)
+		c.ahead = c.ahead[1:]
+	}
+	return c.clearSince
+}
+
+// perTask keeps a T for each line of execution. Events come in runs from one
+// thread, so it remembers the last and mostly spares the map.
+type perTask[T any] struct {
+	store      *store
+	all        map[uint32]*T
+	last       *T
+	lastThread ThreadID
+}
+
+func (p *perTask[T]) of(thread ThreadID) *T {
+	if p.last == nil || thread != p.lastThread {
+		p.switchTo(thread)
+	}
+	return p.last
+}
+
+func (p *perTask[T]) switchTo(thread ThreadID) {
+	task := p.store.taskOf[thread]
+	p.last, p.lastThread = p.all[task], thread
+	if p.last == nil {
+		if p.all == nil {
+			p.all = map[uint32]*T{}
+		}
+		p.last = new(T)
+		p.all[task] = p.last
+	}
+}
+
+type openCall struct {
+	frame int64
+	index int // in the list of pairs
+}
+
+// openCalls is the calls of one probe, in one task, that have yet to return.
+//
+// A return belongs to the latest entry with the same frame, or simply to the
+// latest where frames are unknown. Entries that share a frame are all kept:
+// the earlier may have made a tail call, and then its return is still to come.
+type openCalls struct {
+	stack []openCall
+	// parked holds, by frame, the calls that the stack has since risen above.
+	// Most were left by a longjmp or an exception and will never return, but
+	// one on a coroutine's or a signal handler's other stack still may.
+	parked map[int64]int
+	// vacated is the frame of the last event, if that was a return.
+	vacated int64
+}
+
+func (o *openCalls) enter(call openCall) {
+	// The returns of a chain of tail calls come together. What is still open in
+	// that frame when a new call begins was abandoned.
+	for o.vacated != 0 && len(o.stack) > 0 && o.top().frame == o.vacated {
+		o.pop()
+	}
+	o.vacated = 0
+	o.parkBelow(call.frame)
+	o.stack = append(o.stack, call)
+}
+
+// leave returns the call that a return in that frame ends.
+func (o *openCalls) leave(frame int64) (index int, found bool) {
+	o.parkBelow(frame)
+	o.vacated = frame
+	if len(o.stack) > 0 && (frame == 0 || o.top().frame == 0 || o.top().frame == frame) {
+		return o.pop().index, true
+	}
+	index, found = o.parked[frame]
+	delete(o.parked, frame)
+	return index, found
+}
+
+func (o *openCalls) parkBelow(frame int64) {
+	for frame != 0 && len(o.stack) > 0 && o.top().frame != 0 && o.top().frame < frame {
+		if o.parked == nil {
+			o.parked = map[int64]int{}
+		}
+		call := o.pop()
+		o.parked[call.frame] = max(o.parked[call.frame], call.index)
+	}
+}
+
+func (o *openCalls) top() *openCall { return &o.stack[len(o.stack)-1] }
+
+func (o *openCalls) pop() openCall {
+	call := *o.top()
+	o.stack = o.stack[:len(o.stack)-1]
+	return call
+}

@@ -1,0 +1,75 @@
+package trace
+
+// store is what a Builder has gathered. A Trace and its frames share one.
+type store struct {
+	rows    columns
+	values  arena
+	probes  []Probe
+	threads []Thread
+	stacks  []Stack // StackID n is stacks[n-1]
+	gaps    []Gap   // by From, once finished
+	judge   func(ProbeID) Verdict
+
+	groups  []*group // in the order that their names were added
+	groupOf []*group // by ProbeID
+	byName  map[string]*group
+	// taskOf numbers, by ThreadID, the line of execution within which calls
+	// pair. Threads that differ only in name share one, and so do those that
+	// ran the same goroutine.
+	taskOf []uint32
+
+	indexed  bool
+	allSpans []pair
+}
+
+// group is the probes that share a name.
+type group struct {
+	name           string
+	latest         ProbeID
+	calls, returns int
+
+	// These are worked out on first need.
+	rows    []uint32
+	spans   []pair
+	verdict Verdict
+}
+
+func (g *group) events() int { return g.calls + g.returns }
+
+// rowsOf lists a group's events. One pass lists those of every group, so that
+// asking about each of many probes costs no more than asking about one.
+func (s *store) rowsOf(g *group) []uint32 {
+	if s.indexed {
+		return g.rows
+	}
+	s.indexed = true
+	free := make([]uint32, s.rows.len)
+	for _, each := range s.groups {
+		each.rows, free = free[:0:each.events()], free[each.events():]
+	}
+	for i := range s.rows.len {
+		owner := s.groupOf[s.rows.source(i).probe()]
+		owner.rows = append(owner.rows, uint32(i))
+	}
+	return g.rows
+}
+
+func (s *store) event(i int) Event {
+	r := s.rows.row(i)
+	e := Event{
+		Time:   r.time,
+		Probe:  &s.probes[r.source.probe()],
+		Kind:   r.source.kind(),
+		Thread: s.threads[r.thread],
+		CPU:    r.cpu,
+		Args:   s.values.get(nil, r.values),
+	}
+	if e.Kind == Return && len(e.Args) > 0 {
+		e.Retval, e.Args = e.Args[0], e.Args[1:]
+	}
+	e.Args = e.Args[:min(len(e.Args), len(e.Probe.Labels))]
+	if r.stack != 0 {
+		e.Stack = &s.stacks[r.stack-1]
+	}
+	return e
+}

@@ -1,0 +1,142 @@
+package tracefs
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"strconv"
+	"strings"
+)
+
+const uprobeEvents = "uprobe_events"
+
+// Event names a trace event.
+type Event struct{ Group, Name string }
+
+func (e Event) String() string { return e.Group + "/" + e.Name }
+
+// Refusal is the kernel's "no" to a definition or a filter.
+type Refusal struct {
+	// Index is the position of the refused definition among those given.
+	Index int
+	Cause error
+	// Reason is the kernel's own explanation, and Word the part of the text
+	// that it points at. Both are empty if it logged none.
+	Reason, Word string
+}
+
+func (r *Refusal) Error() string {
+	switch {
+	case r.Reason == "":
+		return r.Cause.Error()
+	case r.Word == "":
+		return r.Reason
+	}
+	return fmt.Sprintf("%s, at %q", r.Reason, r.Word)
+}
+
+func (r *Refusal) Unwrap() error { return r.Cause }
+
+// Define gives the kernel one definition for each site of an event. After a
+// Refusal, the sites before the refused one are still defined.
+func (f *FS) Define(event Event, lines []string) error {
+	file, err := openAppend(f.path(uprobeEvents))
+	if err != nil {
+		return err
+	}
+	for i, line := range lines {
+		if _, err := file.WriteString(line + "\n"); err != nil {
+			refusal := explain(f.path("error_log"), event.String()+" ", err)
+			refusal.Index = i
+			return errors.Join(refusal, file.Close())
+		}
+	}
+	return file.Close()
+}
+
+// Delete removes a disabled event with all of its sites. The kernel then
+// clears the buffer of every instance that had enabled it.
+func (f *FS) Delete(event Event) error {
+	err := write(f.path(uprobeEvents), "-:"+event.String()+"\n")
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}
+
+// Definition is one line of uprobe_events.
+type Definition struct {
+	Event Event
+	// Args are its "name=expression:type" words.
+	Args []string
+}
+
+// Definitions lists the first site of every uprobe event on the machine.
+func (f *FS) Definitions() ([]Definition, error) {
+	text, err := read(f.path(uprobeEvents))
+	var definitions []Definition
+	seen := map[Event]bool{}
+	for line := range strings.Lines(text) {
+		words := strings.Fields(line)
+		if len(words) < 2 {
+			continue
+		}
+		_, name, _ := strings.Cut(words[0], ":")
+		var event Event
+		event.Group, event.Name, _ = strings.Cut(name, "/")
+		if !seen[event] {
+			seen[event] = true
+			definitions = append(definitions, Definition{Event: event, Args: words[2:]})
+		}
+	}
+	return definitions, err
+}
+
+// Hits returns how often each site was reached, by any process and before any
+// filter, in the order of definition. The kernel leaves the group out of this
+// list, so the events are chosen by a prefix of their own names.
+func (f *FS) Hits(prefix string) (map[string][]uint64, error) {
+	text, err := read(f.path("uprobe_profile"))
+	hits := map[string][]uint64{}
+	for line := range strings.Lines(text) {
+		words := strings.Fields(line)
+		if len(words) < 3 || !strings.HasPrefix(words[len(words)-2], prefix) {
+			continue
+		}
+		name := words[len(words)-2]
+		n, _ := strconv.ParseUint(words[len(words)-1], 10, 64)
+		hits[name] = append(hits[name], n)
+	}
+	return hits, err
+}
+
+// explain looks a refusal up in an error log, where other tracers' entries may
+// lie too: ours is the last whose command contains mark.
+func explain(log, mark string, cause error) *Refusal {
+	if pathError := (*fs.PathError)(nil); errors.As(cause, &pathError) {
+		cause = pathError.Err
+	}
+	text, _ := read(log)
+	refusal := &Refusal{Cause: cause}
+	refusal.Reason, refusal.Word = parseErrorLog(text, mark)
+	return refusal
+}
+
+// parseErrorLog reads entries of three lines: "[time] source: error: reason",
+// "  Command: text", and a caret under the place in the text.
+func parseErrorLog(text, mark string) (reason, word string) {
+	lines := strings.Split(text, "\n")
+	for i := len(lines) - 2; i > 0; i-- {
+		command := lines[i]
+		if !strings.HasPrefix(command, "  Command: ") || !strings.Contains(command, mark) {
+			continue
+		}
+		_, reason, _ = strings.Cut(lines[i-1], "error: ")
+		if caret := strings.IndexByte(lines[i+1], '^'); caret >= 0 && caret < len(command) {
+			start := strings.LastIndexByte(command[:caret], ' ') + 1
+			word, _, _ = strings.Cut(command[start:], " ")
+		}
+		break
+	}
+	return reason, word
+}

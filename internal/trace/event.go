@@ -6,7 +6,11 @@
 // indexes itself on first need, so it is not safe for concurrent use.
 package trace
 
-import "math"
+import (
+	"fmt"
+	"math"
+	"path"
+)
 
 // Kind is what an event marks.
 type Kind uint8
@@ -65,6 +69,18 @@ type StackEntry struct {
 	Offset, Address        uint64
 }
 
+// Label names the frame as well as it can: by its function, else by its place in
+// its file, else by its address.
+func (e StackEntry) Label() string {
+	switch {
+	case e.Function != "":
+		return e.Function
+	case e.File != "":
+		return fmt.Sprintf("%s+%#x", path.Base(e.File), e.Offset)
+	}
+	return fmt.Sprintf("%#x", e.Address)
+}
+
 // A Builder numbers what it is given in order: probes and threads from 0, and
 // stacks from 1, because stack 0 means none.
 type (
@@ -94,6 +110,8 @@ type Record struct {
 
 // Event is a Record with its numbers looked up.
 type Event struct {
+	// Index tells the event from the others of its trace.
+	Index  int
 	Time   int64
 	Probe  *Probe
 	Kind   Kind
@@ -123,3 +141,6 @@ type Gap struct {
 	// AtLeast says that the true number is unknown, and may be higher.
 	AtLeast bool
 }
+
+// Seconds spells a time as the kernel does: in seconds, to the microsecond.
+func Seconds(nanoseconds int64) string { return fmt.Sprintf("%.6f", float64(nanoseconds)/1e9) }

@@ -57,6 +57,7 @@ func (s *store) rowsOf(g *group) []uint32 {
 func (s *store) event(i int) Event {
 	r := s.rows.row(i)
 	e := Event{
+		Index:  i,
 		Time:   r.time,
 		Probe:  &s.probes[r.source.probe()],
 		Kind:   r.source.kind(),

@@ -1,0 +1,151 @@
+package builtins
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+
+	"go.starlark.net/starlark"
+
+	"probesh/internal/trace"
+)
+
+func eventClass() *Class[*trace.Event] {
+	type E = *trace.Event
+	return declare("Event", func() Class[E] {
+		return Class[E]{
+			Doc: "One hit of a probe.",
+			Attrs: append([]Attr[E]{
+				{Name: "kind", Doc: "`\"entry\"`, `\"return\"`, or `\"hit\"` for a place that is neither",
+					Get: func(e E) starlark.Value { return starlark.String(e.Kind.String()) }},
+				{Name: "time", Doc: "when it happened, in nanoseconds",
+					Get: func(e E) starlark.Value { return starlark.MakeInt64(e.Time) }},
+				{Name: "cpu", Doc: "the processor, or `None` in text that leaves it out", Get: cpuOf},
+				{Name: "retval", Doc: "a return's value, or `None`",
+					Get: func(e E) starlark.Value { return starlarkValue(e.Retval) }},
+			}, callAttrs(func(e E) E { return e })...),
+			String: func(e E) string {
+				return fmt.Sprintf("<%s %s at %s in thread %d>", e.Kind, spellCall(e, e.Retval), trace.Seconds(e.Time), e.Thread.TID)
+			},
+			Columns: []string{"time", "tid", "comm", "kind", "event"},
+			Row: func(e E) []string {
+				return []string{trace.Seconds(e.Time), spellTID(e), e.Thread.Comm, e.Kind.String(), spellCall(e, e.Retval)}
+			},
+			Key: func(e E) any { return identify(e) },
+		}
+	})
+}
+
+func spanClass() *Class[*trace.Span] {
+	type S = *trace.Span
+	return declare("Span", func() Class[S] {
+		return Class[S]{
+			Doc: "One call, from its entry to its return.",
+			Attrs: append([]Attr[S]{
+				{Name: "duration", Doc: "how long it took, in nanoseconds",
+					Get: func(s S) starlark.Value { return starlark.MakeInt64(s.Duration()) }},
+				{Name: "start", Doc: "the time of the entry", Get: func(s S) starlark.Value { return starlark.MakeInt64(s.Entry.Time) }},
+				{Name: "end", Doc: "the time of the return", Get: func(s S) starlark.Value { return starlark.MakeInt64(s.Return.Time) }},
+				{Name: "retval", Doc: "what it returned, or `None`", Get: func(s S) starlark.Value { return starlarkValue(s.Return.Retval) }},
+			}, callAttrs(func(s S) *trace.Event { return &s.Entry })...),
+			String: func(s S) string {
+				return fmt.Sprintf("<span %s, %s>", spellCall(&s.Entry, s.Return.Retval), spellDuration(s.Duration()))
+			},
+			Columns: []string{"start", "duration", "tid", "call"},
+			Row: func(s S) []string {
+				return []string{trace.Seconds(s.Entry.Time), spellDuration(s.Duration()), spellTID(&s.Entry), spellCall(&s.Entry, s.Return.Retval)}
+			},
+			Key: func(s S) any { return identify(&s.Entry) },
+		}
+	})
+}
+
+// callAttrs are the attributes that an event has, and that a span takes from
+// its entry.
+func callAttrs[T any](event func(T) *trace.Event) []Attr[T] {
+	attr := func(name, doc string, get func(*trace.Event) starlark.Value) Attr[T] {
+		return Attr[T]{Name: name, Doc: doc, Get: func(v T) starlark.Value { return get(event(v)) }}
+	}
+	return []Attr[T]{
+		attr("name", "the probe's name", func(e *trace.Event) starlark.Value { return starlark.String(e.Probe.Name) }),
+		attr("args", "a dict of the fetched values, by label", argsOf),
+		attr("pid", "the process, or `None` in text that leaves it out", pidOf),
+		attr("tid", "the thread", func(e *trace.Event) starlark.Value { return starlark.MakeInt(int(e.Thread.TID)) }),
+		attr("comm", "the thread's name", func(e *trace.Event) starlark.Value { return starlark.String(e.Thread.Comm) }),
+		attr("stack", "the stack entries, innermost first, or `None` without `stack=True`; "+
+			"`.stack.truncated` says that the outer ones are missing", stackOf),
+	}
+}
+
+// eventIdentity tells the events of a trace apart, although each look at one
+// makes a new value.
+type eventIdentity struct {
+	probe *trace.Probe
+	index int
+}
+
+func identify(e *trace.Event) eventIdentity { return eventIdentity{e.Probe, e.Index} }
+
+func argsOf(e *trace.Event) starlark.Value {
+	args := starlark.NewDict(len(e.Args))
+	for i, v := range e.Args {
+		_ = args.SetKey(starlark.String(e.Probe.Labels[i]), starlarkValue(v)) // a new dict takes any string
+	}
+	return args
+}
+
+func pidOf(e *trace.Event) starlark.Value {
+	if e.Thread.PID == trace.NoPID {
+		return starlark.None
+	}
+	return starlark.MakeInt(int(e.Thread.PID))
+}
+
+func cpuOf(e *trace.Event) starlark.Value {
+	if e.CPU == trace.NoCPU {
+		return starlark.None
+	}
+	return starlark.MakeInt(int(e.CPU))
+}
+
+func starlarkValue(v trace.Value) starlark.Value {
+	switch v.Kind() {
+	case trace.Int:
+		return starlark.MakeInt64(v.Int())
+	case trace.Uint, trace.Pointer:
+		return starlark.MakeUint64(v.Uint())
+	case trace.Float:
+		return starlark.Float(v.Float())
+	case trace.Bool:
+		return starlark.Bool(v.Bool())
+	case trace.String:
+		return starlark.String(v.String())
+	default:
+		return starlark.None
+	}
+}
+
+func spellTID(e *trace.Event) string { return strconv.Itoa(int(e.Thread.TID)) }
+
+// spellCall writes an event as people write a call: `open(path="a") = 3`.
+func spellCall(e *trace.Event, retval trace.Value) string {
+	call := e.Probe.Name
+	if len(e.Args) > 0 {
+		args := make([]string, len(e.Args))
+		for i, v := range e.Args {
+			args[i] = e.Probe.Labels[i] + "=" + spellValue(v)
+		}
+		call += "(" + strings.Join(args, ", ") + ")"
+	}
+	if retval.Kind() != trace.None {
+		call += " = " + spellValue(retval)
+	}
+	return call
+}
+
+func spellValue(v trace.Value) string {
+	if v.Kind() == trace.Pointer {
+		return v.String()
+	}
+	return starlarkValue(v).String()
+}

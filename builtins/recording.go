@@ -1,0 +1,5 @@
+package builtins
+
+import "probesh/internal/trace"
+
+func recordingMethods() []Method[*trace.Trace] { return nil }

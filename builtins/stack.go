@@ -1,0 +1,74 @@
+package builtins
+
+import (
+	"go.starlark.net/starlark"
+
+	"probesh/internal/console"
+	"probesh/internal/trace"
+)
+
+// stackValue is a sequence of stack entries that knows whether it is whole.
+type stackValue struct {
+	*sequence
+	truncated bool
+}
+
+func stackOf(e *trace.Event) starlark.Value {
+	if e.Stack == nil {
+		return starlark.None
+	}
+	frames := e.Stack.Frames
+	entries := sequenceOf("Stack", stackEntryClass(), len(frames), func(i int) *trace.StackEntry { return &frames[i] })
+	return &stackValue{entries, e.Stack.Truncated}
+}
+
+const cutShort = "… (the stack is cut short)"
+
+func (s *stackValue) AttrNames() []string { return []string{"truncated"} }
+
+func (s *stackValue) Attr(name string) (starlark.Value, error) {
+	if name != "truncated" {
+		return nil, nil //nolint:nilnil // This is how Starlark is told of no such attribute.
+	}
+	return starlark.Bool(s.truncated), nil
+}
+
+func (s *stackValue) String() string {
+	if s.truncated {
+		return s.sequence.String() + " " + cutShort
+	}
+	return s.sequence.String()
+}
+
+// Show implements Shower.
+func (s *stackValue) Show(page *Page) {
+	s.sequence.Show(page)
+	if s.truncated {
+		page.Styled(console.Faint, cutShort)
+	}
+}
+
+func stackEntryClass() *Class[*trace.StackEntry] {
+	type F = *trace.StackEntry
+	return declare("StackEntry", func() Class[F] {
+		return Class[F]{
+			Doc: "One frame of a call stack.",
+			Attrs: []Attr[F]{
+				{Name: "function", Doc: "the function's name, or `None`", Get: func(f F) starlark.Value { return stringOrNone(f.Function) }},
+				{Name: "file", Doc: "the program or library, or `None`", Get: func(f F) starlark.Value { return stringOrNone(f.File) }},
+				{Name: "offset", Doc: "the offset in that file", Get: func(f F) starlark.Value { return starlark.MakeUint64(f.Offset) }},
+				{Name: "address", Doc: "the address in the process", Get: func(f F) starlark.Value { return starlark.MakeUint64(f.Address) }},
+				{Name: "source", Doc: "`file:line`, or `None`", Get: func(f F) starlark.Value { return stringOrNone(f.Source) }},
+			},
+			String: func(f F) string {
+				if f.Source == "" {
+					return f.Label()
+				}
+				return f.Label() + " (" + f.Source + ")"
+			},
+			Columns: []string{"function", "source", "file"},
+			Row:     func(f F) []string { return []string{f.Label(), f.Source, f.File} },
+			Key:     func(f F) any { return *f },
+		}
+	})
+}

@@ -1,0 +1,95 @@
+package dwarfinfo
+
+import "encoding/binary"
+
+// cursor reads little-endian values from a section, up to a limit.
+type cursor struct {
+	section *section
+	data    []byte // what is inflated of the section, cut at end
+	pos     uint64
+	end     uint64
+}
+
+func (c *cursor) done() bool { return c.pos >= c.end }
+
+// need makes the next n bytes available.
+func (c *cursor) need(n uint64) {
+	if n > uint64(len(c.data))-c.pos {
+		c.grow(n)
+	}
+}
+
+func (c *cursor) grow(n uint64) {
+	if c.pos > c.end || n > c.end-c.pos {
+		c.section.damaged("the record at %#x is cut short", c.pos)
+	}
+	c.section.load(c.pos + n)
+	c.data = c.section.loaded[:min(c.end, uint64(len(c.section.loaded)))]
+}
+
+func (c *cursor) skip(n uint64) {
+	c.need(n)
+	c.pos += n
+}
+
+func (c *cursor) bytes(n uint64) []byte {
+	c.skip(n)
+	return c.data[c.pos-n : c.pos]
+}
+
+// take returns a cursor over the next n bytes, and moves past them.
+func (c *cursor) take(n uint64) cursor {
+	c.skip(n)
+	return cursor{section: c.section, data: c.data[:c.pos], pos: c.pos - n, end: c.pos}
+}
+
+func (c *cursor) u8() uint8 {
+	c.need(1)
+	c.pos++
+	return c.data[c.pos-1]
+}
+
+// uint reads a number of up to 8 bytes.
+func (c *cursor) uint(size uint8) uint64 {
+	var word [8]byte
+	copy(word[:], c.bytes(uint64(size)))
+	return binary.LittleEndian.Uint64(word[:])
+}
+
+func (c *cursor) int(size uint8) int64 {
+	unused := 64 - 8*size
+	return int64(c.uint(size)<<unused) >> unused
+}
+
+func (c *cursor) uleb() uint64 {
+	value, _ := c.leb()
+	return value
+}
+
+func (c *cursor) sleb() int64 {
+	value, bits := c.leb()
+	if bits >= 64 {
+		return int64(value)
+	}
+	return int64(value<<(64-bits)) >> (64 - bits)
+}
+
+func (c *cursor) leb() (value uint64, bits uint) {
+	for {
+		b := c.u8()
+		value |= uint64(b&0x7f) << bits
+		bits += 7
+		if b < 0x80 {
+			return value, bits
+		}
+	}
+}
+
+// length reads the length that begins a unit or table, and the size of the
+// offsets in it.
+func (c *cursor) length() (length uint64, offsetSize uint8) {
+	if length = c.uint(4); length == 0xffffffff {
+		return c.uint(8), 8
+	}
+	return length, 4
+}

@@ -1,0 +1,74 @@
+package dwarfinfo
+
+import (
+	"bytes"
+	"debug/dwarf"
+	"slices"
+)
+
+// InlinedCopies returns the inlined copies of the functions with any of these
+// names, which have neither scope nor template arguments. It reads every unit.
+func (d *Data) InlinedCopies(names ...string) ([]*Function, error) {
+	return query(d, func() (copies []*Function) {
+		for u := range d.main.allUnits() {
+			for _, e := range u.inlinedCopies(func(origin die) bool { return origin.isNamed(names) }) {
+				copies = append(copies, newFunction(e))
+			}
+		}
+		return copies
+	})
+}
+
+// HasInlinedCopies reports whether the function is also inlined somewhere in
+// its own unit.
+func (f *Function) HasInlinedCopies() (bool, error) {
+	return query(f.data(), func() bool {
+		own := f.die.origin()
+		return len(f.die.unit.inlinedCopies(func(origin die) bool { return origin.origin() == own })) > 0
+	})
+}
+
+func (e die) isNamed(names []string) bool {
+	own := e.inherited(dwarf.AttrName).textBytes()
+	return slices.ContainsFunc(names, func(name string) bool {
+		rest, ok := bytes.CutPrefix(own, []byte(name))
+		rest = bytes.TrimLeft(rest, " ")
+		return ok && (len(rest) == 0 || rest[0] == '<' || rest[0] == '[')
+	})
+}
+
+func (u *unit) inlinedCopies(wanted func(origin die) bool) (copies []die) {
+	type reference struct {
+		form   form
+		number uint64
+	}
+	verdicts := map[reference]bool{}
+	for e := range u.root().descendants(everywhere) {
+		if e.tag() != dwarf.TagInlinedSubroutine {
+			continue
+		}
+		origin := e.attr(dwarf.AttrAbstractOrigin)
+		key := reference{origin.form, origin.number}
+		verdict, known := verdicts[key]
+		if !known {
+			verdict = wanted(origin.target())
+			verdicts[key] = verdict
+		}
+		if verdict && e.isLinked() {
+			copies = append(copies, e)
+		}
+	}
+	return copies
+}
+
+// isLinked reports whether an inlined copy is part of the program. The linker
+// may have dropped its host, or kept another unit's instance in its place.
+func (e die) isLinked() bool {
+	entry := e.entry(e.ranges())
+	for u := range e.unit.object().data.unitsAt(entry) {
+		if len(u.subprogramsAt(entry)) > 0 {
+			return u == e.unit
+		}
+	}
+	return false
+}

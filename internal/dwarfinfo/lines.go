@@ -1,0 +1,158 @@
+package dwarfinfo
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"slices"
+	"sort"
+	"strings"
+)
+
+// Position is a line of a source file.
+type Position struct {
+	File string
+	Line int
+}
+
+func (p Position) String() string { return fmt.Sprintf("%s:%d", p.File, p.Line) }
+
+// rowsAt returns the sequence that holds addr, or nil.
+func (u *unit) rowsAt(addr uint64) []row {
+	t := u.lineTable().decode()
+	found := t.index.covering(addr)
+	if len(found) == 0 {
+		return nil
+	}
+	return t.sequences[found[0]]
+}
+
+// LineAt returns the source line of the instruction at addr.
+func (d *Data) LineAt(addr uint64) (Position, error) {
+	return query(d, func() Position {
+		for u := range d.unitsAt(addr) {
+			rows := u.rowsAt(addr)
+			after := sort.Search(len(rows), func(i int) bool { return rows[i].address > addr })
+			// Line 0 marks code of the compiler's own, which serves the line before.
+			for _, r := range slices.Backward(rows[:after]) {
+				if r.line != 0 {
+					return Position{u.lines.fileName(uint64(r.file)), int(r.line)}
+				}
+			}
+		}
+		panic(failure{ErrNotFound})
+	})
+}
+
+// PrologueEnd returns where the function's own statements begin, by the line
+// table: at its mark if the compiler writes one, and otherwise at its second
+// row. Without either it is the entry.
+func (f *Function) PrologueEnd() (uint64, error) {
+	return query(f.data(), func() uint64 {
+		rows, second := f.die.unit.rowsAt(f.Entry), uint64(0)
+		for _, r := range rows[sort.Search(len(rows), func(i int) bool { return rows[i].address >= f.Entry }):] {
+			switch {
+			case !covers(f.Ranges, r.address):
+				return cmp.Or(second, f.Entry)
+			case r.prologueEnd:
+				return r.address
+			case second == 0 && r.address > f.Entry && r.line != 0:
+				second = r.address
+			}
+		}
+		return cmp.Or(second, f.Entry)
+	})
+}
+
+// LinePlace is where the code of a source line begins in one function.
+type LinePlace struct {
+	Position
+	Address uint64
+	// Function is the innermost one there. It is nil if no entry describes it.
+	Function *Function
+}
+
+// AddressesOfLine returns, by address, where a line begins in each instance of
+// the function that it is in. The file is a path or any tail of one. If the
+// line has no code in a file, the result has the next one there that does, so
+// the caller must compare Line. It reads every unit.
+func (d *Data) AddressesOfLine(file string, line int) ([]LinePlace, error) {
+	return query(d, func() (places []LinePlace) {
+		nearest := map[string]int{}
+		var found []statement
+		for u := range d.main.allUnits() {
+			found = append(found, u.statements(path.Clean(file), line, nearest)...)
+		}
+		slices.SortStableFunc(found, func(a, b statement) int { return cmp.Compare(a.Address, b.Address) })
+		seen := map[die]bool{}
+		for _, s := range found {
+			if s.Line != nearest[s.File] || len(places) > 0 && places[len(places)-1].Address == s.Address {
+				continue
+			}
+			scope := s.scope()
+			if scope.exists() && seen[scope] {
+				continue
+			}
+			if seen[scope] = true; scope.exists() {
+				s.Function = newFunction(scope)
+			}
+			places = append(places, s.LinePlace)
+		}
+		if len(places) == 0 {
+			check(ErrNotFound)
+		}
+		return places
+	})
+}
+
+type statement struct {
+	LinePlace
+	unit *unit
+}
+
+// statements returns the unit's statements in a file that are on line or after
+// it, and no further than the nearest so far, which it updates for each path.
+func (u *unit) statements(file string, line int, nearest map[string]int) (found []statement) {
+	t, matching := u.lineTable(), map[uint32]bool{}
+	for i, name := range t.files {
+		if name == file || strings.HasSuffix(name, "/"+file) {
+			matching[uint32(i)] = true
+		}
+	}
+	if len(matching) == 0 || u.typeDIE != 0 {
+		return nil
+	}
+	for _, rows := range t.decode().sequences {
+		for _, r := range rows[:len(rows)-1] {
+			if !r.statement || int(r.line) < line || !matching[r.file] || r.address == rows[len(rows)-1].address {
+				continue
+			}
+			at := Position{t.files[r.file], int(r.line)}
+			if best, ok := nearest[at.File]; !ok || at.Line <= best {
+				nearest[at.File] = at.Line
+				found = append(found, statement{LinePlace{Position: at, Address: r.address}, u})
+			}
+		}
+	}
+	return found
+}
+
+// scope returns the function instance that the statement is part of. Its first
+// instruction may well belong to something that it calls and that is inlined,
+// so this is the innermost one that was declared before it in the same file.
+func (s statement) scope() die {
+	hosts := s.unit.subprogramsAt(s.Address)
+	if len(hosts) == 0 {
+		return die{}
+	}
+	best, bestLine := hosts[0], 0
+	for e := hosts[0].innermost(s.Address); e.exists(); e = e.parent() {
+		if at := e.declaredAt(); at.File == s.File && bestLine < at.Line && at.Line <= s.Line {
+			best, bestLine = e, at.Line
+		}
+		if e == hosts[0] {
+			break
+		}
+	}
+	return best
+}

@@ -62,6 +62,12 @@ func parseStatus(pid int32, text string) (Status, error) {
 	}, nil
 }
 
+// HasArgument says whether a living process has arg on its command line.
+func HasArgument(pid int32, arg string) bool {
+	text, _ := os.ReadFile(path(pid, "cmdline"))
+	return slices.Contains(strings.Split(string(text), "\x00"), arg)
+}
+
 // ProcessOf returns the process that a thread belongs to.
 func ProcessOf(tid int32) (int32, bool) {
 	text, _ := os.ReadFile(path(tid, "status"))

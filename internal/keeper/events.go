@@ -1,0 +1,215 @@
+package keeper
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+
+	"golang.org/x/sys/unix"
+
+	"probesh/internal/tracefs"
+	"probesh/internal/wire"
+)
+
+// event is a defined kernel event.
+type event struct {
+	wire.Event
+	name     tracefs.Event
+	instance *tracefs.Instance
+	enabled  bool
+	latch    bool
+}
+
+func (s *session) newEvent(definition wire.Event) (*event, error) {
+	if err := s.validate(definition); err != nil {
+		return nil, err
+	}
+	instance, err := s.instance(definition.Audience)
+	if err != nil {
+		return nil, err
+	}
+	e := &event{Event: definition, name: s.id.event(definition.ID), instance: instance}
+	if e.Tracepoint != nil {
+		e.name = *e.Tracepoint
+	}
+	for _, site := range e.Sites {
+		if f := s.files[site.File]; f.handle != nil {
+			f.code[site.Offset] = f.instructionAt(site.Offset)
+		}
+	}
+	return e, nil
+}
+
+// define gives the kernel an event. Whether that succeeds or not, the event is
+// the shell's to remove.
+func (s *session) define(definition wire.Event) (format tracefs.Format, lines []string, err error) {
+	e, err := s.newEvent(definition)
+	if err != nil {
+		return format, nil, err
+	}
+	if lines, err = s.lines(e); err != nil {
+		return format, nil, err
+	}
+	s.events[e.ID] = e
+	if err := s.fs.Define(e.name, lines); err != nil {
+		return format, lines, refused(wire.BadDefinition, e, err)
+	}
+	if format, err = s.fs.Format(e.name); errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR) {
+		delete(s.events, e.ID)
+		return format, nil, &wire.Error{Cause: wire.NoSuchTracepoint, Event: e.ID, Message: "the kernel has no such event"}
+	} else if err != nil {
+		return format, lines, err
+	}
+	if e.Filter != "" {
+		if err := e.instance.SetFilter(e.name, e.Filter); err != nil {
+			return format, lines, refused(wire.BadFilter, e, err)
+		}
+	}
+	if e.Large {
+		s.drainer.grow()
+	}
+	return format, lines, nil
+}
+
+// lines spells an event's definitions.
+func (s *session) lines(e *event) ([]string, error) {
+	kind := "p"
+	if e.Return {
+		kind = "r"
+	}
+	lines := make([]string, len(e.Sites))
+	for i, site := range e.Sites {
+		f := s.files[site.File]
+		if f.handle == nil {
+			return nil, fmt.Errorf("%s has changed since it was armed; disarm() all of its probes, and arm them again", f.Path)
+		}
+		var line strings.Builder
+		fmt.Fprintf(&line, "%s:%s %s:%#x", kind, e.name, f.kernelPath(), site.Offset)
+		if site.Semaphore != 0 {
+			fmt.Fprintf(&line, "(%#x)", site.Semaphore)
+		}
+		for j, field := range e.Fields {
+			fmt.Fprintf(&line, " %s=%s:%s", field.Name, site.Fetches[j], field.Type)
+		}
+		lines[i] = line.String()
+	}
+	return lines, nil
+}
+
+func refused(cause wire.Cause, e *event, err error) error {
+	var refusal *tracefs.Refusal
+	if !errors.As(err, &refusal) {
+		return err
+	}
+	message := refusal.Reason
+	if message == "" {
+		message = refusal.Cause.Error()
+		if cause == wire.BadDefinition && e.Return && refusal.Index == 0 && errors.Is(err, unix.EINVAL) {
+			return errors.New("this kernel has no return probes; arm without ret=True, or boot a newer kernel")
+		}
+	}
+	return &wire.Error{Cause: cause, Event: e.ID, Site: refusal.Index, Message: message, Word: refusal.Word}
+}
+
+// errNotSupported is the kernel's internal ENOTSUPP, which leaks to us.
+const errNotSupported = unix.Errno(524)
+
+func (s *session) enable(ids []wire.EventID) error {
+	for _, id := range ids {
+		e := s.events[id]
+		if e == nil {
+			return fmt.Errorf("event %d is not defined", id)
+		}
+		err := e.instance.SetEnabled(e.name, true)
+		if e.Tracepoint == nil && isInstructionError(err) {
+			return &wire.Error{Cause: wire.BadInstruction, Event: id, Message: "the kernel cannot probe the instruction at one of the sites"}
+		} else if err != nil {
+			return fmt.Errorf("the kernel would not enable the probe: %w", err)
+		}
+		e.enabled = true
+		e.latch = wantsLatch(e.Event) && e.instance.SetLatch(e.name, true) == nil
+	}
+	return nil
+}
+
+func isInstructionError(err error) bool {
+	return errors.Is(err, errNotSupported) || errors.Is(err, unix.EINVAL) || errors.Is(err, unix.ENOEXEC) || errors.Is(err, unix.EOPNOTSUPP)
+}
+
+func wantsLatch(e wire.Event) bool {
+	const latchStaysInInstance = 517
+	return e.Filter != "" && kernelVersion() >= latchStaysInInstance
+}
+
+func (s *session) remove(request wire.Remove) error {
+	var errs []error
+	for _, id := range request.Events {
+		if e := s.events[id]; e != nil {
+			errs = append(errs, s.retire(e))
+		}
+	}
+	if request.Purge {
+		for _, name := range s.retired {
+			errs = append(errs, s.fs.Delete(name))
+		}
+		s.retired = nil
+		s.drainer.cleared()
+	}
+	return errors.Join(errs...)
+}
+
+func (s *session) retire(e *event) error {
+	var errs []error
+	if e.latch {
+		errs = append(errs, e.instance.SetLatch(e.name, false))
+	}
+	if e.enabled {
+		errs = append(errs, e.instance.SetEnabled(e.name, false))
+	}
+	delete(s.events, e.ID)
+	switch {
+	case e.Tracepoint != nil:
+		errs = append(errs, e.instance.SetFilter(e.name, ""))
+	case e.enabled: // deleting it now would clear the buffer
+		s.retired = append(s.retired, e.name)
+	default:
+		errs = append(errs, s.fs.Delete(e.name))
+	}
+	return errors.Join(errs...)
+}
+
+func (s *session) count(reset bool) (map[wire.EventID]wire.Counts, error) {
+	hits, err := s.fs.Hits(s.id.eventPrefix())
+	if err != nil {
+		return nil, err
+	}
+	all := map[wire.EventID]wire.Counts{}
+	for id, e := range s.events {
+		counts := wire.Counts{Hits: hits[e.name.Name]}
+		if e.latch {
+			reached, err := e.instance.Latched(e.name)
+			if err != nil {
+				return nil, err
+			}
+			if counts.Reached = &reached; reached && reset {
+				e.latch = e.instance.SetLatch(e.name, false) == nil && e.instance.SetLatch(e.name, true) == nil
+			}
+		}
+		all[id] = counts
+	}
+	return all, nil
+}
+
+// armedOffsets lists the offsets of the enabled sites of each file.
+func (s *session) armedOffsets() map[wire.FileID][]uint64 {
+	offsets := map[wire.FileID][]uint64{}
+	for _, e := range s.events {
+		if e.enabled {
+			for _, site := range e.Sites {
+				offsets[site.File] = append(offsets[site.File], site.Offset)
+			}
+		}
+	}
+	return offsets
+}

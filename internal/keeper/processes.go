@@ -1,0 +1,115 @@
+package keeper
+
+import (
+	"fmt"
+	"io"
+
+	"probesh/internal/procfs"
+	"probesh/internal/wire"
+)
+
+// follow adds a process to the pid filter, and starts recording.
+func (s *session) follow(request wire.Follow) error {
+	if _, err := procfs.ReadStatus(request.PID); request.PID <= 0 || err != nil {
+		return fmt.Errorf("there is no process %d", request.PID)
+	}
+	instance := s.instances[wire.Traced]
+	// The kernel adds what a followed thread starts. One that starts between
+	// our listing and our write is caught by the next round.
+	const maxRounds = 10
+	tried := map[int32]bool{}
+	for range maxRounds {
+		followed, err := instance.Followed()
+		if err != nil {
+			return err
+		}
+		for _, tid := range followed {
+			tried[tid] = true
+		}
+		var missing []int32
+		for _, tid := range threadsOf(request) {
+			if !tried[tid] {
+				tried[tid], missing = true, append(missing, tid)
+			}
+		}
+		if len(missing) == 0 {
+			break
+		}
+		if err := instance.Follow(missing); err != nil {
+			return fmt.Errorf("cannot tell the kernel which process to trace: %w", err)
+		}
+	}
+	if len(tried) == 0 { // with no filter, recording would take in everyone
+		return fmt.Errorf("process %d has exited", request.PID)
+	}
+	return instance.SetRecording(true)
+}
+
+func threadsOf(request wire.Follow) []int32 {
+	if !request.Family {
+		return []int32{request.PID}
+	}
+	var tids []int32
+	for _, member := range procfs.Family(request.PID) {
+		tids = append(tids, procfs.ThreadIDs(member.PID)...)
+	}
+	return tids
+}
+
+func survey(pid int32) []procfs.Process {
+	var chosen []procfs.Status
+	if pid == 0 {
+		chosen = procfs.Living()
+	} else {
+		chosen = procfs.Family(pid)
+	}
+	processes := make([]procfs.Process, len(chosen))
+	for i, status := range chosen {
+		processes[i] = procfs.Describe(status)
+	}
+	return processes
+}
+
+// inspect looks at each armed site in each process that maps it as code. Only
+// "breakpoint or not" leaves the keeper, never a process's memory.
+func (s *session) inspect(pids []int32) []wire.Placement {
+	var placements []wire.Placement
+	armed := s.armedOffsets()
+	for _, pid := range pids {
+		mappings, _ := procfs.Mappings(pid)
+		memory, err := procfs.OpenMemory(pid)
+		if err != nil {
+			continue
+		}
+		for id, offsets := range armed {
+			if placement := s.files[id].placement(memory, mappings, offsets); len(placement.Present)+len(placement.Missing) > 0 {
+				placement.PID = pid
+				placements = append(placements, placement)
+			}
+		}
+		_ = memory.Close()
+	}
+	return placements
+}
+
+func (f *file) placement(memory io.ReaderAt, mappings []procfs.Mapping, offsets []uint64) wire.Placement {
+	placement := wire.Placement{File: f.ID}
+	for _, m := range mappings {
+		if f.handle == nil || m.File != f.mapped || !m.Executable {
+			continue
+		}
+		for _, offset := range offsets {
+			address, inside := m.AddressOf(offset)
+			if !inside {
+				continue
+			}
+			switch patched, readable := f.patched(memory, address, offset); {
+			case patched:
+				placement.Present = append(placement.Present, offset)
+			case readable:
+				placement.Missing = append(placement.Missing, offset)
+			}
+		}
+	}
+	return placement
+}

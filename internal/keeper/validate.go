@@ -1,0 +1,81 @@
+package keeper
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"probesh/internal/wire"
+)
+
+// The kernel's limits on a definition.
+const (
+	maxFields     = 128
+	maxFieldName  = 32
+	maxExpression = 63
+	maxFilter     = 4000
+)
+
+// validate checks that an event can only be read as one event of our group:
+// nothing in it may end a word or a line, or leave a directory.
+func (s *session) validate(e wire.Event) error {
+	switch {
+	case e.ID <= 0 || s.events[e.ID] != nil:
+		return fmt.Errorf("event number %d is not free", e.ID)
+	case e.Audience != wire.Traced && e.Audience != wire.Everyone:
+		return fmt.Errorf("there is no audience %d", e.Audience)
+	case len(e.Filter) > maxFilter || strings.ContainsAny(e.Filter, "\x00\n\r"):
+		return &wire.Error{Cause: wire.BadFilter, Event: e.ID, Message: fmt.Sprintf("a filter is one line of at most %d bytes", maxFilter)}
+	case e.Tracepoint != nil:
+		if !isFileName(e.Tracepoint.Group) || !isFileName(e.Tracepoint.Name) || isOurs(e.Tracepoint.Group) {
+			return &wire.Error{Cause: wire.NoSuchTracepoint, Event: e.ID, Message: "that is not the name of a tracepoint"}
+		}
+		return nil
+	case len(e.Sites) == 0:
+		return errors.New("an event needs a site")
+	case len(e.Fields) > maxFields:
+		return &wire.Error{Cause: wire.BadDefinition, Event: e.ID, Message: fmt.Sprintf("a probe can have at most %d fields, and this one needs %d", maxFields, len(e.Fields))}
+	}
+	for _, field := range e.Fields {
+		if len(field.Name) > maxFieldName || !madeOf(field.Name, "_") || !madeOf(field.Type, "[]@/") {
+			return fmt.Errorf("%q of type %q cannot be a field", field.Name, field.Type)
+		}
+	}
+	for i, site := range e.Sites {
+		if err := s.validateSite(e.Fields, site); err != nil {
+			return &wire.Error{Cause: wire.BadDefinition, Event: e.ID, Site: i, Message: err.Error()}
+		}
+	}
+	return nil
+}
+
+func (s *session) validateSite(fields []wire.Field, site wire.Site) error {
+	f := s.files[site.File]
+	switch {
+	case f == nil:
+		return fmt.Errorf("file %d is not open", site.File)
+	case site.Offset >= uint64(f.Size) || site.Semaphore >= uint64(f.Size):
+		return fmt.Errorf("offset %#x is beyond the end of %s", max(site.Offset, site.Semaphore), f.Path)
+	case len(site.Fetches) != len(fields):
+		return fmt.Errorf("a site has %d fetches for %d fields", len(site.Fetches), len(fields))
+	}
+	for _, fetch := range site.Fetches {
+		if !madeOf(fetch, `_+-()%$@\.`) {
+			return fmt.Errorf("%q is not a fetch expression", fetch)
+		}
+		if len(fetch) > maxExpression {
+			return fmt.Errorf("%q is longer than the kernel's limit of %d characters", fetch, maxExpression)
+		}
+	}
+	return nil
+}
+
+func isFileName(name string) bool { return madeOf(name, "_-") }
+
+// madeOf says whether text is ASCII letters, digits and others, and not empty.
+func madeOf(text, others string) bool {
+	return text != "" && !strings.ContainsFunc(text, func(c rune) bool {
+		alphanumeric := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9'
+		return !alphanumeric && !strings.ContainsRune(others, c)
+	})
+}

@@ -1,0 +1,109 @@
+// Package wire is the protocol between the shell and its keeper. All of it
+// passes over one pair of byte streams, so that it can cross sudo or ssh.
+//
+// A frame is a length (4 bytes, little-endian), a Kind (1 byte) and that many
+// bytes of body. The shell sends a Request, and waits for its Reply. The keeper
+// also sends data whenever it has some, in rounds that end with a watermark.
+package wire
+
+import (
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+)
+
+// Kind is the kind of a frame.
+type Kind uint8
+
+// The kinds of frame.
+const (
+	KindRequest  Kind = iota + 1 // a Request, as JSON
+	KindReply                    // a Reply, as JSON
+	KindPages                    // Pages
+	KindSideband                 // records for sideband.Decode
+	// KindWatermark is a time (8 bytes): all data from before it has been sent.
+	KindWatermark
+	// KindFault is a message: the keeper could not go on reading events.
+	KindFault
+)
+
+const (
+	headerSize = 5
+	maxBody    = 256 << 20
+)
+
+// Writer writes whole frames, from any number of goroutines.
+type Writer struct {
+	mu  sync.Mutex
+	out io.Writer
+}
+
+// NewWriter writes frames to out.
+func NewWriter(out io.Writer) *Writer { return &Writer{out: out} }
+
+// Write sends one frame.
+func (w *Writer) Write(kind Kind, body []byte) error {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	header := append(binary.LittleEndian.AppendUint32(make([]byte, 0, headerSize), uint32(len(body))), byte(kind))
+	if _, err := w.out.Write(header); err != nil {
+		return err
+	}
+	_, err := w.out.Write(body)
+	return err
+}
+
+// Read reads one frame, whose body goes into the slice that buffer returns. It
+// gives io.EOF if the stream ends between frames.
+func Read(in io.Reader, buffer func(kind Kind, size int) []byte) (Kind, []byte, error) {
+	var header [headerSize]byte
+	if _, err := io.ReadFull(in, header[:]); err != nil {
+		return 0, nil, err
+	}
+	kind, size := Kind(header[4]), binary.LittleEndian.Uint32(header[:])
+	if kind < KindRequest || kind > KindFault || size > maxBody {
+		return 0, nil, fmt.Errorf("the stream holds %q where a frame should begin", header)
+	}
+	body := buffer(kind, int(size))
+	_, err := io.ReadFull(in, body)
+	return kind, body, err
+}
+
+// Pages is a run of consecutive ring-buffer pages of one CPU.
+type Pages struct {
+	Audience Audience
+	CPU      uint16
+	// Lost counts the records lost just before those of these pages that say
+	// that they follow a loss.
+	Lost uint64
+	Data []byte
+}
+
+// PagesHeaderSize is the room that a Pages frame needs before its data, and
+// MaxPages the most data that it holds.
+const (
+	PagesHeaderSize = 11
+	MaxPages        = 128 << 10
+)
+
+// PutHeader fills in the start of a frame's body.
+func (p Pages) PutHeader(body []byte) {
+	body[0] = byte(p.Audience)
+	binary.LittleEndian.PutUint16(body[1:], p.CPU)
+	binary.LittleEndian.PutUint64(body[3:], p.Lost)
+}
+
+// ParsePages reads the body of a Pages frame, without copying it.
+func ParsePages(body []byte) (Pages, error) {
+	if len(body) < PagesHeaderSize {
+		return Pages{}, errors.New("a frame of pages is cut short")
+	}
+	return Pages{
+		Audience: Audience(body[0]),
+		CPU:      binary.LittleEndian.Uint16(body[1:]),
+		Lost:     binary.LittleEndian.Uint64(body[3:]),
+		Data:     body[PagesHeaderSize:],
+	}, nil
+}

@@ -1,0 +1,34 @@
+package wire
+
+import (
+	"fmt"
+	"strings"
+
+	"golang.org/x/sys/unix"
+)
+
+// Now reads the clock that stamps all records: CLOCK_MONOTONIC.
+func Now() int64 {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // this clock always exists
+	return now.Nano()
+}
+
+// CheckKeptName says what is wrong with a name for a kept session. The name is
+// written into a probe's definition, and is that of a file.
+func CheckKeptName(name string) error {
+	const longest, allowed = 40, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-."
+	if name == "" || len(name) > longest || name[0] == '.' || strings.Trim(name, allowed) != "" {
+		return fmt.Errorf("%q cannot name a session; use up to %d letters, digits, '_', '-' and '.'", name, longest)
+	}
+	return nil
+}
+
+// CheckBufferKB says what is wrong with a size for each CPU's buffer.
+func CheckBufferKB(kb int) error {
+	const least, most = 8, 1 << 20
+	if kb < least || kb > most {
+		return fmt.Errorf("a buffer of %d KiB is out of range; ask for %d to %d", kb, least, most)
+	}
+	return nil
+}

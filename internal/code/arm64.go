@@ -1,0 +1,169 @@
+package code
+
+import "encoding/binary"
+
+const arm64Length = 4
+
+// The arm64 registers that hold frames.
+const (
+	x29 = 29
+	x30 = 30
+	xsp = 31
+)
+
+// word is an arm64 instruction.
+type word uint32
+
+func (w word) is(mask, pattern word) bool { return w&mask == pattern }
+
+func (w word) field(low, width uint) uint64 { return uint64(w>>low) & (1<<width - 1) }
+
+func (w word) signedField(low, width uint) uint64 {
+	return uint64(int64(w.field(low, width)<<(64-width)) >> (64 - width))
+}
+
+// The register operands: destination or transferred, base or first source,
+// second of a pair, and second source.
+func (w word) rd() uint8  { return uint8(w.field(0, 5)) }
+func (w word) rn() uint8  { return uint8(w.field(5, 5)) }
+func (w word) rt2() uint8 { return uint8(w.field(10, 5)) }
+func (w word) rm() uint8  { return uint8(w.field(16, 5)) }
+
+func (w word) isAdrp() bool         { return w.is(0x9f000000, 0x90000000) }
+func (w word) isAddConstant() bool  { return w.is(0xff800000, 0x91000000) }
+func (w word) isLoadAtOffset() bool { return w.is(0xffc00000, 0xf9400000) }
+
+// adrOffset is the distance that adr adds in bytes, and adrp in pages.
+func (w word) adrOffset() uint64 { return w.signedField(5, 19)<<2 | w.field(29, 2) }
+
+// decodeARM64 decodes the instruction that text begins with, which is at addr.
+func decodeARM64(text []byte, addr uint64) (Inst, bool) {
+	if len(text) < arm64Length || addr%arm64Length != 0 {
+		return Inst{}, false
+	}
+	inst := Inst{Address: addr, Len: arm64Length}
+	switch w := word(binary.LittleEndian.Uint32(text)); {
+	case w.is(0xffff0000, 0): // udf
+		inst.Kind, inst.traits = Trap, padding
+	case w.is(0x1c000000, 0x14000000):
+		w.describeFlow(&inst)
+	case w.is(0x0a000000, 0x08000000):
+		w.describeTransfer(&inst)
+	default:
+		w.describeArithmetic(&inst)
+	}
+	return inst, true
+}
+
+func (w word) describeFlow(inst *Inst) {
+	goTo := func(kind Kind, low, width uint) {
+		inst.Kind, inst.Target = kind, inst.Address+w.signedField(low, width)*arm64Length
+	}
+	switch {
+	case w.is(0xfc000000, 0x14000000):
+		goTo(Jump, 0, 26)
+	case w.is(0xfc000000, 0x94000000):
+		goTo(Call, 0, 26)
+	case w.is(0xff000000, 0x54000000), w.is(0x7e000000, 0x34000000): // b.cond, cbz, cbnz
+		goTo(Branch, 5, 19)
+	case w.is(0x7e000000, 0x36000000): // tbz, tbnz
+		goTo(Branch, 5, 14)
+	case w.is(0xfe9f0000, 0xd61f0000):
+		w.describeRegisterBranch(inst)
+	case w.is(0xffe0001f, 0xd4200000): // brk
+		inst.Kind, inst.traits = Trap, refused
+	case w.is(0xff000000, 0xd4000000): // svc and its like
+		inst.traits = meddles | refused
+	case w == 0xd503201f:
+		inst.traits = padding
+	case w == 0xd503233f, w == 0xd503237f: // paciasp, pacibsp
+		inst.traits = growsFrame
+	case w == 0xd50320ff: // xpaclri
+		inst.traits = meddles
+	case w.is(0xfff00000, 0xd5100000), w.is(0xfff8f01f, 0xd500401f): // msr
+		inst.traits = refused
+	}
+}
+
+func (w word) describeRegisterBranch(inst *Inst) {
+	inst.Kind = [...]Kind{IndirectJump, IndirectCall, Return, Trap}[w.field(21, 2)]
+	inst.traits, inst.register = viaRegister, w.rn()
+	if authenticates := w.field(11, 1) == 1; authenticates {
+		inst.traits |= refused
+	} else if inst.Kind == Return && w.rn() != x30 {
+		inst.traits |= meddles
+	}
+}
+
+func (w word) describeTransfer(inst *Inst) {
+	const vectorBit, loadBit = 26, 22
+	switch {
+	case w.is(0x3f800000, 0x08000000): // exclusive
+		inst.traits = refused
+	case w.is(0x3b000000, 0x18000000): // of a literal
+		inst.Target = inst.Address + w.signedField(5, 19)*arm64Length
+		inst.traits, inst.displacement = refused|viaSlot, 4<<w.field(30, 2)
+		if w.field(vectorBit, 1) == 0 {
+			inst.displacement = 4 << w.field(30, 1)
+		}
+		return
+	case w.is(0xffe00c00, 0xf8600800): // ldr with an index register
+		inst.traits = indexed
+	case w.isLoadAtOffset() && w.rn() == x29 && w.field(10, 12) == 1: // the saved link register
+		inst.traits = meddles
+	}
+	isPair, isLoad := w.is(0x38000000, 0x28000000), w.field(loadBit, 1) == 1
+	writesBack := isPair && w.field(23, 1) == 1 || w.is(0x3b200400, 0x38000400)
+	switch {
+	case w.rn() == xsp && writesBack && isLoad:
+		inst.traits |= popsFrame
+	case w.rn() == xsp && writesBack:
+		inst.traits |= growsFrame
+	}
+	if w.field(vectorBit, 1) == 1 {
+		return
+	}
+	if isLoad {
+		inst.traits, inst.register = inst.traits|load, w.rd()
+	}
+	if w.rn() != xsp && (w.rd() == x30 || isPair && w.rt2() == x30) {
+		inst.traits |= meddles
+	}
+}
+
+func (w word) describeArithmetic(inst *Inst) {
+	switch {
+	case w.is(0x9f000000, 0x10000000): // adr
+		inst.traits, inst.Target = takesTarget, inst.Address+w.adrOffset()
+	case w.isAddConstant() && w.rd() == xsp && w.rn() == xsp:
+		inst.traits = popsFrame
+	case w.isAddConstant() && w.rd() == xsp && w.rn() != x29: // mov sp
+		inst.traits = meddles
+	case w.is(0xff8003ff, 0xd10003ff): // sub sp, sp
+		inst.traits = growsFrame
+	case w.is(0xff000000, 0x8b000000): // add of two registers
+		inst.traits, inst.register = sum, w.rd()
+	case w.is(0xffe0ffe0, 0xaa0003e0): // mov
+		inst.traits, inst.register = load, w.rd()
+		if w.rm() == x30 || w.rd() == x30 {
+			inst.traits |= meddles
+		}
+	}
+}
+
+// markLiterals turns the constants that the function loads from among its own
+// instructions into Data, so that none is taken for a jump or a return. The
+// displacement of such a load is the size of its constant.
+func (f *Function) markLiterals() {
+	for i := range f.Insts {
+		loader := f.Insts[i]
+		if !loader.has(viaSlot) {
+			continue
+		}
+		for addr := loader.Target; addr < loader.Target+uint64(loader.displacement); addr += arm64Length {
+			if at, ok := f.Index(addr); ok {
+				f.Insts[at] = Inst{Address: addr, Len: arm64Length, Kind: Data, traits: padding | refused}
+			}
+		}
+	}
+}

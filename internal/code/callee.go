@@ -1,0 +1,119 @@
+package code
+
+import (
+	"encoding/binary"
+
+	"probesh/internal/elffile"
+)
+
+// Callee is where a call or a tail jump goes. The zero Callee is a pointer
+// that is known only at run time.
+type Callee struct {
+	// Name is the symbol that the loader looks up, if it does.
+	Name string
+	// Address is the function's, if this file has it.
+	Address uint64
+	// Selected says that Address is an IFUNC resolver, which picks the function.
+	Selected bool
+}
+
+func (c Callee) isDirect() bool { return c.Name == "" && c.Address != 0 && !c.Selected }
+
+// calleeOf returns where the call or jump at position i of f goes.
+func (p *Program) calleeOf(f *Function, i int) Callee {
+	inst := f.Insts[i]
+	switch {
+	case inst.Kind != IndirectCall && inst.Kind != IndirectJump:
+		return p.calleeAt(inst.Target)
+	case inst.has(viaSlot):
+		callee, _ := p.slotCallee(inst.Target)
+		return callee
+	}
+	return Callee{}
+}
+
+// calleeAt looks through the stub at addr, if it is one.
+func (p *Program) calleeAt(addr uint64) Callee {
+	if _, callee, ok := p.stubAt(addr); ok {
+		return callee
+	}
+	return Callee{Address: addr}
+}
+
+// slotCallee reads a pointer in the global offset table. One anywhere else is
+// a variable, which the program may change.
+func (p *Program) slotCallee(addr uint64) (Callee, bool) {
+	for _, name := range [...]string{".got", ".got.plt"} {
+		if section, ok := p.file.Section(name); ok && section.Contains(addr) {
+			slot, err := p.file.SlotAt(addr)
+			return Callee{Name: slot.Symbol, Address: slot.Target, Selected: slot.Indirect}, err == nil
+		}
+	}
+	return Callee{}, false
+}
+
+// stubAt recognises an entry of the procedure linkage table, and returns the
+// jump that ends it.
+func (p *Program) stubAt(addr uint64) (jump Inst, callee Callee, ok bool) {
+	find := p.x86Stub
+	if p.file.Arch == elffile.ARM64 {
+		find = p.arm64Stub
+	}
+	jump, slot, ok := find(addr)
+	if ok {
+		callee, ok = p.slotCallee(slot)
+	}
+	return jump, callee, ok
+}
+
+func (p *Program) x86Stub(addr uint64) (jump Inst, slot uint64, ok bool) {
+	jump, err := p.InstAt(addr)
+	if err == nil && jump.IsEndBranch() {
+		jump, err = p.InstAt(jump.End())
+	}
+	return jump, jump.Target, err == nil && jump.Kind == IndirectJump && jump.has(viaSlot)
+}
+
+// arm64Stub matches "adrp x16; ldr x17, [x16, …]; add x16; br x17", with an
+// optional landing hint before it and an authentication before the branch.
+func (p *Program) arm64Stub(addr uint64) (jump Inst, slot uint64, ok bool) {
+	const btiC, autia1716, brX17, longest = 0xd503245f, 0xd503219f, 0xd61f0220, 6
+	text, _ := p.file.Bytes(addr, longest*arm64Length)
+	var pages pageRegisters
+	for ; len(text) >= arm64Length; text, addr = text[arm64Length:], addr+arm64Length {
+		w := word(binary.LittleEndian.Uint32(text))
+		target, isSlot := pages.step(w, addr)
+		switch {
+		case w == brX17:
+			jump, _ = decodeARM64(text, addr)
+			return jump, slot, slot != 0
+		case isSlot:
+			slot = target
+		case w != btiC && w != autia1716 && !w.isAdrp() && target == 0:
+			return Inst{}, 0, false
+		}
+	}
+	return Inst{}, 0, false
+}
+
+// pageRegisters tracks the arm64 registers that adrp has pointed at a page.
+type pageRegisters [32]uint64
+
+// step returns the address that w completes from such a page, or 0, and
+// whether it loads the pointer that is there.
+func (r *pageRegisters) step(w word, addr uint64) (target uint64, isSlot bool) {
+	const pageShift = 12
+	switch page := r[w.rn()]; {
+	case w.isAdrp():
+		r[w.rd()] = (addr>>pageShift + w.adrOffset()) << pageShift
+		return 0, false
+	case !w.isAddConstant() && !w.isLoadAtOffset():
+		return 0, false
+	case page != 0 && w.isAddConstant():
+		target = page + w.field(10, 12)
+	case page != 0:
+		target, isSlot = page+8*w.field(10, 12), true
+	}
+	r[w.rd()] = 0
+	return target, isSlot
+}

@@ -1,0 +1,159 @@
+package code
+
+import (
+	"errors"
+	"slices"
+)
+
+// Exit is an instruction at which a call leaves the code that can be followed:
+// a return, or a tail jump to code that is elsewhere or is chosen at run time.
+type Exit struct {
+	Inst
+	// Shared says that it belongs to another function, which this one jumps to.
+	Shared bool
+	// Callee is where a tail jump goes.
+	Callee Callee
+	// Bare says that at a tail jump the stack and the return address are known
+	// to be as the caller left them.
+	Bare bool
+}
+
+// maxFollowed bounds how many functions one call's tail jumps are followed into.
+const maxFollowed = 256
+
+// Exits returns every way out of the function at entry, through the parts that
+// the compiler moved out of it and the functions that it jumps to. Exceptions,
+// longjmp and calls that never return are not exits.
+func (p *Program) Exits(entry uint64) ([]Exit, error) {
+	w := exitWalk{program: p, pending: []uint64{entry}}
+	for len(w.pending) > 0 {
+		addr := w.pending[0]
+		w.pending = w.pending[1:]
+		if err := w.visit(addr); err != nil {
+			return nil, err
+		}
+	}
+	return w.exits, nil
+}
+
+type exitWalk struct {
+	program *Program
+	pending []uint64
+	visited []*Function
+	stubs   []uint64
+	exits   []Exit
+}
+
+func (w *exitWalk) visit(addr uint64) error {
+	if slices.Contains(w.stubs, addr) || slices.ContainsFunc(w.visited, func(f *Function) bool { return f.Contains(addr) }) {
+		return nil
+	}
+	shared := len(w.visited) > 0
+	// A conditional jump to a stub is caught at the stub, where it is known to be taken.
+	if jump, callee, ok := w.program.stubAt(addr); ok && shared {
+		w.stubs = append(w.stubs, addr)
+		w.leave(Exit{Inst: jump, Shared: true, Callee: callee, Bare: true})
+		return nil
+	}
+	if len(w.visited) == maxFollowed {
+		return errors.New("it jumps on through too many other functions")
+	}
+	f, err := w.program.FunctionAt(addr)
+	if err != nil {
+		return err
+	}
+	w.visited = append(w.visited, f)
+	for _, i := range f.ends(addr) {
+		w.add(f, i, shared)
+	}
+	return nil
+}
+
+// add records the instruction at position i of f, where control leaves f.
+func (w *exitWalk) add(f *Function, i int, shared bool) {
+	exit := Exit{Inst: f.Insts[i], Shared: shared}
+	switch exit.Kind {
+	case Return:
+		w.exits = append(w.exits, exit)
+	case Jump, IndirectJump:
+		if exit.Callee = w.program.calleeOf(f, i); !exit.Callee.isDirect() {
+			exit.Bare = f.frameAt(i) == frameAbsent
+		}
+		w.leave(exit)
+	default:
+		w.pending = append(w.pending, f.destinations(i)...)
+	}
+}
+
+// leave follows a tail jump, or records it as an exit. One through the
+// procedure linkage table to a function of the same file is followed only as a
+// last resort, because another file may supply that function instead.
+func (w *exitWalk) leave(exit Exit) {
+	switch callee := exit.Callee; {
+	case callee.neverReturns():
+	case callee.isDirect(), callee.Address != 0 && !callee.Selected && !w.program.CanAwait(callee):
+		w.pending = append(w.pending, callee.Address)
+	default:
+		w.exits = append(w.exits, exit)
+	}
+}
+
+// ends returns the positions of the instructions at which control leaves the
+// function, other than by a call, once it has come in at addr.
+func (f *Function) ends(addr uint64) []int {
+	reached := f.reachableFrom(addr)
+	start, _ := f.Index(f.Entry)
+	f.reach(reached, []int{start})
+	// Code that no jump leads to is for a switch or an exception, if the
+	// function can have either. Otherwise it may be data.
+	orphansRun := slices.ContainsFunc(f.Insts, func(inst Inst) bool {
+		return inst.Kind == IndirectJump || inst.Kind == Call || inst.Kind == IndirectCall
+	})
+	var found, indirect []int
+	for i, inst := range f.Insts {
+		switch {
+		case !reached[i] && (!orphansRun || inst.has(padding)):
+		case inst.Kind == IndirectJump:
+			indirect = append(indirect, i)
+		case inst.Kind == Return, len(f.destinations(i)) > 0:
+			found = append(found, i)
+		}
+	}
+	return append(found, f.tailJumps(indirect)...)
+}
+
+// destinations returns the addresses outside the function that the instruction
+// at position i goes to, by a direct jump or by being the last of its part.
+func (f *Function) destinations(i int) []uint64 {
+	var outside []uint64
+	inst := f.Insts[i]
+	if inst.jumps() && !f.Contains(inst.Target) {
+		outside = append(outside, inst.Target)
+	}
+	if _, ok := f.next(i); !ok && f.runsOn(i) {
+		outside = append(outside, f.program.skipPadding(inst.End()))
+	}
+	return outside
+}
+
+// runsOn reports whether control passes the last instruction of a part, as it
+// does between functions written in assembly. A call in that place never
+// returns, though padding may follow it.
+func (f *Function) runsOn(last int) bool {
+	for _, inst := range slices.Backward(f.Insts[:last+1]) {
+		if inst.Kind != Plain || !inst.has(padding) {
+			return inst.Kind == Branch || inst.Kind == Plain && !inst.has(meddles)
+		}
+	}
+	return false
+}
+
+func (p *Program) skipPadding(addr uint64) uint64 {
+	for {
+		inst, err := p.InstAt(addr)
+		if err != nil || inst.Kind != Plain || !inst.has(padding) {
+			return addr
+		}
+		addr = inst.End()
+	}
+}

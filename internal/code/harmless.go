@@ -1,0 +1,100 @@
+package code
+
+// A kernel return probe replaces the return address with that of a trampoline.
+// That is exact and cheap, but whatever reads the address meanwhile is misled:
+// an unwinder, the Go runtime, setjmp, dlsym. The kernel also skips the probe
+// once a thread has 64 of them pending.
+
+const (
+	// maxHeight is the deepest chain of calls that Harmless accepts, well
+	// below the kernel's limit even if every function in it is probed.
+	maxHeight = 16
+	harmful   = maxHeight + 1
+)
+
+// Harmless reports whether a kernel return probe on the function at entry is
+// shown to be safe and never skipped: all that it can call is known, shallow
+// and free of recursion, and none of that unwinds, blocks in the kernel, looks
+// at a return address or switches stacks.
+func (p *Program) Harmless(entry uint64) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.height(entry, 0) <= maxHeight
+}
+
+// height returns the length of the longest chain of calls from addr, or harmful.
+func (p *Program) height(addr uint64, depth int) int {
+	if known, ok := p.heights[addr]; ok {
+		return known
+	}
+	if depth > maxHeight || p.IsGo(addr) {
+		return harmful
+	}
+	p.heights[addr] = harmful // what a recursive call finds
+	if f, err := p.FunctionAt(addr); err == nil && !f.meddles() {
+		p.heights[addr] = p.heightOf(f, addr, depth)
+	}
+	return p.heights[addr]
+}
+
+func (p *Program) heightOf(f *Function, addr uint64, depth int) int {
+	var callees []Callee
+	for i, inst := range f.Insts {
+		if inst.Kind == Call || inst.Kind == IndirectCall {
+			callees = append(callees, p.calleeOf(f, i))
+		}
+	}
+	for _, i := range f.ends(addr) {
+		if f.Insts[i].Kind == IndirectJump {
+			callees = append(callees, p.calleeOf(f, i))
+		}
+		for _, target := range f.destinations(i) {
+			callees = append(callees, p.calleeAt(target))
+		}
+	}
+	tallest := 0
+	for _, callee := range callees {
+		if tallest = max(tallest, p.calleeHeight(callee, depth+1)); tallest >= maxHeight {
+			return harmful
+		}
+	}
+	return tallest + 1
+}
+
+func (p *Program) calleeHeight(callee Callee, depth int) int {
+	switch {
+	case callee.Address == 0 && callee.behaviour() <= aborts:
+		return 1
+	case callee.Address == 0:
+		return harmful
+	case !callee.Selected:
+		return p.height(callee.Address, depth)
+	}
+	variants, _ := p.ResolverTargets(callee.Address)
+	if len(variants) == 0 {
+		return harmful
+	}
+	tallest := 0
+	for _, variant := range variants {
+		tallest = max(tallest, p.height(variant, depth))
+	}
+	return tallest
+}
+
+// CanAwait reports whether a kernel return probe may wait for callee to
+// return. It asks less than Harmless, as it serves where a tail jump leaves no
+// other way to see the return: only that the program comes to no harm.
+func (p *Program) CanAwait(callee Callee) bool {
+	facts := p.runtime()
+	switch behaviour := callee.behaviour(); {
+	case behaviour == readsReturnAddress:
+		return false
+	case callee.Address != 0:
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		return p.calleeHeight(callee, 0) <= maxHeight || callee.Selected && (behaviour == pure || facts.exceptionFree)
+	case behaviour == pure, behaviour == blocks && !facts.cancelsThreads:
+		return true
+	}
+	return facts.exceptionFree
+}

@@ -1,0 +1,116 @@
+package names
+
+import "strings"
+
+// Rank says how closely a query fits a name. Only the best matches count, so
+// that a name that is spelled in full always means the function that has it.
+type Rank uint8
+
+// The ranks, from worst to best.
+const (
+	NoMatch Rank = iota
+	// Loose leaves out part of a signature: qualifiers, scopes of types, template arguments.
+	Loose
+	// Suffix leaves out only outer scopes, or has no signature.
+	Suffix
+	// Complete leaves out nothing but a return type and ABI tags.
+	Complete
+	// Verbatim is the text that nm -C prints.
+	Verbatim
+)
+
+// Match ranks a name against the query.
+func (q *Query) Match(n *Name) Rank {
+	if q.hash != "" && !strings.Contains(n.Base, q.hash) {
+		return NoMatch
+	}
+	if sameText(q.text, n.Text) || q.Symbol == n.Symbol {
+		return Verbatim
+	}
+	return q.matchPath(n)
+}
+
+func (q *Query) matchPath(n *Name) Rank {
+	if len(q.path) == 0 {
+		return NoMatch
+	}
+	rank, left := Complete, len(n.Path)
+	for i := len(q.path) - 1; i >= 0; i-- {
+		want := q.path[i]
+		for left > 0 && left < len(n.Path) && isTransparent(n.Path[left-1].Base) && !sameText(want.Base, n.Path[left-1].Base) {
+			left, rank = left-1, min(rank, Suffix)
+		}
+		if left == 0 {
+			return NoMatch
+		}
+		left--
+		if rank = min(rank, matchComponent(want, n.Path[left], n.Language)); rank == NoMatch {
+			return NoMatch
+		}
+	}
+	switch {
+	case left > 0 && q.anchored:
+		return NoMatch
+	case rank == Loose && q.path.leaf().Params == "":
+		return Suffix // without a signature, nothing says that a template is meant less
+	case left > 0:
+		return min(rank, Suffix)
+	}
+	return rank
+}
+
+// isTransparent recognises the namespaces that source code does not spell.
+func isTransparent(scope string) bool {
+	return scope == anonymousNamespace || scope == "__cxx11" || scope == "__1"
+}
+
+func matchComponent(want, have Component, language Language) Rank {
+	if !sameText(want.Base, have.Base) || want.Pointer && !have.Pointer {
+		return NoMatch
+	}
+	rank := min(matchArgs(want.Args, have.Args), matchParams(want, have, language), matchTrait(want.Trait, have.Trait))
+	if want.Pointer != have.Pointer {
+		return min(rank, Suffix)
+	}
+	return rank
+}
+
+func matchArgs(want, have string) Rank {
+	switch {
+	case sameText(want, have), isAnyArgs(want) && have != "":
+		return Complete
+	case want == "", have != "" && similarLists(want, have):
+		return Loose
+	}
+	return NoMatch
+}
+
+func matchParams(want, have Component, language Language) Rank {
+	switch {
+	case want.Params == "" && have.Params == "":
+		return Complete
+	case want.Params == "":
+		return Suffix
+	case language != CXX && len(splitList(want.Params)) == 0:
+		return Loose // malloc(), as a manual writes it
+	case have.Params == "" || want.Qualifiers != "" && !sameText(want.Qualifiers, have.Qualifiers):
+		return NoMatch
+	case sameText(want.Params, have.Params) && sameText(want.Qualifiers, have.Qualifiers):
+		return Complete
+	case !similarLists(want.Params, have.Params):
+		return NoMatch
+	case sameText(want.Qualifiers, have.Qualifiers):
+		return Suffix
+	}
+	return Loose
+}
+
+func matchTrait(want, have string) Rank {
+	switch {
+	case sameText(want, have):
+		return Complete
+	case want == "", similarTypes(want, have):
+		return Suffix
+	}
+	return NoMatch
+}

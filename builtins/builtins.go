@@ -15,7 +15,9 @@ func groups() []Group {
 		runningBuiltins(),
 		readingBuiltins(),
 		sessionBuiltins(),
+		outputBuiltins(),
 		helperBuiltins(),
+		flagBuiltins(),
 	}
 }
 

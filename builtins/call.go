@@ -15,12 +15,17 @@ type Call struct {
 	Args   starlark.Tuple
 	Kwargs []starlark.Tuple
 
-	ctx context.Context
+	ctx    context.Context
+	params string
 }
 
-// Unpack reads the arguments, as starlark.UnpackArgs does.
+// Unpack reads the arguments, as starlark.UnpackArgs does. Its error ends
+// with the signature.
 func (c *Call) Unpack(pairs ...any) error {
-	return starlark.UnpackArgs(c.Name, c.Args, c.Kwargs, pairs...)
+	if err := starlark.UnpackArgs(c.Name, c.Args, c.Kwargs, pairs...); err != nil {
+		return fmt.Errorf("%w\nusage: %s(%s)", err, c.Name, c.params)
+	}
+	return nil
 }
 
 // Context is cancelled when the script is to stop: by Ctrl-C, a fatal signal
@@ -64,5 +69,5 @@ func (f *Function) Hash() (uint32, error) { return starlark.String(f.name).Hash(
 // CallInternal implements starlark.Callable.
 func (f *Function) CallInternal(thread *starlark.Thread, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
 	state := thread.Local(threadStateKey).(threadState)
-	return f.fn(&Call{Host: state.host, Thread: thread, Name: f.name, Args: args, Kwargs: kwargs, ctx: state.ctx})
+	return f.fn(&Call{Host: state.host, Thread: thread, Name: f.name, Args: args, Kwargs: kwargs, ctx: state.ctx, params: f.help.Params})
 }

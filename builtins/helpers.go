@@ -1,5 +1,191 @@
 package builtins
 
+import (
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+
+	"go.starlark.net/lib/json"
+	"go.starlark.net/lib/math"
+	"go.starlark.net/starlark"
+	"go.starlark.net/starlarkstruct"
+
+	"probesh/internal/flags"
+	"probesh/scripts"
+)
+
 func helperBuiltins() Group {
-	return Group{Title: "Helpers"}
+	return Group{Title: "Helpers", Defs: []Def{{
+		Name: "sum", Fn: sumValues,
+		Help: Help{Params: "values, start=0", Doc: "Adds up the values. True counts as 1.", Example: "print(sum([1, 2, 3.5]))"},
+	}, {
+		Name: "round", Fn: roundNumber,
+		Help: Help{
+			Params:  "number, ndigits=None",
+			Doc:     "Rounds as Python does. A half goes to the even side, and without `ndigits` the result is an int.",
+			Example: "print(round(2.5), round(3.14159, 2))",
+		},
+	}, {
+		Name: "hex", Fn: hexOf,
+		Help: Help{Params: "n", Doc: "Spells an int in hexadecimal, after `0x`.", Example: "print(hex(4096))"},
+	}, {
+		Name: "struct", Fn: makeStruct,
+		Help: Help{Params: "**fields", Doc: "Makes a record with the given fields.", Example: "size = struct(w = 640, h = 480)\nprint(size.w)"},
+	}, {
+		Name: "catch", Fn: catch,
+		Help: Help{
+			Params: "fn, *args, **kwargs",
+			Doc: "Calls `fn`, and returns a struct with `.value` and `.error`. It stands in for `try`: " +
+				"`.error` is the message if the call failed, and else None. `exit()`, `usage_error()` and Ctrl-C still end the script.",
+			Example: `found = catch(lambda: resolve("libc", "no_such_function"))
+if found.error:
+    print("skipped:", found.error)`,
+		},
+	}, {
+		Name: "sleep", Fn: sleep,
+		Help: Help{Params: "seconds", Doc: "Waits, while events go on being recorded. Ctrl-C stops the script.", Example: "sleep(0.01)"},
+	}, {
+		Name: "env", Fn: lookUpEnv,
+		Help: Help{
+			Params:  "name=None, default=None",
+			Doc:     "Returns an environment variable, or `default` if it is not set. Without a name, returns them all as a dict.",
+			Example: `print(env("HOME", "/"))`,
+		},
+	}, {
+		Name: "exit", Fn: exit,
+		Help: Help{
+			Params:  "status=0",
+			Doc:     "Cleans up and ends probesh. A string in place of the status goes to standard error, and the status is 1.",
+			Example: "exit(0)",
+		},
+	}, {
+		Name: "script_source", Fn: scriptSource,
+		Help: Help{
+			Params:  "name",
+			Doc:     "Returns the text of a script or module that is bundled or on `$PROBESH_PATH`.",
+			Example: `print(script_source("show"))`,
+		},
+	}, {
+		Name: "help", Fn: showHelp,
+		Help: Help{
+			Params:  "topic=None",
+			Doc:     "Explains a builtin, a method, a value's type or a name. Without one, gives a short tour.",
+			Example: "help(hist)",
+		},
+	}, {
+		Name: "json", Value: func(*Host) starlark.Value { return json.Module },
+		Help: Help{
+			Doc:     "Starlark's JSON module. It has `encode(x)`, `encode_indent(x)`, `decode(text)` and `indent(text)`.",
+			Example: `print(json.encode({"calls": 3}))`,
+		},
+	}, {
+		Name: "math", Value: func(*Host) starlark.Value { return math.Module },
+		Help: Help{
+			Doc:     "Starlark's math module. It has `ceil`, `floor`, `sqrt`, `pow`, `exp`, `log`, `pi` and more, which `dir(math)` lists.",
+			Example: "print(math.sqrt(2))",
+		},
+	}}}
+}
+
+// ExitError is how exit() ends a script. It is not a failure.
+type ExitError struct{ Status int }
+
+func (e ExitError) Error() string { return fmt.Sprintf("exit status %d", e.Status) }
+
+func exit(c *Call) (starlark.Value, error) {
+	var value starlark.Value = starlark.MakeInt(0)
+	if err := c.Unpack("status??", &value); err != nil {
+		return nil, err
+	}
+	if message, ok := value.(starlark.String); ok {
+		c.Console.Notef("%s", string(message))
+		return nil, ExitError{1}
+	}
+	var status uint8
+	if number, _ := asNumber(value); starlark.AsInt(number, &status) != nil {
+		return nil, fmt.Errorf("%s: got %s, want a status from 0 to 255, or a message", c.Name, value)
+	}
+	return nil, ExitError{int(status)}
+}
+
+func catch(c *Call) (starlark.Value, error) {
+	if len(c.Args) == 0 {
+		return nil, fmt.Errorf("%s: there is nothing to call; write catch(lambda: ...)", c.Name)
+	}
+	if _, ok := c.Args[0].(starlark.Callable); !ok {
+		return nil, fmt.Errorf("%s: got %s, want a function; write catch(lambda: ...)", c.Name, c.Args[0].Type())
+	}
+	value, err := starlark.Call(c.Thread, c.Args[0], c.Args[1:], c.Kwargs)
+	result := starlark.StringDict{"value": value, "error": starlark.None}
+	if err != nil {
+		if c.Context().Err() != nil || errors.As(err, new(ExitError)) || errors.As(err, new(*flags.UsageError)) {
+			return nil, err
+		}
+		result = starlark.StringDict{"value": starlark.None, "error": starlark.String(Message(err))}
+	}
+	return starlarkstruct.FromStringDict(starlarkstruct.Default, result), nil
+}
+
+// Message returns an error's text, without the label that fail() puts on it.
+func Message(err error) string { return strings.TrimPrefix(err.Error(), "fail: ") }
+
+func makeStruct(c *Call) (starlark.Value, error) {
+	if len(c.Args) > 0 {
+		return nil, fmt.Errorf("%s: every field needs a name, as in struct(w = 640)", c.Name)
+	}
+	return starlarkstruct.FromKeywords(starlarkstruct.Default, c.Kwargs), nil
+}
+
+func sleep(c *Call) (starlark.Value, error) {
+	var duration time.Duration
+	if err := c.Unpack("seconds", intoSeconds(&duration)); err != nil {
+		return nil, err
+	}
+	c.Console.Flush()
+	select {
+	case <-time.After(duration):
+		return starlark.None, nil
+	case <-c.Context().Done():
+		return nil, c.Context().Err()
+	}
+}
+
+func lookUpEnv(c *Call) (starlark.Value, error) {
+	var name string
+	var fallback starlark.Value = starlark.None
+	if err := c.Unpack("name??", &name, "default?", &fallback); err != nil {
+		return nil, err
+	}
+	if len(c.Args)+len(c.Kwargs) == 0 {
+		return environment()
+	}
+	if value, ok := os.LookupEnv(name); ok {
+		return starlark.String(value), nil
+	}
+	return fallback, nil
+}
+
+func environment() (starlark.Value, error) {
+	all := new(starlark.Dict)
+	for _, entry := range os.Environ() {
+		name, value, _ := strings.Cut(entry, "=")
+		if err := all.SetKey(starlark.String(name), starlark.String(value)); err != nil {
+			return nil, err
+		}
+	}
+	return all, nil
+}
+
+func scriptSource(c *Call) (starlark.Value, error) {
+	var name string
+	if err := c.Unpack("name", &name); err != nil {
+		return nil, err
+	}
+	source, err := scripts.Find(name)
+	if err != nil {
+		return nil, err
+	}
+	return starlark.String(source.Text), nil
 }

@@ -6,6 +6,7 @@ import (
 	"go.starlark.net/starlark"
 
 	"probesh/internal/console"
+	"probesh/internal/flags"
 	"probesh/internal/interrupt"
 )
 
@@ -21,6 +22,8 @@ type Script struct {
 	Command string   // how it was started, for its usage line: "probesh count"
 	Doc     string   // its docstring, for its --help
 	Argv    []string // its arguments
+
+	parsed *flags.Spec // what it gave parse_args(), if it has called it
 }
 
 const threadStateKey = "probesh"

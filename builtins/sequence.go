@@ -121,10 +121,6 @@ func (s *sequence) CompareSameType(op syntax.Token, other starlark.Value, depth 
 
 // Show implements Shower.
 func (s *sequence) Show(page *Page) {
-	type tabular interface {
-		columns() []string
-		row() []string
-	}
 	if s.len == 0 {
 		page.Line("[]")
 	} else if first, ok := s.item(0).(tabular); ok {

@@ -3,12 +3,14 @@
 package interrupt
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"os"
 	"os/signal"
 	"sync"
 	"syscall"
+	"time"
 )
 
 // ErrInterrupted is the cause of a context that Ctrl-C cancelled.
@@ -35,7 +37,7 @@ type Router struct {
 func Listen() *Router {
 	r := &Router{signals: make(chan os.Signal, 8), settled: make(chan struct{})}
 	r.ctx, r.stop = context.WithCancelCause(context.Background())
-	signal.Notify(r.signals, syscall.SIGINT, syscall.SIGTERM)
+	signal.Notify(r.signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT)
 	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
 		signal.Notify(r.signals, syscall.SIGHUP)
 	}
@@ -106,4 +108,21 @@ func (r *Router) interrupt() {
 		cancel, r.claims = r.claims[last], r.claims[:last]
 	}
 	cancel(ErrInterrupted)
+}
+
+// Supervise returns work's error, or the cause if the program is told to end.
+// Work that does not return within patience after that is left running.
+func (r *Router) Supervise(patience time.Duration, work func() error) error {
+	done := make(chan error, 1)
+	go func() { done <- work() }()
+	select {
+	case err := <-done:
+		return cmp.Or(context.Cause(r.ctx), err)
+	case <-r.ctx.Done():
+	}
+	select {
+	case <-done:
+	case <-time.After(patience):
+	}
+	return context.Cause(r.ctx)
 }

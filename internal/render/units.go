@@ -14,8 +14,10 @@ type unit struct {
 
 // Duration spells nanoseconds to three figures, with a unit: "1.25 ms".
 func Duration(ns float64) string {
-	return withUnit(ns, []unit{{"ns", 1}, {"µs", 1e3}, {"ms", 1e6}, {"s", 1e9}})
+	return withUnit(ns, durationUnits())
 }
+
+func durationUnits() []unit { return []unit{{"ns", 1}, {"µs", 1e3}, {"ms", 1e6}, {"s", 1e9}} }
 
 // Bytes spells a size to three figures, with a unit: "1.50 MiB".
 func Bytes(n int64) string {

@@ -1,0 +1,297 @@
+package builtins
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"go.starlark.net/starlark"
+	"go.starlark.net/starlarkstruct"
+
+	"probesh/internal/flags"
+)
+
+func flagBuiltins() Group {
+	return Group{
+		Title: "A script's command line",
+		Types: []Type{parameterClass()},
+		Defs: []Def{{
+			Name:  "argv",
+			Help:  Help{Doc: "The script's arguments, as a list of strings, without its own name."},
+			Value: func(h *Host) starlark.Value { return stringList(h.Script.Argv) },
+		}, {
+			Name: "parse_args", Fn: parseArgs,
+			Help: Help{
+				Params: "*parameters, usage=None, examples=None, argv=None",
+				Doc: "Parses the script's arguments, and returns a struct with a field for each parameter. " +
+					"Flags may come before or after positionals. Every script also gets `--json` (the field `.json`), " +
+					"`--verbose`, and `--help`, which starts with the docstring at the top of the script. " +
+					"Wrong usage ends the script with status 64.",
+				Args: []Arg{
+					{"parameters", "from `flag()`, `positional()` and `trailing()`, or lists of them, which scripts can share through `load()`"},
+					{"usage", "a list of the forms that may follow the script's name, in place of the generated one"},
+					{"examples", "a list of command lines for `--help`"},
+					{"argv", "the words to parse, in place of the script's"},
+				},
+				Example: `args = parse_args(
+    positional("file", "a library or program", type = "path"),
+    flag("top", "show N rows", default = 10, metavar = "N"),
+    trailing("command", "the program to trace"),
+    argv = ["libc", "--top", "3", "--", "ls", "-l"],
+)
+print(args.file, args.top, args.command, args.json)`,
+			},
+		}, {
+			Name: "flag", Fn: declareFlag,
+			Help: Help{
+				Params: `name, help="", type=None, default=None, metavar=None, choices=None, repeated=False, required=False, short=None, field=None`,
+				Doc:    "Declares `--name` for `parse_args()`. With no type, default, metavar or choices it is a switch, True or False.",
+				Args: []Arg{
+					{"type", "`\"string\"`, `\"path\"`, `\"int\"`, `\"float\"`, `\"seconds\"` (a float, not negative) or `\"bool\"`; else that of the default"},
+					{"metavar", "what stands for the value in the help"},
+					{"choices", "a list of the words allowed"},
+					{"repeated", "it may be given many times, and its value is a list"},
+					{"short", "a letter, for `-x`"},
+					{"field", "its name in the result; else the flag's, with `_` for `-`"},
+				},
+				Example: `flag("seconds", "stop after S seconds", type = "seconds", metavar = "S")`,
+			},
+		}, {
+			Name: "positional", Fn: declarePositional,
+			Help: Help{
+				Params:  `name, help="", type=None, default=None, metavar=None, choices=None, repeated=False, required=None`,
+				Doc:     "Declares a positional argument for `parse_args()`. It is required unless it has a default or `required = False`. The rest is as for `flag()`.",
+				Example: `positional("patterns", "globs", metavar = "PATTERN", repeated = True)`,
+			},
+		}, {
+			Name: "trailing", Fn: declareTrailing,
+			Help: Help{
+				Params:  `name, help="", required=False`,
+				Doc:     "Declares the words after `--` for `parse_args()`. Its value is a list, which is empty without them.",
+				Example: `trailing("command", "the program to launch")`,
+			},
+		}, {
+			Name: "usage_error", Fn: usageError,
+			Help: Help{
+				Params: "message",
+				Doc:    "Ends the script with the message, its usage line and status 64.",
+				Example: `if len(argv) > 1:
+    usage_error("give one file at most")`,
+			},
+		}},
+	}
+}
+
+// parameter is a flags.Param with what only Starlark needs of it.
+type parameter struct {
+	flags.Param
+	field    string
+	fallback starlark.Value // the value when it is not given; may be nil
+}
+
+func parameterClass() *Class[parameter] {
+	return declare("Parameter", func() Class[parameter] {
+		return Class[parameter]{
+			Doc:    "A part of a command line, for `parse_args()`.",
+			String: func(p parameter) string { return "<Parameter " + p.Spelling() + ">" },
+		}
+	})
+}
+
+// pairs lists the arguments that flag() and positional() share, for Unpack.
+func (p *parameter) pairs(more ...any) []any {
+	return append([]any{
+		"name", &p.Name, "help?", &p.Help, "type??", intoType(&p.Type), "default??", &p.fallback,
+		"metavar??", &p.Metavar, "choices??", intoStrings(&p.Choices), "repeated?", &p.Repeated,
+	}, more...)
+}
+
+// intoType takes a type's name, or the function that converts to it, as `int`.
+func intoType(target *flags.Type) starlark.Unpacker {
+	return unpackFunc(func(v starlark.Value) error {
+		name, ok := starlark.AsString(v)
+		if convert, isBuiltin := v.(*starlark.Builtin); isBuiltin {
+			name = convert.Name()
+		} else if !ok {
+			return fmt.Errorf("got %s, want the name of a type, such as \"int\"", v.Type())
+		}
+		if name == "str" {
+			name = string(flags.String)
+		}
+		*target = flags.Type(name)
+		return nil
+	})
+}
+
+func declareFlag(c *Call) (starlark.Value, error) {
+	p := parameter{Param: flags.Param{Kind: flags.Flag}}
+	if err := c.Unpack(p.pairs("required?", &p.Required, "short??", &p.Short, "field??", &p.field)...); err != nil {
+		return nil, err
+	}
+	p.Name = strings.TrimPrefix(p.Name, "--")
+	return p.finish(c)
+}
+
+func declarePositional(c *Call) (starlark.Value, error) {
+	p := parameter{Param: flags.Param{Kind: flags.Positional}}
+	var required starlark.Value
+	if err := c.Unpack(p.pairs("required??", &required)...); err != nil {
+		return nil, err
+	}
+	p.Required = p.fallback == nil
+	if required != nil {
+		p.Required = bool(required.Truth())
+	}
+	return p.finish(c)
+}
+
+func declareTrailing(c *Call) (starlark.Value, error) {
+	p := parameter{Param: flags.Param{Kind: flags.Trailing, Repeated: true}}
+	if err := c.Unpack("name", &p.Name, "help?", &p.Help, "required?", &p.Required); err != nil {
+		return nil, err
+	}
+	return p.finish(c)
+}
+
+// finish fills in what the declaration left to be inferred.
+func (p *parameter) finish(c *Call) (starlark.Value, error) {
+	p.field = cmp.Or(p.field, strings.ReplaceAll(p.Name, "-", "_"))
+	p.Type = cmp.Or(p.Type, p.inferType())
+	if p.fallback != nil && p.fallback.Truth() {
+		p.Default = display(p.fallback)
+	}
+	if err := p.Check(); err != nil {
+		return nil, fmt.Errorf("%s: %w", c.Name, err)
+	}
+	return parameterClass().New(*p), nil
+}
+
+func (p *parameter) inferType() flags.Type {
+	switch p.fallback.(type) {
+	case starlark.Bool:
+		return flags.Bool
+	case starlark.Int:
+		return flags.Int
+	case starlark.Float:
+		return flags.Float
+	case nil:
+		if p.Kind == flags.Flag && p.Metavar == "" && p.Choices == nil && !p.Repeated && !p.Required {
+			return flags.Bool
+		}
+	}
+	return flags.String
+}
+
+// value converts the words given for the parameter, which Parse has checked.
+func (p *parameter) value(words []string) starlark.Value {
+	switch {
+	case len(words) == 0 && p.fallback != nil:
+		return p.fallback
+	case p.Type == flags.Bool:
+		return starlark.Bool(len(words) > 0)
+	case p.Repeated:
+		return listOf(words, p.convert)
+	case len(words) == 0:
+		return starlark.None
+	}
+	return p.convert(words[0])
+}
+
+func (p *parameter) convert(word string) starlark.Value {
+	if n, err := flags.ParseInt(word); p.Type == flags.Int && err == nil {
+		return starlark.MakeInt64(n)
+	}
+	if f, err := flags.ParseFloat(word); (p.Type == flags.Float || p.Type == flags.Seconds) && err == nil {
+		return starlark.Float(f)
+	}
+	return starlark.String(word)
+}
+
+// collectParameters flattens parameters and lists of them, a few levels deep:
+// a list may hold itself.
+func collectParameters(items starlark.Iterable, depth int) ([]parameter, error) {
+	const maxDepth = 8
+	var all []parameter
+	for item := range starlark.Elements(items) {
+		if p, ok := parameterClass().From(item); ok {
+			all = append(all, p)
+			continue
+		}
+		list, ok := item.(starlark.Iterable)
+		if !ok || depth == maxDepth {
+			return nil, fmt.Errorf("got %s, want what flag(), positional() or trailing() returns", item.Type())
+		}
+		inner, err := collectParameters(list, depth+1)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, inner...)
+	}
+	return all, nil
+}
+
+func parseArgs(c *Call) (starlark.Value, error) {
+	spec, words := c.Script.spec(), c.Script.Argv
+	err := starlark.UnpackArgs(c.Name, nil, c.Kwargs,
+		"usage??", intoStrings(&spec.Usage), "examples??", intoStrings(&spec.Examples), "argv??", intoStrings(&words))
+	if err != nil {
+		return nil, err
+	}
+	params, err := collectParameters(c.Args, 0)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", c.Name, err)
+	}
+	for _, common := range flags.Common() {
+		// A script may give --json a help of its own.
+		if !slices.ContainsFunc(params, func(p parameter) bool { return p.Name == flags.JSONFlag && p.Name == common.Name }) {
+			params = append(params, parameter{Param: common, field: common.Name})
+		}
+	}
+	for _, p := range params {
+		spec.Params = append(spec.Params, p.Param)
+	}
+	if err := spec.Check(); err != nil {
+		return nil, fmt.Errorf("%s: %w", c.Name, err)
+	}
+	c.Script.parsed = &spec
+	return c.applySpec(spec, params, words)
+}
+
+func (c *Call) applySpec(spec flags.Spec, params []parameter, words []string) (starlark.Value, error) {
+	values, err := spec.Parse(words)
+	if err != nil {
+		return nil, err
+	}
+	if values.Has(flags.HelpFlag) {
+		return nil, cmp.Or[error](spec.PrintHelp(c.Console.Out, values), ExitError{})
+	}
+	if values.Has(flags.VerboseFlag) {
+		c.Console.SetVerbose(true)
+	}
+	fields := starlark.StringDict{}
+	for _, p := range params {
+		fields[p.field] = p.value(values[p.Name])
+	}
+	delete(fields, flags.HelpFlag)
+	fields[flags.VerboseFlag] = starlark.Bool(c.Console.Verbose())
+	return starlarkstruct.FromStringDict(starlarkstruct.Default, fields), nil
+}
+
+// spec describes the script's command line, but for its parameters.
+func (s *Script) spec() flags.Spec {
+	purpose, description, _ := strings.Cut(s.Doc, "\n")
+	return flags.Spec{Command: s.Command, Purpose: purpose, Description: strings.Trim(description, "\n")}
+}
+
+func usageError(c *Call) (starlark.Value, error) {
+	var message string
+	if err := c.Unpack("message", &message); err != nil {
+		return nil, err
+	}
+	problem := &flags.UsageError{Spec: c.Script.spec(), Problem: message}
+	if c.Script.parsed != nil {
+		problem.Spec = *c.Script.parsed
+	}
+	return nil, problem
+}

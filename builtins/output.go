@@ -1,0 +1,213 @@
+package builtins
+
+import (
+	"fmt"
+	"iter"
+	"strings"
+
+	"go.starlark.net/starlark"
+
+	"probesh/internal/console"
+	"probesh/internal/render"
+)
+
+func outputBuiltins() Group {
+	return Group{Title: "Printing", Defs: []Def{{
+		Name: "table", Fn: printTable,
+		Help: Help{
+			Params: "rows, header=None, align=None",
+			Doc:    "Prints rows in aligned columns. Numbers keep to the right, None shows as `-`, and control characters are escaped.",
+			Args: []Arg{
+				{"rows", "lists of cells; or dicts or structs, whose keys are the columns; or values such as Symbols and spans"},
+				{"header", "a list of column titles; for dicts and structs, the keys to show"},
+				{"align", "a `<` or a `>` for each column, as in `\"<>>\"`"},
+			},
+			Example: `table([["malloc", 1200], ["free", 1187]], header = ["function", "calls"])`,
+		},
+	}, {
+		Name: "hist", Fn: printHistogram,
+		Help: Help{
+			Params: "values, unit=None, log=None",
+			Doc:    "Prints a histogram of numbers. A bucket holds its lower edge, and not its upper one.",
+			Args: []Arg{
+				{"unit", "`\"ns\"` for durations, which `Trace.durations()` implies; any other string follows each edge"},
+				{"log", "whether buckets grow; by default they do for durations, and for values that span more than a factor of 100"},
+			},
+			Example: `hist([900, 1200, 1300, 48000], unit = "ns")`,
+		},
+	}, {
+		Name: "format", Fn: formatValue,
+		Help: Help{
+			Params:  `value, spec=""`,
+			Doc:     "Formats one value, as in Python. Starlark's own `%` and `.format()` know no widths or precisions.",
+			Args:    []Arg{{"spec", "`[[fill]align][sign][#][0][width][,][.precision][type]`"}},
+			Example: `print(format(3.14159, ">8.2f"), format(1234567, ","), format(255, "#06x"))`,
+		},
+	}, {
+		Name: "format_duration", Fn: formatDuration,
+		Help: Help{
+			Params:  "ns",
+			Doc:     "Spells nanoseconds to three figures, with a unit. None gives `-`.",
+			Example: `print(format_duration(1250000))  # 1.25 ms`,
+		},
+	}, {
+		Name: "escape", Fn: escapeText,
+		Help: Help{
+			Params:  "value",
+			Doc:     "Returns `str(value)` with its control characters spelled out. Pass a traced program's strings and thread names through it before `print()`.",
+			Example: `print(escape("two\nlines"))`,
+		},
+	}, {
+		Name: "eprint", Fn: printer(func(c *console.Console, line string) { c.Err.Printf("%s\n", line) }),
+		Help: Help{
+			Params:  `*values, sep=" "`,
+			Doc:     "Prints to standard error, apart from the results.",
+			Example: `eprint("waiting for", 5, "seconds")`,
+		},
+	}, {
+		Name: "warn", Fn: printer(func(c *console.Console, line string) { c.Warnf("%s", line) }),
+		Help: Help{
+			Params:  `*values, sep=" "`,
+			Doc:     "Prints a warning to standard error, as probesh does its own.",
+			Example: `warn("no GPU tracepoints here")`,
+		},
+	}}}
+}
+
+// display is str(v).
+func display(v starlark.Value) string {
+	switch v := v.(type) {
+	case starlark.String:
+		return string(v)
+	case starlark.Bytes:
+		return string(v)
+	}
+	return v.String()
+}
+
+func printer(write func(*console.Console, string)) func(*Call) (starlark.Value, error) {
+	return func(c *Call) (starlark.Value, error) {
+		separator := " "
+		if err := starlark.UnpackArgs(c.Name, nil, c.Kwargs, "sep?", &separator); err != nil {
+			return nil, err
+		}
+		words := make([]string, len(c.Args))
+		for i, arg := range c.Args {
+			words[i] = display(arg)
+		}
+		write(c.Console, strings.Join(words, separator))
+		return starlark.None, nil
+	}
+}
+
+func escapeText(c *Call) (starlark.Value, error) {
+	var value starlark.Value
+	if err := c.Unpack("value", &value); err != nil {
+		return nil, err
+	}
+	return starlark.String(console.Escape(display(value))), nil
+}
+
+func formatDuration(c *Call) (starlark.Value, error) {
+	var value starlark.Value
+	if err := c.Unpack("ns", &value); err != nil {
+		return nil, err
+	}
+	if value == starlark.None {
+		return starlark.String(absent), nil
+	}
+	ns, ok := starlark.AsFloat(value)
+	if !ok {
+		return nil, fmt.Errorf("%s: got %s, want a number of nanoseconds", c.Name, value.Type())
+	}
+	return starlark.String(render.Duration(ns)), nil
+}
+
+func formatValue(c *Call) (starlark.Value, error) {
+	var value starlark.Value
+	var spec string
+	if err := c.Unpack("value", &value, "spec?", &spec); err != nil {
+		return nil, err
+	}
+	text, err := applyFormat(value, spec)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", c.Name, err)
+	}
+	return starlark.String(text), nil
+}
+
+func applyFormat(value starlark.Value, spec string) (string, error) {
+	format, err := render.ParseFormat(spec)
+	if err != nil {
+		return "", err
+	}
+	switch value := value.(type) {
+	case starlark.Int:
+		return format.Int(value.BigInt())
+	case starlark.Float:
+		return format.Float(float64(value))
+	case starlark.Bool:
+		if spec != "" { // Python then takes it for a number.
+			n, _ := asNumber(value)
+			return applyFormat(n, spec)
+		}
+	}
+	return format.Text(display(value))
+}
+
+// nanosecondUnit is the unit that makes hist() treat values as durations.
+const nanosecondUnit = "ns"
+
+func printHistogram(c *Call) (starlark.Value, error) {
+	var values starlark.Iterable
+	var unit string
+	var log starlark.Value
+	if err := c.Unpack("values", &values, "unit??", &unit, "log??", &log); err != nil {
+		return nil, err
+	}
+	label := func(x float64) string { return strings.TrimSpace(render.Number(x) + " " + console.Escape(unit)) }
+	scale := render.AutoScale
+	if _, _, areDurations := durationsIn(values); areDurations || unit == nanosecondUnit {
+		label, scale = render.RoundDuration, render.Logarithmic
+	}
+	if log != nil {
+		if scale = render.Linear; log.Truth() {
+			scale = render.Logarithmic
+		}
+	}
+	var notNumber error
+	histogram, err := render.NewHistogram(floats(values, &notNumber), scale)
+	if notNumber != nil {
+		err = notNumber
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", c.Name, err)
+	}
+	out := c.Console.Out
+	if len(histogram.Counts) == 0 {
+		out.Printf("  no values\n")
+	}
+	out.Printf("%s", histogram.Render(label, out.Width(), out.Palette))
+	return starlark.None, nil
+}
+
+// floats yields the values up to the first that is no number, which sets *err.
+func floats(values starlark.Iterable, err *error) iter.Seq[float64] {
+	return func(yield func(float64) bool) {
+		if n, at, ok := durationsIn(values); ok {
+			for i := 0; i < n && yield(float64(at(i))); {
+				i++
+			}
+			return
+		}
+		for item := range starlark.Elements(values) {
+			x, ok := starlark.AsFloat(item)
+			if !ok {
+				*err = fmt.Errorf("got %s among the values, want only numbers", item.Type())
+			}
+			if !ok || !yield(x) {
+				return
+			}
+		}
+	}
+}

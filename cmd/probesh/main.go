@@ -1,0 +1,86 @@
+// Command probesh is a scriptable shell for tracing programs with uprobes.
+package main
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"syscall"
+	"time"
+
+	"probesh/builtins"
+	"probesh/internal/console"
+	"probesh/internal/flags"
+	"probesh/internal/interrupt"
+	"probesh/internal/keeper"
+	"probesh/internal/launch"
+	"probesh/interp"
+)
+
+const (
+	statusFailure = 1
+	statusUsage   = 64
+	// statusSignal plus a signal's number is what shells report for it.
+	statusSignal = 128
+)
+
+// patience is how long a script that was told to stop may take over it. One
+// that is deep in a builtin, or blocked on its output, is then left behind.
+const patience = 500 * time.Millisecond
+
+var errOutput = errors.New("cannot write the results")
+
+func main() {
+	// The keeper and the launch gate are this same binary.
+	if len(os.Args) > 1 {
+		switch os.Args[1] {
+		case keeper.Arg:
+			os.Exit(keeper.Main())
+		case launch.GateArg:
+			launch.GateMain()
+		}
+	}
+	os.Exit(run(os.Args[1:]))
+}
+
+// run is the one way in and out: however the work ends, the same teardown follows.
+func run(args []string) int {
+	host := &builtins.Host{Console: console.New(os.Stdout, os.Stderr), Interrupts: interrupt.Listen()}
+	host.Console.OnOutputFailure(func(err error) {
+		host.Interrupts.Stop(fmt.Errorf("%w: %w", errOutput, err))
+	})
+	request, err := parseCommandLine(args, host.Console)
+	if err != nil {
+		host.Console.Flush()
+		return conclude(host.Console, err)
+	}
+	host.Script = request.script
+
+	err = host.Interrupts.Supervise(patience, func() error {
+		defer host.Console.Flush()
+		return interp.New(host).Run(host.Interrupts.Context(), *request.source)
+	})
+	return conclude(host.Console, err)
+}
+
+// conclude reports how the work ended, if that needs saying, and returns the exit status.
+func conclude(c *console.Console, err error) int {
+	c.EndProgress()
+	if exit, ok := errors.AsType[builtins.ExitError](err); ok || err == nil {
+		return exit.Status
+	}
+	if fatal, ok := errors.AsType[interrupt.SignalError](err); ok {
+		return statusSignal + int(fatal.Signal)
+	}
+	if errors.Is(err, interrupt.ErrInterrupted) {
+		return statusSignal + int(syscall.SIGINT)
+	}
+	if errors.Is(err, errOutput) && errors.Is(err, syscall.EPIPE) {
+		return statusSignal + int(syscall.SIGPIPE)
+	}
+	interp.Report(c, err)
+	if errors.As(err, new(*flags.UsageError)) {
+		return statusUsage
+	}
+	return statusFailure
+}

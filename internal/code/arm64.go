@@ -139,6 +139,8 @@ func (w word) describeArithmetic(inst *Inst) {
 		inst.traits = popsFrame
 	case w.isAddConstant() && w.rd() == xsp && w.rn() != x29: // mov sp
 		inst.traits = meddles
+	case w.is(0xbf8003ff, 0x910003fd): // add or, in Go, sub x29, sp
+		inst.traits = linksFrame
 	case w.is(0xff8003ff, 0xd10003ff): // sub sp, sp
 		inst.traits = growsFrame
 	case w.is(0xff000000, 0x8b000000): // add of two registers

@@ -2,6 +2,7 @@ package code
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"probesh/internal/elffile"
 )
@@ -18,6 +19,32 @@ type Callee struct {
 }
 
 func (c Callee) isDirect() bool { return c.Name == "" && c.Address != 0 && !c.Selected }
+
+// Transfer is a call, or a way out of a function other than a return.
+type Transfer struct {
+	// Inst is the call or jump, or else the function's last instruction, if
+	// control runs on past it.
+	Inst
+	Callee Callee
+}
+
+// Transfers returns, in order of address, how the function passes control to
+// other functions when it is entered at addr.
+func (f *Function) Transfers(addr uint64) []Transfer {
+	var transfers []Transfer
+	ends := f.ends(addr)
+	for i, inst := range f.Insts {
+		_, isEnd := slices.BinarySearch(ends, i)
+		if inst.Kind == Call || inst.Kind == IndirectCall || inst.Kind == IndirectJump && isEnd {
+			transfers = append(transfers, Transfer{inst, f.program.calleeOf(f, i)})
+		} else if isEnd {
+			for _, target := range f.destinations(i) {
+				transfers = append(transfers, Transfer{inst, f.program.calleeAt(target)})
+			}
+		}
+	}
+	return transfers
+}
 
 // calleeOf returns where the call or jump at position i of f goes.
 func (p *Program) calleeOf(f *Function, i int) Callee {

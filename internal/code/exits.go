@@ -98,8 +98,8 @@ func (w *exitWalk) leave(exit Exit) {
 	}
 }
 
-// ends returns the positions of the instructions at which control leaves the
-// function, other than by a call, once it has come in at addr.
+// ends returns, in order, the positions of the instructions at which control
+// leaves the function, other than by a call, once it has come in at addr.
 func (f *Function) ends(addr uint64) []int {
 	reached := f.reachableFrom(addr)
 	start, _ := f.Index(f.Entry)
@@ -119,7 +119,9 @@ func (f *Function) ends(addr uint64) []int {
 			found = append(found, i)
 		}
 	}
-	return append(found, f.tailJumps(indirect)...)
+	found = append(found, f.tailJumps(indirect)...)
+	slices.Sort(found)
+	return found
 }
 
 // destinations returns the addresses outside the function that the instruction

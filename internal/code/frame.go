@@ -94,3 +94,30 @@ func (f *Function) meddles() bool {
 		return inst.has(meddles) || f.touchesReturnAddress(inst)
 	})
 }
+
+// Linkage is how to find a function's caller without call frame information.
+type Linkage uint8
+
+// The kinds of linkage.
+const (
+	Unlinked  Linkage = iota // there is no telling
+	Untouched                // the return address is where the call left it
+	Linked                   // the frame pointer points at the caller's, with the return address beside it
+)
+
+// LinkageAt returns the linkage just before the instruction at addr runs.
+func (f *Function) LinkageAt(addr uint64) Linkage {
+	at, _ := f.Index(addr)
+	start, _ := f.Index(f.Entry)
+	before := f.Insts
+	if at >= start {
+		before = f.Insts[start:at]
+	}
+	switch {
+	case f.Insts[at].Kind == Return, !slices.ContainsFunc(before, Inst.GrowsFrame):
+		return Untouched
+	case slices.ContainsFunc(before, func(inst Inst) bool { return inst.has(linksFrame) }):
+		return Linked
+	}
+	return Unlinked
+}

@@ -38,23 +38,9 @@ func (p *Program) height(addr uint64, depth int) int {
 }
 
 func (p *Program) heightOf(f *Function, addr uint64, depth int) int {
-	var callees []Callee
-	for i, inst := range f.Insts {
-		if inst.Kind == Call || inst.Kind == IndirectCall {
-			callees = append(callees, p.calleeOf(f, i))
-		}
-	}
-	for _, i := range f.ends(addr) {
-		if f.Insts[i].Kind == IndirectJump {
-			callees = append(callees, p.calleeOf(f, i))
-		}
-		for _, target := range f.destinations(i) {
-			callees = append(callees, p.calleeAt(target))
-		}
-	}
 	tallest := 0
-	for _, callee := range callees {
-		if tallest = max(tallest, p.calleeHeight(callee, depth+1)); tallest >= maxHeight {
+	for _, transfer := range f.Transfers(addr) {
+		if tallest = max(tallest, p.calleeHeight(transfer.Callee, depth+1)); tallest >= maxHeight {
 			return harmful
 		}
 	}

@@ -108,25 +108,3 @@ func (f *Function) pageReferences(note func(target uint64, isSlot bool)) {
 		}
 	}
 }
-
-// HandsOver reports whether the function at from calls, jumps to or runs on
-// into the entry at to, so that one call would be seen at both.
-func (p *Program) HandsOver(from, to uint64) bool {
-	f, err := p.FunctionAt(from)
-	if err != nil || from == to {
-		return false
-	}
-	if f.Contains(to) {
-		at, _ := f.Index(to)
-		return f.reachableFrom(from)[at]
-	}
-	for i, inst := range f.Insts {
-		if slices.Contains(f.destinations(i), to) {
-			return true
-		}
-		if leaves := inst.Kind != Plain && inst.Target != 0 && !f.Contains(inst.Target); leaves && p.calleeOf(f, i).Address == to {
-			return true
-		}
-	}
-	return false
-}

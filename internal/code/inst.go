@@ -47,6 +47,7 @@ const (
 	endBranch                    // endbr64
 	push                         // of a register
 	growsFrame                   // belongs to a prologue
+	linksFrame                   // points the frame pointer at the saved one
 	popsFrame                    // belongs to an epilogue
 	meddles                      // a system call, a change of stack, or a use of the link register
 	atSP                         // reads or writes memory at the stack pointer plus displacement

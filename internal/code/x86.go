@@ -114,6 +114,9 @@ func (x *x86Fields) describeMove(inst *Inst, to, from byte) {
 	if x.memory && x.base == ripBase && x.rex&rexW != 0 {
 		inst.traits |= viaSlot
 	}
+	if to == rbp && from == rsp && !x.memory {
+		inst.traits |= linksFrame
+	}
 	if to == rsp && (x.memory || from != rbp) {
 		inst.traits |= meddles
 	}

@@ -32,9 +32,11 @@ func TestScripts(t *testing.T) {
 			t.Parallel()
 			testscript.Run(t, testscript.Params{
 				Files:         scripts,
+				WorkdirRoot:   testrig.Dir(t), // which a desk's user can enter
 				Cmds:          scriptcmd.Commands(),
 				UpdateScripts: os.Getenv("PROBESH_UPDATE") != "",
 				Setup: func(env *testscript.Env) error {
+					scriptcmd.Setup(env)
 					env.Vars = append(env.Vars, variables...)
 					env.Setenv("HOME", filepath.Join(env.WorkDir, ".home"))
 					return os.Mkdir(env.Getenv("HOME"), 0o755)
@@ -54,6 +56,7 @@ func scriptEnvironment(t *testing.T) []string {
 	testrig.Must(t, err)
 	variables := []string{
 		"PATH=" + filepath.Dir(testrig.Probesh(t)) + ":" + os.Getenv("PATH"),
+		"PROBESH=" + testrig.Probesh(t), // for sudo, which has a PATH of its own
 		"TESTDATA=" + testdata,
 		"REPO=" + filepath.Dir(filepath.Dir(testdata)),
 		"RUSTUP_HOME=" + filepath.Join(home, ".rustup"),

@@ -37,15 +37,7 @@ type Manager struct {
 func Connect(ctx context.Context) (*Manager, error) {
 	dir := cmp.Or(os.Getenv("XDG_RUNTIME_DIR"), "/run/user/"+strconv.Itoa(os.Getuid()))
 	socket := filepath.Join(dir, "systemd", "private")
-	m := &Manager{}
-	var err error
-	m.conn, err = systemd.NewConnection(func() (*dbus.Conn, error) {
-		conn, err := dial(ctx, socket)
-		if err == nil && m.object == nil {
-			m.object = conn.Object("org.freedesktop.systemd1", "/org/freedesktop/systemd1")
-		}
-		return conn, err
-	})
+	m, err := connect(ctx, socket)
 	if err != nil {
 		if syscallErr, ok := errors.AsType[*os.SyscallError](err); ok {
 			err = syscallErr.Err
@@ -56,24 +48,33 @@ func Connect(ctx context.Context) (*Manager, error) {
 	return m, nil
 }
 
-func dial(ctx context.Context, path string) (*dbus.Conn, error) {
+func connect(ctx context.Context, path string) (*Manager, error) {
 	ctx, cancel := context.WithTimeout(ctx, answerPatience)
 	defer cancel()
-	socket, err := new(net.Dialer).DialContext(ctx, "unix", path)
-	if err != nil {
-		return nil, err
-	}
-	defer context.AfterFunc(ctx, func() { _ = socket.Close() })()
-	conn, err := dbus.NewConn(socket)
-	if err == nil {
+	// The handshake takes no context, so only closing its socket can end it.
+	failed, fail := context.WithCancel(context.Background())
+	keep := context.AfterFunc(ctx, fail)
+	m := &Manager{}
+	var err error
+	m.conn, err = systemd.NewConnection(func() (*dbus.Conn, error) {
+		socket, err := new(net.Dialer).DialContext(ctx, "unix", path)
+		if err != nil {
+			return nil, err
+		}
+		conn, err := dbus.NewConn(socket, dbus.WithContext(failed))
+		if err != nil {
+			return nil, errors.Join(err, socket.Close())
+		}
+		if m.object == nil {
+			m.object = conn.Object("org.freedesktop.systemd1", "/org/freedesktop/systemd1")
+		}
 		// A private socket has no bus daemon behind it to say Hello to.
-		err = conn.Auth([]dbus.Auth{dbus.AuthExternal(strconv.Itoa(os.Geteuid()))})
-	}
-	if err != nil {
-		_ = socket.Close()
+		return conn, conn.Auth([]dbus.Auth{dbus.AuthExternal(strconv.Itoa(os.Geteuid()))})
+	})
+	if err != nil || !keep() {
 		return nil, cmp.Or(context.Cause(ctx), err)
 	}
-	return conn, nil
+	return m, nil
 }
 
 // Close ends the connection. Scopes live on.

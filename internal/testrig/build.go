@@ -59,7 +59,7 @@ func GoProgram(t testing.TB, pkg string, env ...string) string {
 	t.Helper()
 	return buildOnce(t, fmt.Sprintf("%q %q", pkg, env), func(dir string) (string, error) {
 		path := filepath.Join(dir, filepath.Base(pkg))
-		_, err := output("", append([]string{"CGO_ENABLED=0"}, env...), "go", "build", "-o", path, pkg)
+		_, err := output("", append([]string{"CGO_ENABLED=0"}, env...), "go", "build", "-buildvcs=false", "-o", path, pkg)
 		return path, err
 	})
 }

@@ -2,7 +2,10 @@ package testrig
 
 import (
 	"errors"
+	"os"
 	"os/exec"
+	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 )
@@ -29,4 +32,18 @@ func Finish(t testing.TB, cmd *exec.Cmd) Result {
 		Must(t, err)
 	}
 	return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}
+}
+
+// Proc returns the text of a file in a process's /proc folder.
+func Proc(t testing.TB, pid int, name string) string {
+	t.Helper()
+	return ReadFile(t, filepath.Join("/proc", strconv.Itoa(pid), name))
+}
+
+// ReadFile returns the text of a file that must exist.
+func ReadFile(t testing.TB, path string) string {
+	t.Helper()
+	text, err := os.ReadFile(path)
+	Must(t, err)
+	return string(text)
 }

@@ -45,6 +45,9 @@ func prepare() (err error) {
 // make test` it would become the invoking user, and with a debuginfod server
 // named it would use the network.
 func scrubEnvironment() error {
+	if os.Getenv(atDeskVariable) != "" {
+		return nil // it was scrubbed outside, and the rest is the test's doing
+	}
 	for _, entry := range os.Environ() {
 		name, _, _ := strings.Cut(entry, "=")
 		if strings.HasPrefix(name, "SUDO_") || strings.HasPrefix(name, "DEBUGINFOD_") || name == "PROBESH_PATH" {

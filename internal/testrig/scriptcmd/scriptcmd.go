@@ -19,6 +19,7 @@ func Commands() map[string]func(*testscript.TestScript, bool, []string) {
 	return map[string]func(*testscript.TestScript, bool, []string){
 		"exits": exits,
 		"await": await,
+		"desk":  desk,
 	}
 }
 

@@ -17,10 +17,8 @@ func traceHeadline(t *trace.Trace) string {
 		line = "frame"
 	}
 	line += " of " + render.Plural(t.Len(), "event") + " in " + spellDuration(t.Duration())
-	if lost, atLeast := t.Lost(); atLeast {
-		line += ", at least " + render.Count(lost) + " lost"
-	} else if lost > 0 {
-		line += ", " + render.Count(lost) + " lost"
+	if lost := spellLost(t); lost != "" {
+		line += ", " + lost
 	}
 	if t.Window().Interrupted {
 		line += ", interrupted"
@@ -29,6 +27,18 @@ func traceHeadline(t *trace.Trace) string {
 		line += ", stopped at the memory limit"
 	}
 	return line
+}
+
+// spellLost says how many events were lost, or nothing if none were.
+func spellLost(t *trace.Trace) string {
+	lost, atLeast := t.Lost()
+	switch {
+	case lost == 0:
+		return ""
+	case atLeast:
+		return "at least " + render.Plural(lost, "event") + " lost"
+	}
+	return render.Plural(lost, "event") + " lost"
 }
 
 func traceRow(t *trace.Trace) []string {

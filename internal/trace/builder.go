@@ -63,10 +63,7 @@ func (b *Builder) Thread(t Thread) ThreadID {
 }
 
 func (b *Builder) task(t Thread) uint32 {
-	key := Thread{TID: t.TID}
-	if t.Task != 0 {
-		key = Thread{PID: t.PID, Task: t.Task}
-	}
+	key := t.Flow()
 	id, seen := b.taskIDs[key]
 	if !seen {
 		id = uint32(len(b.taskIDs))
@@ -158,6 +155,9 @@ func (b *Builder) Finish(w Window, verdict func(ProbeID) Verdict) *Trace {
 	slices.SortStableFunc(b.late, func(x, y row) int { return cmp.Compare(x.time, y.time) })
 	s.rows.merge(b.late)
 	slices.SortStableFunc(s.gaps, func(x, y Gap) int { return cmp.Compare(x.From, y.From) })
+	for id, g := range s.groupOf {
+		s.probes[id].Returns = s.probes[id].Returns || g.returns > 0 // text does not say beforehand
+	}
 	s.judge = verdict
 	return &Trace{store: s, end: s.rows.len, window: w}
 }

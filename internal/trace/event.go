@@ -56,6 +56,15 @@ type Thread struct {
 	Task uint64
 }
 
+// Flow returns the part of t that tells one flow of control from another: its
+// goroutine if it has one, and otherwise its thread id. Calls pair within a flow.
+func (t Thread) Flow() Thread {
+	if t.Task != 0 {
+		return Thread{PID: t.PID, Task: t.Task}
+	}
+	return Thread{TID: t.TID}
+}
+
 // Stack is a call stack, innermost frame first.
 type Stack struct {
 	Frames []StackEntry

@@ -92,6 +92,9 @@ func (s Spans) At(i int) Span {
 	return Span{s.store.event(int(p.entry)), s.store.event(int(p.end))}
 }
 
+// EntryIndex returns the Index of span i's entry.
+func (s Spans) EntryIndex(i int) int { return int(s.pairs[i].entry) }
+
 // Duration returns the duration of span i, far more cheaply than At.
 func (s Spans) Duration(i int) int64 {
 	p := s.pairs[i]

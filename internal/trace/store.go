@@ -13,9 +13,7 @@ type store struct {
 	groups  []*group // in the order that their names were added
 	groupOf []*group // by ProbeID
 	byName  map[string]*group
-	// taskOf numbers, by ThreadID, the line of execution within which calls
-	// pair. Threads that differ only in name share one, and so do those that
-	// ran the same goroutine.
+	// taskOf numbers each thread's Flow, by ThreadID.
 	taskOf []uint32
 
 	indexed  bool

@@ -1,0 +1,91 @@
+// Package atomicfile writes a file so that it appears whole or not at all.
+package atomicfile
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"math/rand/v2"
+	"os"
+	"path/filepath"
+)
+
+// Write has fill write the file at path. If anything fails, or ctx ends, what
+// was there before is untouched. A symbolic link is followed, and a replaced
+// file's permissions are kept. A pipe or a device is simply written to.
+func Write(ctx context.Context, path string, fill func(io.Writer) error) error {
+	err := write(path, func(w io.Writer) error {
+		buffered := bufio.NewWriterSize(cancellable{ctx, w}, 64<<10)
+		if err := fill(buffered); err != nil {
+			return err
+		}
+		return buffered.Flush()
+	})
+	if err == nil {
+		return nil
+	}
+	// The temporary file's name would only puzzle the reader.
+	if failed, ok := errors.AsType[*fs.PathError](err); ok {
+		err = failed.Err
+	} else if failed, ok := errors.AsType[*os.LinkError](err); ok {
+		err = failed.Err
+	}
+	return fmt.Errorf("cannot write %s: %w; name a file in a folder that exists, is yours to write to, and has room", path, err)
+}
+
+func write(path string, fill func(io.Writer) error) error {
+	old, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return replace(path, nil, fill)
+	case !old.Mode().IsRegular():
+		file, err := os.OpenFile(path, os.O_WRONLY, 0)
+		if err != nil {
+			return err
+		}
+		return errors.Join(fill(file), file.Close())
+	}
+	if path, err = filepath.EvalSymlinks(path); err != nil {
+		return err
+	}
+	return replace(path, old, fill)
+}
+
+func replace(path string, old fs.FileInfo, fill func(io.Writer) error) (err error) {
+	// Unlike os.CreateTemp, this leaves the permissions to the umask.
+	file, err := os.OpenFile(filepath.Join(filepath.Dir(path), fmt.Sprintf(".probesh-%016x", rand.Uint64())), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return err
+	}
+	defer func() {
+		if err != nil {
+			_ = file.Close()
+			_ = os.Remove(file.Name())
+		}
+	}()
+	if old != nil {
+		_ = file.Chmod(old.Mode().Perm()) // some file systems have no permissions
+	}
+	if err := fill(file); err != nil {
+		return err
+	}
+	if err := errors.Join(file.Sync(), file.Close()); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), path)
+}
+
+type cancellable struct {
+	ctx context.Context
+	out io.Writer
+}
+
+func (c cancellable) Write(p []byte) (int, error) {
+	if err := c.ctx.Err(); err != nil {
+		return 0, err
+	}
+	return c.out.Write(p)
+}

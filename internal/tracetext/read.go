@@ -1,0 +1,159 @@
+// Package tracetext reads the text that ftrace and `perf script` print.
+package tracetext
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"probesh/internal/trace"
+)
+
+// Unread describes the lines that could not be read.
+type Unread struct {
+	Count int
+	// Line and Text are the number and the start of the first.
+	Line int
+	Text string
+}
+
+// Read makes a trace of text. Text with no event in it is an error.
+func Read(r io.Reader) (*trace.Trace, Unread, error) {
+	lines, err := scanLines(r)
+	if err != nil {
+		return nil, Unread{}, err
+	}
+	builder := trace.NewBuilder()
+	text := reader{builder: builder, losses: newLosses(builder), probes: map[string]trace.ProbeID{}, groups: map[string]string{}}
+	for number := 1; lines.Scan(); number++ {
+		line := trimBlanks(strings.TrimPrefix(lines.Text(), "\ufeff"))
+		if line != "" && !text.read(line) {
+			text.skip(number, line)
+		}
+	}
+	text.flush()
+	if err := lines.Err(); err != nil {
+		return nil, text.unread, err
+	}
+	if builder.Len() == 0 {
+		return nil, text.unread, text.noEvents()
+	}
+	return builder.Finish(text.losses.finish(), nil), text.unread, nil
+}
+
+type reader struct {
+	builder *trace.Builder
+	losses  *losses
+	probes  map[string]trace.ProbeID // by name and labels
+	groups  map[string]string        // the first group seen with each name
+	key     []byte
+
+	payload payload
+	// pending is the last event, held back while lines of its stack may follow.
+	pending    trace.Record
+	hasPending bool
+	stack      []trace.StackEntry
+
+	sawHeader bool
+	unread    Unread
+}
+
+// read reports whether it understood the line.
+func (r *reader) read(line string) bool {
+	// A thread's name may start with '#', so events come first.
+	if who, what, ok := cutPrefix(line); ok && !strings.HasPrefix(line, "# ") {
+		r.flush()
+		return r.readEvent(who, what)
+	}
+	switch {
+	case strings.HasPrefix(line, "#"):
+		r.readComment(line)
+		return true
+	case strings.HasPrefix(line, "=> "), strings.HasPrefix(line, "cpus="):
+		return true // ftrace's stacks, which lack the direct caller; trace-cmd's header
+	}
+	if entry, ok := parseStackEntry(line); ok && r.hasPending {
+		r.stack = append(r.stack, entry)
+		return true
+	}
+	return r.losses.readNotice(line)
+}
+
+func (r *reader) readComment(line string) {
+	opensHeader := strings.HasPrefix(line, "# tracer:") || strings.HasPrefix(line, "# ========")
+	if opensHeader && !r.sawHeader && !r.hasPending && r.builder.Len() == 0 {
+		r.sawHeader, r.unread = true, Unread{} // what came before was a login banner
+	}
+	r.losses.readHeader(line)
+}
+
+func (r *reader) readEvent(who prefix, what string) bool {
+	if count, lost := strings.CutPrefix(what, "PERF_RECORD_LOST lost "); lost {
+		r.losses.note(who.cpu, count)
+		r.losses.see(who.time, who.cpu)
+		return true
+	}
+	if strings.HasPrefix(what, "PERF_RECORD_") || strings.HasSuffix(what, "stack trace>") && what[0] == '<' {
+		return true
+	}
+	if !r.payload.parse(what) {
+		return false
+	}
+	r.losses.see(who.time, who.cpu)
+	r.hasPending = true
+	r.pending = trace.Record{
+		Time: who.time, Probe: r.probe(&r.payload), Kind: r.payload.kind,
+		Thread: r.builder.Thread(who.thread), CPU: who.cpu, Values: r.payload.values,
+	}
+	return true
+}
+
+func (r *reader) flush() {
+	if r.hasPending {
+		r.pending.Stack = r.builder.Stack(trace.Stack{Frames: r.stack})
+		r.builder.Append(&r.pending)
+	}
+	r.hasPending, r.stack = false, r.stack[:0]
+}
+
+// probe returns the probe with the payload's name and labels. An event is named
+// without its group, unless another group has taken that name.
+func (r *reader) probe(p *payload) trace.ProbeID {
+	name := p.name
+	if group, taken := r.groups[name]; !taken {
+		r.groups[name] = p.group
+	} else if group != p.group && group != "" && p.group != "" {
+		name = p.group + ":" + name
+	}
+	r.key = append(r.key[:0], name...)
+	for _, label := range p.labels {
+		r.key = append(append(r.key, ' '), label...)
+	}
+	id, seen := r.probes[string(r.key)]
+	if !seen {
+		id = r.builder.AddProbe(trace.Probe{Name: name, Labels: slices.Clone(p.labels)})
+		r.probes[string(r.key)] = id
+	}
+	return id
+}
+
+func (r *reader) skip(number int, line string) {
+	const shown = 80
+	if r.unread.Count++; r.unread.Count == 1 {
+		r.unread.Line, r.unread.Text = number, line[:min(len(line), shown)]
+	}
+}
+
+func (r *reader) noEvents() error {
+	switch {
+	case r.unread.Count > 0:
+		return fmt.Errorf("no line of it is an event; line %d is %q\n"+
+			"give a saved trace, ftrace text with times in seconds and without latency-format, "+
+			"or the output of `perf script` with at least the fields tid, time and event", r.unread.Line, r.unread.Text)
+	case r.sawHeader:
+		return errors.New("it has a header but no events, so nothing fired; record with probesh to learn why")
+	}
+	return errors.New("it is empty, and has no events; record it again")
+}

@@ -36,15 +36,15 @@ func TestManager(t *testing.T) {
 				"reuse": aNameCanBeUsedAgain, "environment": environmentIsTheDesktops, "dead": startRefusesADeadProcess,
 				"cancel": stopCanBeCancelled,
 			} {
-				t.Run(name, func(t *testing.T) { test(connect(t)) })
+				t.Run(name, func(t *testing.T) { test(connected(t)) })
 			}
 			// Last, since it moves the test itself.
-			t.Run("own", func(t *testing.T) { stopRefusesItsOwnScope(connect(t)) })
+			t.Run("own", func(t *testing.T) { stopRefusesItsOwnScope(connected(t)) })
 		})
 	}
 }
 
-func connect(t *testing.T) bench {
+func connected(t *testing.T) bench {
 	m, err := Connect(t.Context())
 	testrig.Must(t, err)
 	t.Cleanup(m.Close)

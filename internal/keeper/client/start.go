@@ -1,0 +1,119 @@
+package client
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+	"golang.org/x/term"
+
+	"probesh/internal/keeper"
+	"probesh/internal/wire"
+)
+
+// Start starts a keeper. If sudo wants a password, it is asked for once where
+// a person can type it, and is otherwise an error.
+func Start(ctx context.Context, sink Sink) (*Client, error) {
+	if os.Geteuid() == 0 {
+		cmd := exec.Command("/proc/self/exe", keeper.Arg)
+		cmd.Args[0] = os.Args[0]
+		c, err := start(cmd, sink)
+		if err != nil {
+			return nil, fmt.Errorf("cannot start the keeper: %w", err)
+		}
+		return c, nil
+	}
+	sudo, err := exec.LookPath("sudo")
+	if err != nil {
+		return nil, errors.New("probes need root, and there is no sudo on PATH; install sudo, or run probesh as root")
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return nil, fmt.Errorf("cannot find probesh's own file, to run it through sudo: %w", err)
+	}
+	viaSudo := func() (*Client, error) { return start(exec.Command(sudo, "-n", "--", self, keeper.Arg), sink) }
+	c, err := viaSudo()
+	if err != nil && hasTerminal() {
+		if err = askPassword(ctx, sudo); err == nil {
+			c, err = viaSudo()
+		}
+	}
+	if ctx.Err() != nil && err != nil {
+		return nil, context.Cause(ctx)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("probes need root, and sudo did not give it (%w); "+
+			"run probesh on a terminal, where sudo can ask for a password, or as root, or with passwordless sudo", err)
+	}
+	return c, nil
+}
+
+func hasTerminal() bool {
+	tty, err := os.Open("/dev/tty")
+	if err != nil {
+		return false
+	}
+	_ = tty.Close()
+	return term.IsTerminal(unix.Stdin) || term.IsTerminal(unix.Stderr)
+}
+
+// askPassword lets sudo ask in the foreground, and remember the answer for this
+// terminal. The keeper itself runs in the background, where it could not ask.
+func askPassword(ctx context.Context, sudo string) error {
+	cmd := exec.CommandContext(ctx, sudo, "-v", "-p", "[sudo] probesh needs root to set probes; password for %p: ")
+	cmd.Stderr = os.Stderr
+	cmd.Cancel = func() error { return cmd.Process.Signal(unix.SIGTERM) } // so that it restores the echo
+	return cmd.Run()
+}
+
+// child is the keeper's process, or the sudo that runs it.
+type child struct {
+	cmd           *exec.Cmd
+	stdin, stdout *os.File
+	stderr        bytes.Buffer
+}
+
+func start(cmd *exec.Cmd, sink Sink) (*Client, error) {
+	requests, stdin, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	stdout, data, err := os.Pipe()
+	if err != nil {
+		return nil, errors.Join(err, requests.Close(), stdin.Close())
+	}
+	_, _ = unix.FcntlInt(data.Fd(), unix.F_SETPIPE_SZ, 4*wire.MaxPages) // fewer wake-ups, if allowed
+	ch := &child{cmd: cmd, stdin: stdin, stdout: stdout}
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.Dir = requests, data, &ch.stderr, "/"
+	// In a group of its own, it survives whatever is sent to the shell's job,
+	// and can then clean up.
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
+	if err := errors.Join(cmd.Start(), requests.Close(), data.Close()); err != nil {
+		return nil, errors.Join(err, stdin.Close(), stdout.Close())
+	}
+	c := connect(ch, sink)
+	if _, err := c.await(); err != nil { // its greeting
+		if _ = c.Close(); c.cause != nil {
+			err = c.cause
+		}
+		return nil, err
+	}
+	return c, nil
+}
+
+// wait returns once the child has exited, with its last words if it failed.
+func (ch *child) wait() error {
+	_ = ch.stdin.Close()
+	_ = ch.stdout.Close()
+	err := ch.cmd.Wait()
+	if said := strings.TrimSpace(ch.stderr.String()); err != nil && said != "" {
+		return errors.New(said)
+	}
+	return err
+}

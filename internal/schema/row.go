@@ -1,0 +1,126 @@
+package schema
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"probesh/internal/probe"
+	"probesh/internal/wire"
+)
+
+// row is the fields that one site records, with their fetch expressions.
+type row struct {
+	fields  []wire.Field
+	fetches []string
+	large   bool
+}
+
+const (
+	word = "x64"
+	// The kernel copies arrays of up to 64 words. Six of them leave room in a
+	// page for the registers and the user's values.
+	stackPieces, pieceWords = 6, 64
+)
+
+func (r *row) add(name, kernelType, fetch string) {
+	r.fields, r.fetches = append(r.fields, wire.Field{Name: name, Type: kernelType}), append(r.fetches, fetch)
+}
+
+func (r *row) clone() row { return row{slices.Clone(r.fields), slices.Clone(r.fetches), r.large} }
+
+func (r *row) frame(frame probe.Frame) {
+	for _, part := range [...][2]string{{FrameField, frame.Base}, {TaskField, frame.Task}, {TopField, frame.Top}} {
+		if part[1] != "" {
+			r.add(part[0], word, part[1])
+		}
+	}
+}
+
+// caller gives every entry with a frame the field, known or not, so that all
+// of them can share an event.
+func (r *row) caller(spec *Spec, site *probe.Site, known bool) {
+	switch {
+	case known:
+		r.add(CallerField, word, spec.ReturnAddress)
+	case site.Frame.Base != "":
+		r.add(CallerField, word, `\0`)
+	}
+}
+
+func (r *row) stack(registers []string) {
+	if len(registers) == 0 {
+		return
+	}
+	r.large = true
+	for i, register := range registers {
+		r.add(RegisterField+strconv.Itoa(i), word, register)
+	}
+	for i := range stackPieces {
+		r.add(StackField+strconv.Itoa(i), fmt.Sprintf("%s[%d]", word, pieceWords), fmt.Sprintf("+%d(%%sp)", i*pieceWords*8))
+	}
+}
+
+// values adds the user's values, and the pointers on the way to them.
+func (r *row) values(labels []string, fetches []probe.Fetch, withStrings bool) []Value {
+	if len(fetches) == 0 {
+		return nil
+	}
+	values := make([]Value, len(fetches))
+	pointerFields := map[string]string{}
+	for i, fetch := range fetches {
+		if fetch.Expr == "" || fetch.Type.Kind == probe.String && !withStrings {
+			continue
+		}
+		values[i] = Value{Field: fieldName(labels[i], i), Type: fetch.Type}
+		r.add(values[i].Field, kernelType(fetch.Type), fetch.Expr)
+		for pointer := fetch.Pointer; pointer != "" && pointer != "%sp"; pointer = operandOf(pointer) {
+			if pointerFields[pointer] == "" {
+				pointerFields[pointer] = "_via" + strconv.Itoa(len(pointerFields))
+				r.add(pointerFields[pointer], word, pointer)
+			}
+			values[i].Pointers = append(values[i].Pointers, pointerFields[pointer])
+		}
+	}
+	return values
+}
+
+// operandOf returns the x of "+8(x)", or "" if expr follows no pointer.
+func operandOf(expr string) string {
+	_, inner, ok := strings.Cut(expr, "(")
+	if !ok || strings.HasPrefix(inner, `\`) {
+		return ""
+	}
+	return strings.TrimSuffix(inner, ")")
+}
+
+// fieldName keeps a label where it can, since the kernel's messages quote it.
+func fieldName(label string, index int) string {
+	const longest = 32
+	plain := label != "" && len(label) <= longest && !strings.ContainsFunc(label, func(c rune) bool { return !isWordChar(c) }) &&
+		label[0] > '9' && label[0] != '_' && !strings.HasPrefix(label, "common_")
+	if plain {
+		return label
+	}
+	return "_arg" + strconv.Itoa(index)
+}
+
+func isWordChar(c rune) bool {
+	return c == '_' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9'
+}
+
+func kernelType(t probe.Type) string {
+	bits := strconv.Itoa(t.Size * 8)
+	switch {
+	case t.Kind == probe.String:
+		return "string"
+	case t.Bits != 0:
+		return fmt.Sprintf("b%d@%d/%s", t.Bits, t.Shift, bits)
+	case t.Kind == probe.Signed:
+		return "s" + bits
+	case t.Kind == probe.Pointer, t.Kind == probe.Float:
+		return "x" + bits
+	}
+	return "u" + bits
+}

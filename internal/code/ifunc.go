@@ -16,7 +16,7 @@ func (p *Program) ResolverTargets(addr uint64) ([]uint64, error) {
 	if err != nil {
 		return nil, err
 	}
-	targets := slices.DeleteFunc(slices.Clone(references), func(ref uint64) bool { return !p.isEntry(ref) })
+	targets := slices.DeleteFunc(slices.Clone(references), func(ref uint64) bool { return !p.IsEntry(ref) })
 	if len(targets) == 0 {
 		for _, table := range references {
 			targets = append(targets, p.tableOfFunctions(table)...)
@@ -26,19 +26,11 @@ func (p *Program) ResolverTargets(addr uint64) ([]uint64, error) {
 	return slices.Compact(targets), nil
 }
 
-func (p *Program) isEntry(addr uint64) bool {
-	if !p.file.IsCode(addr) {
-		return false
-	}
-	parts := p.Bounds(addr)
-	return len(parts) == 0 || parts[0].Start == addr
-}
-
 func (p *Program) tableOfFunctions(addr uint64) (functions []uint64) {
 	const longest = 64
 	for ; len(functions) < longest; addr += 8 {
 		slot, err := p.file.SlotAt(addr)
-		if err != nil || !p.isEntry(slot.Target) {
+		if err != nil || !p.IsEntry(slot.Target) {
 			break
 		}
 		functions = append(functions, slot.Target)

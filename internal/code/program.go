@@ -63,6 +63,24 @@ func within(parts []Range, addr uint64) bool {
 	return false
 }
 
+// IsEntry reports whether a function may begin at addr: nothing that is known
+// of the code there speaks against it.
+func (p *Program) IsEntry(addr uint64) bool {
+	if !p.file.IsCode(addr) {
+		return false
+	}
+	if parts := p.Bounds(addr); len(parts) > 0 {
+		// Without symbols, the cold part of a function looks like another.
+		row, described := p.frames.RowAt(addr)
+		return parts[0].Start == addr && (!described || row.CFA == cfi.ConventionOf(p.file.Arch).Entry)
+	}
+	if p.file.Arch != elffile.ARM64 {
+		return true // there is no reading x86-64 code backwards
+	}
+	before, err := p.InstAt(addr - arm64Length)
+	return err != nil || before.Kind != Plain || before.has(padding)
+}
+
 // ErrNoBounds says that nothing tells where a function begins and ends.
 var ErrNoBounds = errors.New("neither a symbol nor call frame information says where the function ends")
 

@@ -64,3 +64,7 @@ func mayImport(file *elffile.File, name string) (may bool) {
 // IsGo reports whether addr is in code of the Go toolchain. In a program that
 // uses cgo, the C functions are those that .eh_frame describes.
 func (p *Program) IsGo(addr uint64) bool { return p.runtime().hasGo && !p.frames.InEHFrame(addr) }
+
+// ExceptionFree reports whether the file is built so that no exception is
+// meant to pass through its functions.
+func (p *Program) ExceptionFree() bool { return p.runtime().exceptionFree }

@@ -1,5 +1,7 @@
 package dwarfinfo
 
+import "debug/dwarf"
+
 // OpCode is an operation of a location expression. The many encodings of one
 // operation have one code here.
 type OpCode uint8
@@ -17,6 +19,7 @@ const (
 	OpPiece                       // ends a piece of Value bits
 	OpImplicitValue               // the object is Bytes
 	OpEntryValue                  // pushes what Inner gave when the function was entered
+	OpTruncate                    // keeps the low Value bits, as an unsigned number
 	OpImplicitPointer
 	OpThreadLocal
 	OpCFA
@@ -65,6 +68,7 @@ const (
 	dwImplicitValue, dwAddrx, dwConstx    = 0x9e, 0xa1, 0xa2
 	dwImplicitPointer, dwEntryValue       = 0xa0, 0xa3
 	dwGNUImplicitPointer, dwGNUEntryValue = 0xf2, 0xf3
+	dwConvert, dwGNUConvert               = 0xa8, 0xf7
 )
 
 // expression decodes an attribute that is a block.
@@ -139,6 +143,15 @@ func (u *unit) readOp(c *cursor, code uint8, depth int) Op {
 		c.skip(uint64(formRefAddr.size(u.encoding)))
 		c.sleb()
 		return Op{Code: OpImplicitPointer}
+	case dwConvert, dwGNUConvert:
+		offset := c.uleb()
+		if offset == 0 { // the type of an address
+			return Op{Code: OpTruncate, Value: 8 * addressSize}
+		}
+		e := u.dieAt(u.start + offset)
+		if t := baseType(e, int64(e.attr(dwarf.AttrByteSize).number)); t.Kind == Unsigned && t.Size > 0 {
+			return Op{Code: OpTruncate, Value: 8 * t.Size}
+		}
 	case dwEntryValue, dwGNUEntryValue:
 		if depth == 0 {
 			return Op{Code: OpEntryValue, Inner: u.readOps(c.take(c.uleb()), depth+1)}

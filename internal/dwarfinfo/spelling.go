@@ -87,3 +87,9 @@ func (s spelling) arrayOf(count int64) spelling {
 func (s spelling) returnedBy(params []string) spelling {
 	return spelling{s.left, "(" + strings.Join(params, ", ") + ")" + s.right}
 }
+
+// Named returns a type that no debug information describes, with a spelling.
+func (t Type) Named(name string) *Type {
+	t.spelling = spelling{left: name}
+	return &t
+}

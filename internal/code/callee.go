@@ -123,24 +123,28 @@ func (p *Program) arm64Stub(addr uint64) (jump Inst, slot uint64, ok bool) {
 	return Inst{}, 0, false
 }
 
-// pageRegisters tracks the arm64 registers that adrp has pointed at a page.
-type pageRegisters [32]uint64
+// pageRegisters tracks the arm64 registers that hold an address built from adrp.
+type pageRegisters [32]struct {
+	value uint64
+	known bool
+}
 
-// step returns the address that w completes from such a page, or 0, and
+// step returns the address that w completes from such a register, or 0, and
 // whether it loads the pointer that is there.
 func (r *pageRegisters) step(w word, addr uint64) (target uint64, isSlot bool) {
 	const pageShift = 12
-	switch page := r[w.rn()]; {
+	from, to := r[w.rn()], &r[w.rd()]
+	switch {
 	case w.isAdrp():
-		r[w.rd()] = (addr>>pageShift + w.adrOffset()) << pageShift
-		return 0, false
-	case !w.isAddConstant() && !w.isLoadAtOffset():
-		return 0, false
-	case page != 0 && w.isAddConstant():
-		target = page + w.field(10, 12)
-	case page != 0:
-		target, isSlot = page+8*w.field(10, 12), true
+		to.value, to.known = (addr>>pageShift+w.adrOffset())<<pageShift, true
+	case w.isAddConstant() && from.known:
+		to.value, to.known = from.value+w.field(10, 12), true
+		return to.value, false
+	case w.isAddConstant(), w.isLoadAtOffset():
+		to.value, to.known = 0, false
+		if from.known {
+			return from.value + 8*w.field(10, 12), true
+		}
 	}
-	r[w.rd()] = 0
-	return target, isSlot
+	return 0, false
 }

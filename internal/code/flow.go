@@ -63,7 +63,7 @@ func (f *Function) InLoop(addr uint64) bool {
 	reached := make([]bool, len(f.Insts))
 	f.reach(reached, f.successors(nil, at))
 	for i, inst := range f.Insts {
-		if reached[i] && inst.Kind == IndirectJump {
+		if (reached[i] || i == at) && inst.Kind == IndirectJump {
 			f.reach(reached, f.orphans())
 			break
 		}

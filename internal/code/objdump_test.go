@@ -34,6 +34,7 @@ func stripped(file *elffile.File) *Program {
 type listed struct {
 	addr, target uint64
 	kind         Kind
+	waits        bool // objdump joins fwait to the next instruction
 }
 
 func parseListed(line string) (listed, bool) {
@@ -48,7 +49,7 @@ func parseListed(line string) (listed, bool) {
 	if err != nil || len(words) == 0 {
 		return listed{}, false
 	}
-	inst := listed{addr: addr, kind: kindOf(words)}
+	inst := listed{addr: addr, kind: kindOf(words), waits: strings.Contains(" fstcw fstsw fstenv fsave fclex finit ", " "+words[0]+" ")}
 	if inst.kind == Jump || inst.kind == Branch || inst.kind == Call {
 		inst.target, _ = strconv.ParseUint(strings.TrimPrefix(words[len(words)-1], "0x"), 16, 64)
 	}
@@ -114,12 +115,16 @@ func (c *comparison) check(want listed) {
 		got.target = inst.Target
 	}
 	c.rest = c.rest[1:]
+	if want.waits && inst.Len == 1 {
+		c.rest = c.rest[1:]
+	}
+	got.waits = want.waits
 	c.instructions++
 	if want.kind == Return {
 		c.returns++
 	}
 	if got != want && inst.Kind != Data {
-		c.t.Errorf("decoded %x, but objdump has %x", got, want)
+		c.t.Errorf("decoded %#v, but objdump has %#v", got, want)
 		c.wrong++
 		c.rest = nil
 	}

@@ -6,8 +6,12 @@ CACHE := $(CURDIR)/.cache
 
 LINT_VERSION := 2.12.2
 LINT := $(CACHE)/golangci-lint-$(LINT_VERSION)/bin/golangci-lint
+NFPM_VERSION := 2.45.2
+NFPM := $(CACHE)/nfpm-$(NFPM_VERSION)/bin/nfpm
 
-.PHONY: build help test lint lint-tool test-arm64 test-x86 clean
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+
+.PHONY: build help test lint test-arm64 test-x86 test-browser test-install bench dist clean
 
 build: ## build a static ./probesh
 	go build -o probesh ./cmd/probesh
@@ -19,10 +23,8 @@ test: ## run the tests, on this machine's kernel
 	@tools/require test
 	tools/go-test ./...
 
-lint: lint-tool ## run the linters
+lint: $(LINT) ## run the linters
 	$(LINT) run
-
-lint-tool: $(LINT)
 
 test-arm64: .cache/guest-arm64/vmlinuz ## run probesh on an arm64 kernel, under QEMU
 	@tools/require arm64
@@ -32,11 +34,30 @@ test-x86: .cache/guest-amd64/vmlinuz ## run the same on Debian's x86-64 kernel
 	@tools/require x86
 	tools/go-test -tags vm -run TestX86 ./e2e/vm
 
+test-browser: ## trace a real Epiphany, as an unprivileged user
+	@tools/require browser
+	tools/go-test -tags browser ./e2e/browser
+
+test-install: dist ## check the .deb, and go install from a fresh clone
+	@tools/require install
+	tools/go-test -tags install ./e2e/install
+
+bench: build ## compare with bpftrace, perf and gdb; ROWS="startup hit" picks some
+	@tools/require bench
+	go build -o $(CACHE)/bench ./bench
+	$(SUDO) $(CACHE)/bench ./probesh $(ROWS)
+
+dist: $(NFPM) ## build binaries, packages, the man page and completions into dist/
+	packaging/dist $(NFPM)
+
 clean: ## remove what was built or downloaded
 	rm -rf probesh dist $(CACHE)
 
 $(LINT):
-	@tools/fetch-tool $(@:/bin/golangci-lint=) github.com/golangci/golangci-lint/v2/cmd/golangci-lint $(LINT_VERSION)
+	@tools/fetch-linter $(LINT_VERSION) $(@:/bin/golangci-lint=)
+
+$(NFPM):
+	GOBIN=$(@D) go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v$(NFPM_VERSION)
 
 .cache/guest-%/vmlinuz:
 	@tools/fetch-guest $* $(@D)

@@ -1,0 +1,108 @@
+package main
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"os"
+	"strings"
+)
+
+const (
+	librbd = "/usr/lib/x86_64-linux-gnu/librbd.so.1"
+	// snapSet is early in librbd's DWARF, and lastUnit is in its last unit.
+	snapSet        = "librbd::ImageCtx::snap_set"
+	snapSetMangled = "_ZN6librbd8ImageCtx8snap_setEm"
+	lastUnit       = "_ZNSt6vectorI12ObjectExtentSaIS0_EE17_M_realloc_insertIJR8object_tRmS6_S6_S6_EEEvN9__gnu_cxx17__normal_iteratorIPS0_S2_EEDpOT_"
+)
+
+// finders look a function up, each by the spelling that is quickest for it.
+// bpftrace prints no offset, so a right name stands for one.
+func (b *bench) finders(file, name, mangled, offset string) []trial {
+	return []trial{
+		b.script(`print("answer=" + hex(resolve(argv[0], argv[1]).offset))`, file, name),
+		{tool: "bpftrace", argv: []string{"sh", "-c", `[ "$(bpftrace -l "$0")" = "$0" ] && echo "answer=$1"`, "uprobe:" + file + ":" + mangled, offset}},
+		perfDefinition(file, mangled, `(?m):(0x[0-9a-f]+)$`),
+		gdb(`(?:address|at) (0x[0-9a-f]+)`, []string{"info address " + mangled}, file),
+	}
+}
+
+func (b *bench) resolve() error {
+	notes, err := output("readelf", "-n", librbd)
+	if err != nil {
+		return err
+	}
+	debugFile := fmt.Sprintf("/usr/lib/debug/.build-id/%s/%s.debug", find(`Build ID: (..)`, notes), find(`Build ID: ..(\w+)`, notes))
+	offset, err := offsetOf(librbd, debugFile, snapSetMangled)
+	if err != nil {
+		return err
+	}
+	s := b.compare("resolve: "+snapSet+" in librbd", offset, b.finders(librbd, snapSet, snapSetMangled, offset)...)
+	b.atLeast("faster than bpftrace, ×", ratio(s[1].wall, s[0].wall), 5, s[:2]...)
+	return nil
+}
+
+func (b *bench) argument() error {
+	// The calling convention gives the answers: `this` is in %di, and the next in %si.
+	arm := func(name, mangled, argument, register string) (ours, theirs sample) {
+		const definition = `=%(\w+):`
+		s := b.compare(fmt.Sprintf("argument: arm %.40s with %s", name, argument), register,
+			trial{"probesh", []string{b.probesh, "--verbose", "-c", "arm(resolve(argv[0], argv[1]), args = [argv[2]])", librbd, name, argument}, definition},
+			perfDefinition(librbd, mangled+" "+argument, definition))
+		return s[0], s[1]
+	}
+	ours, theirs := arm(snapSet, snapSetMangled, "in_snap_id", "si")
+	b.atLeast("faster than perf, ×", ratio(theirs.wall, ours.wall), 3, ours, theirs)
+	b.atLeast("less memory than perf, ×", ratio(theirs.memory, ours.memory), 2, ours, theirs)
+	ours, theirs = arm(lastUnit, lastUnit, "this", "di")
+	b.atLeast("faster than perf in the last unit, ×", ratio(theirs.wall, ours.wall), 1, ours, theirs)
+	return nil
+}
+
+func (b *bench) symbols() error {
+	var ours []sample
+	for _, n := range []int{100_000, 1_000_000} {
+		mangled := func(i int) string { return fmt.Sprintf("_ZN7WebCore11Class%06d6updateEi", i) }
+		file, err := assemble(fmt.Sprint("symbols", n), n, mangled)
+		if err != nil {
+			return err
+		}
+		offset, err := offsetOf(file, file, mangled(n-1))
+		if err != nil {
+			return err
+		}
+		name := fmt.Sprintf("Class%06d::update", n-1)
+		ours = append(ours, b.compare(fmt.Sprintf("symbols: resolve one of %d", n), offset, b.finders(file, name, mangled(n-1), offset)...)[0])
+	}
+	b.linear(ours[0], ours[1])
+	return nil
+}
+
+// assemble makes a program that calls each of n functions once.
+func assemble(program string, n int, name func(int) string) (string, error) {
+	source, err := os.Create(program + ".s")
+	if err != nil {
+		return "", err
+	}
+	text := bufio.NewWriter(source)
+	for i := range n {
+		fmt.Fprintf(text, ".type %s, @function\n%[1]s: push %%rbp; pop %%rbp; ret\n.size %[1]s, 3\n", name(i))
+	}
+	fmt.Fprintln(text, ".globl main\n.type main, @function\nmain:")
+	for i := range n {
+		fmt.Fprintln(text, "call", name(i))
+	}
+	fmt.Fprintln(text, "xor %eax, %eax; ret\n.size main, .-main")
+	if err := errors.Join(text.Flush(), source.Close()); err != nil {
+		return "", err
+	}
+	return compile(source.Name())
+}
+
+// compile returns the absolute path of the program that a source file makes.
+func compile(source string) (string, error) {
+	stem, _, _ := strings.Cut(source, ".")
+	program := os.Getenv("HOME") + "/" + stem
+	_, err := output("gcc", "-O2", "-Wl,-z,noexecstack", "-o", program, source)
+	return program, err
+}

@@ -1,0 +1,29 @@
+package main
+
+import (
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestOnlyTheRightAnswerCounts(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for script, fault := range map[string]string{
+		"echo answer=7":         "",
+		"echo answer=70":        "answered 70, not 7",
+		"echo 7":                "no answer",
+		"echo answer=7; exit 1": "exit status 1",
+	} {
+		s := trial{argv: []string{"sh", "-c", script}}.measure("7")
+		if (s.fault == nil) != (fault == "") || s.fault != nil && !strings.Contains(s.fault.Error(), fault) {
+			t.Errorf("%s has the fault %v, not %q", script, s.fault, fault)
+		}
+	}
+}
+
+func TestMedianTakesEachQuantityApart(t *testing.T) {
+	got := median([]sample{{wall: 9, cpu: 2, memory: 1}, {wall: 5, cpu: 1, memory: 8}, {wall: 1, cpu: time.Hour, memory: 3}})
+	if want := (sample{wall: 5, cpu: 2, memory: 3}); got != want {
+		t.Errorf("the median is %+v", got)
+	}
+}

@@ -1,0 +1,19 @@
+# perf.sh stat|record FILE 'FUNCTION...' COMMAND...: count a command's hits with
+# perf. `record` takes the returns too, and prints the events as text.
+set -eu
+mode=$1 file=$2 group=bench_$$ definitions=
+for function in $3; do
+	definitions="$definitions -a $group:$function=$function"
+	[ "$mode" = stat ] || definitions="$definitions -a $group:${function}_end=$function%return"
+done
+shift 3
+trap 'perf probe -q -d "$group:*"; rm -f perf.data' EXIT
+# shellcheck disable=SC2086 # one word for each definition
+perf probe -q --no-inlines -x "$file" $definitions
+if [ "$mode" = stat ]; then
+	perf stat -x, -o counts -e "$group:*" "$@"
+	awk -F, '{ hits += $1 } END { print "answer=" hits }' counts
+else
+	perf record -q -m 16M -e "$group:*" "$@"
+	perf script -F tid,time,event | awk '/_end/ { returns++ } END { print "answer=" returns }'
+fi

@@ -1,0 +1,20 @@
+#!/bin/sh
+# build.sh OUT: compile the guest's programs, with the compilers in the environment.
+set -eu
+out=$1
+cd src
+
+# What distributions build with: pointer authentication and landing pads.
+case $GOARCH in
+arm64) hardened=-mbranch-protection=standard ;;
+amd64) hardened=-fcf-protection=full ;;
+esac
+
+$CC -g -O2 -fPIC -shared -o "$out/libscale.so" scale.c
+$CC -g -O2 -fPIC -shared -DFACTOR=5 -o "$out/libscale-new.so" scale.c
+work() { $CC -g -pthread work.c -L"$out" -lscale -Wl,-rpath,/fixtures -Wl,--enable-new-dtags "$@"; }
+work -O0 -o "$out/plain"
+work -O2 -fomit-frame-pointer -o "$out/optimised"
+work -O2 $hardened -o "$out/hardened"
+$CXX -g -O2 $hardened -o "$out/throws" throws.cc
+go build -o "$out/grows" grows.go

@@ -1,0 +1,90 @@
+//go:build vm
+
+// Package vm tests the static binary on other kernels, under QEMU. The test
+// binary is built again for the guest, where it runs testdata/*.txtar on the
+// programs that testdata/build.sh made.
+package vm
+
+import (
+	"cmp"
+	"context"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/rogpeppe/go-internal/testscript"
+
+	"probesh/internal/testrig"
+	"probesh/internal/testrig/scriptcmd"
+)
+
+func TestMain(m *testing.M) { testrig.Main(m) }
+
+// A machine is a kind of guest.
+type machine struct {
+	arch, triplet, console string
+	qemu                   []string
+}
+
+func TestArm64(t *testing.T) {
+	machine{"arm64", "aarch64-linux-gnu", "ttyAMA0", []string{"qemu-system-aarch64", "-M", "virt", "-cpu", "max,pauth-impdef=on"}}.test(t)
+}
+
+func TestX86(t *testing.T) {
+	machine{"amd64", "x86_64-linux-gnu", "ttyS0", []string{"qemu-system-x86_64", "-cpu", "max"}}.test(t)
+}
+
+// test boots once, and reports each script as a subtest. $VM_SUITE names a
+// folder to use instead of testdata.
+func (m machine) test(t *testing.T) {
+	suite, err := filepath.Abs(cmp.Or(os.Getenv("VM_SUITE"), "testdata"))
+	testrig.Must(t, err)
+	scripts, _ := filepath.Glob(filepath.Join(suite, "*.txtar"))
+	if len(scripts) == 0 {
+		t.Fatalf("%s has no scripts", suite)
+	}
+	guest, err := filepath.Abs("../../.cache/guest-" + m.arch)
+	testrig.Must(t, err)
+	console := m.boot(t, filepath.Join(guest, "vmlinuz"), m.initramfs(t, filepath.Join(guest, "busybox"), suite))
+	t.Log(regexp.MustCompile(`guest: .*`).FindString(console))
+	for _, script := range scripts {
+		name := strings.TrimSuffix(filepath.Base(script), ".txtar")
+		t.Run(name, func(t *testing.T) {
+			if !strings.Contains(console, "--- PASS: TestInGuest/"+name+" ") {
+				t.Error("it did not pass in the guest")
+			}
+		})
+	}
+	if !strings.Contains(console, "guest status 0\n") || t.Failed() {
+		t.Errorf("the guest's console:\n%s", console)
+	}
+}
+
+func (m machine) initramfs(t *testing.T, busybox, suite string) string {
+	root, image := t.TempDir(), filepath.Join(t.TempDir(), "initramfs")
+	probesh := testrig.GoProgram(t, "probesh/cmd/probesh", "GOARCH="+m.arch)
+	env := []string{"env", "CGO_ENABLED=0", "GOARCH=" + m.arch, "CC=" + m.triplet + "-gcc", "CXX=" + m.triplet + "-g++", "OBJCOPY=" + m.triplet + "-objcopy"}
+	testrig.Tool(t, "", append(env, "go", "test", "-c", "-vet=off", "-tags=vm", "-ldflags=-s", "-o", filepath.Join(root, "vm.test"))...)
+	testrig.Tool(t, "", append(env, "sh", "initramfs.sh", root, busybox, probesh, suite, image)...)
+	return image
+}
+
+func (m machine) boot(t *testing.T, kernel, initramfs string) string {
+	ctx, cancel := context.WithTimeout(t.Context(), 7*time.Minute)
+	defer cancel()
+	result := testrig.Finish(t, exec.CommandContext(ctx, m.qemu[0], slices.Concat(m.qemu[1:], []string{
+		"-smp", "2", "-m", "1024", "-nographic", "-nic", "none", "-no-reboot",
+		"-kernel", kernel, "-initrd", initramfs, "-append", "console=" + m.console + " quiet panic=-1",
+	})...))
+	return strings.ReplaceAll(result.Stdout+result.Stderr, "\r", "")
+}
+
+// TestInGuest is what the guest's init runs.
+func TestInGuest(t *testing.T) {
+	testscript.Run(t, testscript.Params{Dir: "/suite", Cmds: scriptcmd.Commands()})
+}

@@ -1,5 +1,102 @@
 package builtins
 
+import (
+	"fmt"
+
+	"go.starlark.net/starlark"
+
+	"probesh/internal/symbols"
+)
+
 func findingBuiltins() Group {
-	return Group{Title: "Finding code"}
+	file := Arg{"file", "a path, a library as the loader would find it (`libc`, `libssl.so.3`), or a program on `PATH`"}
+	debug := Arg{"debug", "the file's debug file, or a folder that holds it"}
+	return Group{Title: "Finding code", Types: []Type{symbolClass(), paramClass()}, Defs: []Def{{
+		Name: "resolve", Fn: resolveFunction,
+		Help: Help{
+			Params: "file, name, debug=None, inlined=False",
+			Doc: "Returns the Symbol of one source function. No match is an error with the nearest names, " +
+				"and several are an error that spells each so that it can be pasted back.",
+			Args: []Arg{file, {
+				"name", "`malloc`, a mangled name, `Page::updateRendering`, `Foo::bar(int)`, `main.(*Server).Run`, " +
+					"a Rust path, `outer::inner`, `helper@util.c`, `open@VERS_1` or `util.c:42`",
+			}, debug, {"inlined", "also probe the copies that the compiler inlined, which takes DWARF"}},
+			Example: `print(resolve("libc", "malloc"))`,
+		},
+	}, {
+		Name: "functions", Fn: listFunctions,
+		Help: Help{
+			Params: `file, pattern="*", debug=None`,
+			Doc:    "Returns the Symbols whose mangled or demangled name matches a glob. Aliases of one address count as one function.",
+			Args: []Arg{file, {
+				"pattern", "has `*`, `?` and `[a-z]`; if no whole name matches, outer scopes may be left out, as in `Page::update*`",
+			}, debug},
+			Example: `print([f.name for f in functions("libc", "pthread_mutex_*lock")])`,
+		},
+	}, {
+		Name: "at", Fn: symbolAt,
+		Help: Help{
+			Params:  "file, offset",
+			Doc:     "Returns a Symbol for a raw file offset. It must lie in executable code, and is probed exactly there.",
+			Example: `print(at("libc", resolve("libc", "malloc").offset))`,
+		},
+	}, {
+		Name: "usdt", Fn: staticMarker,
+		Help: Help{
+			Params:  "file, marker",
+			Doc:     "Returns a Symbol for a static marker. Its arguments are `arg0`, `arg1` and so on, and arming it sets its semaphore.",
+			Args:    []Arg{file, {"marker", "`provider:name`"}},
+			Example: `print(usdt("python3.11", "python:function__entry"))`,
+		},
+	}}}
+}
+
+func resolveFunction(c *Call) (starlark.Value, error) {
+	var file, name string
+	var options symbols.ResolveOptions
+	if err := c.Unpack("file", &file, "name", &name, "debug??", &options.Debug, "inlined?", &options.Inlined); err != nil {
+		return nil, err
+	}
+	return wrapSymbol(c.Library.Resolve(file, name, options))
+}
+
+func listFunctions(c *Call) (starlark.Value, error) {
+	var file, debug string
+	pattern := "*"
+	if err := c.Unpack("file", &file, "pattern??", &pattern, "debug??", &debug); err != nil {
+		return nil, err
+	}
+	found, err := c.Library.Functions(file, pattern, debug)
+	if err != nil {
+		return nil, err
+	}
+	return symbolClass().List(found), nil
+}
+
+func symbolAt(c *Call) (starlark.Value, error) {
+	var file string
+	var number starlark.Int
+	if err := c.Unpack("file", &file, "offset", &number); err != nil {
+		return nil, err
+	}
+	offset, ok := number.Uint64()
+	if !ok {
+		return nil, fmt.Errorf("%s: %s is not a file offset; give one from 0 up, such as a Symbol's .offset", c.Name, number)
+	}
+	return wrapSymbol(c.Library.At(file, offset))
+}
+
+func staticMarker(c *Call) (starlark.Value, error) {
+	var file, marker string
+	if err := c.Unpack("file", &file, "marker", &marker); err != nil {
+		return nil, err
+	}
+	return wrapSymbol(c.Library.USDT(file, marker))
+}
+
+func wrapSymbol(s *symbols.Symbol, err error) (starlark.Value, error) {
+	if err != nil {
+		return nil, err
+	}
+	return symbolClass().New(s), nil
 }

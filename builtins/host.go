@@ -8,12 +8,14 @@ import (
 	"probesh/internal/console"
 	"probesh/internal/flags"
 	"probesh/internal/interrupt"
+	"probesh/internal/symbols"
 )
 
 // Host is what the builtins act on.
 type Host struct {
 	Console    *console.Console
 	Interrupts *interrupt.Router
+	Library    *symbols.Library
 	Script     Script
 }
 

@@ -46,6 +46,7 @@ func main() {
 // run is the one way in and out: however the work ends, the same teardown follows.
 func run(args []string) int {
 	host := &builtins.Host{Console: console.New(os.Stdout, os.Stderr), Interrupts: interrupt.Listen()}
+	host.Library = builtins.NewLibrary(host.Console, host.Interrupts)
 	host.Console.OnOutputFailure(func(err error) {
 		host.Interrupts.Stop(fmt.Errorf("%w: %w", errOutput, err))
 	})

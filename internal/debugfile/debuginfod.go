@@ -64,7 +64,7 @@ func Download(ctx context.Context, buildID string, progress Progress) (*elffile.
 		case err == nil:
 			return elffile.Open(path)
 		case ctx.Err() != nil:
-			return nil, ctx.Err()
+			return nil, context.Cause(ctx)
 		case !errors.Is(err, ErrNotFound):
 			failure = fmt.Errorf("debuginfod at %s failed: %w; check $DEBUGINFOD_URLS, or give the debug file with debug=", redacted(server), err)
 		}

@@ -48,6 +48,24 @@ func (f *File) SlotAt(addr uint64) (_ Slot, err error) {
 	return Slot{Target: le.Uint64(word)}, nil
 }
 
+// GOTEntry returns the address of the word that the loader points at a symbol.
+func (f *File) GOTEntry(symbol string) (addr uint64, found bool, err error) {
+	defer f.Guard(&err)()
+	index, err := f.slots()
+	if err != nil {
+		return 0, false, err
+	}
+	for _, r := range *index {
+		if r.kind != uint32(elf.R_X86_64_GLOB_DAT) && r.kind != uint32(elf.R_AARCH64_GLOB_DAT) {
+			continue
+		}
+		if slot, err := f.slotOf(r); err != nil || slot.Symbol == symbol {
+			return r.addr, err == nil, err
+		}
+	}
+	return 0, false, nil
+}
+
 func (f *File) slotOf(r relocation) (Slot, error) {
 	if r.symbol == 0 {
 		indirect := r.kind == uint32(elf.R_X86_64_IRELATIVE) || r.kind == uint32(elf.R_AARCH64_IRELATIVE)

@@ -65,6 +65,15 @@ func (f *File) linkedData(kind elf.SectionType) (data, linked []byte, err error)
 	return data, linked, err
 }
 
+// Append adds a global function, to make a table of symbols that a file keeps in another form.
+func (t *Table) Append(name string, addr, size uint64) {
+	t.entries = le.AppendUint32(t.entries, uint32(len(t.names)))
+	t.entries = append(t.entries, elf.ST_INFO(elf.STB_GLOBAL, elf.STT_FUNC), 0)
+	t.entries = le.AppendUint16(t.entries, uint16(elf.SHN_ABS))
+	t.entries = le.AppendUint64(le.AppendUint64(t.entries, addr), size)
+	t.names = append(append(t.names, name...), 0)
+}
+
 // Len returns the number of entries.
 func (t *Table) Len() int { return len(t.entries) / elf.Sym64Size }
 

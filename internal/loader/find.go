@@ -41,7 +41,7 @@ func (s Search) Find(name string) (string, error) {
 		return "", errors.New("the file's name is empty; give a path, a library such as libc, or a program on PATH")
 	}
 	if strings.Contains(name, "/") {
-		return expandHome(name), nil
+		return ExpandHome(name), nil
 	}
 	if _, ok := elffile.Peek(name); ok {
 		return name, nil
@@ -75,7 +75,8 @@ func looksLikeLibrary(name string) bool {
 	return strings.HasPrefix(name, "lib") || strings.HasPrefix(name, "ld-") || strings.Contains(name, ".so")
 }
 
-func expandHome(path string) string {
+// ExpandHome replaces a leading ~/ as a shell would.
+func ExpandHome(path string) string {
 	rest, ok := strings.CutPrefix(path, "~/")
 	if home, err := os.UserHomeDir(); ok && err == nil {
 		return filepath.Join(home, rest)

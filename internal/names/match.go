@@ -69,6 +69,10 @@ func matchComponent(want, have Component, language Language) Rank {
 		return NoMatch
 	}
 	rank := min(matchArgs(want.Args, have.Args), matchParams(want, have, language), matchTrait(want.Trait, have.Trait))
+	if want.Args == "" && language != CXX {
+		// Only C++ lets a generic function share its name with another.
+		rank = min(matchParams(want, have, language), matchTrait(want.Trait, have.Trait))
+	}
 	if want.Pointer != have.Pointer {
 		return min(rank, Suffix)
 	}

@@ -4,6 +4,8 @@
 package names
 
 import (
+	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/ianlancetaylor/demangle"
@@ -147,21 +149,13 @@ func (n *Name) FileScoped() bool {
 	case C:
 		return true
 	case CXX:
-		// An L before the name marks internal linkage. A literal that looks the
-		// same costs only a closer look.
-		return strings.Contains(n.Base, "_GLOBAL__N") || hasInternalMark(n.Base)
+		return slices.ContainsFunc(n.Path, func(c Component) bool {
+			// An L before a name marks internal linkage.
+			return c.Base == anonymousNamespace || strings.Contains(n.Base, "L"+strconv.Itoa(len(c.Base))+c.Base)
+		})
 	default:
 		return false
 	}
-}
-
-func hasInternalMark(symbol string) bool {
-	for i := 1; i+1 < len(symbol); i++ {
-		if symbol[i] == 'L' && isDigit(symbol[i+1]) || symbol[i] == '$' {
-			return true
-		}
-	}
-	return false
 }
 
 // Short returns the qualified name, without a signature.
@@ -209,3 +203,6 @@ func (n *Name) Owner() string { return n.Path[:len(n.Path)-1].render(keepArgs, f
 func (n *Name) SurelyMethod() bool {
 	return n.Language == CXX && (n.Forwarder || n.Path.leaf().Qualifiers != "" || n.Path.leaf().Base == "operator()")
 }
+
+// Deleting reports whether this is the variant of a destructor that also frees the object.
+func (n *Name) Deleting() bool { return n.Forwarder && strings.HasSuffix(n.Base, "D0Ev") }

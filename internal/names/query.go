@@ -125,8 +125,9 @@ func (q *Query) Offset() (uint64, bool) {
 	return offset, ok && err == nil
 }
 
-// Needles returns texts that the symbol of every match contains, the most
-// selective first, so that a table can be searched without demangling it.
+// Needles returns texts that the symbol of every match contains, so that a
+// table can be searched without demangling it. Only the first need be in a C
+// symbol, since a nested function's does not name what it is nested in.
 func (q *Query) Needles() []string {
 	if Mangled(q.Symbol) && len(q.path) == 1 && q.path.Leaf() == q.Symbol {
 		return []string{q.Symbol}
@@ -144,10 +145,6 @@ func (q *Query) Needles() []string {
 	}
 	if len(q.path) == 0 {
 		needles = literalWords(q.text)
-	}
-	const selective = 6
-	if len(needles) > 0 && len(needles[0]) < selective {
-		slices.SortStableFunc(needles, func(a, b string) int { return len(b) - len(a) })
 	}
 	return needles
 }
@@ -183,4 +180,27 @@ const vocabulary = ` std allocator basic_string string char_traits basic_istream
 
 func isVocabulary(word string) bool {
 	return strings.Contains(vocabulary, " "+word+" ") || strings.Contains(vocabulary, " "+word+"\n")
+}
+
+// String returns the query as it was typed.
+func (q *Query) String() string {
+	if q.Where != "" {
+		return q.Symbol + "@" + q.Where
+	}
+	return q.Symbol
+}
+
+// Depth returns how many scopes and names the query spells.
+func (q *Query) Depth() int { return len(q.path) }
+
+// Singular reports whether the query can only mean a symbol that it [Query.Singles] out.
+func (q *Query) Singular() bool { return q.suffix != "" || q.thunk || Mangled(q.Symbol) }
+
+// Scopes returns the names that the query spells before the function's own.
+func (q *Query) Scopes() []string {
+	var scopes []string
+	for _, c := range q.path[:max(len(q.path)-1, 0)] {
+		scopes = append(scopes, c.Base)
+	}
+	return scopes
 }

@@ -108,3 +108,12 @@ func isNumber(word string) bool { return word != "" && strings.Trim(word, "01234
 func isWordByte(c byte) bool {
 	return c == '_' || c == '$' || c >= 0x80 || isDigit(c) || 'a' <= c|0x20 && c|0x20 <= 'z'
 }
+
+// ColdOwner returns the symbol out of whose body a .cold symbol was moved.
+func ColdOwner(symbol string) (owner string, ok bool) {
+	owner, word, _ := cutLastWord(symbol)
+	if isNumber(word) {
+		owner, word, _ = cutLastWord(owner)
+	}
+	return owner, word == "cold"
+}

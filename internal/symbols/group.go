@@ -1,0 +1,243 @@
+package symbols
+
+import (
+	"cmp"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"probesh/internal/dwarfinfo"
+	"probesh/internal/names"
+)
+
+// function is one source function: its symbols and, if they were asked for,
+// its inlined copies. It has at least one or the other.
+type function struct {
+	symbols []*candidate // the main one first
+	copies  []inlinedCopy
+	// where tells it from others of the same name, after an @.
+	where string
+}
+
+func (f *function) name() *names.Name {
+	if len(f.symbols) == 0 {
+		return f.copies[0].name
+	}
+	return f.symbols[0].name
+}
+
+func (f *function) address() uint64 {
+	if len(f.symbols) == 0 {
+		return f.copies[0].Entry
+	}
+	return f.symbols[0].Value
+}
+
+// hasInstances reports whether the function is a template's, with several instances.
+func (f *function) hasInstances() bool {
+	first := f.name()
+	differs := func(n *names.Name) bool { return n.Text != first.Text && n.Short() != first.Short() }
+	return first.Path.Templated() && (slices.ContainsFunc(f.symbols, func(k *candidate) bool { return differs(k.name) }) ||
+		slices.ContainsFunc(f.copies, func(c inlinedCopy) bool { return differs(c.name) }))
+}
+
+// spelling returns a name that resolves to this function alone.
+func (f *function) spelling() string {
+	text := f.name().Full()
+	if f.hasInstances() {
+		text = f.name().AllInstances()
+	}
+	if f.where != "" {
+		text += "@" + f.where
+	}
+	return text
+}
+
+// group sorts symbols into source functions.
+func (c *catalog) group(candidates []*candidate) []*function {
+	var functions []*function
+	for _, family := range partition(candidates, func(_ int, k *candidate) string { return k.name.Family() }) {
+		slices.SortStableFunc(family, compareEntries)
+		parsed := make([]*names.Name, len(family))
+		for i, k := range family {
+			parsed[i] = k.name
+		}
+		numbers := names.Instances(parsed)
+		for _, homonyms := range partition(family, func(i int, _ *candidate) int { return numbers[i] }) {
+			for _, symbols := range c.separate(homonyms) {
+				functions = append(functions, &function{symbols: symbols})
+			}
+		}
+	}
+	return functions
+}
+
+// partition groups items by a key, keeping their order.
+func partition[T any, K comparable](items []T, key func(int, T) K) [][]T {
+	if len(items) == 1 {
+		return [][]T{items}
+	}
+	var parts [][]T
+	positions := map[K]int{}
+	for i, item := range items {
+		k := key(i, item)
+		at, ok := positions[k]
+		if !ok {
+			at, positions[k], parts = len(parts), len(parts), append(parts, nil)
+		}
+		parts[at] = append(parts[at], item)
+	}
+	return parts
+}
+
+// compareEntries puts a function's main symbol first.
+func compareEntries(a, b *candidate) int {
+	return cmp.Or(
+		compareBools(!a.isEntry(), !b.isEntry()),
+		compareBools(a.name.Thunk, b.name.Thunk),
+		compareBools(!a.current, !b.current),
+		compareBools(a.name.Clone, b.name.Clone),
+		compareBools(a.name.Deleting(), b.name.Deleting()),
+		cmp.Compare(a.Value, b.Value),
+		cmp.Compare(a.name.Symbol, b.name.Symbol),
+	)
+}
+
+// home is the scope within which a name means one function. The zero home is the whole file.
+type home struct {
+	unit   unit
+	unique string
+}
+
+func (k *candidate) home() home {
+	if k.version != "" || !k.name.FileScoped() {
+		return home{}
+	}
+	return home{k.row.unit(), k.name.Unique}
+}
+
+// separate splits symbols of one name into the static functions that share
+// it. Those that DWARF shows to be one, such as a header's, stay together.
+func (c *catalog) separate(homonyms []*candidate) [][]*candidate {
+	homes := partition(homonyms, func(_ int, k *candidate) home { return k.home() })
+	if len(homes) == 1 {
+		return homes
+	}
+	type identity struct {
+		position dwarfinfo.Position
+		home     home
+	}
+	identities := map[home]identity{}
+	for _, symbols := range homes {
+		k := symbols[0]
+		if position := c.position(k); position.Line > 0 {
+			identities[k.home()] = identity{position: position}
+		} else {
+			identities[k.home()] = identity{home: k.home()}
+		}
+	}
+	// A clone or a fragment is local even if its function is not.
+	if global, ok := identities[home{}]; ok {
+		for _, symbols := range homes {
+			k := symbols[0]
+			undecided := global.position.Line == 0 || identities[k.home()].position.Line == 0
+			if undecided && k.name.Unique == "" && (k.name.Clone || !k.isEntry()) || k.name.Resolver || isAliasOf(k, homonyms) {
+				identities[k.home()] = global
+			}
+		}
+	}
+	return partition(homonyms, func(_ int, k *candidate) identity { return identities[k.home()] })
+}
+
+func isAliasOf(k *candidate, others []*candidate) bool {
+	return slices.ContainsFunc(others, func(other *candidate) bool { return other.Value == k.Value && other.home() == home{} })
+}
+
+// position returns where a symbol's function is defined, if DWARF is at hand to tell.
+func (c *catalog) position(k *candidate) dwarfinfo.Position {
+	return positionOf(c.described(k.Value, k.name))
+}
+
+func positionOf(f *dwarfinfo.Function) dwarfinfo.Position {
+	if f == nil {
+		return dwarfinfo.Position{}
+	}
+	position, _ := f.Source() // without one, the function is told apart in other ways
+	position.File = filepath.Clean(position.File)
+	return position
+}
+
+// distinguish gives each function that is spelled like another a place to go
+// by: its source file if that is enough, and otherwise its offset.
+func (c *catalog) distinguish(functions []*function) {
+	for _, alike := range partition(functions, func(_ int, f *function) string { return f.spelling() }) {
+		if len(alike) == 1 {
+			continue
+		}
+		users := map[string]int{}
+		for _, f := range alike {
+			for _, file := range c.filesOf(f) {
+				users[file]++
+			}
+		}
+		for _, f := range alike {
+			offset, _ := c.File.OffsetOf(f.address())
+			f.where = fmt.Sprintf("%#x", offset)
+			for _, file := range c.filesOf(f) {
+				if users[file] == 1 && c.inFile(f, file).size() == f.size() {
+					f.where = file
+					break
+				}
+			}
+		}
+	}
+}
+
+func (f *function) size() int { return len(f.symbols) + len(f.copies) }
+
+// filesOf returns each way to name a source file of f, shortest first.
+func (c *catalog) filesOf(f *function) []string {
+	var files []string
+	for _, k := range f.symbols {
+		files = append(files, c.filesOfSymbol(k)...)
+	}
+	for _, inlined := range f.copies {
+		files = append(files, tails(inlined.position.File)...)
+	}
+	slices.SortFunc(files, func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) })
+	return slices.Compact(files)
+}
+
+func (c *catalog) filesOfSymbol(k *candidate) []string {
+	return append(tails(k.row.unit().name), tails(c.position(k).File)...)
+}
+
+// tails returns a path, and what follows each of its slashes.
+func tails(path string) (all []string) {
+	for more := path != "" && path != "." && path != "<artificial>"; more; _, path, more = strings.Cut(path, "/") {
+		all = append(all, path)
+	}
+	return all
+}
+
+// inFile returns the part of f that a source file defines, or was compiled into.
+func (c *catalog) inFile(f *function, file string) *function {
+	file = filepath.Clean(file)
+	part := f.keep(func(k *candidate) bool { return slices.Contains(c.filesOfSymbol(k), file) })
+	part.copies = slices.DeleteFunc(slices.Clone(f.copies), func(inlined inlinedCopy) bool {
+		return len(part.symbols) == 0 && !slices.Contains(tails(inlined.position.File), file)
+	})
+	// Without DWARF, a global symbol's file shows only in those of its clones.
+	if slices.ContainsFunc(part.symbols, func(k *candidate) bool { return k.name.Clone }) {
+		part.symbols = f.keep(func(k *candidate) bool { return k.home() == home{} || slices.Contains(part.symbols, k) }).symbols
+	}
+	return part
+}
+
+// keep returns f with only some of its symbols.
+func (f *function) keep(wanted func(*candidate) bool) *function {
+	part := *f
+	part.symbols = slices.DeleteFunc(slices.Clone(f.symbols), func(k *candidate) bool { return !wanted(k) })
+	return &part
+}

@@ -1,0 +1,34 @@
+"""List a file's functions, with their offsets, sizes and sources.
+
+Each name is spelled so that it can be pasted into resolve(), latency or trace.
+"""
+
+args = parse_args(
+    positional("file", "a path, a library such as libc, or a program on PATH"),
+    positional("pattern", "a glob, for mangled or demangled names", default = "*"),
+    flag("params", "show the parameters too"),
+    flag("debug", "the debug file, or a folder that holds it", type = "path"),
+    examples = ["probesh list libc 'pthread_mutex_*'", "probesh list --params ./prog '*::draw*'"],
+)
+
+def record(sym):
+    fields = {key: getattr(sym, key) for key in ["name", "spelling", "mangled", "offset", "size", "sites", "source"]}
+    if args.params:
+        fields["params"] = [{"name": p.name, "type": p.type} for p in sym.params]
+    return fields
+
+def row(sym):
+    params = [", ".join([str(p) for p in sym.params])] if args.params else []
+    source = sym.source and sym.source.rsplit("/", 1)[-1]
+    return [hex(sym.offset), sym.size, source, sym.spelling] + params
+
+found = functions(args.file, args.pattern, debug = args.debug)
+if not found:
+    # resolve() knows why a name is missing: a typing slip, an import, a stripped file.
+    why = catch(resolve, args.file, args.pattern.strip("*") or args.pattern, debug = args.debug).error
+    fail("no function in %s matches %s" % (args.file, args.pattern) + ("\n" + why if why else ""))
+if args.json:
+    print(json.encode([record(sym) for sym in found]))
+else:
+    header = ["offset", "size", "source", "function"] + (["params"] if args.params else [])
+    table([row(sym) for sym in found], header = header)

@@ -92,7 +92,7 @@ func assemble(program string, n int, name func(int) string) (string, error) {
 	for i := range n {
 		fmt.Fprintln(text, "call", name(i))
 	}
-	fmt.Fprintln(text, "xor %eax, %eax; ret\n.size main, .-main")
+	fmt.Fprintln(text, "xor %rax, %rax; ret\n.size main, .-main")
 	if err := errors.Join(text.Flush(), source.Close()); err != nil {
 		return "", err
 	}

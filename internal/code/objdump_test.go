@@ -3,6 +3,7 @@ package code
 import (
 	"bufio"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -43,18 +44,20 @@ func parseListed(line string) (listed, bool) {
 	text, _, _ = strings.Cut(text, " <")
 	text, _, _ = strings.Cut(text, "//")
 	words := strings.Fields(text)
-	for len(words) > 1 && strings.Contains(" bnd repz notrack data16 rex.W addr32 cs ds ", " "+words[0]+" ") {
+	for len(words) > 1 && among(words[0], "bnd repz notrack data16 rex.W addr32 cs ds") {
 		words = words[1:]
 	}
 	if err != nil || len(words) == 0 {
 		return listed{}, false
 	}
-	inst := listed{addr: addr, kind: kindOf(words), waits: strings.Contains(" fstcw fstsw fstenv fsave fclex finit ", " "+words[0]+" ")}
+	inst := listed{addr: addr, kind: kindOf(words), waits: among(words[0], "fstcw fstsw fstenv fsave fclex finit")}
 	if inst.kind == Jump || inst.kind == Branch || inst.kind == Call {
 		inst.target, _ = strconv.ParseUint(strings.TrimPrefix(words[len(words)-1], "0x"), 16, 64)
 	}
 	return inst, true
 }
+
+func among(word, list string) bool { return slices.Contains(strings.Fields(list), word) }
 
 func kindOf(words []string) Kind {
 	name, indirect := words[0], len(words) > 1 && strings.HasPrefix(words[1], "*")
@@ -69,9 +72,9 @@ func kindOf(words []string) Kind {
 		return Jump
 	case name == "bl", name == "call":
 		return Call
-	case name[0] == 'j', strings.HasPrefix(name, "b."), strings.HasPrefix(name, "loop"), strings.Contains(" cbz cbnz tbz tbnz xbegin ", " "+name+" "):
+	case name[0] == 'j', strings.HasPrefix(name, "b."), strings.HasPrefix(name, "loop"), among(name, "cbz cbnz tbz tbnz xbegin"):
 		return Branch
-	case strings.Contains(" ud1 ud2 int3 hlt brk udf ", " "+name+" "):
+	case among(name, "ud1 ud2 int3 hlt brk udf"):
 		return Trap
 	}
 	return Plain

@@ -18,7 +18,7 @@ type runtimeFacts struct {
 }
 
 func readRuntimeFacts(file *elffile.File) runtimeFacts {
-	facts := runtimeFacts{fixedAddress: file.Type == elf.ET_EXEC, cancelsThreads: mayImport(file, "pthread_cancel")}
+	facts := runtimeFacts{fixedAddress: file.Type == elf.ET_EXEC, cancelsThreads: !lacksSymbol(file, "pthread_cancel")}
 	for _, name := range [...]string{".gopclntab", ".go.buildinfo", ".note.go.buildid"} {
 		facts.hasGo = facts.hasGo || sectionSize(file, name) > 0
 	}
@@ -52,13 +52,12 @@ func needsCXX(file *elffile.File) bool {
 	})
 }
 
-// mayImport reports whether name is among the dynamic symbols, or they cannot be read.
-func mayImport(file *elffile.File, name string) (may bool) {
-	may = true
+// lacksSymbol reports whether name is known not to be among the dynamic symbols.
+func lacksSymbol(file *elffile.File, name string) bool {
 	var err error
 	defer file.Guard(&err)()
 	table, err := file.Dynsym()
-	return err != nil || len(table.Containing(name)) > 0
+	return err == nil && len(table.Containing(name)) == 0
 }
 
 // IsGo reports whether addr is in code of the Go toolchain. In a program that

@@ -14,7 +14,7 @@ import (
 
 func flagBuiltins() Group {
 	return Group{
-		Title: "A script's command line",
+		Title: "Script arguments",
 		Types: []Type{parameterClass()},
 		Defs: []Def{{
 			Name:  "argv",

@@ -68,6 +68,13 @@ if found.error:
 			Example: `print(script_source("show"))`,
 		},
 	}, {
+		Name: "save_script", Fn: saveScript,
+		Help: Help{
+			Params:  "path",
+			Doc:     "At the prompt, writes the statements that succeeded as a script. A value that the prompt showed is passed to `show()`.",
+			Example: `save_script("frames.star")`,
+		},
+	}, {
 		Name: "help", Fn: showHelp,
 		Help: Help{
 			Params:  "topic=None",

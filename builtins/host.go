@@ -17,6 +17,8 @@ type Host struct {
 	Interrupts *interrupt.Router
 	Library    *symbols.Library
 	Script     Script
+	// Transcript returns what has been typed, as a script. Only the prompt sets it.
+	Transcript func() string
 }
 
 // Script describes the program that the user asked to run.
@@ -43,4 +45,9 @@ func (h *Host) NewThread(ctx context.Context) *starlark.Thread {
 	thread.Print = func(_ *starlark.Thread, line string) { h.Console.Out.Printf("%s\n", line) }
 	context.AfterFunc(ctx, func() { thread.Cancel(context.Cause(ctx).Error()) })
 	return thread
+}
+
+// PromptState says in a few words where the session stands, and in what style.
+func (h *Host) PromptState() (string, console.Style) {
+	return "nothing armed", console.Faint
 }

@@ -36,6 +36,13 @@ func outputBuiltins() Group {
 			Example: `hist([900, 1200, 1300, 48000], unit = "ns")`,
 		},
 	}, {
+		Name: "show", Fn: showValue,
+		Help: Help{
+			Params:  "value",
+			Doc:     "Prints a value as the prompt does. A Trace is a summary, a list of Symbols is a table, and what is long is cut.",
+			Example: `show(functions("libc", "str*cmp"))`,
+		},
+	}, {
 		Name: "format", Fn: formatValue,
 		Help: Help{
 			Params:  `value, spec=""`,

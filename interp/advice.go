@@ -80,16 +80,16 @@ func advise(message string, names []string) string {
 // undefinedName recognises a name that is unknown: to the resolver in a file,
 // or when it is reached at the prompt.
 func undefinedName(message string) (string, bool) {
-	match := regexp.MustCompile(`^(?:undefined: |internal error: predeclared variable ` + regexp.QuoteMeta(aliasPrefix) + `)([\pL\pN_]+)`).FindStringSubmatch(message)
+	match := regexp.MustCompile(`^(?:undefined:|internal error: predeclared variable) (\S+)`).FindStringSubmatch(message)
 	if match == nil {
 		return "", false
 	}
-	return match[1], true
+	return strings.TrimPrefix(match[1], aliasPrefix), true
 }
 
 func adviseOnName(message, name string, names []string) string {
 	// The resolver knows the locals, but not the builtins.
-	if _, guess, ok := strings.Cut(message, "(did you mean "); ok {
+	if _, guess, ok := strings.Cut(message, "(did you mean "); ok && !strings.HasPrefix(guess, aliasPrefix) {
 		names = append(names, strings.TrimSuffix(guess, "?)"))
 	}
 	return "undefined: " + name + cmp.Or(adviceFor(name, []habit{

@@ -15,6 +15,7 @@ import (
 	"probesh/internal/keeper"
 	"probesh/internal/launch"
 	"probesh/interp"
+	"probesh/interp/repl"
 )
 
 const (
@@ -59,7 +60,11 @@ func run(args []string) int {
 
 	err = host.Interrupts.Supervise(patience, func() error {
 		defer host.Console.Flush()
-		return interp.New(host).Run(host.Interrupts.Context(), *request.source)
+		ctx := host.Interrupts.Context()
+		if request.prompt {
+			return repl.Run(ctx, host, repl.Options{Version: versionName(), Script: request.source})
+		}
+		return interp.New(host).Run(ctx, *request.source)
 	})
 	return conclude(host.Console, err)
 }

@@ -31,6 +31,7 @@ type Router struct {
 
 	mu     sync.Mutex
 	claims []context.CancelCauseFunc // innermost last
+	shield func()
 }
 
 // Listen starts routing the process's signals, for the rest of its life.
@@ -75,6 +76,14 @@ func (r *Router) Claim(parent context.Context) (ctx context.Context, release fun
 	})
 }
 
+// Shield keeps Ctrl-C from ending the program: one that nothing has claimed
+// calls unclaimed instead.
+func (r *Router) Shield(unclaimed func()) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.shield = unclaimed
+}
+
 // settle returns once the signals that have arrived are routed. A terminal
 // sends Ctrl-C to the traced program too, and a wait that sees that program
 // die first must still be the one that takes the signal.
@@ -103,11 +112,15 @@ func (r *Router) route() {
 func (r *Router) interrupt() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	cancel := r.stop
-	if last := len(r.claims) - 1; last >= 0 {
-		cancel, r.claims = r.claims[last], r.claims[:last]
+	switch last := len(r.claims) - 1; {
+	case last >= 0:
+		r.claims[last](ErrInterrupted)
+		r.claims = r.claims[:last]
+	case r.shield != nil:
+		go r.shield() // It may block on the terminal, and later signals must not.
+	default:
+		r.stop(ErrInterrupted)
 	}
-	cancel(ErrInterrupted)
 }
 
 // Supervise returns work's error, or the cause if the program is told to end.

@@ -1,0 +1,49 @@
+package repl
+
+import (
+	"bufio"
+	"context"
+	"os"
+	"strings"
+
+	"golang.org/x/term"
+
+	"probesh/internal/console"
+	"probesh/internal/lineedit"
+)
+
+// input is where the prompt's lines come from.
+type input interface {
+	ReadLine(ctx context.Context, prompt string) (lineedit.Line, error)
+	DropPaste() bool
+}
+
+// openInput returns a line editor if a person can see it, and the stream that
+// it draws on.
+func openInput(c *console.Console, complete lineedit.Completer) (input, *console.Stream, error) {
+	screen := c.Err
+	if c.Out.IsTerminal() {
+		screen = c.Out
+	}
+	if !screen.IsTerminal() || !term.IsTerminal(int(os.Stdin.Fd())) {
+		return plainInput{bufio.NewReader(os.Stdin)}, nil, nil
+	}
+	history := lineedit.NewHistory("probesh", func(err error) {
+		c.Warnf("history will not be kept: %v; set $XDG_STATE_HOME to a folder that you can write", err)
+	})
+	editor, err := lineedit.New(os.Stdin, screen, history, complete)
+	return editor, screen, err
+}
+
+// plainInput reads a pipe or a file, in which no byte is an editing key.
+type plainInput struct{ reader *bufio.Reader }
+
+func (p plainInput) DropPaste() bool { return false }
+
+func (p plainInput) ReadLine(context.Context, string) (lineedit.Line, error) {
+	text, err := p.reader.ReadString('\n')
+	if text == "" {
+		return lineedit.Line{}, err
+	}
+	return lineedit.Line{Text: strings.TrimRight(text, "\r\n"), More: p.reader.Buffered() > 0}, nil
+}

@@ -242,9 +242,10 @@ func parseArgs(c *Call) (starlark.Value, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", c.Name, err)
 	}
+	// A script may give --json a help of its own.
+	ownJSON := slices.ContainsFunc(params, func(p parameter) bool { return p.Name == flags.JSONFlag })
 	for _, common := range flags.Common() {
-		// A script may give --json a help of its own.
-		if !slices.ContainsFunc(params, func(p parameter) bool { return p.Name == flags.JSONFlag && p.Name == common.Name }) {
+		if common.Name != flags.JSONFlag || !ownJSON {
 			params = append(params, parameter{Param: common, field: common.Name})
 		}
 	}

@@ -111,7 +111,7 @@ func exit(c *Call) (starlark.Value, error) {
 		return nil, ExitError{1}
 	}
 	var status uint8
-	if number, _ := asNumber(value); starlark.AsInt(number, &status) != nil {
+	if starlark.AsInt(boolToInt(value), &status) != nil {
 		return nil, fmt.Errorf("%s: got %s, want a status from 0 to 255, or a message", c.Name, value)
 	}
 	return nil, ExitError{int(status)}

@@ -9,18 +9,16 @@ import (
 	"go.starlark.net/syntax"
 )
 
-// asNumber returns an int or a float as it is, and a bool as 0 or 1.
-func asNumber(v starlark.Value) (starlark.Value, bool) {
-	switch v := v.(type) {
-	case starlark.Int, starlark.Float:
-		return v, true
-	case starlark.Bool:
-		if v {
-			return starlark.MakeInt(1), true
-		}
-		return starlark.MakeInt(0), true
+// boolToInt turns True and False into 1 and 0, which is what they are to
+// Python, and leaves any other value alone.
+func boolToInt(v starlark.Value) starlark.Value {
+	switch v {
+	case starlark.True:
+		return starlark.MakeInt(1)
+	case starlark.False:
+		return starlark.MakeInt(0)
 	}
-	return v, false
+	return v
 }
 
 func sumValues(c *Call) (starlark.Value, error) {
@@ -32,8 +30,7 @@ func sumValues(c *Call) (starlark.Value, error) {
 	for value := range starlark.Elements(values) {
 		err := c.Context().Err()
 		if err == nil {
-			value, _ = asNumber(value)
-			total, err = starlark.Binary(syntax.PLUS, total, value)
+			total, err = starlark.Binary(syntax.PLUS, total, boolToInt(value))
 		}
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", c.Name, err)
@@ -57,8 +54,7 @@ func roundNumber(c *Call) (starlark.Value, error) {
 	if err := c.Unpack("number", &value, "ndigits??", &digits); err != nil {
 		return nil, err
 	}
-	number, _ := asNumber(value)
-	switch number := number.(type) {
+	switch number := boolToInt(value).(type) {
 	case starlark.Int:
 		if digits == none {
 			return number, nil

@@ -155,8 +155,7 @@ func applyFormat(value starlark.Value, spec string) (string, error) {
 		return format.Float(float64(value))
 	case starlark.Bool:
 		if spec != "" { // Python then takes it for a number.
-			n, _ := asNumber(value)
-			return applyFormat(n, spec)
+			return applyFormat(boolToInt(value), spec)
 		}
 	}
 	return format.Text(display(value))

@@ -63,7 +63,7 @@ func advise(message string, names []string) string {
 		return "the recursion is too deep; check that it has a case that ends it, or use a while loop"
 	}
 	return message + adviceFor(message, []habit{
-		{`^unknown conversion %[-+ #.\d]|^format: format spec features not supported`, `for a width or a precision, use format(x, "8.2f")`},
+		{`^unknown conversion %[-+ #.\d]|format spec features not supported`, `for a width or a precision, use format(x, "8.2f")`},
 		{`^string value is not iterable|got string, want iterable`, "use .elems() for its characters, or .split() for its words"},
 		{`^list has no \.sort `, "use sorted(x)"},
 		{`^list has no \.reverse `, "use reversed(x)"},

@@ -51,9 +51,14 @@ func run(args []string) int {
 	host.Console.OnOutputFailure(func(err error) {
 		host.Interrupts.Stop(fmt.Errorf("%w: %w", errOutput, err))
 	})
-	request, err := parseCommandLine(args, host.Console)
+	// Reading the script can block too, on a pipe.
+	var request request
+	err := host.Interrupts.Supervise(0, func() (err error) {
+		defer host.Console.Flush()
+		request, err = parseCommandLine(args, host.Console)
+		return err
+	})
 	if err != nil {
-		host.Console.Flush()
 		return conclude(host.Console, err)
 	}
 	host.Script = request.script

@@ -65,19 +65,17 @@ func (p *parser) next() string {
 
 func (p *parser) scan() {
 	rest := p.spec.ofKind(Rest)
-	for len(p.words) > 0 {
-		if p.words[0] == "--" {
+	for done := false; !done && len(p.words) > 0; {
+		switch {
+		case p.words[0] == "--":
 			p.next()
 			p.trailing()
-			break
-		}
-		if isFlag(p.words[0]) {
-			if final := p.flag(p.next()); final {
-				break
-			}
-		} else if len(rest) > 0 {
-			break
-		} else {
+			done = true
+		case isFlag(p.words[0]):
+			done = p.flag(p.next())
+		case len(rest) > 0:
+			done = true
+		default:
 			p.positionals = append(p.positionals, p.next())
 		}
 	}

@@ -55,9 +55,9 @@ type column struct {
 }
 
 func (t Table) columns() []column {
-	columns := make([]column, len(t.Header))
-	for i, title := range t.Header {
-		columns[i].width = console.TextWidth(console.Escape(title))
+	var columns []column
+	for _, title := range t.Header {
+		columns = append(columns, column{width: console.TextWidth(console.Escape(title))})
 	}
 	for _, row := range t.Rows {
 		for i, cell := range row {

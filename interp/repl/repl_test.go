@@ -77,7 +77,7 @@ func TestCompletion(t *testing.T) {
 		"1 # ro":                            nil,
 		"pick(1, 2, ":                       {"debug=", "depth="},
 		"pick(f(1, 2),\n  depth = 3, de":    {"debug=", "def"},
-		"hist(x, unit = lo":                 {"load"},
+		"pick(1, name = de":                 {"def"},
 		`pick("li`:                          {"li pick file map[]"},
 		`f(pick(lib, 'a::b(int, `:           {"a::b(int,  pick name map[file:libc]"},
 		`pick(debug = "d" + lib, name = ["`: {" pick name map[debug:dlibc]"},

@@ -43,10 +43,12 @@ type Unwinder struct {
 }
 
 // New returns an Unwinder that opens files through library.
-func New(library *symbols.Library) *Unwinder {
+func New(library *symbols.Library) *Unwinder { return newFor(elffile.HostArch, library) }
+
+func newFor(arch elffile.Arch, library *symbols.Library) *Unwinder {
 	return &Unwinder{
 		modules: modules{library: library, byFile: map[fileKey]*module{}},
-		frame:   frame{arch: elffile.HostArch, Convention: cfi.ConventionOf(elffile.HostArch)},
+		frame:   frame{arch: arch, Convention: cfi.ConventionOf(arch)},
 	}
 }
 

@@ -1,35 +1,16 @@
-// Package abi knows the registers of x86-64 and arm64, and where their calling
-// conventions put a function's arguments.
+// Package abi knows where the calling conventions of x86-64 and arm64 put a
+// function's arguments.
 package abi
 
 import (
 	"strconv"
 	"strings"
 
+	"probesh/internal/cfi"
 	"probesh/internal/elffile"
 )
 
-// amd64Registers has the kernel's names, by DWARF number.
-var amd64Registers = [...]string{
-	"%ax", "%dx", "%cx", "%bx", "%si", "%di", "%bp", "%sp", "%r8", "%r9", "%r10", "%r11", "%r12", "%r13", "%r14", "%r15",
-}
-
 const arm64SP = 31
-
-// Register returns the kernel's name for the register that DWARF numbers n. It
-// reports false for those that a probe cannot read: floating-point and vector ones.
-func Register(arch elffile.Arch, n int) (string, bool) {
-	switch {
-	case n < 0:
-	case arch == elffile.AMD64 && n < len(amd64Registers):
-		return amd64Registers[n], true
-	case arch == elffile.ARM64 && n < arm64SP:
-		return "%x" + strconv.Itoa(n), true
-	case arch == elffile.ARM64 && n == arm64SP:
-		return "%sp", true
-	}
-	return "", false
-}
 
 // Assembler returns the kernel's name for the register that an assembler's name,
 // such as edi, r8d or w0, is the low part of.
@@ -42,9 +23,10 @@ func Assembler(arch elffile.Arch, name string) (string, bool) {
 		if err != nil || n >= arm64SP || strings.IndexAny(name, "xw") != 0 {
 			return "", false
 		}
-		return Register(arch, int(n))
+		return cfi.KernelRegister(arch, int(n))
 	}
-	for _, register := range amd64Registers {
+	for n := range 16 {
+		register, _ := cfi.KernelRegister(arch, n)
 		core := register[1:]
 		switch name {
 		case core, core + "d", core + "w", core + "b", "r" + core, "e" + core, strings.TrimSuffix(core, "x") + "l":
@@ -90,6 +72,6 @@ func Go(arch elffile.Arch) Convention {
 
 // Name returns the kernel's name for one of the convention's registers.
 func (c Convention) Name(register int) string {
-	name, _ := Register(c.Arch, register)
+	name, _ := cfi.KernelRegister(c.Arch, register)
 	return name
 }

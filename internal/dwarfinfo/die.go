@@ -9,6 +9,7 @@ import (
 const (
 	attrMIPSLinkageName dwarf.Attr = 0x2007
 	attrGNUVector       dwarf.Attr = 0x2107
+	attrGNUAllCallSites dwarf.Attr = 0x2117
 	attrGNUDwoName      dwarf.Attr = 0x2130
 	attrGNULocviews     dwarf.Attr = 0x2137
 	attrGNUEntryView    dwarf.Attr = 0x2138

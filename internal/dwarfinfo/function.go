@@ -59,11 +59,10 @@ type Function struct {
 	External bool
 	// Rewritten says that the compiler has declared that it did not.
 	Rewritten bool
-	// Producer names the compiler, often with its options.
-	Producer string
 
-	die   die
-	typed bool
+	producer string
+	die      die
+	typed    bool
 }
 
 func newFunction(e die) *Function {
@@ -76,7 +75,7 @@ func newFunction(e die) *Function {
 		Language:  e.unit.language(),
 		External:  e.inherited(dwarf.AttrExternal).number != 0,
 		Rewritten: e.inherited(dwarf.AttrCalling).number == conventionNoCall,
-		Producer:  e.unit.root().attr(dwarf.AttrProducer).text(),
+		producer:  e.unit.root().attr(dwarf.AttrProducer).text(),
 		die:       e,
 	}
 	f.Entry, f.Host = e.entry(f.Ranges), f
@@ -169,7 +168,7 @@ func (e die) innermost(addr uint64) die {
 func (f *Function) Typed() bool { return f.typed }
 
 // ByGCC reports whether GCC compiled the function.
-func (f *Function) ByGCC() bool { return strings.HasPrefix(f.Producer, "GNU ") }
+func (f *Function) ByGCC() bool { return strings.HasPrefix(f.producer, "GNU ") }
 
 // Source returns where the function is defined. Its Line is 0 if that is not known.
 func (f *Function) Source() (Position, error) {

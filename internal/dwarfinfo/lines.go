@@ -44,26 +44,6 @@ func (d *Data) LineAt(addr uint64) (Position, error) {
 	})
 }
 
-// PrologueEnd returns where the function's own statements begin, by the line
-// table: at its mark if the compiler writes one, and otherwise at its second
-// row. Without either it is the entry.
-func (f *Function) PrologueEnd() (uint64, error) {
-	return query(f.data(), func() uint64 {
-		rows, second := f.die.unit.rowsAt(f.Entry), uint64(0)
-		for _, r := range rows[sort.Search(len(rows), func(i int) bool { return rows[i].address >= f.Entry }):] {
-			switch {
-			case !covers(f.Ranges, r.address):
-				return cmp.Or(second, f.Entry)
-			case r.prologueEnd:
-				return r.address
-			case second == 0 && r.address > f.Entry && r.line != 0:
-				second = r.address
-			}
-		}
-		return cmp.Or(second, f.Entry)
-	})
-}
-
 // LinePlace is where the code of a source line begins in one function.
 type LinePlace struct {
 	Position

@@ -73,9 +73,9 @@ func (e die) hasName(name string) bool {
 
 // Globals returns the variables outside functions that name may mean in f. The
 // name may have any tail of its scope. Those of the function's own unit hide
-// the others, which are searched only if it has none. Several results are
+// those of other units, which are searched only on request. Several results are
 // different variables. One may be a declaration, with a type and no location.
-func (f *Function) Globals(name string) ([]*Variable, error) {
+func (f *Function) Globals(name string, otherUnits bool) ([]*Variable, error) {
 	return query(f.data(), func() []*Variable {
 		if f.Language == Go && !strings.Contains(name, ".") {
 			name = goPackage(f.Name) + "." + name
@@ -85,6 +85,9 @@ func (f *Function) Globals(name string) ([]*Variable, error) {
 			if found := f.globalsAmong(u.declarations(true, map[*unit]bool{}), name); len(found) > 0 {
 				return found
 			}
+		}
+		if !otherUnits {
+			return nil
 		}
 		return f.globalsAmong(f.data().allDeclarations(false), name)
 	})
@@ -131,10 +134,10 @@ func withGlobal(found []*Variable, v *Variable) []*Variable {
 	for i, other := range found {
 		switch {
 		case other.Name != v.Name:
-		case !other.die.hasValue():
+		case other.Dropped:
 			found[i] = v
 			return found
-		case !v.die.hasValue(), v.External && other.External:
+		case v.Dropped, v.External && other.External:
 			return found
 		}
 	}
@@ -142,5 +145,5 @@ func withGlobal(found []*Variable, v *Variable) []*Variable {
 }
 
 func (e die) hasValue() bool {
-	return e.attr(dwarf.AttrLocation).present() || e.inherited(dwarf.AttrConstValue).present()
+	return e.inherited(dwarf.AttrLocation).present() || e.inherited(dwarf.AttrConstValue).present()
 }

@@ -224,3 +224,15 @@ func (b typeBuilder) function(e die) Type {
 	}
 	return Type{spelling: b.referredBy(e, dwarf.AttrType).returnedBy(params)}
 }
+
+// IsIndexable reports whether the type is a pointer or an array.
+func (t *Type) IsIndexable() bool { return t.Kind == Pointer || t.Kind == Array }
+
+// IsScalar reports whether the type is a single number or address.
+func (t *Type) IsScalar() bool {
+	switch t.Kind {
+	case Signed, Unsigned, Bool, Float, Pointer, Reference:
+		return true
+	}
+	return false
+}

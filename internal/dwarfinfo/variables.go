@@ -12,6 +12,8 @@ type Variable struct {
 	// Artificial marks one that the compiler added, such as this.
 	Artificial bool
 	Parameter  bool
+	// Dropped marks one that has no location anywhere in this instance.
+	Dropped bool
 	// LinkageName and External are set for globals, to find their symbols by.
 	LinkageName string
 	External    bool
@@ -23,9 +25,13 @@ func (f *Function) variable(e die) *Variable {
 	return &Variable{
 		Name: e.name(), Type: f.data().typeOf(e, f.Language), die: e,
 		Artificial: e.inherited(dwarf.AttrArtificial).number != 0,
+		Dropped:    !e.hasValue(),
 		Parameter:  e.tag() == dwarf.TagFormalParameter && !e.isResult(),
 	}
 }
+
+// Same reports whether both stand for one variable of one function instance.
+func (v *Variable) Same(other *Variable) bool { return v.die == other.die }
 
 // Declared returns where the source declares the variable.
 func (v *Variable) Declared() (Position, error) {
@@ -111,23 +117,5 @@ func (f *Function) Locals(addr uint64) ([]*Variable, error) {
 			}
 		}
 		return locals
-	})
-}
-
-// Tracked reports whether the compiler followed any of the function's values
-// from place to place, or inlined a call with such values, as it does only when
-// it optimises. Otherwise each variable has one slot, which the prologue sets up.
-func (f *Function) Tracked() (bool, error) {
-	return query(f.data(), func() bool {
-		for e := range f.die.descendants(func(e die) bool { return e.tag() != dwarf.TagSubprogram }) {
-			place := e.attr(dwarf.AttrLocation)
-			if !place.present() || e.tag() != dwarf.TagVariable && e.tag() != dwarf.TagFormalParameter {
-				continue
-			}
-			if !place.isBlock() {
-				return true
-			}
-		}
-		return false
 	})
 }

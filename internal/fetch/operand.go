@@ -87,3 +87,27 @@ func (o Operand) Pointer() string {
 	text, _ := pointer.Text()
 	return text
 }
+
+// InImage reports whether the operand is an address in the probed file.
+func (o Operand) InImage() bool { return o.kind == image }
+
+// Mapped returns the operand as an address that is known to be readable.
+func (o Operand) Mapped() Operand {
+	o.mapped = true
+	return o
+}
+
+// Above reports whether the operand is at or above base, and differs from it
+// only by a constant.
+func (o Operand) Above(base Operand) bool {
+	return o.kind == direct && base.kind == direct && o.text == base.text && o.offset >= base.offset
+}
+
+// Innermost returns the address that the operand's first load reads, or else
+// the operand itself.
+func (o Operand) Innermost() Operand {
+	for o.kind == load {
+		o = *o.from
+	}
+	return o
+}

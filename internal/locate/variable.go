@@ -1,0 +1,104 @@
+package locate
+
+import (
+	"errors"
+	"slices"
+
+	"probesh/internal/code"
+	"probesh/internal/dwarfinfo"
+)
+
+var (
+	errNotStored = errors.New("the function has not yet stored it where the debug information says; fetch the register that it is passed in, such as arg0, or probe a later line")
+	errNotSet    = errors.New("it is a local variable that has no value yet; probe a line after its declaration, as in resolve(file, \"util.c:42\")")
+)
+
+// variable returns a parameter or a local of f.
+func (s *Scope) variable(f *dwarfinfo.Function, v *dwarfinfo.Variable) (object, error) {
+	place, err := s.locationOf(f, v)
+	if err != nil {
+		return object{}, err
+	}
+	live := liveFrame{s, f}
+	if v.Parameter && live.entered() && !f.Inlined && s.atCall(f) {
+		return s.passed(f, v, place)
+	}
+	if !place.Listed && s.inFrame(place.Ops) {
+		err = s.checkHome(f, v, place)
+	}
+	return object{typ: v.Type, pieces: evaluate(place.Ops, live)}, err
+}
+
+func (s *Scope) locationOf(f *dwarfinfo.Function, v *dwarfinfo.Variable) (dwarfinfo.Location, error) {
+	point := dwarfinfo.After(s.Address)
+	if s.atCall(f) && !s.moved() {
+		var err error
+		if point, err = f.Start(); err != nil {
+			return dwarfinfo.Location{}, err
+		}
+	}
+	return v.At(point)
+}
+
+// inFrame reports whether a location depends on the state of a call, unlike a
+// constant or a static variable.
+func (s *Scope) inFrame(ops []dwarfinfo.Op) bool {
+	return slices.ContainsFunc(ops, func(op dwarfinfo.Op) bool {
+		return op.Code == dwarfinfo.OpRegister || op.Code == dwarfinfo.OpRegisterPlus || s.onStack(op)
+	})
+}
+
+func (s *Scope) onStack(op dwarfinfo.Op) bool {
+	c := s.convention()
+	return op.Code == dwarfinfo.OpFrameBase || op.Code == dwarfinfo.OpCFA ||
+		op.Code == dwarfinfo.OpRegisterPlus && (op.Register == c.SP || op.Register == c.FP)
+}
+
+// checkHome refuses a variable with a single location that does not hold its
+// value yet.
+func (s *Scope) checkHome(f *dwarfinfo.Function, v *dwarfinfo.Variable, place dwarfinfo.Location) error {
+	if !v.Parameter {
+		return s.checkDeclared(f, v)
+	}
+	unoptimised, err := f.Host.Unoptimised()
+	if err != nil {
+		return err
+	}
+	end, err := f.Host.PrologueEnd()
+	switch stacked := slices.ContainsFunc(place.Ops, s.onStack); {
+	case err != nil:
+		return err
+	case unoptimised && f.Host.Entry <= s.Address && s.Address < end:
+		return errNotStored
+	case !unoptimised && stacked && (s.atCall(f) || s.beforeFirstCall(f.Host)):
+		return errNotStored
+	}
+	return nil
+}
+
+// beforeFirstCall reports whether the scope lies before the first call that f
+// makes. An optimiser puts off a store until something may read it.
+func (s *Scope) beforeFirstCall(f *dwarfinfo.Function) bool {
+	body, err := s.sym.Binary.Code().FunctionAt(f.Entry)
+	return err != nil || !slices.ContainsFunc(body.Insts, func(inst code.Inst) bool {
+		return (inst.Kind == code.Call || inst.Kind == code.IndirectCall) && f.Entry <= inst.Address && inst.Address <= s.Address
+	})
+}
+
+func (s *Scope) checkDeclared(f *dwarfinfo.Function, v *dwarfinfo.Variable) error {
+	if s.atCall(f) {
+		return errNotSet
+	}
+	declared, err := v.Declared()
+	if err != nil {
+		return err
+	}
+	data, err := s.sym.Binary.DWARF()
+	if err != nil {
+		return err
+	}
+	if here, err := data.LineAt(s.Address); err == nil && here.File == declared.File && here.Line <= declared.Line {
+		return errNotSet
+	}
+	return nil
+}

@@ -45,7 +45,8 @@ func (u *unit) dieAt(offset uint64) die {
 // readDIE reads an entry's code, and leaves c at its fields. The code that ends
 // a list of children gives no entry.
 func (u *unit) readDIE(c *cursor) die {
-	offset, code := c.pos, c.uleb()
+	offset := c.pos
+	code := c.uleb()
 	if code == 0 {
 		return die{}
 	}

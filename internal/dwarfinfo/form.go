@@ -97,7 +97,10 @@ func (u *unit) readValue(c *cursor, f field) value {
 		f.size = f.form.size(u.encoding)
 	}
 	v := value{unit: u, form: f.form}
-	block := func(n uint64) { v.number, v.block = c.pos, c.bytes(n) }
+	block := func(n uint64) {
+		v.number = c.pos
+		v.block = c.bytes(n)
+	}
 	switch f.form {
 	case formFlagPresent:
 		v.number = 1

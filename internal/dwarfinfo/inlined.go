@@ -10,6 +10,9 @@ import (
 // names, which have neither scope nor template arguments. It reads every unit.
 func (d *Data) InlinedCopies(names ...string) ([]*Function, error) {
 	return query(d, func() (copies []*Function) {
+		if !slices.ContainsFunc(names, d.mayName) {
+			return nil
+		}
 		for u := range d.main.allUnits() {
 			for _, e := range u.inlinedCopies(func(origin die) bool { return origin.isNamed(names) }) {
 				copies = append(copies, newFunction(e))
@@ -17,6 +20,18 @@ func (d *Data) InlinedCopies(names ...string) ([]*Function, error) {
 		}
 		return copies
 	})
+}
+
+// mayName spares a search of a large file for a name that it does not have.
+// GCC and LLVM put all but the shortest names in .debug_str. Go puts none there.
+func (d *Data) mayName(name string) bool {
+	const large, longestInline = 8 << 20, 8
+	o := d.main
+	if len(name) <= longestInline || o.info.size() < large || o.hasSection(".gnu_debugaltlink", ".debug_sup", ".go.buildinfo") {
+		return true
+	}
+	o.str.load(o.str.size())
+	return bytes.Contains(o.str.loaded, []byte(name))
 }
 
 // HasInlinedCopies reports whether the function is also inlined somewhere in
@@ -54,7 +69,7 @@ func (u *unit) inlinedCopies(wanted func(origin die) bool) (copies []die) {
 			verdict = wanted(origin.target())
 			verdicts[key] = verdict
 		}
-		if verdict && e.isLinked() {
+		if verdict && e.isLinked() && !e.isRejoinedPart() {
 			copies = append(copies, e)
 		}
 	}
@@ -71,4 +86,16 @@ func (e die) isLinked() bool {
 		}
 	}
 	return false
+}
+
+// isRejoinedPart reports whether an inlined copy is only the rest of a function
+// that GCC split in two and then inlined into its own first part. That looks
+// like a recursive call, made from where the function is declared.
+func (e die) isRejoinedPart() bool {
+	caller := e.parent()
+	for caller.tag() == dwarf.TagLexDwarfBlock {
+		caller = caller.parent()
+	}
+	same := func(call, declared dwarf.Attr) bool { return e.attr(call).number == e.inherited(declared).number }
+	return caller.origin() == e.origin() && same(dwarf.AttrCallLine, dwarf.AttrDeclLine) && same(dwarf.AttrCallColumn, dwarf.AttrDeclColumn)
 }

@@ -3,6 +3,7 @@ package dwarfinfo
 import (
 	"bytes"
 	"encoding/hex"
+	"slices"
 	"sync"
 
 	"probesh/internal/elffile"
@@ -36,6 +37,10 @@ func newObject(d *Data, f *elffile.File) *object {
 func (o *object) section(name string) section {
 	source, _ := o.file.Section(name)
 	return section{object: o, name: name, source: source}
+}
+
+func (o *object) hasSection(names ...string) bool {
+	return slices.ContainsFunc(o.file.Sections(), func(s *elffile.Section) bool { return slices.Contains(names, s.Name) })
 }
 
 // alternateLink returns the path and build-id of the alternate file.

@@ -30,6 +30,8 @@ type Options struct {
 	// RetvalType names a type. Either implies Return.
 	Retval     bool
 	RetvalType string
+	// Stack changes no site: the session adds the copy of the stack to each.
+	Stack bool
 }
 
 // Build plans a probe on sym. It loads debug information only for a value that

@@ -169,3 +169,17 @@ func (f *Function) markLiterals() {
 		}
 	}
 }
+
+// skipVeneers makes a jump to the next instruction of each one that goes to a
+// veneer. To work around a fault of the Cortex-A53, linkers move an
+// instruction out of its function, and follow it there with a jump back.
+func (f *Function) skipVeneers() {
+	for i, inst := range f.Insts {
+		if inst.Kind != Jump || f.Contains(inst.Target) {
+			continue
+		}
+		if back, err := f.program.InstAt(inst.Target + arm64Length); err == nil && back.Kind == Jump && back.Target == inst.End() && f.Contains(back.Target) {
+			f.Insts[i].Target = inst.End()
+		}
+	}
+}

@@ -61,8 +61,8 @@ func (p *Program) calleeOf(f *Function, i int) Callee {
 
 // calleeAt looks through the stub at addr, if it is one.
 func (p *Program) calleeAt(addr uint64) Callee {
-	if _, callee, ok := p.stubAt(addr); ok {
-		return callee
+	if stub := p.stubAt(addr); stub != nil {
+		return stub.callee
 	}
 	return Callee{Address: addr}
 }
@@ -79,18 +79,30 @@ func (p *Program) slotCallee(addr uint64) (Callee, bool) {
 	return Callee{}, false
 }
 
-// stubAt recognises an entry of the procedure linkage table, and returns the
-// jump that ends it.
-func (p *Program) stubAt(addr uint64) (jump Inst, callee Callee, ok bool) {
+// stub is an entry of the procedure linkage table.
+type stub struct {
+	jump   Inst // the one that ends it
+	callee Callee
+}
+
+// stubAt returns the stub at addr, or nil if the code there is not one.
+func (p *Program) stubAt(addr uint64) *stub {
+	known, _ := p.stubs.Load(addr)
+	found, ok := known.(*stub)
+	if ok {
+		return found
+	}
 	find := p.x86Stub
 	if p.file.Arch == elffile.ARM64 {
 		find = p.arm64Stub
 	}
-	jump, slot, ok := find(addr)
-	if ok {
-		callee, ok = p.slotCallee(slot)
+	if jump, slot, ok := find(addr); ok {
+		if callee, ok := p.slotCallee(slot); ok {
+			found = &stub{jump, callee}
+		}
 	}
-	return jump, callee, ok
+	p.stubs.Store(addr, found)
+	return found
 }
 
 func (p *Program) x86Stub(addr uint64) (jump Inst, slot uint64, ok bool) {

@@ -50,9 +50,9 @@ func (w *exitWalk) visit(addr uint64) error {
 	}
 	shared := len(w.visited) > 0
 	// A conditional jump to a stub is caught at the stub, where it is known to be taken.
-	if jump, callee, ok := w.program.stubAt(addr); ok && shared {
+	if stub := w.program.stubAt(addr); stub != nil && shared {
 		w.stubs = append(w.stubs, addr)
-		w.leave(Exit{Inst: jump, Shared: true, Callee: callee, Bare: true})
+		w.leave(Exit{Inst: stub.jump, Shared: true, Callee: stub.callee, Bare: true})
 		return nil
 	}
 	if len(w.visited) == maxFollowed {

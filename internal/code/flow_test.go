@@ -182,7 +182,8 @@ func TestAssemblyIsFollowedOrRefused(t *testing.T) {
 		"holds_data", "xor %eax,%eax; jmp ends; .byte 0xc3",
 		"garbled", ".byte 0x06; ret",
 		"overlaps", "jmp 1f+1; 1: mov $0xc3,%eax; ret")
-	arm := assemble(t, elffile.ARM64, "holds_literal", "bl 2f; ldr w0,1f; 2: ret; 1: .word 0x14001000")
+	arm := assemble(t, elffile.ARM64, "holds_literal", "bl 2f; ldr w0,1f; 2: ret; 1: .word 0x14001000",
+		"has_veneer", "b veneer; back: ret", "veneer", "ldr w0,[x0]; b back")
 	for _, c := range []struct {
 		sample
 		name, want string
@@ -194,6 +195,7 @@ func TestAssemblyIsFollowedOrRefused(t *testing.T) {
 		{x86, "garbled", fmt.Sprintf("the instruction at address %#x cannot be decoded", x86.at(t, "garbled"))},
 		{x86, "overlaps", fmt.Sprintf("the jump at address %#x lands inside an instruction", x86.at(t, "overlaps"))},
 		{arm, "holds_literal", "ret"},
+		{arm, "has_veneer", "ret"},
 	} {
 		if got := c.exits(t, c.name); got != c.want {
 			t.Errorf("%s ends in %q, want %q", c.name, got, c.want)

@@ -14,21 +14,23 @@ type frameSpan struct {
 	cfa cfi.CFA
 }
 
-// cfaAt returns the rule for the frame address at one of the function's instructions.
-func (f *Function) cfaAt(addr uint64) (cfi.CFA, bool) {
-	if f.frames == nil {
-		f.frames = []frameSpan{}
-		for _, part := range f.parts {
-			for row := range f.program.frames.Rows(part.Start) {
-				f.frames = append(f.frames, frameSpan{Range{row.Start, row.End}, row.CFA})
-			}
+func (f *Function) readFrames() (spans []frameSpan) {
+	for _, part := range f.parts {
+		for row := range f.program.frames.Rows(part.Start) {
+			spans = append(spans, frameSpan{Range{row.Start, row.End}, row.CFA})
 		}
 	}
-	i := sort.Search(len(f.frames), func(i int) bool { return f.frames[i].End > addr })
-	if i == len(f.frames) || !f.frames[i].Contains(addr) {
+	return spans
+}
+
+// cfaAt returns the rule for the frame address at one of the function's instructions.
+func (f *Function) cfaAt(addr uint64) (cfi.CFA, bool) {
+	spans := f.frames()
+	i := sort.Search(len(spans), func(i int) bool { return spans[i].End > addr })
+	if i == len(spans) || !spans[i].Contains(addr) {
 		return cfi.CFA{}, false
 	}
-	return f.frames[i].cfa, true
+	return spans[i].cfa, true
 }
 
 // frameState says whether a function has anything of its own on the stack.

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sort"
+	"sync"
 
 	"probesh/internal/elffile"
 )
@@ -13,7 +14,7 @@ import (
 const maxFunctionSize = 16 << 20
 
 // Function is a fully decoded function, with the parts that the compiler
-// moved out of it. It is not safe for concurrent use.
+// moved out of it. It is shared, and must not be changed.
 type Function struct {
 	Entry uint64
 	// Insts is in order of address, so a cold part may come before the entry.
@@ -22,7 +23,7 @@ type Function struct {
 	program *Program
 	parts   []Range
 	texts   [][]byte // of each part
-	frames  []frameSpan
+	frames  func() []frameSpan
 }
 
 // FunctionAt decodes the function that holds addr. It fails unless every byte
@@ -33,14 +34,29 @@ func (p *Program) FunctionAt(addr uint64) (*Function, error) {
 	if len(parts) == 0 {
 		return nil, ErrNoBounds
 	}
-	f := &Function{Entry: parts[0].Start, program: p}
-	for _, part := range slices.SortedFunc(slices.Values(parts), func(a, b Range) int { return cmp.Compare(a.Start, b.Start) }) {
+	entry := parts[0].Start
+	parts = slices.SortedFunc(slices.Values(parts), func(a, b Range) int { return cmp.Compare(a.Start, b.Start) })
+	const usualAlignment = 16
+	slot := &p.recent[entry/usualAlignment%uint64(len(p.recent))]
+	if f := slot.Load(); f != nil && slices.Equal(f.parts, parts) {
+		return f, nil
+	}
+	f, err := p.decodeFunction(entry, parts)
+	slot.Store(f)
+	return f, err
+}
+
+func (p *Program) decodeFunction(entry uint64, parts []Range) (*Function, error) {
+	f := &Function{Entry: entry, program: p}
+	f.frames = sync.OnceValue(f.readFrames)
+	for _, part := range parts {
 		if err := f.decodePart(part); err != nil {
 			return nil, err
 		}
 	}
 	if p.file.Arch == elffile.ARM64 {
 		f.markLiterals()
+		f.skipVeneers()
 	}
 	if err := f.checkTargets(); err != nil {
 		return nil, err

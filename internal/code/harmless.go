@@ -31,7 +31,7 @@ func (p *Program) height(addr uint64, depth int) int {
 		return harmful
 	}
 	p.heights[addr] = harmful // what a recursive call finds
-	if f, err := p.FunctionAt(addr); err == nil && !f.meddles() {
+	if f, err := p.FunctionAt(addr); err == nil {
 		p.heights[addr] = p.heightOf(f, addr, depth)
 	}
 	return p.heights[addr]
@@ -43,6 +43,9 @@ func (p *Program) heightOf(f *Function, addr uint64, depth int) int {
 		if tallest = max(tallest, p.calleeHeight(transfer.Callee, depth+1)); tallest >= maxHeight {
 			return harmful
 		}
+	}
+	if f.meddles() {
+		return harmful
 	}
 	return tallest + 1
 }
@@ -79,7 +82,7 @@ func (p *Program) CanAwait(callee Callee) bool {
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		return p.calleeHeight(callee, 0) <= maxHeight || callee.Selected && (behaviour == pure || facts.exceptionFree)
-	case behaviour == pure, behaviour == blocks && !facts.cancelsThreads:
+	case behaviour == pure, (behaviour == blocks || behaviour == cannotThrow) && !facts.cancelsThreads:
 		return true
 	}
 	return facts.exceptionFree

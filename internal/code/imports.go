@@ -1,6 +1,10 @@
 package code
 
-import "strings"
+import (
+	"strings"
+
+	"github.com/ianlancetaylor/demangle"
+)
 
 // behaviour is what a function of the C or C++ library is known to do, as far
 // as a replaced return address is concerned.
@@ -10,6 +14,7 @@ const (
 	pure               behaviour = iota // neither unwinds nor calls back
 	aborts                              // ends the process
 	blocks                              // unwinds only if its thread is cancelled
+	cannotThrow                         // runs unknown code, but lets no exception out
 	throws                              // always unwinds
 	readsReturnAddress                  // saves it, or learns its caller from it
 	unknown
@@ -19,15 +24,17 @@ const (
 const (
 	pureNames = " memcpy memmove memset memcmp memchr memrchr mempcpy memmem rawmemchr bcmp bzero explicit_bzero" +
 		" strlen strnlen strcmp strncmp strcasecmp strncasecmp strcoll strchr strchrnul strrchr strstr strspn strcspn strpbrk" +
-		" strcpy strncpy stpcpy stpncpy strcat strncat strdup strndup strtok strtok_r strerror" +
-		" wcslen wcsnlen wcscmp wcsncmp wcschr wcsrchr wcscpy wmemchr wmemcmp wmemcpy wmemset" +
+		" strcpy strncpy stpcpy stpncpy strcat strncat strdup strndup strtok strtok_r strerror strerror_r" +
+		" wcslen wcsnlen wcscmp wcsncmp wcschr wcsrchr wcscpy wmemchr wmemcmp wmemcpy wmemmove wmemset" +
 		" strtol strtoul strtoll strtoull strtod strtof atoi atol atof tolower toupper abs labs rand rand_r random srand" +
 		" sprintf snprintf vsprintf vsnprintf sscanf getenv errno_location tls_get_addr ctype_b_loc" +
 		" malloc calloc realloc free posix_memalign aligned_alloc mmap munmap mprotect madvise" +
 		" _ZdlPv _ZdlPvm _ZdaPv _ZdaPvm _ZdlPvSt11align_val_t _ZdlPvmSt11align_val_t" +
 		" time clock clock_gettime gettimeofday _ZNSt6chrono3_V212steady_clock3nowEv _ZNSt6chrono3_V212system_clock3nowEv" +
 		" getpid getppid gettid getuid geteuid sched_yield pthread_self pthread_getspecific pthread_setspecific" +
-		" pthread_mutex_lock pthread_mutex_trylock pthread_mutex_unlock pthread_spin_lock pthread_spin_unlock" +
+		" pthread_mutex_lock pthread_mutex_trylock pthread_mutex_unlock pthread_spin_lock pthread_spin_unlock pthread_mutex_init pthread_mutex_destroy" +
+		" pthread_cond_init pthread_cond_destroy _ZNSt18condition_variable10notify_allEv _ZNSt18condition_variable10notify_oneEv" +
+		" cxa_atexit cxa_thread_atexit cxa_guard_release _ZNSt7__cxx1112basic_stringIcSt11char_traitsIcESaIcEE10_M_disposeEv" +
 		" pthread_rwlock_rdlock pthread_rwlock_wrlock pthread_rwlock_unlock pthread_cond_signal pthread_cond_broadcast sem_post "
 	// These come with the suffixes f and l too.
 	mathNames = " sqrt cbrt hypot pow exp exp2 expm1 log log2 log10 log1p sin cos tan sincos asin acos atan atan2 sinh cosh tanh" +
@@ -60,8 +67,21 @@ func (c Callee) behaviour() behaviour {
 		return throws
 	case listed(readingNames, name):
 		return readsReturnAddress
+	case isDestructor(name):
+		return cannotThrow
 	}
 	return unknown
+}
+
+// isDestructor recognises the mangled name of a C++ destructor, which is
+// noexcept unless it goes out of its way.
+func isDestructor(name string) bool {
+	kind, ok := strings.CutSuffix(name, "Ev")
+	if !ok || !strings.HasPrefix(name, "_ZN") || !strings.HasSuffix(strings.TrimRight(kind, "012"), "D") {
+		return false
+	}
+	// A method's own name may end in the same letters.
+	return strings.Contains(demangle.Filter(name, demangle.NoTemplateParams), "::~")
 }
 
 func (c Callee) neverReturns() bool { return c.behaviour() == aborts || c.behaviour() == throws }

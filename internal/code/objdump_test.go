@@ -114,6 +114,9 @@ func (c *comparison) check(want listed) {
 	}
 	inst := c.rest[0]
 	got := listed{addr: inst.Address, kind: inst.Kind}
+	if inst.Kind == Jump && inst.Target == inst.End() {
+		want.target = 0 // it may go by way of a veneer
+	}
 	if want.target != 0 {
 		got.target = inst.Target
 	}

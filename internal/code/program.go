@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"sync"
+	"sync/atomic"
 
 	"probesh/internal/cfi"
 	"probesh/internal/elffile"
@@ -25,6 +26,10 @@ type Program struct {
 	symbols func(addr uint64) []Range
 	decode  func(text []byte, addr uint64) (Inst, bool)
 	runtime func() runtimeFacts
+
+	// recent spares the several questions about one function a decoding each.
+	recent [64]atomic.Pointer[Function]
+	stubs  sync.Map // from the address of a call's target to its stub
 
 	mu sync.Mutex
 	// heights holds what Harmless has found out, by address.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"probesh/internal/code"
+	"probesh/internal/names"
 	"probesh/internal/probe"
 	"probesh/internal/symbols"
 )
@@ -108,7 +109,7 @@ func describeCallee(callee code.Callee) string {
 	if callee.Name == "" {
 		return "a function chosen at run time"
 	}
-	return callee.Name
+	return names.Parse(callee.Name).Short()
 }
 
 // fallBack uses a kernel return probe where the return instructions cannot serve.
@@ -121,7 +122,8 @@ func (p *placer) fallBack(c call, cause error) {
 	if errors.Is(cause, code.ErrNoBounds) && p.sym.Kind == symbols.Place {
 		p.warnf("nothing shows that a function begins at offset %#x; if none does, its return probe will crash the program", p.offsetOf(probed))
 	}
-	if !p.program.ExceptionFree() {
+	// No exception can pass through a function that the unwinder has no rules for.
+	if !p.program.ExceptionFree() && p.sym.Binary.Frames().InEHFrame(probed) {
 		p.warnf("%s gets a kernel return probe, because %v; an exception or panic that passes through it would abort the program", p.sym.Name, cause)
 	}
 }

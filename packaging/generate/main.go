@@ -47,15 +47,14 @@ func generate(probesh, dir string) error {
 	if err != nil {
 		return err
 	}
-	all, err := template.New("").Funcs(template.FuncMap{
-		"roff": roff, "zsh": zsh, "fish": fish, "join": strings.Join,
-	}).ParseFS(templates, "*.tmpl")
-	if err != nil {
-		return err
-	}
+	escapes := template.FuncMap{"roff": roff, "zsh": zsh, "fish": fish, "join": strings.Join}
 	for _, name := range []string{"probesh.1", "probesh.bash", "probesh.zsh", "probesh.fish"} {
+		page, err := template.New(name+".tmpl").Funcs(escapes).ParseFS(templates, name+".tmpl")
+		if err != nil {
+			return err
+		}
 		var text strings.Builder
-		if err := all.ExecuteTemplate(&text, name+".tmpl", top); err != nil {
+		if err := page.Execute(&text, top); err != nil {
 			return err
 		}
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(text.String()), 0o644); err != nil {

@@ -98,7 +98,7 @@ func (p *placer) addExits(s start, exits []code.Exit) {
 			p.addKernelReturn(s, exit.Address, exit.Shared)
 			continue
 		default:
-			p.warnf("%s can end by jumping to %s, where a return probe could harm the program; such a span ends at the jump, with no return value",
+			p.warnf("%s can end by jumping to %s, where a return probe could harm the program: such a span ends at the jump, with no return value; time that function or a caller to see the rest",
 				p.sym.Name, describeCallee(exit.Callee))
 		}
 		p.sites = append(p.sites, site)

@@ -1,5 +1,238 @@
 package builtins
 
+import (
+	"errors"
+	"fmt"
+	"slices"
+
+	"go.starlark.net/starlark"
+
+	"probesh/internal/plan"
+	"probesh/internal/session"
+)
+
 func armingBuiltins() Group {
-	return Group{Title: "Arming"}
+	return Group{
+		Title: "Arming",
+		Defs: []Def{
+			{Name: "arm", Fn: arm, Help: armHelp()},
+			{Name: "disarm", Fn: disarm, Help: Help{
+				Params: "probe=None",
+				Doc: `Removes a probe, a list of them, or all. Their events stay readable.
+					Removing the last one also ends a kept session.`,
+				Args:    []Arg{{"probe", "a Probe or its name, or a list of those"}},
+				Example: "disarm()",
+			}},
+			{Name: "probes", Fn: probes, Help: Help{Doc: "Lists the armed probes.", Example: "[probe.name for probe in probes()]"}},
+			{Name: "tracepoint", Fn: tracepoint, Help: Help{
+				Params: "name",
+				Doc: `Names one of the kernel's tracepoints, to arm beside uprobes.
+					Its events have all of its fields as ` + "`.args`, or those that `args=` names.",
+				Args:    []Arg{{"name", "`\"group:event\"`"}},
+				Example: `arm(tracepoint("sched:sched_process_exec"), args = ["filename"])`,
+			}},
+			{Name: "tracepoints", Fn: tracepoints, Help: Help{
+				Doc:     "Lists the names of this kernel's tracepoints.",
+				Example: `[name for name in tracepoints() if name.startswith("sched:")]`,
+			}},
+		},
+		Types: []Type{probeClass(), tracepointClass()},
+	}
+}
+
+func armHelp() Help {
+	return Help{
+		Params: "target, name=None, ret=False, args=None, retval=None, stack=False, filter=None, control=False, everywhere=False, late=False, partial=False",
+		Doc: `Puts a probe on a target, and returns the Probe, or a list of them for a list of targets.
+			On an error, nothing of the call stays armed. Arm before you launch.`,
+		Args: []Arg{
+			{"target", "a Symbol or a Tracepoint, or a list of those"},
+			{"name", "unique in the session; by default the Symbol's, with its signature or source file where two would clash"},
+			{"ret", "record returns too, which gives spans and durations"},
+			{"args", "a list of expressions, or a dict from label to expression. With debug information: `i`, `p->size.w`, `buf[2]`, " +
+				"a global, `$params`, `$vars`. Without: `arg0`, `+8(arg2):f32`, `+0(arg0):string`, `%x2`, or an entry of `sym.params`"},
+			{"retval", "`True`, or a type such as `\"s32\"`; implies `ret`"},
+			{"stack", "record the call stack"},
+			{"filter", "a condition on the fetched values, or on `retval`, run in the kernel: `\"size > 4096\"`"},
+			{"control", "a probe that must fire: if it stays silent, the run is void"},
+			{"everywhere", "record every process, not only those launched or attached and their descendants"},
+			{"late", "arm although a launched program is running, and check that the probe is in place"},
+			{"partial", "leave out, with a warning, those targets of a list that cannot be armed"},
+		},
+		Example: `arm(resolve("libc", "calloc"), args = {"size": "arg1"}, ret = True, filter = "size > 64")`,
+	}
+}
+
+func arm(c *Call) (starlark.Value, error) {
+	var (
+		targets targetList
+		args    argList
+		options session.ArmOptions
+	)
+	if err := c.Unpack("target", &targets, "name??", &options.Name, "ret??", &options.Return, "args??", &args,
+		"retval??", intoRetval(&options.Options), "stack??", &options.Stack, "filter??", &options.Filter, "control??", &options.Control,
+		"everywhere??", &options.Everywhere, "late??", &options.Late, "partial??", &options.Partial); err != nil {
+		return nil, err
+	}
+	if err := args.checkOwners(targets.items); err != nil {
+		return nil, err
+	}
+	options.Args, options.Return = args.items, options.Return || options.Retval
+	armed, err := c.Session.Arm(c.Context(), targets.items, options)
+	if err != nil {
+		return nil, err
+	}
+	if targets.single {
+		return c.newProbe(armed[0]), nil
+	}
+	return listOf(armed, c.newProbe), nil
+}
+
+type targetList struct {
+	items  []session.Target
+	single bool
+}
+
+func (l *targetList) Unpack(v starlark.Value) error {
+	_, isList := v.(starlark.Iterable)
+	l.single = !isList
+	for _, item := range oneOrMany(v) {
+		var target session.Target
+		var ok bool
+		if target.Symbol, ok = symbolClass().From(item); !ok {
+			if target.Tracepoint, ok = tracepointClass().From(item); !ok {
+				return fmt.Errorf("got %s, want a Symbol or a Tracepoint, as from resolve(FILE, FUNCTION)", item.Type())
+			}
+		}
+		l.items = append(l.items, target)
+	}
+	return nil
+}
+
+func oneOrMany(v starlark.Value) []starlark.Value {
+	if list, ok := v.(starlark.Iterable); ok {
+		return slices.Collect(starlark.Elements(list))
+	}
+	return []starlark.Value{v}
+}
+
+type argList struct {
+	items  []plan.Arg
+	params []param
+}
+
+func (l *argList) Unpack(v starlark.Value) error {
+	if dict, ok := v.(*starlark.Dict); ok {
+		for key, expression := range dict.Entries() {
+			label, ok := starlark.AsString(key)
+			if !ok || label == "" {
+				return fmt.Errorf("the label %s is not a name", key)
+			}
+			if err := l.add(label, expression); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	for _, expression := range oneOrMany(v) {
+		if err := l.add("", expression); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (l *argList) add(label string, expression starlark.Value) error {
+	arg := plan.Arg{Label: label, Param: -1}
+	if p, ok := paramClass().From(expression); ok {
+		arg.Param, l.params = p.index, append(l.params, p)
+	} else if arg.Expr, ok = starlark.AsString(expression); !ok {
+		return fmt.Errorf("got %s, want an expression in a string, or an entry of sym.params", expression.Type())
+	}
+	if arg.Label == "" {
+		arg.Label = arg.Expr
+	}
+	l.items = append(l.items, arg)
+	return nil
+}
+
+// checkOwners refuses one function's parameter for another, where its position
+// would fetch something else.
+func (l *argList) checkOwners(targets []session.Target) error {
+	for _, p := range l.params {
+		for _, target := range targets {
+			if target.Symbol == nil || target.Symbol.Binary.File.ID != p.symbol.Binary.File.ID || target.Symbol.Offset != p.symbol.Offset {
+				return fmt.Errorf("%s is a parameter of %s alone; arm each function with its own .params", p.Param, p.symbol.Spelling())
+			}
+		}
+	}
+	return nil
+}
+
+func intoRetval(options *plan.Options) starlark.Unpacker {
+	return unpackFunc(func(v starlark.Value) error {
+		switch v := v.(type) {
+		case starlark.Bool:
+			options.Retval = bool(v)
+		case starlark.String:
+			options.Retval, options.RetvalType = true, string(v)
+		default:
+			return fmt.Errorf(`got %s, want True or a type such as "s32"`, v.Type())
+		}
+		return nil
+	})
+}
+
+func disarm(c *Call) (starlark.Value, error) {
+	var which starlark.Value
+	if err := c.Unpack("probe??", &which); err != nil {
+		return nil, err
+	}
+	if which == nil {
+		return starlark.None, c.Session.Disarm(c.Session.Probes())
+	}
+	var chosen []*session.Probe
+	for _, item := range oneOrMany(which) {
+		if p, ok := probeClass().From(item); ok {
+			chosen = append(chosen, p.Probe)
+			continue
+		}
+		name, ok := starlark.AsString(item)
+		if !ok {
+			return nil, errors.New("disarm() takes a Probe that arm() returned, or its name, not a " + item.Type())
+		}
+		p, err := c.Session.Find(name)
+		if err != nil {
+			return nil, err
+		}
+		chosen = append(chosen, p)
+	}
+	return starlark.None, c.Session.Disarm(chosen)
+}
+
+func probes(c *Call) (starlark.Value, error) {
+	if err := c.Unpack(); err != nil {
+		return nil, err
+	}
+	return listOf(c.Session.Probes(), c.newProbe), nil
+}
+
+func tracepoint(c *Call) (starlark.Value, error) {
+	var name string
+	if err := c.Unpack("name", &name); err != nil {
+		return nil, err
+	}
+	t, err := c.Session.Tracepoint(c.Context(), name)
+	if err != nil {
+		return nil, err
+	}
+	return tracepointClass().New(t), nil
+}
+
+func tracepoints(c *Call) (starlark.Value, error) {
+	if err := c.Unpack(); err != nil {
+		return nil, err
+	}
+	names, err := c.Session.Tracepoints(c.Context())
+	return stringList(names), err
 }

@@ -8,6 +8,7 @@ import (
 	"probesh/internal/console"
 	"probesh/internal/flags"
 	"probesh/internal/interrupt"
+	"probesh/internal/session"
 	"probesh/internal/symbols"
 )
 
@@ -16,6 +17,7 @@ type Host struct {
 	Console    *console.Console
 	Interrupts *interrupt.Router
 	Library    *symbols.Library
+	Session    *session.Session
 	Script     Script
 	// Transcript returns what has been typed, as a script. Only the prompt sets it.
 	Transcript func() string

@@ -1,5 +1,147 @@
 package builtins
 
+import (
+	"fmt"
+	"math"
+
+	"go.starlark.net/starlark"
+	"go.starlark.net/starlarkstruct"
+
+	"probesh/internal/doctor"
+	"probesh/internal/session"
+	"probesh/internal/wire"
+)
+
 func sessionBuiltins() Group {
-	return Group{Title: "The session"}
+	return Group{Title: "The session", Defs: []Def{
+		statusBuiltin(),
+		{Name: "configure", Fn: configure, Help: Help{
+			Params: "buffer_kb=None, memory_mb=None",
+			Doc:    "Changes the limits on recording, and returns a struct of them all.",
+			Args: []Arg{
+				{"buffer_kb", "the size of the kernel's buffer for each CPU. By default it begins at 1.4 MiB, and grows to 16 MiB once it is busy"},
+				{"memory_mb", "the most that one trace may take: 4 GiB by default, or half of the machine's memory. " +
+					"At the limit recording stops until the next read, and the trace keeps what it has"},
+			},
+			Example: "configure(buffer_kb = 32 * 1024)",
+		}},
+		{Name: "keep", Fn: keep, Help: Help{
+			Params: "name",
+			Doc: `Lets the armed probes outlive probesh, until a later one resumes and disarms them.
+				To catch a program that is started in between, arm with ` + "`everywhere=True`.",
+			Example: "keep(\"overnight\")\ndisarm()  # ends it",
+		}},
+		{Name: "resume", Fn: resume, Help: Help{
+			Params: "name",
+			Doc: `Takes up a kept session, and returns its Probes. The next read has what the kernel's buffer still holds.
+				The session stays kept until ` + "`disarm()`.",
+			Example: "if \"overnight\" in kept():\n    resume(\"overnight\")",
+		}},
+		{Name: "kept", Fn: kept, Help: Help{Doc: "Lists the names of the kept sessions.", Example: "kept()"}},
+		{Name: "sessions", Fn: sessions, Help: Help{
+			Doc: "Lists the sessions that any probesh has in the kernel. Each has an `.id`, " +
+				"`.live` (whether a probesh is using it) and `.kept` (its name, or `None`).",
+			Example: "[s.id for s in sessions() if not s.live]",
+		}},
+		{Name: "discard", Fn: discard, Help: Help{
+			Params:  "id",
+			Doc:     "Removes the probes and buffers of a session that no probesh is using.",
+			Example: "for s in sessions():\n    if s.kept == \"overnight\":\n        discard(s.id)",
+		}},
+		{Name: "diagnose", Fn: diagnose, Help: Help{
+			Doc: "Tries what works on this machine, with real probes on probesh itself. Each result has a `.name`, " +
+				"`.ok`, `.essential`, `.detail` and `.remedy`. Nothing else may be armed.",
+			Example: "disarm()\n[check.name for check in diagnose() if not check.ok]",
+		}},
+	}}
+}
+
+func newStruct(fields starlark.StringDict) starlark.Value {
+	return starlarkstruct.FromStringDict(starlarkstruct.Default, fields)
+}
+
+func intoSize(target *float64) starlark.Unpacker {
+	return unpackFunc(func(v starlark.Value) error {
+		const absurd = 1 << 40
+		if size, ok := starlark.AsFloat(v); ok && size > 0 && size < absurd {
+			*target = size
+			return nil
+		}
+		return fmt.Errorf("got %s, want a number above 0", v)
+	})
+}
+
+func configure(c *Call) (starlark.Value, error) {
+	var buffer, memory float64
+	if err := c.Unpack("buffer_kb??", intoSize(&buffer), "memory_mb??", intoSize(&memory)); err != nil {
+		return nil, err
+	}
+	limits, err := c.Session.Configure(session.Limits{BufferKB: int(math.Ceil(buffer)), MemoryBytes: int64(math.Ceil(memory * (1 << 20)))})
+	size := starlark.Value(starlark.None)
+	if limits.BufferKB != 0 {
+		size = starlark.MakeInt(limits.BufferKB)
+	}
+	return newStruct(starlark.StringDict{"buffer_kb": size, "memory_mb": starlark.Float(limits.MemoryBytes) / (1 << 20)}), err
+}
+
+func keep(c *Call) (starlark.Value, error) {
+	var name string
+	if err := c.Unpack("name", &name); err != nil {
+		return nil, err
+	}
+	return starlark.None, c.Session.Keep(name)
+}
+
+func resume(c *Call) (starlark.Value, error) {
+	var name string
+	if err := c.Unpack("name", &name); err != nil {
+		return nil, err
+	}
+	resumed, err := c.Session.Resume(c.Context(), name)
+	return listOf(resumed, c.newProbe), err
+}
+
+func kept(c *Call) (starlark.Value, error) {
+	if err := c.Unpack(); err != nil {
+		return nil, err
+	}
+	all, err := c.Session.Sessions(c.Context())
+	var names []string
+	for _, s := range all {
+		if s.Kept != "" {
+			names = append(names, s.Kept)
+		}
+	}
+	return stringList(names), err
+}
+
+func sessions(c *Call) (starlark.Value, error) {
+	if err := c.Unpack(); err != nil {
+		return nil, err
+	}
+	all, err := c.Session.Sessions(c.Context())
+	return listOf(all, func(s wire.SessionStatus) starlark.Value {
+		return newStruct(starlark.StringDict{"id": starlark.String(s.ID), "live": starlark.Bool(s.Live), "kept": stringOrNone(s.Kept)})
+	}), err
+}
+
+func discard(c *Call) (starlark.Value, error) {
+	var id string
+	if err := c.Unpack("id", &id); err != nil {
+		return nil, err
+	}
+	return starlark.None, c.Session.Discard(c.Context(), id)
+}
+
+func diagnose(c *Call) (starlark.Value, error) {
+	if err := c.Unpack(); err != nil {
+		return nil, err
+	}
+	checks, err := doctor.Examine(c.Context(), c.Session)
+	return listOf(checks, func(check doctor.Check) starlark.Value {
+		return newStruct(starlark.StringDict{
+			"name": starlark.String(check.Name), "ok": starlark.Bool(check.OK), "essential": starlark.Bool(check.Essential),
+			"detail": starlark.String(check.Detail), "remedy": stringOrNone(check.Remedy),
+		})
+	}), err
 }

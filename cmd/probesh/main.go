@@ -10,10 +10,13 @@ import (
 
 	"probesh/builtins"
 	"probesh/internal/console"
+	"probesh/internal/doctor"
 	"probesh/internal/flags"
 	"probesh/internal/interrupt"
+	"probesh/internal/invoker"
 	"probesh/internal/keeper"
 	"probesh/internal/launch"
+	"probesh/internal/session"
 	"probesh/interp"
 	"probesh/interp/repl"
 )
@@ -32,13 +35,15 @@ const patience = 500 * time.Millisecond
 var errOutput = errors.New("cannot write the results")
 
 func main() {
-	// The keeper and the launch gate are this same binary.
+	// The keeper, the launch gate and the doctor's subject are this same binary.
 	if len(os.Args) > 1 {
 		switch os.Args[1] {
 		case keeper.Arg:
 			os.Exit(keeper.Main())
 		case launch.GateArg:
 			launch.GateMain()
+		case doctor.SubjectArg:
+			os.Exit(doctor.SubjectMain())
 		}
 	}
 	os.Exit(run(os.Args[1:]))
@@ -51,6 +56,24 @@ func run(args []string) int {
 	host.Console.OnOutputFailure(func(err error) {
 		host.Interrupts.Stop(fmt.Errorf("%w: %w", errOutput, err))
 	})
+	host.Session = session.New(session.Options{Console: host.Console, Library: host.Library})
+	err := work(host, args)
+	closeErr := host.Session.Close()
+	status := conclude(host.Console, err)
+	if closeErr != nil {
+		interp.Report(host.Console, closeErr)
+		return max(status, statusFailure)
+	}
+	return status
+}
+
+func work(host *builtins.Host, args []string) error {
+	// Under sudo, only the keeper stays root.
+	if user, ok := invoker.Sudoed(); ok {
+		if err := errors.Join(host.Session.StartKeeper(host.Interrupts.Context()), user.Become()); err != nil {
+			return err
+		}
+	}
 	// Reading the script can block too, on a pipe.
 	var request request
 	err := host.Interrupts.Supervise(0, func() (err error) {
@@ -59,11 +82,11 @@ func run(args []string) int {
 		return err
 	})
 	if err != nil {
-		return conclude(host.Console, err)
+		return err
 	}
-	host.Script = request.script
+	host.Script, host.Session.Interactive = request.script, request.prompt
 
-	err = host.Interrupts.Supervise(patience, func() error {
+	return host.Interrupts.Supervise(patience, func() error {
 		defer host.Console.Flush()
 		ctx := host.Interrupts.Context()
 		if request.prompt {
@@ -71,7 +94,6 @@ func run(args []string) int {
 		}
 		return interp.New(host).Run(ctx, *request.source)
 	})
-	return conclude(host.Console, err)
 }
 
 // conclude reports how the work ended, if that needs saying, and returns the exit status.

@@ -5,6 +5,7 @@ package census
 
 import (
 	"cmp"
+	"iter"
 	"time"
 
 	"probesh/internal/procfs"
@@ -201,6 +202,20 @@ func (c *Census) Forget(before int64) {
 	}
 	if c.blindAt <= before {
 		c.blindAt = 0
+	}
+}
+
+// MarkBlind notes that nothing was seen until a time.
+func (c *Census) MarkBlind(until int64) { c.blindAt = until }
+
+// Traced yields the living traced processes.
+func (c *Census) Traced() iter.Seq[*Image] {
+	return func(yield func(*Image) bool) {
+		for _, image := range c.images {
+			if image.Traced() && !yield(image) {
+				return
+			}
+		}
 	}
 }
 

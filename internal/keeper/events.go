@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -57,7 +58,7 @@ func (s *session) define(definition wire.Event) (format tracefs.Format, lines []
 	}
 	if format, err = s.fs.Format(e.name); errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR) {
 		delete(s.events, e.ID)
-		return format, nil, &wire.Error{Cause: wire.NoSuchTracepoint, Event: e.ID, Message: "the kernel has no such event"}
+		return format, nil, fmt.Errorf("the kernel has no event %s", e.name)
 	} else if err != nil {
 		return format, lines, err
 	}
@@ -149,7 +150,13 @@ func (s *session) remove(request wire.Remove) error {
 			errs = append(errs, s.retire(e))
 		}
 	}
-	if request.Purge {
+	for _, id := range request.Files {
+		if f := s.files[id]; f != nil && !s.uses(id) {
+			f.close()
+			delete(s.files, id)
+		}
+	}
+	if request.Purge && len(s.retired) > 0 {
 		for _, name := range s.retired {
 			errs = append(errs, s.fs.Delete(name))
 		}
@@ -157,6 +164,15 @@ func (s *session) remove(request wire.Remove) error {
 		s.drainer.cleared()
 	}
 	return errors.Join(errs...)
+}
+
+func (s *session) uses(id wire.FileID) bool {
+	for _, e := range s.events {
+		if slices.ContainsFunc(e.Sites, func(site wire.Site) bool { return site.File == id }) {
+			return true
+		}
+	}
+	return false
 }
 
 func (s *session) retire(e *event) error {
@@ -210,6 +226,10 @@ func (s *session) armedOffsets() map[wire.FileID][]uint64 {
 				offsets[site.File] = append(offsets[site.File], site.Offset)
 			}
 		}
+	}
+	for id := range offsets {
+		slices.Sort(offsets[id])
+		offsets[id] = slices.Compact(offsets[id])
 	}
 	return offsets
 }

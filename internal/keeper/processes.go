@@ -3,6 +3,7 @@ package keeper
 import (
 	"fmt"
 	"io"
+	"slices"
 
 	"probesh/internal/procfs"
 	"probesh/internal/wire"
@@ -111,5 +112,7 @@ func (f *file) placement(memory io.ReaderAt, mappings []procfs.Mapping, offsets 
 			}
 		}
 	}
+	slices.Sort(placement.Present)
+	slices.Sort(placement.Missing)
 	return placement
 }

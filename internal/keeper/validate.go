@@ -28,7 +28,7 @@ func (s *session) validate(e wire.Event) error {
 		return &wire.Error{Cause: wire.BadFilter, Event: e.ID, Message: fmt.Sprintf("a filter is one line of at most %d bytes", maxFilter)}
 	case e.Tracepoint != nil:
 		if !isFileName(e.Tracepoint.Group) || !isFileName(e.Tracepoint.Name) || isOurs(e.Tracepoint.Group) {
-			return &wire.Error{Cause: wire.NoSuchTracepoint, Event: e.ID, Message: "that is not the name of a tracepoint"}
+			return fmt.Errorf("%q is not the name of a tracepoint", e.Tracepoint)
 		}
 		return nil
 	case len(e.Sites) == 0:

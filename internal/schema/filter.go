@@ -19,12 +19,23 @@ type filter struct {
 
 func (f filter) onEntries() bool { return f.entries != "" }
 
+// CheckFilter says what is wrong with a probe's filter, short of asking the kernel.
+func CheckFilter(spec *Spec) error {
+	_, err := translateFilter(spec.Filter, spec.Plan)
+	return err
+}
+
 func translateFilter(text string, plan *probe.Plan) (filter, error) {
 	if strings.TrimSpace(text) == "" {
 		return filter{}, nil
 	}
 	retval := len(plan.Labels)
-	translated, used := Respell(text, append(plan.Labels[:retval:retval], retvalLabel))
+	labels := append(plan.Labels[:retval:retval], retvalLabel)
+	fields := make([]string, len(labels))
+	for i, label := range labels {
+		fields[i] = fieldName(label, i)
+	}
+	translated, used := respell(text, labels, fields)
 	if used[retval] && len(used) > 1 {
 		return filter{}, errors.New("a filter cannot test both retval and an argument, which the kernel sees at different times; " +
 			"filter on one, and test the other on the spans")
@@ -88,15 +99,21 @@ func unfilterable(fetch probe.Fetch) string {
 
 // Respell writes a condition as the kernel wants it: each label becomes its
 // field's name, and Starlark's and, or, not, True and False become C's. Quoted
-// text stays as it is. It also returns the indexes of the labels that it met.
-func Respell(text string, labels []string) (string, map[int]bool) {
+// text stays as it is.
+func Respell(text string, labels, fields []string) string {
+	text, _ = respell(strings.TrimSpace(text), labels, fields)
+	return text
+}
+
+// respell also returns the indexes of the labels that it met.
+func respell(text string, labels, fields []string) (string, map[int]bool) {
 	var out strings.Builder
 	used := map[int]bool{}
 	for text != "" {
 		size, spelling := 0, ""
 		if index := labelAt(text, labels); index >= 0 {
 			used[index] = true
-			size, spelling = len(labels[index]), fieldName(labels[index], index)
+			size, spelling = len(labels[index]), fields[index]
 		} else {
 			size = tokenSize(text)
 			spelling = respellWord(text[:size])

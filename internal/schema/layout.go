@@ -104,7 +104,6 @@ func (l *Layout) addSite(spec *Spec, index int, filter filter, t traits) {
 	} else {
 		slot.Opens, slot.Repeats, condition = t.remembered && site.Role == probe.Entry, site.Repeats, filter.entries
 		row.caller(spec, site, slices.Contains(t.noted, site.Offset))
-		row.stack(spec.Registers)
 	}
 	hasStrings := slices.ContainsFunc(fetches, func(f probe.Fetch) bool { return f.Type.Kind == probe.String && f.Expr != "" })
 	if hasStrings && slot.Use == Whole && (condition == "" || !filter.onStrings) {
@@ -129,6 +128,9 @@ func (l *Layout) addNote(spec *Spec, index int) {
 }
 
 func (l *Layout) place(spec *Spec, site *probe.Site, slot Slot, row row, filter string) {
+	if site.Role != probe.Return && slot.Use != Note {
+		row.stack(spec.Registers)
+	}
 	var signature strings.Builder
 	for _, field := range row.fields {
 		signature.WriteString(field.Name + ":" + field.Type + " ")

@@ -19,9 +19,9 @@ type row struct {
 
 const (
 	word = "x64"
-	// The kernel copies arrays of up to 64 words. Six of them leave room in a
-	// page for the registers and the user's values.
-	stackPieces, pieceWords = 6, 64
+	// The kernel copies arrays of up to 64 words, and allows an event 3 KiB of
+	// fields. The copy of the stack gets what the others leave.
+	pieceWords, eventWords = 64, 3072 / 8
 )
 
 func (r *row) add(name, kernelType, fetch string) {
@@ -49,6 +49,7 @@ func (r *row) caller(spec *Spec, site *probe.Site, known bool) {
 	}
 }
 
+// stack must come last.
 func (r *row) stack(registers []string) {
 	if len(registers) == 0 {
 		return
@@ -57,8 +58,10 @@ func (r *row) stack(registers []string) {
 	for i, register := range registers {
 		r.add(RegisterField+strconv.Itoa(i), word, register)
 	}
-	for i := range stackPieces {
-		r.add(StackField+strconv.Itoa(i), fmt.Sprintf("%s[%d]", word, pieceWords), fmt.Sprintf("+%d(%%sp)", i*pieceWords*8))
+	words := eventWords - len(r.fields) - 4 // the kernel's own fields, and SiteField
+	for i := 0; i*pieceWords < words; i++ {
+		piece := fmt.Sprintf("%s[%d]", word, min(pieceWords, words-i*pieceWords))
+		r.add(StackField+strconv.Itoa(i), piece, fmt.Sprintf("+%d(%%sp)", i*pieceWords*8))
 	}
 }
 

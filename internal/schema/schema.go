@@ -14,13 +14,15 @@ import (
 // Key numbers a probe within its session.
 type Key int
 
-// Spec is a probe of a file's code, ready to be laid out.
+// Spec is a probe, ready to be laid out.
 type Spec struct {
 	Key      Key
 	File     wire.FileID
 	Plan     *probe.Plan
 	Audience wire.Audience
 	Filter   string
+	// Fields are those to record of a tracepoint, which has no File or Plan.
+	Fields []string
 	// Registers, if there are any, are recorded with the top of the stack.
 	Registers []string
 	// ReturnAddress fetches the return address at a function's entry, and

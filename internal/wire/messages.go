@@ -118,6 +118,8 @@ type Remove struct {
 	// Purge also deletes the definitions of all disabled events, which clears
 	// the buffers. It is for moments when nothing can be recorded.
 	Purge bool
+	// Files are closed, if no event uses them.
+	Files []FileID
 }
 
 // Follow adds a process to the Traced audience.
@@ -181,7 +183,7 @@ type Placement struct {
 	PID  int32
 	File FileID
 	// Present lists the offsets that hold a breakpoint, and Missing those that
-	// are mapped as code and do not.
+	// are mapped as code and do not. Both are sorted.
 	Present, Missing []uint64
 }
 
@@ -215,7 +217,6 @@ const (
 	BadDefinition       // the kernel refused the definition of site number Site
 	BadFilter
 	BadInstruction // the kernel cannot probe the instruction at one of the sites
-	NoSuchTracepoint
 )
 
 // Error is a request's failure.

@@ -1,0 +1,213 @@
+package session
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"probesh/internal/elffile"
+	"probesh/internal/keeper/client"
+	"probesh/internal/plan"
+	"probesh/internal/probe"
+	"probesh/internal/schema"
+	"probesh/internal/stacks"
+	"probesh/internal/trace"
+	"probesh/internal/wire"
+)
+
+// ArmOptions are the arguments of arm(), which apply to each target.
+type ArmOptions struct {
+	plan.Options
+	Name       string
+	Filter     string
+	Control    bool
+	Everywhere bool
+	// Late lifts the rule that arming comes before launching.
+	Late bool
+	// Partial leaves out, with a warning, the targets that cannot be armed.
+	Partial bool
+}
+
+// Arm arms all of the targets or, on an error, none of them.
+func (s *Session) Arm(ctx context.Context, targets []Target, options ArmOptions) ([]*Probe, error) {
+	var names []string
+	err := s.do(func() (err error) {
+		if err := s.checkArmRule(targets, options.Late); err != nil {
+			return err
+		}
+		names, err = s.chooseNames(targets, options.Name)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+
+	// Reading debug information can take seconds, and must not hold up Close.
+	left := omissions{allowed: options.Partial}
+	var probes []*Probe
+	for i, target := range targets {
+		p, err := prepare(target, names[i], options)
+		if err == nil {
+			probes = append(probes, p)
+		} else if err := left.note(names[i], err); err != nil {
+			return nil, err
+		}
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+	}
+	err = s.do(func() (err error) {
+		probes, err = s.arm(ctx, probes, &left)
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.warnOfPlans(probes, &left)
+	return probes, nil
+}
+
+func prepare(target Target, name string, options ArmOptions) (*Probe, error) {
+	p := &Probe{
+		Info:   trace.Probe{Name: name, Control: options.Control},
+		Symbol: target.Symbol, Tracepoint: target.Tracepoint, Spec: schema.Spec{Filter: options.Filter},
+	}
+	if options.Everywhere {
+		p.Spec.Audience = wire.Everyone
+	}
+	if target.Tracepoint != nil {
+		return p, prepareTracepoint(p, options.Options)
+	}
+	file := target.Symbol.Binary.File
+	if file.Arch != elffile.HostArch {
+		return nil, fmt.Errorf("%s is an %s file, and this machine runs %s; arm it on the machine that runs it (resolve() works on either)",
+			file.Path, file.Arch, elffile.HostArch)
+	}
+	built := target.Plan
+	if built == nil {
+		var err error
+		if built, err = plan.Build(target.Symbol, options.Options); err != nil {
+			return nil, err
+		}
+	}
+	p.Spec.Plan = built
+	p.Spec.ReturnAddress, p.Spec.EntryFrame = "+0(%sp)", probe.Frame{Base: "%sp", Offset: 8}
+	if file.Arch == elffile.ARM64 {
+		p.Spec.ReturnAddress, p.Spec.EntryFrame = "%lr", probe.Frame{Base: "%sp"}
+	}
+	if options.Stack {
+		p.Spec.Registers = stacks.Registers(file.Arch)
+	}
+	p.Info.Labels, p.Info.Returns, p.Info.HasRetval = built.Labels, built.Returns, options.Retval
+	p.Info.File, p.Info.BuildID, p.Info.Function, p.Info.Offset = file.Path, file.BuildID, target.Symbol.Name, target.Symbol.Offset
+	return p, schema.CheckFilter(&p.Spec)
+}
+
+func (s *Session) arm(ctx context.Context, probes []*Probe, left *omissions) (armed []*Probe, err error) {
+	if len(probes) == 0 {
+		return nil, left.fatal()
+	}
+	if err := s.begin(ctx); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if err != nil && !errors.Is(err, client.ErrGone) {
+			err = errors.Join(err, s.uninstall(probes))
+		}
+	}()
+	for _, p := range probes {
+		s.next.Key++
+		p.Spec.Key = s.next.Key
+	}
+	if err := s.openFiles(probes); err != nil {
+		return nil, err
+	}
+	everywhere := probes[0].Everywhere()
+	if everywhere {
+		if err := s.surveyEveryone(); err != nil {
+			return nil, err
+		}
+	}
+	if armed, err = s.installAll(probes, left, s.canWait(probes)); err != nil {
+		return nil, err
+	}
+	if len(armed) == 0 {
+		return nil, left.fatal()
+	}
+	s.adopt(armed)
+	if !everywhere {
+		s.checkLiving(armed)
+	}
+	return armed, s.saveNotesIfKept()
+}
+
+// adopt makes installed probes the session's.
+func (s *Session) adopt(probes []*Probe) {
+	if len(s.byKey) == 0 {
+		s.collector.Restart(wire.Now())
+	}
+	for _, p := range probes {
+		s.probes, s.byName[p.Info.Name], s.byKey[p.Spec.Key] = append(s.probes, p), p, p
+		s.collector.AddProbe(p.Spec.Key, p.Info)
+		if p.Symbol != nil {
+			s.collector.Prefer(p.Symbol.Binary)
+		}
+		if p.batch == nil {
+			s.waiting = append(s.waiting, p)
+		}
+	}
+}
+
+// omissions are the targets that an Arm with Partial has left out.
+type omissions struct {
+	allowed bool
+	errs    []error
+}
+
+// note returns the error that ends the call, or nil if the call goes on.
+func (o *omissions) note(name string, cause error) error {
+	err := cause
+	if !strings.HasPrefix(cause.Error(), "cannot arm ") {
+		err = fmt.Errorf("cannot arm %s: %w", name, cause)
+	}
+	if !o.allowed {
+		return err
+	}
+	o.errs = append(o.errs, err)
+	return nil
+}
+
+// fatal is the error for a call that has no target left.
+func (o *omissions) fatal() error {
+	if len(o.errs) == 0 {
+		return errors.New("there is nothing to arm: the list is empty; check the pattern that was given to functions()")
+	}
+	return o.errs[0]
+}
+
+func (s *Session) warnOfPlans(probes []*Probe, left *omissions) {
+	var warnings []string
+	for _, err := range left.errs {
+		warnings = append(warnings, "left out: "+err.Error())
+	}
+	for _, p := range probes {
+		if p.Spec.Plan != nil {
+			warnings = append(warnings, p.Spec.Plan.Warnings...)
+		}
+	}
+	s.warnBriefly(slices.Compact(warnings))
+}
+
+// warnBriefly keeps a thousand warnings from burying the results.
+func (s *Session) warnBriefly(warnings []string) {
+	const shown = 8
+	for i, warning := range warnings {
+		if i == shown && len(warnings) > shown+1 && !s.Console.Verbose() {
+			s.Console.Warnf("and %d more; --verbose shows them all", len(warnings)-shown)
+			break
+		}
+		s.Console.Warnf("%s", warning)
+	}
+}

@@ -1,0 +1,237 @@
+package session
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"sync"
+
+	"probesh/internal/census"
+	"probesh/internal/collect"
+	"probesh/internal/procfs"
+	"probesh/internal/schema"
+	"probesh/internal/trace"
+	"probesh/internal/verdict"
+	"probesh/internal/wire"
+)
+
+// evidence is gathered over a run: from a launch, an attach or a fresh read to
+// the next. A script that reads in slices thus gets verdicts on the whole run.
+type evidence struct {
+	// readUntil is the end of the last read, or 0 if this run has had none.
+	readUntil int64
+	// placements has what each process's memory showed when it was last seen.
+	placements map[placeKey]wire.Placement
+	surveyed   *wire.Session
+}
+
+type placeKey struct {
+	pid  int32
+	file wire.FileID
+}
+
+// tally is the kernel's account of one probe.
+type tally struct {
+	// mark is the kernel's count when it was last read.
+	mark uint64
+	// hits and missed cover this run, since the probe last had events.
+	hits   uint64
+	missed bool
+	// reached is the kernel's word on whether the audience hit it in this run.
+	// Once it has fired, that says nothing of later silence.
+	reached *bool
+	fired   bool
+	// unattended says that the keeper died before the counts were read.
+	unattended bool
+}
+
+// newRun drops the evidence that has been reported.
+func (s *Session) newRun() error {
+	if s.readUntil == 0 || s.kernel == nil {
+		return nil
+	}
+	s.collector.WithCensus(func(c *census.Census) { c.Forget(s.readUntil) })
+	s.readUntil = 0
+	for _, p := range s.probes {
+		p.tally = tally{mark: p.tally.mark}
+	}
+	return s.send(wire.Request{Count: &wire.Count{Reset: true}})
+}
+
+// counts reads the kernel's counts, by probe.
+func (s *Session) counts() (hits map[schema.Key]uint64, reached map[schema.Key]*bool, err error) {
+	if len(s.batches) == 0 {
+		return nil, nil, nil
+	}
+	reply, err := s.keeper.Call(wire.Request{Count: &wire.Count{}})
+	hits, reached = map[schema.Key]uint64{}, map[schema.Key]*bool{}
+	for _, b := range s.batches {
+		for _, event := range b.Events {
+			counts := reply.Counts[event.ID]
+			// The latch is the event's, so a "yes" cannot be shared out.
+			shared := slices.ContainsFunc(event.Slots, func(slot schema.Slot) bool { return slot.Probe != event.Slots[0].Probe })
+			for i, slot := range event.Slots {
+				if p := s.byKey[slot.Probe]; !slot.Counts() || p != nil && p.batch != b {
+					continue
+				}
+				if i < len(counts.Hits) {
+					hits[slot.Probe] += counts.Hits[i]
+				}
+				if known := reached[slot.Probe]; counts.Reached != nil && (!shared || !*counts.Reached) && (known == nil || !*known) {
+					reached[slot.Probe] = counts.Reached
+				}
+			}
+		}
+	}
+	return hits, reached, err
+}
+
+// tallyHits adds the hits since the last look to each probe's account.
+func (s *Session) tallyHits() error {
+	hits, reached, err := s.counts()
+	if err != nil {
+		return err
+	}
+	for _, p := range s.probes {
+		if t := &p.tally; p.batch != nil {
+			now := max(t.mark, hits[p.Spec.Key])
+			t.hits, t.mark = t.hits+now-t.mark, now
+			if t.reached == nil || !*t.reached {
+				t.reached = reached[p.Spec.Key]
+			}
+		}
+	}
+	return nil
+}
+
+// markHits passes over the hits since the last look.
+func (s *Session) markHits(probes []*Probe) error {
+	hits, _, err := s.counts()
+	for _, p := range probes {
+		p.tally.mark = max(p.tally.mark, hits[p.Spec.Key])
+	}
+	return err
+}
+
+// weigh sets the evidence on a window's silent probes aside, and returns the
+// function that judges one. What costs time is left until then.
+func (s *Session) weigh(h *collect.Harvest) func(trace.ProbeID) trace.Verdict {
+	type silence struct {
+		probe *Probe
+		tally tally
+	}
+	silent := map[trace.ProbeID]silence{}
+	for id, key := range h.Keys {
+		p := s.byKey[key]
+		if h.Fired[key] {
+			p.tally = tally{mark: p.tally.mark, fired: true}
+		} else {
+			p.tally.missed = p.tally.missed || h.Overrun > 0 || h.Dropped > 0
+			silent[id] = silence{p, p.tally}
+		}
+		if p.forgotten {
+			delete(s.byKey, key)
+		}
+	}
+	s.readUntil = h.Window.End
+	// Looking for inlined copies means reading debug information.
+	const worthLooking = 25
+	judge, recheck := s.newJudge(h.Census), sync.OnceValue(s.recheckFiles)
+	return func(id trace.ProbeID) trace.Verdict {
+		if silent[id].tally.unattended {
+			return trace.Verdict{Code: trace.Unknown, Reason: "the keeper died, and the kernel's counts were lost with it; run it again"}
+		}
+		s.mu.Lock()
+		defer s.mu.Unlock()
+		if s.kernel != nil {
+			_ = recheck() // without a keeper, the verdict rests on what is known
+		}
+		evidence := silent[id].probe.evidence(silent[id].tally)
+		if len(silent) > worthLooking {
+			evidence.Inlined = nil
+		}
+		return judge.Explain(evidence)
+	}
+}
+
+func (p *Probe) evidence(t tally) *verdict.Probe {
+	e := &verdict.Probe{
+		Offsets: p.Offsets(), ArmedAt: p.armedAt, DisarmedAt: p.disarmedAt,
+		Everywhere: p.Everywhere(), Filter: p.Spec.Filter, Hits: t.hits, Missed: t.missed,
+	}
+	if !t.fired {
+		e.Reached = t.reached
+	}
+	if p.file != nil {
+		e.File = &p.file.File
+	}
+	if p.Symbol != nil {
+		e.Inlined = p.Symbol.HasInlinedCopies
+	}
+	return e
+}
+
+func (s *Session) newJudge(snapshot census.Snapshot) *verdict.Judge {
+	judge := &verdict.Judge{Census: snapshot, Machine: &machine{session: s}, Own: []int32{int32(os.Getpid())}}
+	if s.kernel != nil {
+		judge.Blindness, judge.Own = s.kernel.NoSideband, append(judge.Own, s.kernel.KeeperPID)
+	}
+	return judge
+}
+
+// checkLiving looks for probes in the traced processes that ran before they were
+// armed or traced, and warns of those that are not there.
+func (s *Session) checkLiving(probes []*Probe) {
+	if !s.tracedLive() {
+		return
+	}
+	var snapshot census.Snapshot
+	s.collector.WithCensus(func(c *census.Census) {
+		for image := range c.Traced() {
+			snapshot.Images = append(snapshot.Images, *image)
+		}
+	})
+	judge := s.newJudge(snapshot)
+	var warnings []string
+	for _, p := range probes {
+		if p.file == nil || p.batch == nil {
+			continue
+		}
+		if v, wrong := judge.Warning(p.evidence(tally{})); wrong {
+			warnings = append(warnings, fmt.Sprintf("%s is not in place: %s: %s", p.Info.Name, v.Code, v.Reason))
+		}
+	}
+	s.warnBriefly(warnings)
+}
+
+// machine is a verdict.Machine that asks the keeper each question once. The
+// session is locked while it is in use.
+type machine struct {
+	session   *Session
+	inspected map[int32]bool
+	survey    []procfs.Process
+}
+
+func (m *machine) Placement(pid int32, file wire.FileID) (wire.Placement, bool) {
+	s := m.session
+	if !m.inspected[pid] && s.kernel != nil {
+		if m.inspected == nil {
+			m.inspected = map[int32]bool{}
+		}
+		m.inspected[pid] = true
+		reply, _ := s.keeper.Call(wire.Request{Inspect: []int32{pid}})
+		for _, placement := range reply.Placements {
+			s.placements[placeKey{pid, placement.File}] = placement
+		}
+	}
+	placement, ok := s.placements[placeKey{pid, file}]
+	return placement, ok
+}
+
+func (m *machine) Survey() []procfs.Process {
+	if m.survey == nil && m.session.kernel != nil {
+		reply, _ := m.session.keeper.Call(wire.Request{Survey: &wire.Survey{}})
+		m.survey = reply.Processes
+	}
+	return m.survey
+}

@@ -1,0 +1,234 @@
+package session
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"probesh/internal/collect"
+	"probesh/internal/schema"
+	"probesh/internal/wire"
+)
+
+// batch is kernel events that were enabled together, and the probes in them.
+type batch struct {
+	Events   []*schema.Event
+	probes   []*Probe // some may have been disarmed since
+	decoding *collect.Batch
+}
+
+// refusal is the kernel's objection to some of the probes of a batch.
+type refusal struct {
+	probes []*Probe
+	cause  error
+	// unsure says that only some of the probes are at fault.
+	unsure bool
+}
+
+func (r *refusal) Error() string { return r.cause.Error() }
+
+// canWait says whether probes may be held back, to share events with those that
+// follow. Each event takes 40 ms to remove, which a script that arms a thousand
+// functions one by one would pay a thousand times. They are still checked by the
+// kernel now, and nothing could hit them before the next launch or attach.
+func (s *Session) canWait(probes []*Probe) bool {
+	const promptBatches = 6
+	return len(s.batches) >= promptBatches && !probes[0].Everywhere() && s.keptAs == "" &&
+		!slices.ContainsFunc(probes, func(p *Probe) bool { return p.Tracepoint != nil }) && !s.tracedLive()
+}
+
+// installAll gives probes to the kernel, or with checkOnly just has it check
+// them. It returns those that were not left out.
+func (s *Session) installAll(probes []*Probe, left *omissions, checkOnly bool) ([]*Probe, error) {
+	var groups [][]*Probe
+	var code []*Probe
+	for _, p := range probes {
+		if p.Tracepoint != nil {
+			groups = append(groups, []*Probe{p})
+		} else {
+			code = append(code, p)
+		}
+	}
+	refused := map[*Probe]bool{}
+	for _, group := range append(groups, code) {
+		for len(group) > 0 {
+			err := s.install(group, nil, checkOnly)
+			r, ok := errors.AsType[*refusal](err)
+			if !ok {
+				if err != nil {
+					return nil, err
+				}
+				break
+			}
+			for _, p := range s.blame(r) {
+				if err := left.note(p.Info.Name, r.cause); err != nil {
+					return nil, err
+				}
+				refused[p] = true
+			}
+			group = slices.DeleteFunc(slices.Clone(group), func(p *Probe) bool { return refused[p] })
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(probes), func(p *Probe) bool { return refused[p] }), nil
+}
+
+// blame narrows a refusal down by halves: one bad site fails its whole event,
+// and the kernel does not say which.
+func (s *Session) blame(r *refusal) []*Probe {
+	if !r.unsure || len(r.probes) == 1 {
+		return r.probes
+	}
+	var guilty []*Probe
+	for half := range slices.Chunk(r.probes, (len(r.probes)+1)/2) {
+		events, err := s.enable(half, false)
+		if err == nil {
+			_ = s.removeEvents(events) // a keeper that has failed will fail the next request too
+		} else if inner, ok := errors.AsType[*refusal](err); ok {
+			guilty = append(guilty, s.blame(inner)...)
+		}
+	}
+	if len(guilty) == 0 {
+		return r.probes
+	}
+	return guilty
+}
+
+// install puts probes into a new batch, which takes over from predecessor.
+func (s *Session) install(probes []*Probe, predecessor *collect.Batch, checkOnly bool) error {
+	events, err := s.enable(probes, checkOnly)
+	if err != nil {
+		return err
+	}
+	if checkOnly {
+		return s.removeEvents(events)
+	}
+	b := &batch{Events: events, probes: probes}
+	if b.decoding, err = s.collector.AddBatch(events, wire.Now(), predecessor); err != nil {
+		return errors.Join(err, s.removeEvents(events))
+	}
+	s.batches = append(s.batches, b)
+	now := wire.Now()
+	for _, p := range probes {
+		if p.batch, p.tally.mark = b, 0; p.armedAt == 0 {
+			p.armedAt = now
+		}
+	}
+	if !s.recording() {
+		return nil
+	}
+	return s.markHits(probes) // the hits before now were not recorded
+}
+
+// enable defines the events of probes and, unless checkOnly, enables them. On an
+// error, none is left.
+func (s *Session) enable(probes []*Probe, checkOnly bool) (events []*schema.Event, err error) {
+	if events, err = s.layOut(probes); err != nil {
+		return nil, err
+	}
+	s.next.Event += wire.EventID(len(events))
+	if err = s.define(events, probes, !checkOnly); err == nil && !checkOnly {
+		err = s.send(wire.Request{Enable: eventIDs(events)})
+	}
+	if err == nil {
+		return events, nil
+	}
+	if removeErr := s.removeEvents(events); removeErr != nil {
+		return nil, removeErr
+	}
+	return nil, explain(err, events, probes)
+}
+
+func (s *Session) layOut(probes []*Probe) ([]*schema.Event, error) {
+	if probes[0].Tracepoint != nil {
+		return s.layOutTracepoint(probes[0])
+	}
+	var layout schema.Layout
+	for _, p := range probes {
+		if err := layout.Add(&p.Spec); err != nil {
+			return nil, &refusal{probes: []*Probe{p}, cause: err}
+		}
+	}
+	return layout.Events(s.next.Event + 1), nil
+}
+
+func (s *Session) define(events []*schema.Event, probes []*Probe, show bool) error {
+	for _, event := range events {
+		reply, err := s.keeper.Call(wire.Request{Define: &event.Event})
+		if s.Console.Verbose() && (show || err != nil) {
+			s.showDefinitions(event, reply.Lines)
+		}
+		if err != nil {
+			return err
+		}
+		if event.Format = reply.Format; event.Tracepoint != nil {
+			return bindTracepoint(event, probes[0])
+		}
+	}
+	return nil
+}
+
+func (s *Session) showDefinitions(event *schema.Event, lines []string) {
+	for i, line := range lines {
+		s.Console.Verbosef("%s  # %s", line, s.fileByID(event.Sites[i].File).Path)
+	}
+	if event.Tracepoint != nil {
+		s.Console.Verbosef("tracepoint %s", event.Tracepoint)
+	}
+	if event.Filter != "" {
+		s.Console.Verbosef("filter: %s", event.Filter)
+	}
+}
+
+func eventIDs(events []*schema.Event) []wire.EventID {
+	ids := make([]wire.EventID, len(events))
+	for i, event := range events {
+		ids[i] = event.ID
+	}
+	return ids
+}
+
+func (s *Session) removeEvents(events []*schema.Event) error {
+	return s.send(wire.Request{Remove: &wire.Remove{Events: eventIDs(events)}})
+}
+
+// explain turns the keeper's error into a refusal in the user's terms.
+func explain(err error, events []*schema.Event, probes []*Probe) error {
+	failure, ok := errors.AsType[*wire.Error](err)
+	at := slices.IndexFunc(events, func(e *schema.Event) bool { return ok && e.ID == failure.Event })
+	if at < 0 {
+		return err
+	}
+	event, inEvent := events[at], map[schema.Key]bool{}
+	for i, slot := range event.Slots {
+		inEvent[slot.Probe] = inEvent[slot.Probe] || failure.Cause != wire.BadDefinition || i == failure.Site
+	}
+	r := &refusal{probes: slices.DeleteFunc(slices.Clone(probes), func(p *Probe) bool { return !inEvent[p.Spec.Key] })}
+	switch p := r.probes[0]; failure.Cause {
+	case wire.BadDefinition:
+		r.cause = fmt.Errorf("the kernel refused a fetch: %s%s; see help(arm) for what args can be", failure.Message, pointAt(failure.Word))
+	case wire.BadFilter:
+		r.cause = fmt.Errorf("the kernel refused the filter %q: %s%s; %s", p.Spec.Filter, failure.Message, pointAt(failure.Word), filterAdvice(p))
+	case wire.BadInstruction:
+		r.unsure = true
+		r.cause = errors.New("the kernel cannot probe an instruction of this kind, such as an atomic one; " +
+			"arm a caller, or a later instruction with at()")
+	default:
+		return err
+	}
+	return r
+}
+
+func pointAt(word string) string {
+	if word == "" {
+		return ""
+	}
+	return fmt.Sprintf(", at %q", word)
+}
+
+func filterAdvice(p *Probe) string {
+	if len(p.Info.Labels) == 0 {
+		return "a filter tests fetched values, so name them in args="
+	}
+	return fmt.Sprintf("a filter compares a fetched value (%s) with a constant", strings.Join(p.Info.Labels, ", "))
+}

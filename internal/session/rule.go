@@ -1,0 +1,59 @@
+package session
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
+
+// checkLaunchRule refuses a launch with nothing armed.
+func (s *Session) checkLaunchRule(argv []string) error {
+	if len(s.probes) > 0 {
+		return nil
+	}
+	program := "libc"
+	if len(argv) > 0 {
+		program = argv[0]
+	}
+	return fmt.Errorf(`nothing is armed, so this launch would record nothing; it was not started
+Arm first, then launch:
+    arm(resolve(%q, "FUNCTION"))
+    proc = launch(%s)
+To run a program untraced, use run()`, program, listLiteral(argv))
+}
+
+// checkArmRule refuses to arm while a launched process lives.
+func (s *Session) checkArmRule(targets []Target, late bool) error {
+	for i, p := range s.processes {
+		if late || p.Attached || !p.Running() {
+			continue
+		}
+		return fmt.Errorf(`%s (pid %d) is already running: a probe armed now misses what it has done so far, and on some kernels never fires
+Stop it, arm, then launch again:
+    launched()[%d].stop()
+    arm(%s)
+    proc = launch(%s)
+To arm it as it runs, add late=True; probesh then checks that the probe is in place`,
+			p.Argv[0], p.PID, i, targetLiteral(targets), listLiteral(p.Argv))
+	}
+	return nil
+}
+
+func targetLiteral(targets []Target) string {
+	switch {
+	case len(targets) != 1:
+		return "..."
+	case targets[0].Tracepoint != nil:
+		return fmt.Sprintf("tracepoint(%q)", targets[0].Tracepoint)
+	}
+	symbol := targets[0].Symbol
+	return fmt.Sprintf("resolve(%q, %q)", symbol.Binary.File.Path, symbol.Spelling())
+}
+
+func listLiteral(words []string) string {
+	quoted := make([]string, len(words))
+	for i, word := range words {
+		quoted[i] = strconv.Quote(word)
+	}
+	return "[" + strings.Join(quoted, ", ") + "]"
+}

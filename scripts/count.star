@@ -1,0 +1,29 @@
+"""Count the calls of each matching function, most first."""
+
+load("lib/tracing.star", "TRACING", "check_workload", "find", "print_json", "print_silent", "record", "verdict_of")
+
+args = parse_args(
+    positional("file", "a library or program", type = "path"),
+    positional("patterns", "function names, or globs", metavar = "PATTERN", repeated = True),
+    TRACING,
+    examples = ["libc malloc free -- ls /", "libssl 'SSL_*' --pid 1234 --seconds 10"],
+)
+check_workload(args)
+
+symbols = set()
+for pattern in args.patterns:
+    # With no match, resolve() gives the nearest names, or finds inlined copies.
+    matches = functions(args.file, pattern, debug = args.debug) or [find(args, pattern)]
+    symbols.update([find(args, s.spelling) for s in matches] if args.inlined else matches)
+arm(list(symbols), everywhere = args.all, partial = True)
+
+def report(trace):
+    rows = sorted([(trace.count(name), name) for name in trace.names], key = lambda row: (-row[0], row[1]))
+    if args.json:
+        print_json(trace, [{"name": name, "calls": calls, "verdict": verdict_of(trace, name)} for calls, name in rows])
+        return
+    if rows[0][0]:
+        table([row for row in rows if row[0]], header = ["calls", "function"])
+    print_silent(trace, [name for calls, name in rows if not calls])
+
+record(args, report)

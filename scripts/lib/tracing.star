@@ -1,0 +1,71 @@
+"""What count, latency and trace share: their flags, and running the workload."""
+
+LIMITS = [
+    flag("buffer-kb", "the size of the kernel's buffer for each CPU", type = "int", metavar = "KB"),
+    flag("memory-mb", "stop recording when the trace takes this much", type = "float", metavar = "MB"),
+]
+
+TRACING = [
+    flag("pid", "trace this running process", type = "int", metavar = "PID"),
+    flag("all", "trace every process"),
+    flag("seconds", "stop after S seconds", type = "seconds", metavar = "S"),
+    flag("debug", "the debug file, or a folder that holds it", type = "path", metavar = "FILE"),
+    flag("inlined", "count inlined copies too"),
+    flag("save", "keep the recording, for `probesh report`", type = "path", metavar = "FILE"),
+    LIMITS,
+    trailing("command", "the program to launch and trace"),
+]
+
+def check_workload(args):
+    if not args.command and args.pid == None and not args.all:
+        usage_error("say what to trace: -- COMMAND, --pid PID or --all")
+    if args.pid != None and (args.command or args.all):
+        usage_error("--pid traces that process alone; leave out --all and the command")
+
+def find(args, name):
+    """Returns the Symbol of one function."""
+    return resolve(args.file, name, debug = args.debug, inlined = args.inlined)
+
+def start(args):
+    """Starts the workload, once the probes are armed. With only --all, it returns None."""
+    configure(buffer_kb = args.buffer_kb, memory_mb = args.memory_mb)
+    if args.command:
+        return launch(args.command, stdout = "/dev/stderr" if args.json else None)
+    return attach(args.pid) if args.pid != None else None
+
+def record(args, report):
+    """Traces the workload to its end, then calls report(trace), even after a failure."""
+    process = start(args)
+    forever = None if process else float("inf")
+    read = catch(read_trace, until = process, seconds = forever if args.seconds == None else args.seconds)
+    trace = read_trace(check = False) if read.error else read.value
+    report(trace)
+    finish(args, process, trace)
+    if read.error:
+        fail(read.error)
+
+def finish(args, process, trace):
+    if process and process.exit_code and not trace.interrupted:
+        warn("%s exited with status %d" % (args.command[0], process.exit_code))
+    if args.save:
+        trace.save(args.save)
+
+def verdict_of(trace, name):
+    verdict = trace.verdict(name)
+    return {"code": verdict.code, "reason": verdict.reason}
+
+def print_json(trace, rows):
+    print(json.encode({
+        "functions": rows,
+        "duration_ns": trace.duration,
+        "lost": trace.lost,
+        "interrupted": trace.interrupted,
+    }))
+
+def print_silent(trace, names):
+    """Shows the verdict on each function without calls; only their numbers, if they are many."""
+    by_code = {}
+    for name in names:
+        by_code.setdefault(trace.verdict(name).code, []).append(name)
+    for code, silent in by_code.items():
+        print("0 calls, %s: %s" % (code, escape(", ".join(silent)) if len(silent) <= 10 else "%d functions" % len(silent)))

@@ -1,0 +1,67 @@
+"""Print a line for each call of a function, as it happens.
+
+With --retval, a call's line appears when it returns.
+"""
+
+load("lib/tracing.star", "TRACING", "check_workload", "find", "finish", "start")
+
+args = parse_args(
+    positional("file", "a library or program", type = "path"),
+    positional("function", "the function to trace"),
+    positional("values", "what to show: size, p->name, $params, arg0, +0(arg1):string", metavar = "EXPR", repeated = True, required = False),
+    flag("retval", "show the return value and the duration"),
+    flag("stack", "show the callers"),
+    flag("filter", "only calls that meet a condition, such as 'size > 4096'", metavar = "CONDITION"),
+    TRACING,
+    examples = ["libc open '+0(arg0):string' --retval -- cat /etc/hostname", "./server Server::handle '$params' --pid 1234"],
+)
+check_workload(args)
+probe = arm(find(args, args.function), args = args.values, retval = args.retval, stack = args.stack, filter = args.filter, everywhere = args.all)
+
+def show(event, span = None):
+    stack = event.stack or []
+    if args.json:
+        line = {key: getattr(event, key) for key in ["name", "time", "pid", "tid", "comm", "args"]}
+        line |= {"retval": span.retval if span else None, "duration": span.duration if span else None} if args.retval else {}
+        line |= {"stack": [{key: getattr(f, key) for key in dir(f)} for f in stack], "stack_truncated": stack.truncated} if args.stack else {}
+        print(json.encode(line))
+        return
+    call = "%s(%s)" % (event.name, ", ".join(["%s=%r" % pair for pair in event.args.items()]))
+    if args.retval:
+        call += " = %r  <%s>" % (span.retval, format_duration(span.duration)) if span else "  <no return>"
+    print(escape("%s %s %s" % (format((event.time - began) / 1e9, "10.6f"), format("%s/%d" % (event.comm, event.tid), "<20"), call)))
+    for frame in stack:
+        print("    " + escape(str(frame)))
+    if stack and stack.truncated:
+        print("    ... (cut short)")
+
+def show_returned(trace, last):
+    """Shows the calls that have ended, and returns those that may yet."""
+    pending = trace.pending()
+    waiting = set() if last else set([(e.tid, e.time) for e in pending.events()])
+    spans = {(s.tid, s.start): s for s in trace.spans()}
+    for event in trace.events():
+        span = spans.get((event.tid, event.time))
+        if event.kind != "return" and (event.tid, event.time) not in waiting and (span or "retval" not in (args.filter or "")):
+            show(event, span)
+    return pending
+
+process = start(args)
+slices, pending, began, calls, last = [], None, None, 0, False
+while not last:
+    last = process and not process.running
+    left = 0.1 if args.seconds == None else args.seconds - ((slices[-1].end - began) / 1e9 if slices else 0)
+    trace = read_trace(seconds = max(0, min(left, 0.1)), until = process, check = False)
+    began, calls = began or trace.start, calls + trace.count()
+    last = last or trace.interrupted or args.seconds != None and left <= 0.1
+    slices = slices if args.save else []
+    slices.append(trace)
+    if args.retval:
+        pending = show_returned(join_traces([pending, trace]) if pending else trace, last)
+    else:
+        for event in trace.events():
+            show(event)
+
+if not calls:
+    warn("no events from %s: %s: %s" % (probe.name, trace.verdict(probe).code, trace.verdict(probe).reason))
+finish(args, process, join_traces(slices))

@@ -12,7 +12,7 @@ esac
 
 $CC -g -O2 -fPIC -shared -o "$out/libscale.so" scale.c
 $CC -g -O2 -fPIC -shared -DFACTOR=5 -o "$out/libscale-new.so" scale.c
-work() { $CC -g -pthread work.c -L"$out" -lscale -Wl,-rpath,/fixtures -Wl,--enable-new-dtags "$@"; }
+work() { $CC -g -pthread -fno-optimize-sibling-calls work.c -L"$out" -lscale -Wl,-rpath,/fixtures -Wl,--enable-new-dtags "$@"; }
 work -O0 -o "$out/plain"
 work -O2 -fomit-frame-pointer -o "$out/optimised"
 work -O2 $hardened -o "$out/hardened"

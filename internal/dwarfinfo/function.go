@@ -59,6 +59,8 @@ type Function struct {
 	External bool
 	// Rewritten says that the compiler has declared that it did not.
 	Rewritten bool
+	// OwnConvention says that the source chose another way to pass them.
+	OwnConvention bool
 
 	producer string
 	die      die
@@ -67,16 +69,18 @@ type Function struct {
 
 func newFunction(e die) *Function {
 	const conventionNoCall = 3
+	convention := e.inherited(dwarf.AttrCalling).number
 	f := &Function{
 		Name: e.name(), QualifiedName: e.qualifiedName(), LinkageName: e.linkageName(),
-		Ranges:    e.ranges(),
-		Inlined:   e.tag() == dwarf.TagInlinedSubroutine,
-		Origin:    Origin{e.origin().unit, e.origin().offset},
-		Language:  e.unit.language(),
-		External:  e.inherited(dwarf.AttrExternal).number != 0,
-		Rewritten: e.inherited(dwarf.AttrCalling).number == conventionNoCall,
-		producer:  e.unit.root().attr(dwarf.AttrProducer).text(),
-		die:       e,
+		Ranges:        e.ranges(),
+		Inlined:       e.tag() == dwarf.TagInlinedSubroutine,
+		Origin:        Origin{e.origin().unit, e.origin().offset},
+		Language:      e.unit.language(),
+		External:      e.inherited(dwarf.AttrExternal).number != 0,
+		Rewritten:     convention == conventionNoCall,
+		OwnConvention: convention > conventionNoCall,
+		producer:      e.unit.root().attr(dwarf.AttrProducer).text(),
+		die:           e,
 	}
 	f.Entry, f.Host = e.entry(f.Ranges), f
 	f.typed = f.Language != Assembly && (e.unit.index().hasTypes || e.inherited(dwarf.AttrPrototyped).present())

@@ -79,7 +79,9 @@ func (e die) locationAt(attr dwarf.Attr, p Point) Location {
 	}
 	list, found := place.locationList(), Location{Listed: true}
 	view := func() uint64 { return 0 }
-	if offset := e.attr(attrGNULocviews); offset.present() {
+	offset := e.attr(attrGNULocviews)
+	hasViews := offset.present()
+	if hasViews {
 		views := list.section.at(offset.number)
 		view = views.uleb
 	}
@@ -89,6 +91,9 @@ func (e die) locationAt(attr dwarf.Attr, p Point) Location {
 			continue
 		}
 		from, to := Point{r.Low, view()}, Point{r.High, view()}
+		if from == to && !hasViews { // GCC's way to say "until the first statement"
+			to.View++
+		}
 		if !p.before(from) && p.before(to) && !discarded(r.Low) {
 			found.Ops = e.unit.readOps(expression, 0)
 			break

@@ -10,7 +10,8 @@ import (
 
 // passed returns a parameter at the first instruction of its function. There,
 // debug information tends to describe what the prologue will have done, and
-// the calling convention is the better witness for all but plain locations.
+// the calling convention is the better witness. LLVM even describes what
+// statements that need no instruction will have done.
 func (s *Scope) passed(f *dwarfinfo.Function, v *dwarfinfo.Variable, place dwarfinfo.Location) (object, error) {
 	live := liveFrame{s, f}
 	described := object{typ: v.Type, pieces: evaluate(place.Ops, live)}
@@ -18,7 +19,7 @@ func (s *Scope) passed(f *dwarfinfo.Function, v *dwarfinfo.Variable, place dwarf
 	case s.borrowed && v.Artificial:
 		return object{}, fmt.Errorf("%s is a thunk, which has not yet adjusted %s; fetch other parameters", s.name().Text, v.Name)
 	case s.borrowed:
-	case v.Dropped, len(place.Ops) > 0 && !s.inFrame(place.Ops) && described.pieces[0].storage != nowhere, s.isPlain(place.Ops):
+	case v.Dropped, f.ByGCC() && s.isPlain(place.Ops):
 		return described, nil
 	}
 	conventional, err := s.byConvention(f, v)
@@ -87,28 +88,49 @@ func (s *Scope) byConvention(f *dwarfinfo.Function, v *dwarfinfo.Variable) ([]dw
 	for _, p := range params {
 		types = append(types, p.Type)
 	}
-	var found []dwarfinfo.Op
-	for i, ops := range s.convention().Place(result, types) {
+	places := s.convention().Place(result, types)
+	at := slices.IndexFunc(params, v.Same)
+	if at < 0 || at >= len(places) {
+		return nil, nil
+	}
+	if contradicted, err := s.contradicts(f, params, places); contradicted || err != nil {
+		return nil, err
+	}
+	return places[at], nil
+}
+
+// contradicts reports whether the debug information has any parameter in another
+// register than the convention does, as with the attribute ms_abi.
+func (s *Scope) contradicts(f *dwarfinfo.Function, params []*dwarfinfo.Variable, places [][]dwarfinfo.Op) (bool, error) {
+	// After i = j, LLVM has both in the register of j.
+	mayShare := !f.ByGCC() && !anyDropped(params)
+	for i, conventional := range places {
 		place, err := s.locationOf(f, params[i])
 		if err != nil {
-			return nil, err
+			return false, err
 		}
-		// An attribute such as ms_abi shows only in where the others are.
-		if !s.borrowed && s.isPlain(place.Ops) && (ops[0].Code != dwarfinfo.OpRegister || ops[0].Register != place.Ops[0].Register) {
-			return nil, nil
+		if s.borrowed || !s.isPlain(place.Ops) {
+			continue
 		}
-		if params[i].Same(v) {
-			found = ops
+		if mayShare {
+			conventional = slices.Concat(places...)
+		}
+		if !slices.ContainsFunc(conventional, func(op dwarfinfo.Op) bool { return op.Register == place.Ops[0].Register }) {
+			return true, nil
 		}
 	}
-	return found, nil
+	return false, nil
+}
+
+func anyDropped(params []*dwarfinfo.Variable) bool {
+	return slices.ContainsFunc(params, func(p *dwarfinfo.Variable) bool { return p.Dropped })
 }
 
 // keepsConvention reports whether f takes the parameters that its source
 // declares. GCC renames a function that does not; LLVM drops their locations.
 func (s *Scope) keepsConvention(f *dwarfinfo.Function, params []*dwarfinfo.Variable) bool {
-	if f.Language != dwarfinfo.C && f.Language != dwarfinfo.CPlusPlus || f.Rewritten || s.name().Clone || s.name().Fragment() {
+	if f.Language != dwarfinfo.C && f.Language != dwarfinfo.CPlusPlus || f.Rewritten || f.OwnConvention || s.name().Clone || s.name().Fragment() {
 		return false
 	}
-	return f.ByGCC() || f.External || !slices.ContainsFunc(params, func(p *dwarfinfo.Variable) bool { return p.Dropped })
+	return f.ByGCC() || f.External || !anyDropped(params)
 }

@@ -1,0 +1,56 @@
+// check.star explains the comments.
+#ifdef __clang__
+#define APART __attribute__((noinline))
+#else
+#define APART __attribute__((noipa))
+#endif
+
+volatile long sink;
+const void *volatile escape;
+
+namespace geo {
+enum class Unit : unsigned char { Pixel = 200 };
+struct Rect { float x, y, w, h; };
+struct Named { const char *name = "box"; };
+struct Counted { int uses = 3; };
+struct Owner {
+    long id;
+    APART explicit Owner(long id) : id(id) {}
+    APART Owner(const Owner &other) : id(other.id) {}
+    APART ~Owner() { sink = id; }
+};
+int depth = 2;
+
+struct Box : Named, Counted {
+    static int made;
+    int side;
+    //: geo::Box::Box {"side": [6]}
+    APART explicit Box(int side) : side(side) { made++; }
+    //: geo::Box::fit {"this->side": [6], "name": ["box"], "this->uses": [3], "r.w": [30.0], "+12(r):f32": [40.0], "n": [-8], "unit": [200], "$param1": [-8], "retval": [6]}
+    //: geo::Box::fit {"geo::depth": [2], "Box::made": [1]}
+    APART const int &fit(const Rect &r, const int &n, Unit unit) {
+        sink = r.w + n + int(unit) + depth + made;
+        return side;
+    }
+    //: geo::Box::adopt {"o.id": [77], "extra": [5], "side": [6]}
+    //! geo::Box::adopt {"retval": "not a single value"}
+    APART Owner adopt(Owner o, int extra) const {
+        escape = &extra;
+        return Owner(o.id + extra + side);
+    }
+};
+int Box::made;
+
+//: geo::sum {"first": [1], "$param2": [-3], "retval": [0]}
+template <class... Rest> APART long sum(int first, Rest... rest) { return first + (rest + ...); }
+} // namespace geo
+
+int main() {
+    escape = &geo::depth, escape = &geo::Box::made;
+    geo::Box box(6);
+    escape = &box;
+    sink = box.fit({10, 20, 30, 40}, -8, geo::Unit::Pixel);
+    box.adopt(geo::Owner(77), 5);
+    volatile int one = 1;
+    sink = geo::sum(+one, 2L * one, short(-3 * one));
+}

@@ -1,0 +1,48 @@
+// check.star explains the comments.
+package main
+
+type point struct{ x, y int32 }
+
+type server struct {
+	port uint16
+	at   point
+}
+
+var (
+	limit  = int64(-12)
+	escape *int
+	sink   int
+)
+
+//: main.(*server).handle {"s.port": [8080], "s.at.y": [-2], "name.len": [3], "name.str[1]": [98], "p.y": [4], "ok": [true], "list.len": [2], "list.array[1]": [6], "retval": [-9]}
+//: main.(*server).handle {"limit": [-12], "main.limit": [-12], "arg2": [3]}
+//! main.(*server).handle {"name": "Go string", "ratio": "floating-point"}
+//
+//go:noinline
+func (s *server) handle(name string, ratio float64, p point, ok bool, list []int) (int16, error) {
+	if ok {
+		sink = int(s.port) + len(name) + int(name[0]) + int(ratio) + int(p.x+p.y) + list[1] + int(limit)
+	}
+	return -9, nil
+}
+
+//: main.awkward {"unused": [1], "table[1]": [3], "moved": [4], "last": [5], "retval": [true]}
+//
+//go:noinline
+func awkward(unused int, _ int, table [2]int, moved int, last uint8) bool {
+	escape = &moved
+	return table[1]+int(last) > 0
+}
+
+//: main.widest {"value": [7], "retval": [7]}
+//
+//go:noinline
+func widest[T any](value T) T { return value }
+
+func main() {
+	s := &server{8080, point{1, -2}}
+	_, _ = s.handle("abc", 0.5, point{3, 4}, true, []int{5, 6})
+	awkward(1, 9, [2]int{2, 3}, 4, 5)
+	sink = int(widest(int32(7)))
+	limit++
+}

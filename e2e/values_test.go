@@ -1,0 +1,49 @@
+package e2e
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"probesh/internal/testrig"
+)
+
+// TestValues fetches arguments and results from the programs in
+// testdata/values, whose comments give the right values.
+func TestValues(t *testing.T) {
+	t.Parallel()
+	for _, build := range []string{
+		"values.c gcc -O0 -gdwarf-4",
+		"values.c gcc -O0 -gdwarf-5 -fstack-protector-all -fcf-protection -no-pie",
+		"values.c gcc -O1 -gdwarf-4 -fuse-ld=lld",
+		"values.c gcc -O2 -gdwarf-5 -gz",
+		"values.c clang -O0 -gdwarf-5 -fuse-ld=lld",
+		"values.c clang -O2 -gdwarf-4",
+		"values.cc g++ -O0 -gdwarf-4 -fdebug-types-section",
+		"values.cc g++ -O2 -gdwarf-5 -flto",
+		"values.cc clang++ -O0 -gdwarf-5 -std=c++17 -fomit-frame-pointer",
+		"values.cc clang++ -O1 -gdwarf-5 -std=c++17 -fuse-ld=lld",
+		"values.rs rustc -g",
+		"values.rs rustc -g -O",
+		"values.go go",
+	} {
+		t.Run(build, func(t *testing.T) {
+			t.Parallel()
+			checkValues(t, build)
+		})
+	}
+}
+
+func checkValues(t *testing.T, build string) {
+	words := strings.Fields(build)
+	source := filepath.Join("testdata/values", words[0])
+	program := testrig.Compile(t, testrig.Fixture{Files: []string{source}, Compiler: words[1], Flags: words[2:]})
+	level := "optimised"
+	if strings.Contains(build, "-O0") || strings.HasSuffix(build, "rustc -g") {
+		level = "unoptimised"
+	}
+	result := testrig.Run(t, "testdata/values/check.star", program, source, level)
+	if result.Status != 0 || !strings.HasSuffix(result.Stdout, " probes are right\n") {
+		t.Errorf("exit status %d: %s%s", result.Status, result.Stdout, result.Stderr)
+	}
+}

@@ -54,12 +54,9 @@ type Function struct {
 	Language      Language
 	// Host is the function whose frame this one runs in: itself, unless Inlined.
 	Host *Function
-	// External says that other units may call it, so the compiler had to keep
-	// the standard way of passing its arguments.
-	External bool
-	// Rewritten says that the compiler has declared that it did not.
+	// Rewritten says that the optimiser has changed what it takes or returns.
 	Rewritten bool
-	// OwnConvention says that the source chose another way to pass them.
+	// OwnConvention says that the source chose an unusual way to pass arguments.
 	OwnConvention bool
 
 	producer string
@@ -76,7 +73,6 @@ func newFunction(e die) *Function {
 		Inlined:       e.tag() == dwarf.TagInlinedSubroutine,
 		Origin:        Origin{e.origin().unit, e.origin().offset},
 		Language:      e.unit.language(),
-		External:      e.inherited(dwarf.AttrExternal).number != 0,
 		Rewritten:     convention == conventionNoCall,
 		OwnConvention: convention > conventionNoCall,
 		producer:      e.unit.root().attr(dwarf.AttrProducer).text(),

@@ -44,7 +44,7 @@ func (f *Function) Unoptimised() (bool, error) {
 			case !place.present() || e.tag() != dwarf.TagVariable && e.tag() != dwarf.TagFormalParameter:
 			case !place.isBlock():
 				return false
-			case !f.ByGCC(): // which honours the keyword register
+			case e.tag() == dwarf.TagFormalParameter:
 				if ops := place.expression(); len(ops) > 0 && ops[0].Code == OpRegister {
 					return false
 				}

@@ -30,8 +30,13 @@ func (e *effect) decodeAMD64(encoding []byte) bool {
 	}
 	readsFirst, writesFirst := false, true
 	switch inst.Op {
-	case x86asm.NOP, x86asm.PUSH: // any register may be pushed to align the stack
+	case x86asm.NOP:
 		return true
+	case x86asm.PUSH:
+		if r, ok := inst.Args[0].(x86asm.Reg); ok { // any may be pushed to align the stack
+			e.reads[amd64Register(r)] = Maybe
+			return true
+		}
 	case x86asm.CMP, x86asm.TEST, x86asm.BT, x86asm.CALL, x86asm.JMP:
 		readsFirst, writesFirst = true, false
 	case x86asm.XOR, x86asm.SUB, x86asm.SBB:
@@ -47,8 +52,10 @@ func (e *effect) decodeAMD64(encoding []byte) bool {
 		if readsFirst = inst.Args[2] == nil; inst.Args[1] == nil {
 			e.writes = append(e.writes, "%ax", "%dx")
 		}
-	case x86asm.CWD, x86asm.CDQ, x86asm.CQO, x86asm.CBW, x86asm.CWDE, x86asm.CDQE:
-		e.writes = append(e.writes, "%ax", "%dx")
+	case x86asm.CWD, x86asm.CDQ, x86asm.CQO:
+		e.writes = append(e.writes, "%dx")
+	case x86asm.CBW, x86asm.CWDE, x86asm.CDQE:
+		e.writes = append(e.writes, "%ax")
 	case x86asm.XCHG, x86asm.XADD, x86asm.CMPXCHG, x86asm.CMPXCHG16B, x86asm.CPUID, x86asm.RDTSC, x86asm.RDTSCP, x86asm.SYSCALL,
 		x86asm.XGETBV, x86asm.PCMPISTRI, x86asm.PCMPESTRI, x86asm.MOVSB, x86asm.MOVSW, x86asm.MOVSD, x86asm.MOVSQ,
 		x86asm.STOSB, x86asm.STOSW, x86asm.STOSD, x86asm.STOSQ, x86asm.SCASB, x86asm.CMPSB:
@@ -59,6 +66,9 @@ func (e *effect) decodeAMD64(encoding []byte) bool {
 		case x86asm.Reg:
 			if i > 0 || readsFirst {
 				e.readAMD64(arg, inst.Op == x86asm.MOV)
+			}
+			if i == 0 && inst.Op >= x86asm.CMOVA && inst.Op <= x86asm.CMOVS {
+				e.reads[amd64Register(arg)] |= Maybe
 			}
 			if i == 0 && writesFirst {
 				e.writes = append(e.writes, amd64Register(arg))

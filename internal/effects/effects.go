@@ -17,6 +17,7 @@ const (
 	Read   Use = 1 << iota
 	Narrow     // its low 32 bits or fewer
 	Whole      // as an address, or copied in full
+	Maybe      // perhaps, by another function or by an instruction that is not understood
 )
 
 // effect is what one instruction does.
@@ -40,8 +41,7 @@ func effectOf(arch elffile.Arch, f *code.Function, inst code.Inst) (effect, bool
 }
 
 // Inputs returns how the function reads the values that these registers have
-// at its entry. It may miss a read, such as one by a function that this one
-// passes a value on to, but does not make one up.
+// at its entry.
 func Inputs(arch elffile.Arch, f *code.Function, registers []string) []Use {
 	type visit struct {
 		address uint64
@@ -59,15 +59,20 @@ func Inputs(arch elffile.Arch, f *code.Function, registers []string) []Use {
 		followed[v.address] |= v.intact
 		inst := f.Insts[at]
 		e, known := effectOf(arch, f, inst)
+		jumps := inst.Kind == code.Jump || inst.Kind == code.Branch
+		var passedOn Use
+		if !known || inst.Kind == code.IndirectJump || jumps && !f.Contains(inst.Target) {
+			passedOn = Maybe
+		}
 		for i, register := range registers {
 			if v.intact&(1<<i) != 0 {
-				uses[i] |= e.reads[register]
+				uses[i] |= e.reads[register] | passedOn
 			}
 			if !known || slices.Contains(e.writes, register) {
 				v.intact &^= 1 << i
 			}
 		}
-		if inst.Kind == code.Jump || inst.Kind == code.Branch {
+		if jumps {
 			pending = append(pending, visit{inst.Target, v.intact})
 		}
 		if inst.Kind == code.Plain || inst.Kind == code.Branch {

@@ -5,50 +5,77 @@ import (
 	"slices"
 
 	"probesh/internal/dwarfinfo"
+	"probesh/internal/effects"
 	"probesh/internal/fetch"
 )
 
-// passed returns a parameter at the first instruction of its function. There,
-// debug information tends to describe what the prologue will have done, and
-// the calling convention is the better witness. LLVM even describes what
-// statements that need no instruction will have done.
-func (s *Scope) passed(f *dwarfinfo.Function, v *dwarfinfo.Variable, place dwarfinfo.Location) (object, error) {
-	live := liveFrame{s, f}
-	described := object{typ: v.Type, pieces: evaluate(place.Ops, live)}
-	switch {
-	case s.borrowed && v.Artificial:
-		return object{}, fmt.Errorf("%s is a thunk, which has not yet adjusted %s; fetch other parameters", s.name().Text, v.Name)
-	case s.borrowed:
-	case v.Dropped, f.ByGCC() && s.isPlain(place.Ops):
-		return described, nil
-	}
-	conventional, err := s.byConvention(f, v)
-	switch {
-	case err != nil:
-		return object{}, err
-	case conventional != nil:
-		return object{typ: v.Type, pieces: evaluate(conventional, live)}, nil
-	case s.borrowed:
-		return object{}, errNotStored
-	}
-	var in frame = live
-	if !f.ByGCC() && f.Language != dwarfinfo.Go {
-		in = futureFrame{live}
-	}
-	described.pieces = evaluate(place.Ops, in)
-	cfa, err := live.cfa()
-	for i, p := range described.pieces {
-		if p.storage != nowhere && !s.isCallers(p, cfa, f, v.Type) {
-			described.pieces[i] = piece{bits: p.bits, why: errNotStored}
-		}
-	}
-	return described, err
+// call is a function at its first instruction. There, debug information tends
+// to describe what the prologue will have done, and even the statements that
+// take no instruction, so the calling convention is often the better witness.
+type call struct {
+	liveFrame
+	params []*dwarfinfo.Variable
+	// claims has the location of each by the debug information.
+	claims [][]dwarfinfo.Op
 }
 
+// passed returns a parameter at the first instruction of its function.
+func (s *Scope) passed(f *dwarfinfo.Function, v *dwarfinfo.Variable) (object, error) {
+	params, err := f.Params()
+	if err != nil {
+		return object{}, err
+	}
+	c := call{liveFrame: liveFrame{s, f}, params: params}
+	for _, p := range params {
+		place, err := s.locationOf(f, p)
+		if err != nil {
+			return object{}, err
+		}
+		c.claims = append(c.claims, place.Ops)
+	}
+	pieces, err := c.find(slices.IndexFunc(params, v.Same))
+	return object{typ: v.Type, pieces: pieces}, err
+}
+
+func (c call) find(i int) ([]piece, error) {
+	v, claim := c.params[i], c.claims[i]
+	switch {
+	case c.borrowed && v.Artificial:
+		return nil, fmt.Errorf("%s is a thunk, which has not yet adjusted %s; fetch other parameters", c.name().Text, v.Name)
+	case c.borrowed:
+	case v.Dropped, c.sharesRegister(i):
+		return nil, errOptimisedOut
+	case c.isPlain(claim):
+		c.warnIfUnused(v, claim[0].Register)
+		return evaluate(claim, c), nil
+	}
+	conventional, err := c.byConvention(i)
+	if conventional != nil || err != nil {
+		return evaluate(conventional, c), err
+	}
+	if c.borrowed {
+		return nil, errNotStored
+	}
+	var in frame = c
+	if c.byLLVM() {
+		in = futureFrame{c.liveFrame}
+	}
+	pieces := evaluate(claim, in)
+	cfa, err := c.cfa()
+	for j, p := range pieces {
+		if p.storage != nowhere && !c.isCallers(p, cfa, v.Type) {
+			pieces[j] = piece{bits: p.bits, why: errNotStored}
+		}
+	}
+	return pieces, err
+}
+
+func (c call) byLLVM() bool { return !c.of.ByGCC() && c.of.Language != dwarfinfo.Go }
+
 // isPlain reports whether a location is one argument register, or pieces that each are.
-func (s *Scope) isPlain(ops []dwarfinfo.Op) bool {
+func (c call) isPlain(ops []dwarfinfo.Op) bool {
 	for i, op := range ops {
-		argument := op.Code == dwarfinfo.OpRegister && slices.Contains(s.convention().Arguments, op.Register)
+		argument := op.Code == dwarfinfo.OpRegister && slices.Contains(c.convention().Arguments, op.Register)
 		if i%2 == 0 && !argument || i%2 == 1 && op.Code != dwarfinfo.OpPiece {
 			return false
 		}
@@ -56,81 +83,88 @@ func (s *Scope) isPlain(ops []dwarfinfo.Op) bool {
 	return len(ops) > 0
 }
 
+// sharesRegister reports whether LLVM has two parameters in one register, as
+// after i = j. Nothing tells which of them was passed there.
+func (c call) sharesRegister(i int) bool {
+	for j, other := range c.claims {
+		if j != i && c.byLLVM() && c.isPlain(other) && c.isPlain(c.claims[i]) && other[0].Register == c.claims[i][0].Register {
+			return true
+		}
+	}
+	return false
+}
+
+// warnIfUnused tells of a parameter that LLVM may not pass at all, although it
+// says where it would be.
+func (c call) warnIfUnused(v *dwarfinfo.Variable, register int) {
+	if !c.byLLVM() {
+		return
+	}
+	body, err := c.sym.Binary.Code().FunctionAt(c.Address)
+	if err == nil && effects.Inputs(c.convention().Arch, body, []string{c.convention().Name(register)})[0] == 0 {
+		c.warnf("%s never uses %s, so calls from its own source file may pass any value for it", c.sym.Name, v.Name)
+	}
+}
+
 // isCallers reports whether a piece of a parameter is somewhere that the caller
 // can have filled in.
-func (s *Scope) isCallers(p piece, cfa fetch.Operand, f *dwarfinfo.Function, t *dwarfinfo.Type) bool {
+func (c call) isCallers(p piece, cfa fetch.Operand, t *dwarfinfo.Type) bool {
 	from := p.Innermost()
 	if _, constant := from.Known(); constant || from.InImage() || from.Above(cfa) {
 		return true
 	}
 	// GCC 12 places a number whose address is taken at the address that it is.
-	if p.storage == inMemory && t.IsScalar() && f.ByGCC() {
+	if p.storage == inMemory && t.IsScalar() && c.of.ByGCC() {
 		return false
 	}
-	return slices.ContainsFunc(s.convention().Arguments, func(number int) bool {
-		register, _ := s.register(number)
+	return slices.ContainsFunc(c.convention().Arguments, func(number int) bool {
+		register, _ := c.register(number)
 		return from.Above(register) || register.Above(from)
 	})
 }
 
 // byConvention returns where the calling convention puts a parameter, or nil
 // if that is not known or the compiler may not have kept to it.
-func (s *Scope) byConvention(f *dwarfinfo.Function, v *dwarfinfo.Variable) ([]dwarfinfo.Op, error) {
-	params, err := f.Params()
-	if err != nil || !s.keepsConvention(f, params) {
-		return nil, err
+func (c call) byConvention(i int) ([]dwarfinfo.Op, error) {
+	if !c.keepsConvention(i) {
+		return nil, nil
 	}
-	result, err := f.Result()
+	result, err := c.of.Result()
 	if err != nil {
 		return nil, err
 	}
 	var types []*dwarfinfo.Type
-	for _, p := range params {
+	for _, p := range c.params {
 		types = append(types, p.Type)
 	}
-	places := s.convention().Place(result, types)
-	at := slices.IndexFunc(params, v.Same)
-	if at < 0 || at >= len(places) {
+	places := c.convention().Place(result, types)
+	// An attribute such as ms_abi shows only in where the others are.
+	for j, place := range places {
+		if !c.borrowed && c.isPlain(c.claims[j]) && place[0].Register != c.claims[j][0].Register {
+			return nil, nil
+		}
+	}
+	if i >= len(places) {
 		return nil, nil
 	}
-	if contradicted, err := s.contradicts(f, params, places); contradicted || err != nil {
-		return nil, err
-	}
-	return places[at], nil
+	return places[i], nil
 }
 
-// contradicts reports whether the debug information has any parameter in another
-// register than the convention does, as with the attribute ms_abi.
-func (s *Scope) contradicts(f *dwarfinfo.Function, params []*dwarfinfo.Variable, places [][]dwarfinfo.Op) (bool, error) {
-	// After i = j, LLVM has both in the register of j.
-	mayShare := !f.ByGCC() && !anyDropped(params)
-	for i, conventional := range places {
-		place, err := s.locationOf(f, params[i])
-		if err != nil {
-			return false, err
-		}
-		if s.borrowed || !s.isPlain(place.Ops) {
-			continue
-		}
-		if mayShare {
-			conventional = slices.Concat(places...)
-		}
-		if !slices.ContainsFunc(conventional, func(op dwarfinfo.Op) bool { return op.Register == place.Ops[0].Register }) {
-			return true, nil
-		}
-	}
-	return false, nil
-}
-
-func anyDropped(params []*dwarfinfo.Variable) bool {
-	return slices.ContainsFunc(params, func(p *dwarfinfo.Variable) bool { return p.Dropped })
-}
-
-// keepsConvention reports whether f takes the parameters that its source
-// declares. GCC renames a function that does not; LLVM drops their locations.
-func (s *Scope) keepsConvention(f *dwarfinfo.Function, params []*dwarfinfo.Variable) bool {
-	if f.Language != dwarfinfo.C && f.Language != dwarfinfo.CPlusPlus || f.Rewritten || f.OwnConvention || s.name().Clone || s.name().Fragment() {
+// keepsConvention reports whether the function takes the parameters that its
+// source declares, up to the one of that index. GCC renames a function that does
+// not. LLVM only has a constant, or nothing, for a parameter that it removed.
+func (c call) keepsConvention(i int) bool {
+	f := c.of
+	if f.Language != dwarfinfo.C && f.Language != dwarfinfo.CPlusPlus || f.Rewritten || f.OwnConvention || c.name().Clone || c.name().Fragment() {
 		return false
 	}
-	return f.ByGCC() || f.External || !anyDropped(params)
+	if f.ByGCC() || c.borrowed {
+		return true
+	}
+	for j, claim := range c.claims[:i+1] {
+		if !c.inFrame(claim) || c.sharesRegister(j) {
+			return false
+		}
+	}
+	return true
 }

@@ -1,6 +1,7 @@
 package locate
 
 import (
+	"probesh/internal/code"
 	"probesh/internal/dwarfinfo"
 	"probesh/internal/fetch"
 	"probesh/internal/symbols"
@@ -41,10 +42,13 @@ func (s *Scope) Choices() []*Scope {
 	if !ok {
 		return []*Scope{s}
 	}
+	body, err := s.sym.Binary.Code().FunctionAt(s.Address)
+	if err != nil || !alwaysReaches(body, end) {
+		return []*Scope{s}
+	}
 	past := *s
 	past.Address = end
-	body, err := s.sym.Binary.Code().FunctionAt(s.Address)
-	if err != nil || body.InLoop(end) {
+	if body.InLoop(end) {
 		return []*Scope{s, &past}
 	}
 	return []*Scope{&past, s}
@@ -57,4 +61,20 @@ func prologueEnd(f *dwarfinfo.Function) (uint64, bool) {
 	}
 	end, err := f.PrologueEnd()
 	return end, err == nil && end != f.Entry
+}
+
+// alwaysReaches reports whether every call gets from the entry to end.
+func alwaysReaches(body *code.Function, end uint64) bool {
+	first, _ := body.Index(body.Entry)
+	last, exact := body.Index(end)
+	if !exact || last < first {
+		return false
+	}
+	for _, inst := range body.Insts[first:last] {
+		jumps := inst.Kind == code.Jump || inst.Kind == code.Branch
+		if jumps && (inst.Target < body.Entry || inst.Target > end) || inst.Kind == code.Return || inst.Kind == code.IndirectJump {
+			return false
+		}
+	}
+	return true
 }

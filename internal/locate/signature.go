@@ -76,12 +76,12 @@ func (c signature) fit(hidden int, uses []effects.Use) (possible, exact bool) {
 	for i, use := range uses {
 		switch {
 		case i >= len(sizes):
-			if use != 0 && complete {
+			if use&effects.Read != 0 && complete {
 				return false, false
 			}
 		case sizes[i] < 8 && use&effects.Whole != 0, i < hidden && use&effects.Narrow != 0 && use&effects.Whole == 0:
 			return false, false
-		case use == 0 && i == len(sizes)-1:
+		case use&effects.Read == 0 && i == len(sizes)-1:
 			exact = false
 		}
 	}

@@ -15,13 +15,13 @@ var (
 
 // variable returns a parameter or a local of f.
 func (s *Scope) variable(f *dwarfinfo.Function, v *dwarfinfo.Variable) (object, error) {
+	live := liveFrame{s, f}
+	if v.Parameter && live.entered() && !f.Inlined && s.atCall(f) {
+		return s.passed(f, v)
+	}
 	place, err := s.locationOf(f, v)
 	if err != nil {
 		return object{}, err
-	}
-	live := liveFrame{s, f}
-	if v.Parameter && live.entered() && !f.Inlined && s.atCall(f) {
-		return s.passed(f, v, place)
 	}
 	if !place.Listed && s.inFrame(place.Ops) {
 		err = s.checkHome(f, v, place)

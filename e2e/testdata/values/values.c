@@ -55,11 +55,16 @@ APART void by_value(struct pair p, struct mixed x, struct big b, float f, struct
     sink = f + after;
 }
 
-//: address_taken {"i": [3], "j": [4], "retval": [8]}
+//: address_taken {"i": [3], "j": [4], "retval": [7]}
 APART int address_taken(int i, int j) {
-    i = j;
     escape = &i;
     return i + j;
+}
+
+//? overwritten {"i": [3]}
+APART void overwritten(int i, int j) {
+    i = j;
+    escape = &i;
 }
 
 //: changed_at_once {"n": [20]}
@@ -136,6 +141,7 @@ int main(void) {
     escape = (void *)members(&first);
     by_value((struct pair){1, 2}, (struct mixed){0.25, 4, 5}, (struct big){{6, 7, 8, 9}}, 2.5, (struct size){10, -11}, 12);
     sink = address_taken(3, 4);
+    overwritten(3, 4);
     sink = loops_first(3, 0.5);
     sink = loops_first(2, 1.5);
     sink = variadic(2, 10, 20.0);

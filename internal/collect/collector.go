@@ -33,7 +33,7 @@ type Collector struct {
 	decoders map[decoderKey]*decoder
 	probes   []*probeState // by key; nil once a removed probe has been read
 	threads  map[int32]*thread
-	calls    map[call]int32 // how often each remembered call is open
+	calls    map[call]openCall
 	// wantCallers is set once any probe records stacks.
 	wantCallers bool
 
@@ -68,7 +68,7 @@ func New(unwinder *stacks.Unwinder, limit int64, onFull func(limit int64)) *Coll
 	now := wire.Now()
 	return &Collector{
 		unwinder: unwinder, limit: limit, onFull: onFull, watermark: now,
-		census: census.New(), decoders: map[decoderKey]*decoder{}, threads: map[int32]*thread{}, calls: map[call]int32{},
+		census: census.New(), decoders: map[decoderKey]*decoder{}, threads: map[int32]*thread{}, calls: map[call]openCall{},
 		window: window{builder: trace.NewBuilder(), start: now},
 	}
 }

@@ -1,6 +1,7 @@
 package collect
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -42,6 +43,25 @@ type call struct {
 	probe       schema.Key
 	owner       int32
 	task, frame uint64
+}
+
+// openCall is what is remembered of a call. Tail calls can open one frame
+// several times.
+type openCall struct {
+	times  int32
+	caller uint64 // its return address, or 0
+}
+
+// isAbandoned says whether the frame now has another caller: an exception or a
+// longjmp has ended the call that was open there. An address outside any file
+// shows nothing, as it may be the trampoline of a return probe.
+func (t *thread) isAbandoned(open openCall, caller uint64) bool {
+	if open.caller == caller || open.caller == 0 || caller == 0 {
+		return false
+	}
+	_, known := t.Image.CodeAt(open.caller)
+	_, stillKnown := t.Image.CodeAt(caller)
+	return known && stillKnown
 }
 
 func (c *Collector) threadOf(s *stream, tid int32) *thread {
@@ -129,22 +149,25 @@ func (t *thread) ReturnAddress(frame uint64) (uint64, bool) {
 }
 
 // pair keeps the open calls up to date, and says whether the record stands.
-func (c *Collector) pair(t *thread, slot *schema.Slot, task, frame uint64) bool {
+func (c *Collector) pair(t *thread, slot *schema.Slot, task, frame, caller uint64) bool {
 	key := call{slot.Probe, t.tid, task, frame}
 	if task != 0 {
 		key.owner = t.Image.PID
 	}
 	open := c.calls[key]
+	if t.isAbandoned(open, caller) {
+		open = openCall{}
+	}
 	switch {
-	case slot.Opens && slot.Repeats && open > 0:
+	case slot.Opens && slot.Repeats && open.times > 0:
 		return false
 	case slot.Opens:
-		c.calls[key] = open + 1
-	case open > 1:
-		c.calls[key] = open - 1
+		c.calls[key] = openCall{open.times + 1, cmp.Or(open.caller, caller)}
+	case open.times > 1:
+		c.calls[key] = openCall{open.times - 1, open.caller}
 	default:
 		delete(c.calls, key)
-		return open == 1 || !slot.OnlyOpen
+		return open.times == 1 || !slot.OnlyOpen
 	}
 	return true
 }

@@ -101,9 +101,13 @@ func (l *Layout) addSite(spec *Spec, index int, filter filter, t traits) {
 		if site.KernelReturn && !slices.Contains(t.noted, site.Offset) {
 			l.addNote(spec, index)
 		}
+		if !site.KernelReturn {
+			row.caller(spec, site, site.Shared)
+		}
 	} else {
 		slot.Opens, slot.Repeats, condition = t.remembered && site.Role == probe.Entry, site.Repeats, filter.entries
-		row.caller(spec, site, slices.Contains(t.noted, site.Offset))
+		inPlace := site.Frame.Base == spec.EntryFrame.Base && site.Frame.Offset == spec.EntryFrame.Offset
+		row.caller(spec, site, t.remembered && inPlace || slices.Contains(t.noted, site.Offset))
 	}
 	hasStrings := slices.ContainsFunc(fetches, func(f probe.Fetch) bool { return f.Type.Kind == probe.String && f.Expr != "" })
 	if hasStrings && slot.Use == Whole && (condition == "" || !filter.onStrings) {

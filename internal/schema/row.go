@@ -38,7 +38,7 @@ func (r *row) frame(frame probe.Frame) {
 	}
 }
 
-// caller gives every entry with a frame the field, known or not, so that all
+// caller gives every site with a frame the field, known or not, so that all
 // of them can share an event.
 func (r *row) caller(spec *Spec, site *probe.Site, known bool) {
 	switch {

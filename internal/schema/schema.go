@@ -46,7 +46,7 @@ const (
 	FrameField   = "_frame"
 	TaskField    = "_task"
 	TopField     = "_top"
-	CallerField  = "_caller" // the return address, before a return probe replaces it
+	CallerField  = "_caller" // the return address, unless a return probe has replaced it
 	AddressField = "__probe_ip"
 	// The fields of a stack are numbered from 0.
 	RegisterField = "_reg"

@@ -19,11 +19,12 @@ func sessionBuiltins() Group {
 			Params: "buffer_kb=None, memory_mb=None",
 			Doc:    "Changes the limits on recording, and returns a struct of them all.",
 			Args: []Arg{
-				{"buffer_kb", "the size of the kernel's buffer for each CPU. By default it begins at 1.4 MiB, and grows to 16 MiB once it is busy"},
+				{"buffer_kb", "the size of the kernel's buffer for each CPU: 4 MiB by default, or 16 MiB with stacks or `everywhere=True`. " +
+"It cannot change while events are being recorded"},
 				{"memory_mb", "the most that one trace may take: 4 GiB by default, or half of the machine's memory. " +
 					"At the limit recording stops until the next read, and the trace keeps what it has"},
 			},
-			Example: "configure(buffer_kb = 32 * 1024)",
+			Example: "configure(memory_mb = 512)",
 		}},
 		{Name: "keep", Fn: keep, Help: Help{
 			Params: "name",

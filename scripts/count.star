@@ -1,6 +1,6 @@
 """Count the calls of each matching function, most first."""
 
-load("lib/tracing.star", "TRACING", "check_workload", "find", "print_json", "print_silent", "record", "verdict_of")
+load("lib/tracing.star", "TRACING", "find", "prepare", "print_json", "print_silent", "record", "verdict_of")
 
 args = parse_args(
     positional("file", "a library or program", type = "path"),
@@ -8,7 +8,7 @@ args = parse_args(
     TRACING,
     examples = ["libc malloc free -- ls /", "libssl 'SSL_*' --pid 1234 --seconds 10"],
 )
-check_workload(args)
+prepare(args)
 
 symbols = set()
 for pattern in args.patterns:

@@ -4,7 +4,7 @@ A duration is from entry to return, so it includes the calls made in between,
 and a few microseconds that the probes themselves take.
 """
 
-load("lib/tracing.star", "TRACING", "check_workload", "find", "print_json", "print_silent", "record", "verdict_of")
+load("lib/tracing.star", "TRACING", "find", "prepare", "print_json", "print_silent", "record", "verdict_of")
 
 args = parse_args(
     positional("file", "a library or program", type = "path"),
@@ -12,7 +12,7 @@ args = parse_args(
     TRACING,
     examples = ["libc malloc -- du -sh /usr/share", "./server Server::handle --pid 1234 --seconds 10"],
 )
-check_workload(args)
+prepare(args)
 arm(list(set([find(args, name) for name in args.functions])), ret = True, everywhere = args.all)
 
 FIGURES = ["p50", "p90", "p99", "max", "total"]

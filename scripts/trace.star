@@ -3,7 +3,7 @@
 With --retval, a call's line appears when it returns.
 """
 
-load("lib/tracing.star", "TRACING", "check_workload", "find", "finish", "start")
+load("lib/tracing.star", "TRACING", "find", "finish", "prepare", "start")
 
 args = parse_args(
     positional("file", "a library or program", type = "path"),
@@ -15,7 +15,7 @@ args = parse_args(
     TRACING,
     examples = ["libc open '+0(arg0):string' --retval -- cat /etc/hostname", "./server Server::handle '$params' --pid 1234"],
 )
-check_workload(args)
+prepare(args)
 probe = arm(find(args, args.function), args = args.values, retval = args.retval, stack = args.stack, filter = args.filter, everywhere = args.all)
 
 def show(event, span = None):

@@ -22,7 +22,6 @@ type drainer struct {
 	out  *wire.Writer
 	wake int // an eventfd that makes run look at the fields below again
 	done chan struct{}
-	sizer
 
 	mu       sync.Mutex
 	streams  []*stream
@@ -60,7 +59,7 @@ func (d *drainer) add(audience wire.Audience, instance *tracefs.Instance, layout
 			d.streams = append(d.streams, &stream{Buffer: buffer, audience: audience, layout: layout})
 		}
 	})
-	return d.manage(instance, len(buffers))
+	return nil
 }
 
 func (d *drainer) addSideband() (err error) {
@@ -85,7 +84,6 @@ func (d *drainer) update(change func()) {
 func (d *drainer) close() {
 	d.update(func() { d.closed = true })
 	<-d.done
-	d.settle()
 	for _, s := range d.streams {
 		s.Close()
 	}
@@ -139,9 +137,7 @@ func (d *drainer) drainBusy() error {
 	// A record that was begun before a round may be finished after it.
 	const unfinished = 10 * time.Millisecond
 	_, size, err := d.round(unfinished)
-	if size >= wire.MaxPages {
-		go d.grow()
-	} else {
+	if size < wire.MaxPages {
 		time.Sleep(time.Millisecond) // before Linux 6.1, poll wakes for every record
 	}
 	return err

@@ -67,9 +67,6 @@ func (s *session) define(definition wire.Event) (format tracefs.Format, lines []
 			return format, lines, refused(wire.BadFilter, e, err)
 		}
 	}
-	if e.Large {
-		s.drainer.grow()
-	}
 	return format, lines, nil
 }
 
@@ -195,8 +192,24 @@ func (s *session) retire(e *event) error {
 	return errors.Join(errs...)
 }
 
+// hits reads the kernel's counts until it has a line for each of our sites.
+func (s *session) hits() (hits map[string][]uint64, err error) {
+	const attempts = 100
+	for range attempts {
+		hits, err = s.fs.Hits(s.id.eventPrefix())
+		whole := true
+		for _, e := range s.events {
+			whole = whole && (!e.enabled || len(hits[e.name.Name]) == len(e.Sites))
+		}
+		if whole || err != nil {
+			return hits, err
+		}
+	}
+	return nil, errors.New("the kernel's list of hit counts lacks some of this session's probes; has another tool removed them?")
+}
+
 func (s *session) count(reset bool) (map[wire.EventID]wire.Counts, error) {
-	hits, err := s.fs.Hits(s.id.eventPrefix())
+	hits, err := s.hits()
 	if err != nil {
 		return nil, err
 	}

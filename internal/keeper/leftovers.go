@@ -4,10 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -28,11 +26,9 @@ func erase(fs *tracefs.FS, id sessionID) error {
 			errs = append(errs, instance.DisableAll(), instance.Remove())
 		}
 	}
-	definitions, err := fs.Definitions()
-	for _, definition := range definitions {
-		if definition.Event.Group == id.group() {
-			errs = append(errs, fs.Delete(definition.Event))
-		}
+	events, err := fs.Events(id.group())
+	for _, event := range events {
+		errs = append(errs, fs.Delete(event))
 	}
 	if err := errors.Join(append(errs, err)...); err != nil {
 		return fmt.Errorf("cannot remove all of the probes: %w; close what has these files open, then run `probesh clean`", err)
@@ -46,30 +42,35 @@ func listSessions(fs *tracefs.FS) ([]wire.SessionStatus, error) {
 	if err != nil {
 		return nil, err
 	}
-	definitions, err := fs.Definitions()
+	groups, err := fs.Groups()
 	if err != nil {
 		return nil, err
 	}
-	keptAs := map[sessionID]string{}
-	for _, name := range instances {
+	var ids []sessionID
+	for _, name := range slices.Concat(instances, groups) {
 		if id, ok := sessionOf(name); ok {
-			keptAs[id] = ""
+			ids = append(ids, id)
 		}
 	}
-	for _, definition := range definitions {
-		if id, ok := sessionOf(definition.Event.Group); ok {
-			keptAs[id] += keptName(id, definition)
-		}
-	}
+	slices.Sort(ids)
 	var sessions []wire.SessionStatus
-	for _, id := range slices.Sorted(maps.Keys(keptAs)) {
-		lock, err := claim(fs, id)
-		if err == nil {
-			err = lock.Close()
+	for _, id := range slices.Compact(ids) {
+		live := inUse(fs, id)
+		// One that has just ended by itself is not dead, but gone.
+		if events, _ := fs.Events(id.group()); live || len(events) > 0 || hasInstance(fs, id) {
+			sessions = append(sessions, wire.SessionStatus{ID: string(id), Live: live, Kept: keptName(fs, id)})
 		}
-		sessions = append(sessions, wire.SessionStatus{ID: string(id), Kept: keptAs[id], Live: err != nil})
 	}
 	return sessions, nil
+}
+
+func hasInstance(fs *tracefs.FS, id sessionID) bool {
+	return fs.Instance(id.instance(wire.Traced)).Exists() || fs.Instance(id.instance(wire.Everyone)).Exists()
+}
+
+func inUse(fs *tracefs.FS, id sessionID) bool {
+	lock, err := claim(fs, id)
+	return err != nil || lock.Close() != nil
 }
 
 var errInUse = errors.New("another probesh is using that session; wait for it to end")
@@ -105,14 +106,20 @@ func discard(fs *tracefs.FS, id sessionID) error {
 	return errors.Join(erase(fs, id), lock.Close())
 }
 
-const keptNameArg = `name=\"`
+// The name of a kept session is spelled by the fields of its mark, one for each
+// byte: "n0_119" is a "w" in the first place.
+const keptField = "n%d_%d"
 
-func keptName(id sessionID, definition tracefs.Definition) string {
-	if definition.Event != id.keptMark() || len(definition.Args) == 0 {
-		return ""
+func keptName(fs *tracefs.FS, id sessionID) string {
+	format, _ := fs.Format(id.keptMark())
+	var name []byte
+	for _, field := range format.Fields {
+		var place, char uint8
+		if _, err := fmt.Sscanf(field.Name, keptField, &place, &char); err == nil {
+			name = append(name, char)
+		}
 	}
-	name, _, _ := strings.Cut(strings.TrimPrefix(definition.Args[0], keptNameArg), `"`)
-	return name
+	return string(name)
 }
 
 // keep marks the session as kept under a name, or, for "", as not kept.
@@ -130,12 +137,14 @@ func (s *session) keep(name string) error {
 	if name == "" {
 		return nil
 	}
-	line := fmt.Sprintf(`p:%s /proc/self/exe:0 %s%s":string`, mark, keptNameArg, name)
+	line := fmt.Sprintf("p:%s /proc/self/exe:0", mark)
+	for place, char := range []byte(name) {
+		line += " " + fmt.Sprintf(keptField, place, char) + `=\0:u8`
+	}
 	if err := s.fs.Define(mark, []string{line}); err != nil {
 		return fmt.Errorf("cannot mark the session as kept: %w", err)
 	}
 	s.kept = true
-	s.drainer.grow() // nobody will be draining it
 	return nil
 }
 
@@ -150,7 +159,6 @@ func (s *session) adopt(adopt *wire.Adopt) (err error) {
 		return errors.New("that session's probes are no longer in the kernel")
 	}
 	s.kept = true // a failure below must leave the session as it was
-	s.drainer.settle()
 	for _, audience := range []wire.Audience{wire.Traced, wire.Everyone} {
 		if instance := s.fs.Instance(s.id.instance(audience)); instance.Exists() {
 			if err := s.watch(audience, instance); err != nil {
@@ -164,9 +172,8 @@ func (s *session) adopt(adopt *wire.Adopt) (err error) {
 	if err := s.adoptProbes(adopt); err != nil {
 		return err
 	}
-	definitions, err := s.fs.Definitions()
-	s.kept = err != nil || slices.ContainsFunc(definitions, func(d tracefs.Definition) bool { return d.Event == s.id.keptMark() })
-	return err
+	s.kept = keptName(s.fs, s.id) != ""
+	return nil
 }
 
 func (s *session) adoptProbes(adopt *wire.Adopt) error {

@@ -27,6 +27,8 @@ type session struct {
 	// retired are disabled events whose definitions are still to be deleted.
 	retired []tracefs.Event
 	kept    bool
+	// bufferKB is the size for instances to come, or 0 for the kernel's default.
+	bufferKB int
 }
 
 // openSession begins a session, or adopts one that another keeper left.
@@ -78,11 +80,14 @@ func (s *session) instance(audience wire.Audience) (*tracefs.Instance, error) {
 		return instance, nil
 	}
 	instance := s.fs.Instance(s.id.instance(audience))
-	if err := instance.Create(); err != nil {
-		return nil, errors.Join(err, instance.Remove())
+	err := instance.Create()
+	if err == nil && s.bufferKB != 0 {
+		err = instance.SetBufferKB(s.bufferKB)
 	}
-	// The Traced instance has no pid filter yet, and so would record everyone.
-	if err := instance.SetRecording(audience == wire.Everyone); err != nil {
+	if err == nil && audience == wire.Everyone { // the other waits for its pid filter
+		err = instance.SetRecording(true)
+	}
+	if err != nil {
 		return nil, errors.Join(err, instance.Remove())
 	}
 	return instance, s.watch(audience, instance)
@@ -103,6 +108,19 @@ func (s *session) watch(audience wire.Audience, instance *tracefs.Instance) erro
 	}
 	s.description.Layout = layout
 	return s.drainer.add(audience, instance, layout)
+}
+
+func (s *session) resize(kb int) error {
+	if err := wire.CheckBufferKB(kb); err != nil {
+		return err
+	}
+	for _, instance := range s.instances {
+		if err := instance.SetBufferKB(kb); err != nil {
+			return fmt.Errorf("cannot make the trace buffer %d KiB for each CPU: %w; ask for less", kb, err)
+		}
+	}
+	s.bufferKB = kb
+	return nil
 }
 
 // kernelVersion is major*100 + minor. It is only for faults that no file shows.
@@ -137,7 +155,7 @@ func (s *session) dispatch(request *wire.Request, reply *wire.Reply) (err error)
 	case request.Recheck != nil:
 		reply.Changes = s.recheck()
 	case request.BufferKB != 0:
-		err = s.drainer.fixSize(request.BufferKB)
+		err = s.resize(request.BufferKB)
 	case request.Keep != nil:
 		err = s.keep(*request.Keep)
 	default:

@@ -143,7 +143,7 @@ func (l *Layout) place(spec *Spec, site *probe.Site, slot Slot, row row, filter 
 	event, ok := l.events[key]
 	if !ok {
 		event = &Event{Event: wire.Event{
-			Audience: spec.Audience, Filter: filter, Return: site.KernelReturn, Large: row.large,
+			Audience: spec.Audience, Filter: filter, Return: site.KernelReturn,
 			Fields: append([]wire.Field{{Name: SiteField, Type: "u32"}}, row.fields...),
 		}}
 		if l.events == nil {

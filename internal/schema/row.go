@@ -14,7 +14,6 @@ import (
 type row struct {
 	fields  []wire.Field
 	fetches []string
-	large   bool
 }
 
 const (
@@ -28,7 +27,7 @@ func (r *row) add(name, kernelType, fetch string) {
 	r.fields, r.fetches = append(r.fields, wire.Field{Name: name, Type: kernelType}), append(r.fetches, fetch)
 }
 
-func (r *row) clone() row { return row{slices.Clone(r.fields), slices.Clone(r.fetches), r.large} }
+func (r *row) clone() row { return row{slices.Clone(r.fields), slices.Clone(r.fetches)} }
 
 func (r *row) frame(frame probe.Frame) {
 	for _, part := range [...][2]string{{FrameField, frame.Base}, {TaskField, frame.Task}, {TopField, frame.Top}} {
@@ -54,7 +53,6 @@ func (r *row) stack(registers []string) {
 	if len(registers) == 0 {
 		return
 	}
-	r.large = true
 	for i, register := range registers {
 		r.add(RegisterField+strconv.Itoa(i), word, register)
 	}

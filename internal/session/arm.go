@@ -112,6 +112,9 @@ func (s *Session) arm(ctx context.Context, probes []*Probe, left *omissions) (ar
 	if err := s.begin(ctx); err != nil {
 		return nil, err
 	}
+	if err := s.fitBuffer(probes[0]); err != nil {
+		return nil, err
+	}
 	defer func() {
 		if err != nil && !errors.Is(err, client.ErrGone) {
 			err = errors.Join(err, s.uninstall(probes))

@@ -208,7 +208,7 @@ func explain(err error, events []*schema.Event, probes []*Probe) error {
 	case wire.BadDefinition:
 		r.cause = fmt.Errorf("the kernel refused a fetch: %s%s; see help(arm) for what args can be", failure.Message, pointAt(failure.Word))
 	case wire.BadFilter:
-		r.cause = fmt.Errorf("the kernel refused the filter %q: %s%s; %s", p.Spec.Filter, failure.Message, pointAt(failure.Word), filterAdvice(p))
+		r.cause = fmt.Errorf("the kernel refused the filter %q: %s; %s", p.Spec.Filter, failure.Message, filterAdvice(p))
 	case wire.BadInstruction:
 		r.unsure = true
 		r.cause = errors.New("the kernel cannot probe an instruction of this kind, such as an atomic one; " +
@@ -227,6 +227,9 @@ func pointAt(word string) string {
 }
 
 func filterAdvice(p *Probe) string {
+	if p.Tracepoint != nil {
+		return "a filter compares one of the tracepoint's fields with a constant"
+	}
 	if len(p.Info.Labels) == 0 {
 		return "a filter tests fetched values, so name them in args="
 	}

@@ -117,7 +117,7 @@ func (s *Session) resume(ctx context.Context, name string) error {
 		s.dropProbes()
 		return fmt.Errorf("cannot resume %q: %w", name, err)
 	}
-	s.keptAs = name
+	s.keptAs, s.bufferKB, s.limits.BufferKB = name, n.BufferKB, n.BufferKB
 	return s.catchUp()
 }
 

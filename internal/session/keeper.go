@@ -40,10 +40,10 @@ func (s *Session) open(ctx context.Context, request wire.Request) error {
 	if err != nil {
 		return err
 	}
-	s.kernel = reply.Session
+	s.kernel, s.bufferKB = reply.Session, 0
 	s.collector.SetLayout(s.kernel.Layout)
 	s.Console.Verbosef("tracefs instance and group: probesh_%s", s.kernel.ID)
-	return s.applyBufferSize()
+	return nil
 }
 
 // send makes a request whose reply says only whether it worked.

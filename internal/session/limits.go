@@ -2,6 +2,7 @@ package session
 
 import (
 	"errors"
+	"runtime"
 
 	"golang.org/x/sys/unix"
 
@@ -11,8 +12,8 @@ import (
 
 // Limits bound what a session records.
 type Limits struct {
-	// BufferKB is the size of each CPU's buffer in the kernel. With 0 it begins
-	// small, and grows if the session proves busy.
+	// BufferKB is the size of each CPU's buffer in the kernel. With 0 it is
+	// chosen to suit the probes.
 	BufferKB int
 	// MemoryBytes is the most that the events of one trace may take.
 	MemoryBytes int64
@@ -39,12 +40,11 @@ func (s *Session) Configure(change Limits) (now Limits, err error) {
 		}
 	}
 	err = s.do(func() error {
-		if before := s.limits.BufferKB; change.BufferKB != 0 {
-			s.limits.BufferKB = change.BufferKB
-			if err := s.applyBufferSize(); err != nil {
-				s.limits.BufferKB = before
+		if change.BufferKB != 0 {
+			if err := s.resizeBuffer(change.BufferKB); err != nil {
 				return err
 			}
+			s.limits.BufferKB = change.BufferKB
 		}
 		if change.MemoryBytes != 0 {
 			s.limits.MemoryBytes = change.MemoryBytes
@@ -56,11 +56,41 @@ func (s *Session) Configure(change Limits) (now Limits, err error) {
 	return now, err
 }
 
-func (s *Session) applyBufferSize() error {
-	if s.kernel == nil || s.limits.BufferKB == 0 {
+// resizeBuffer refuses while events are being recorded: the kernel would drop
+// some of them, and not count those as lost.
+func (s *Session) resizeBuffer(kb int) error {
+	if s.kernel == nil || kb == s.bufferKB {
 		return nil
 	}
-	return s.send(wire.Request{BufferKB: s.limits.BufferKB})
+	if s.recording() {
+		return errors.New("the buffer cannot be resized while it records, because events would be dropped; call configure() before arm()")
+	}
+	if err := s.flush(); err != nil {
+		return err
+	}
+	if err := s.send(wire.Request{BufferKB: kb}); err != nil {
+		return err
+	}
+	s.bufferKB = kb
+	return nil
+}
+
+// fitBuffer sizes the buffer for a probe that is about to be armed. The usual
+// size holds a tenth of a second of the busiest function, and takes some 4 ms to
+// allocate. Stacks are large, and a kept session has nobody to drain it.
+func (s *Session) fitBuffer(p *Probe) error {
+	const usualKB, largeKB, fullShareCPUs = 4 << 10, 16 << 10, 16
+	if s.limits.BufferKB != 0 {
+		return s.resizeBuffer(s.limits.BufferKB)
+	}
+	kb := usualKB
+	if p.Everywhere() || len(p.Spec.Registers) > 0 {
+		kb = largeKB
+	}
+	if kb = kb * fullShareCPUs / min(max(runtime.NumCPU(), fullShareCPUs), 3*fullShareCPUs); kb <= s.bufferKB || s.recording() {
+		return nil
+	}
+	return s.resizeBuffer(kb)
 }
 
 func (s *Session) warnFull(limit int64) {

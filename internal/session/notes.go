@@ -18,11 +18,12 @@ import (
 // notes are what the kernel cannot remember of a kept session: what its events
 // mean. They are the user's file, so that the keeper writes nothing but tracefs.
 type notes struct {
-	Layout  ring.Layout
-	Next    counters
-	Files   []*file
-	Probes  []notedProbe
-	Batches [][]*schema.Event
+	Layout   ring.Layout
+	BufferKB int
+	Next     counters
+	Files    []*file
+	Probes   []notedProbe
+	Batches  [][]*schema.Event
 	// Time is when they were written, and so where the next trace begins.
 	Time int64
 }
@@ -62,7 +63,7 @@ func (s *Session) saveNotesIfKept() error {
 }
 
 func (s *Session) saveNotes() error {
-	n := notes{Layout: s.kernel.Layout, Next: s.next, Files: s.files, Time: wire.Now()}
+	n := notes{Layout: s.kernel.Layout, BufferKB: s.bufferKB, Next: s.next, Files: s.files, Time: wire.Now()}
 	_ = s.markHits(s.probes) // a stale mark only blurs a verdict
 	for _, p := range s.probes {
 		n.Probes = append(n.Probes, notedProbe{p, p.armedAt, p.tally.mark})

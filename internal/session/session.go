@@ -39,6 +39,7 @@ type Session struct {
 	kernel    *wire.Session
 	collector *collect.Collector
 	keptAs    string
+	bufferKB  int // as last set
 
 	probes  []*Probe // the armed ones, in the order of arming
 	byName  map[string]*Probe

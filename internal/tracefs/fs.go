@@ -126,6 +126,17 @@ func open(path string, flags int) (*os.File, error) {
 
 func openAppend(path string) (*os.File, error) { return open(path, unix.O_WRONLY|unix.O_APPEND) }
 
+func subdirectories(path string) ([]string, error) {
+	entries, err := os.ReadDir(path)
+	var names []string
+	for _, entry := range entries {
+		if entry.IsDir() {
+			names = append(names, entry.Name())
+		}
+	}
+	return names, err
+}
+
 func read(path string) (string, error) {
 	data, err := os.ReadFile(path)
 	return string(data), err

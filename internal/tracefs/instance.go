@@ -22,14 +22,7 @@ type Instance struct {
 func (f *FS) Instance(name string) *Instance { return &Instance{fs: f, name: name} }
 
 // Instances lists the names of all instances on the machine.
-func (f *FS) Instances() ([]string, error) {
-	entries, err := os.ReadDir(f.path("instances"))
-	names := make([]string, len(entries))
-	for i, entry := range entries {
-		names[i] = entry.Name()
-	}
-	return names, err
-}
+func (f *FS) Instances() ([]string, error) { return subdirectories(f.path("instances")) }
 
 func (in *Instance) path(parts ...string) string {
 	return in.fs.path(append([]string{"instances", in.name}, parts...)...)
@@ -100,7 +93,8 @@ func (in *Instance) Lock() (*os.File, error) {
 // SetRecording starts or stops recording. It takes no time to speak of.
 func (in *Instance) SetRecording(on bool) error { return write(in.path("tracing_on"), bit(on)) }
 
-// SetBufferKB sets the size of each CPU's buffer.
+// SetBufferKB sets the size of each CPU's buffer. Some kernels drop, and do not
+// count, the events that come meanwhile.
 func (in *Instance) SetBufferKB(size int) error {
 	return write(in.path("buffer_size_kb"), strconv.Itoa(size))
 }

@@ -64,37 +64,27 @@ func (f *FS) Delete(event Event) error {
 	return err
 }
 
-// Definition is one line of uprobe_events.
-type Definition struct {
-	Event Event
-	// Args are its "name=expression:type" words.
-	Args []string
-}
+// Groups lists the groups of events on the machine.
+func (f *FS) Groups() ([]string, error) { return subdirectories(f.path("events")) }
 
-// Definitions lists the first site of every uprobe event on the machine.
-func (f *FS) Definitions() ([]Definition, error) {
-	text, err := read(f.path(uprobeEvents))
-	var definitions []Definition
-	seen := map[Event]bool{}
-	for line := range strings.Lines(text) {
-		words := strings.Fields(line)
-		if len(words) < 2 {
-			continue
-		}
-		_, name, _ := strings.Cut(words[0], ":")
-		var event Event
-		event.Group, event.Name, _ = strings.Cut(name, "/")
-		if !seen[event] {
-			seen[event] = true
-			definitions = append(definitions, Definition{Event: event, Args: words[2:]})
-		}
+// Events lists the events of one group. Unlike uprobe_events, which is read in
+// pieces, this list skips nothing when another tracer deletes a probe meanwhile.
+func (f *FS) Events(group string) ([]Event, error) {
+	names, err := subdirectories(f.path("events", group))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
 	}
-	return definitions, err
+	events := make([]Event, len(names))
+	for i, name := range names {
+		events[i] = Event{Group: group, Name: name}
+	}
+	return events, err
 }
 
 // Hits returns how often each site was reached, by any process and before any
 // filter, in the order of definition. The kernel leaves the group out of this
-// list, so the events are chosen by a prefix of their own names.
+// list, so the events are chosen by a prefix of their own names. Lines may be
+// missing if another tracer deletes a probe meanwhile.
 func (f *FS) Hits(prefix string) (map[string][]uint64, error) {
 	text, err := read(f.path("uprobe_profile"))
 	hits := map[string][]uint64{}
@@ -131,7 +121,10 @@ func parseErrorLog(text, mark string) (reason, word string) {
 		if !strings.HasPrefix(command, "  Command: ") || !strings.Contains(command, mark) {
 			continue
 		}
-		_, reason, _ = strings.Cut(lines[i-1], "error: ")
+		for more := true; more; { // the source may itself end in "error: "
+			reason = lines[i-1]
+			_, lines[i-1], more = strings.Cut(reason, "error: ")
+		}
 		if caret := strings.IndexByte(lines[i+1], '^'); caret >= 0 && caret < len(command) {
 			start := strings.LastIndexByte(command[:caret], ' ') + 1
 			word, _, _ = strings.Cut(command[start:], " ")

@@ -51,7 +51,7 @@ type Request struct {
 	Inspect []int32 `json:",omitempty"`
 	// Recheck asks what has become of the probed files: Changes.
 	Recheck *None `json:",omitempty"`
-	// BufferKB fixes the size of each CPU's buffer.
+	// BufferKB sets the size of each CPU's buffer.
 	BufferKB int `json:",omitempty"`
 	// Keep makes the session outlive the keeper under a name, or not if empty.
 	Keep *string `json:",omitempty"`
@@ -96,8 +96,6 @@ type Event struct {
 	Return     bool           `json:",omitempty"`
 	Fields     []Field        `json:",omitempty"`
 	Sites      []Site         `json:",omitempty"`
-	// Large says that records are some kilobytes each, and need a large buffer.
-	Large bool `json:",omitempty"`
 }
 
 // Field is a field of a uprobe event, with its type as the kernel spells it.

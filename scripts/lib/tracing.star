@@ -16,11 +16,13 @@ TRACING = [
     trailing("command", "the program to launch and trace"),
 ]
 
-def check_workload(args):
+def prepare(args):
+    """Checks what is to be traced, and sets the limits."""
     if not args.command and args.pid == None and not args.all:
         usage_error("say what to trace: -- COMMAND, --pid PID or --all")
     if args.pid != None and (args.command or args.all):
         usage_error("--pid traces that process alone; leave out --all and the command")
+    configure(buffer_kb = args.buffer_kb, memory_mb = args.memory_mb)
 
 def find(args, name):
     """Returns the Symbol of one function."""
@@ -28,7 +30,6 @@ def find(args, name):
 
 def start(args):
     """Starts the workload, once the probes are armed. With only --all, it returns None."""
-    configure(buffer_kb = args.buffer_kb, memory_mb = args.memory_mb)
     if args.command:
         return launch(args.command, stdout = "/dev/stderr" if args.json else None)
     return attach(args.pid) if args.pid != None else None

@@ -9,6 +9,7 @@ import (
 	"os/exec"
 	"strings"
 	"syscall"
+	"time"
 
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
@@ -39,17 +40,19 @@ func Start(ctx context.Context, sink Sink) (*Client, error) {
 	}
 	viaSudo := func() (*Client, error) { return start(exec.Command(sudo, "-n", "--", self, keeper.Arg), sink) }
 	c, err := viaSudo()
-	if err != nil && hasTerminal() {
-		if err = askPassword(ctx, sudo); err == nil {
-			c, err = viaSudo()
-		}
+	if err == nil {
+		return c, nil
 	}
-	if ctx.Err() != nil && err != nil {
-		return nil, context.Cause(ctx)
-	}
-	if err != nil {
+	if !hasTerminal() {
 		return nil, fmt.Errorf("probes need root, and sudo did not give it (%w); "+
 			"run probesh on a terminal, where sudo can ask for a password, or as root, or with passwordless sudo", err)
+	}
+	if err := askPassword(ctx, sudo); err != nil {
+		return nil, err
+	}
+	if c, err = viaSudo(); err != nil {
+		return nil, fmt.Errorf("probes need root, and sudo took the password but did not give it (%w); "+
+			"it may be set never to remember one, so run `sudo probesh`", err)
 	}
 	return c, nil
 }
@@ -69,7 +72,15 @@ func askPassword(ctx context.Context, sudo string) error {
 	cmd := exec.CommandContext(ctx, sudo, "-v", "-p", "[sudo] probesh needs root to set probes; password for %p: ")
 	cmd.Stderr = os.Stderr
 	cmd.Cancel = func() error { return cmd.Process.Signal(unix.SIGTERM) } // so that it restores the echo
-	return cmd.Run()
+	if cmd.Run() == nil {
+		return nil
+	}
+	select { // a Ctrl-C that ended sudo is still on its way to us
+	case <-ctx.Done():
+		return context.Cause(ctx)
+	case <-time.After(200 * time.Millisecond):
+		return errors.New("probes need root, and sudo did not give it; check the password, and that this user may use sudo")
+	}
 }
 
 // child is the keeper's process, or the sudo that runs it.

@@ -5,9 +5,7 @@ import (
 	"probesh/internal/elffile"
 )
 
-const floatRegisters = 8
-
-// Place returns where the System convention has each parameter at a function's
+// Place returns where the convention has each parameter at a function's
 // entry. The result is short where it cannot be known: a parameter's place
 // depends on all that come before it.
 func (c Convention) Place(result *dwarfinfo.Type, params []*dwarfinfo.Type) (places [][]dwarfinfo.Op) {
@@ -35,7 +33,7 @@ type placer struct {
 // placeResult sets a register aside where the caller passes room for the
 // result. arm64 has one for that alone.
 func (p *placer) placeResult(t *dwarfinfo.Type) (known bool) {
-	if p.Arch == elffile.ARM64 || t.Kind != dwarfinfo.Struct {
+	if p.golang || p.Arch == elffile.ARM64 || t.Kind != dwarfinfo.Struct {
 		return true
 	}
 	switch s := shapeOf(t); {
@@ -49,6 +47,8 @@ func (p *placer) placeResult(t *dwarfinfo.Type) (known bool) {
 
 func (p *placer) place(s shape) []dwarfinfo.Op {
 	switch {
+	case p.golang:
+		return p.placeGo(s)
 	case s.passing == dwarfinfo.ByReference:
 		return p.byReference()
 	case s.unusual || s.size <= 0:
@@ -87,7 +87,7 @@ func (p *placer) placeAMD64(s shape) []dwarfinfo.Op {
 		}
 	}
 	switch {
-	case integers <= len(p.Arguments) && floats <= floatRegisters:
+	case integers <= len(p.Arguments) && floats <= p.floatRegisters:
 		return p.inRegisters(s.words(), 64, s.floatWord)
 	case wide:
 		return nil // GCC and older Clang disagree
@@ -97,10 +97,10 @@ func (p *placer) placeAMD64(s shape) []dwarfinfo.Op {
 
 func (p *placer) placeARM64(s shape) []dwarfinfo.Op {
 	if n := s.floatMembers(); n > 0 {
-		if p.floats+n <= floatRegisters {
+		if p.floats+n <= p.floatRegisters {
 			return p.inRegisters(n, 8*s.scalars[0].size, func(int) bool { return true })
 		}
-		p.floats = floatRegisters
+		p.floats = p.floatRegisters
 		return p.onStack(s)
 	}
 	if s.alignment() == 16 {
@@ -133,8 +133,13 @@ func (p *placer) inRegisters(n int, bits int64, float func(int) bool) (place []d
 }
 
 func (p *placer) onStack(s shape) []dwarfinfo.Op {
-	align := s.alignment()
-	offset := (p.stack + align - 1) / align * align
-	p.stack = offset + 8*int64(s.words())
+	offset := p.reserve(s.size, s.alignment())
 	return []dwarfinfo.Op{{Code: dwarfinfo.OpRegisterPlus, Register: p.SP, Value: p.EntryCFA + offset}}
+}
+
+// reserve returns the offset of the next room on the stack.
+func (p *placer) reserve(size, align int64) int64 {
+	offset := (p.stack + align - 1) / align * align
+	p.stack = offset + size
+	return offset
 }

@@ -48,26 +48,16 @@ type Convention struct {
 	// stack begin, lies above the stack pointer at the entry.
 	EntryCFA int64
 
-	firstFloat int
+	firstFloat, floatRegisters int
+	golang                     bool
 }
 
 // System returns the convention of C and C++.
 func System(arch elffile.Arch) Convention {
 	if arch == elffile.ARM64 {
-		return Convention{Arch: arch, Arguments: []int{0, 1, 2, 3, 4, 5, 6, 7}, SP: arm64SP, FP: 29, firstFloat: 64}
+		return Convention{Arch: arch, Arguments: []int{0, 1, 2, 3, 4, 5, 6, 7}, SP: arm64SP, FP: 29, firstFloat: 64, floatRegisters: 8}
 	}
-	return Convention{Arch: arch, Arguments: []int{5, 4, 1, 2, 8, 9}, SP: 7, FP: 6, EntryCFA: 8, firstFloat: 17}
-}
-
-// Go returns the registers of Go's internal convention.
-func Go(arch elffile.Arch) Convention {
-	c := System(arch)
-	if arch == elffile.ARM64 {
-		c.Arguments = append(c.Arguments, 8, 9, 10, 11, 12, 13, 14, 15)
-	} else {
-		c.Arguments = []int{0, 3, 2, 5, 4, 8, 9, 10, 11}
-	}
-	return c
+	return Convention{Arch: arch, Arguments: []int{5, 4, 1, 2, 8, 9}, SP: 7, FP: 6, EntryCFA: 8, firstFloat: 17, floatRegisters: 8}
 }
 
 // Name returns the kernel's name for one of the convention's registers.

@@ -14,6 +14,8 @@ type shape struct {
 	// unusual marks what compilers lay out by rules of their own, or differently
 	// from each other: vectors, raised alignment, types without data.
 	unusual bool
+	// repeats says that it holds an array of more than one element.
+	repeats bool
 	steps   int
 }
 
@@ -43,7 +45,7 @@ func (s *shape) add(t *dwarfinfo.Type, offset int64) int64 {
 	case dwarfinfo.Struct:
 		return s.addStruct(t, offset)
 	case dwarfinfo.Array:
-		s.unusual = s.unusual || t.Vector
+		s.unusual, s.repeats = s.unusual || t.Vector, s.repeats || t.Count > 1
 		// Five elements are enough to tell that it does not go in registers of its own.
 		for i := range min(t.Count, max(5, 16/max(1, t.Elem.Size))) {
 			s.add(t.Elem, offset+i*t.Elem.Size)

@@ -136,9 +136,9 @@ func (e die) name() string { return e.inherited(dwarf.AttrName).text() }
 
 func (e die) linkageName() string {
 	if v := e.inherited(dwarf.AttrLinkageName); v.present() {
-		return v.text()
+		return string(v.textBytes())
 	}
-	return e.inherited(attrMIPSLinkageName).text()
+	return string(e.inherited(attrMIPSLinkageName).textBytes())
 }
 
 func (e die) flag(name dwarf.Attr) bool { return e.attr(name).number != 0 }

@@ -160,7 +160,12 @@ func (v value) address() uint64 {
 	return 0
 }
 
-func (v value) text() string { return string(v.textBytes()) }
+// text cuts a string at a length that only damage, or a very deep template,
+// exceeds: any number of entries may refer to it.
+func (v value) text() string {
+	text := v.textBytes()
+	return string(text[:min(len(text), maxSpelling)])
+}
 
 // textBytes returns a string's bytes where they lie, or nil for another value.
 func (v value) textBytes() []byte {

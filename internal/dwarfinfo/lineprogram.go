@@ -18,6 +18,7 @@ type lineTable struct {
 type row struct {
 	address     uint64
 	file, line  uint32
+	view        uint32 // how many rows before it have its address
 	statement   bool
 	prologueEnd bool
 }
@@ -78,6 +79,7 @@ func (t *lineTable) readHeader(u *unit, c cursor) {
 		dirs = readPathsBefore5(&header, false)
 		files = readPathsBefore5(&header, true)
 	}
+	budget := maxPathBytes
 	for _, f := range files {
 		name := f.name
 		if f.dir < uint64(len(dirs)) {
@@ -86,9 +88,15 @@ func (t *lineTable) readHeader(u *unit, c cursor) {
 		if f.dir != 0 || enc.version < 5 { // folder 0 of DWARF 5 is the build folder itself
 			name = within(buildDir, name)
 		}
+		if budget -= len(name); budget < 0 {
+			c.section.damaged("the table before %#x has endless file names", header.pos)
+		}
 		t.files = append(t.files, name)
 	}
 }
+
+// maxPathBytes bounds a table's names, which may all repeat one long folder.
+const maxPathBytes = 32 << 20
 
 func within(dir, name string) string {
 	if name == "" || path.IsAbs(name) {
@@ -124,8 +132,11 @@ func (u *unit) readPaths(c *cursor, enc encoding) (entries []pathEntry) {
 		fields[i] = field{attr: dwarf.Attr(c.uleb()), form: form(c.uleb())}
 		fields[i].size = fields[i].form.size(enc)
 	}
+	const maxEntries = 1 << 16
 	count := c.uleb()
-	c.need(count) // each takes a byte at least
+	if count > maxEntries {
+		c.section.damaged("the table before %#x claims %d files", c.pos, count)
+	}
 	for range count {
 		var entry pathEntry
 		for _, f := range fields {
@@ -178,10 +189,14 @@ func (t *lineTable) decode() *lineTable {
 func (p *lineProgram) sequence() (rows []row) {
 	state := row{file: 1, line: 1, statement: p.statement}
 	firstSpecial := uint8(len(p.operandCounts) + 1)
-	advance := func(instructions uint64) { state.address += instructions * uint64(p.instructionSize) }
+	advance := func(instructions uint64) {
+		if instructions > 0 {
+			state.address, state.view = state.address+instructions*uint64(p.instructionSize), 0
+		}
+	}
 	emit := func() {
 		rows = append(rows, state)
-		state.prologueEnd = false
+		state.prologueEnd, state.view = false, state.view+1
 	}
 	for !p.done() {
 		switch op := p.u8(); {
@@ -190,7 +205,7 @@ func (p *lineProgram) sequence() (rows []row) {
 			case lineEndSequence:
 				return append(rows, state)
 			case lineSetAddress:
-				state.address = operands.uint(addressSize)
+				state.address, state.view = operands.uint(addressSize), 0
 			}
 		case op >= firstSpecial:
 			advance(uint64((op - firstSpecial) / p.lineRange))

@@ -47,8 +47,8 @@ func (d *Data) LineAt(addr uint64) (Position, error) {
 // LinePlace is where the code of a source line begins in one function.
 type LinePlace struct {
 	Position
-	Address uint64
-	// Function is the innermost one there. It is nil if no entry describes it.
+	Point
+	// Function is the instance that the line is part of. It is nil if no entry describes it.
 	Function *Function
 }
 
@@ -110,7 +110,7 @@ func (u *unit) statements(file string, line int, nearest map[string]int) (found 
 			at := Position{t.files[r.file], int(r.line)}
 			if best, ok := nearest[at.File]; !ok || at.Line <= best {
 				nearest[at.File] = at.Line
-				found = append(found, statement{LinePlace{Position: at, Address: r.address}, u})
+				found = append(found, statement{LinePlace{Position: at, Point: Point{r.address, uint64(r.view)}}, u})
 			}
 		}
 	}

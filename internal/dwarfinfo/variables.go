@@ -60,7 +60,11 @@ func (f *Function) Params() ([]*Variable, error) { return query(f.data(), f.para
 func (f *Function) params() (params []*Variable) {
 	own := f.die.formals()
 	var merged []die
-	for _, declared := range f.die.origin().formals() {
+	origin := f.die.origin()
+	if f.Language == Go && !f.Inlined {
+		origin = f.die // which has them all, while its origin lacks the unnamed ones
+	}
+	for _, declared := range origin.formals() {
 		// GCC may describe one parameter twice, and place it in the second entry.
 		same := func(e die) bool { return e.origin() == declared.origin() }
 		i := slices.IndexFunc(own, func(e die) bool { return same(e) && e.hasValue() })

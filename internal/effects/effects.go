@@ -26,7 +26,8 @@ type effect struct {
 	writes []string
 }
 
-// effectOf reports false if the instruction may write any register.
+// effectOf reports false if the instruction, or the code that it leads to, may
+// read or write any register.
 func effectOf(arch elffile.Arch, f *code.Function, inst code.Inst) (effect, bool) {
 	e := effect{reads: map[string]Use{}}
 	known := true
@@ -37,7 +38,13 @@ func effectOf(arch elffile.Arch, f *code.Function, inst code.Inst) (effect, bool
 	default:
 		known = e.decodeAMD64(f.Bytes(inst))
 	}
-	return e, known && inst.Kind != code.Call && inst.Kind != code.IndirectCall
+	switch inst.Kind {
+	case code.Call, code.IndirectCall, code.IndirectJump:
+		return e, false
+	case code.Jump, code.Branch:
+		return e, known && f.Contains(inst.Target)
+	}
+	return e, known
 }
 
 // Inputs returns how the function reads the values that these registers have
@@ -59,9 +66,8 @@ func Inputs(arch elffile.Arch, f *code.Function, registers []string) []Use {
 		followed[v.address] |= v.intact
 		inst := f.Insts[at]
 		e, known := effectOf(arch, f, inst)
-		jumps := inst.Kind == code.Jump || inst.Kind == code.Branch
 		var passedOn Use
-		if !known || inst.Kind == code.IndirectJump || jumps && !f.Contains(inst.Target) {
+		if !known {
 			passedOn = Maybe
 		}
 		for i, register := range registers {
@@ -72,7 +78,7 @@ func Inputs(arch elffile.Arch, f *code.Function, registers []string) []Use {
 				v.intact &^= 1 << i
 			}
 		}
-		if jumps {
+		if inst.Kind == code.Jump || inst.Kind == code.Branch {
 			pending = append(pending, visit{inst.Target, v.intact})
 		}
 		if inst.Kind == code.Plain || inst.Kind == code.Branch {
@@ -85,14 +91,19 @@ func Inputs(arch elffile.Arch, f *code.Function, registers []string) []Use {
 // Preserved reports whether a register is sure to keep its value from the
 // function's entry up to the instruction at end.
 func Preserved(arch elffile.Arch, f *code.Function, end uint64, register string) bool {
-	at, _ := f.Index(f.Entry)
-	for _, inst := range f.Insts[at:] {
-		if inst.Address >= end {
-			break
-		}
-		if e, known := effectOf(arch, f, inst); !known || slices.Contains(e.writes, register) {
-			return false
-		}
-	}
-	return true
+	first, _ := f.Index(f.Entry)
+	last, _ := f.Index(end)
+	return first <= last && !mayWrite(arch, f, f.Insts[first:last], register)
+}
+
+// Writes reports whether a call of the function may change a register.
+func Writes(arch elffile.Arch, f *code.Function, register string) bool {
+	return mayWrite(arch, f, f.Insts, register)
+}
+
+func mayWrite(arch elffile.Arch, f *code.Function, insts []code.Inst, register string) bool {
+	return slices.ContainsFunc(insts, func(inst code.Inst) bool {
+		e, known := effectOf(arch, f, inst)
+		return !known || slices.Contains(e.writes, register)
+	})
 }

@@ -195,7 +195,10 @@ func (w word) selectBits(offset, bits int64, t probe.Type) (probe.Fetch, error) 
 		if t.Kind == probe.Float {
 			return probe.Fetch{}, errComputed
 		}
-		t.Size, t.Bits, t.Shift = 8, int(bits), int(shift)
+		t.Size, t.Bits, t.Shift = 1, int(bits), int(shift)
+		for 8*t.Size < t.Shift+t.Bits { // the operand may be a load, which must not reach too far
+			t.Size *= 2
+		}
 	}
 	return recorded(w.Operand, t, nil)
 }

@@ -42,7 +42,7 @@ func (c call) find(i int) ([]piece, error) {
 	switch {
 	case c.borrowed && v.Artificial:
 		return nil, fmt.Errorf("%s is a thunk, which has not yet adjusted %s; fetch other parameters", c.name().Text, v.Name)
-	case c.borrowed:
+	case c.borrowed, c.inGoRegisters():
 	case v.Dropped, c.sharesRegister(i):
 		return nil, errOptimisedOut
 	case c.isPlain(claim):
@@ -137,10 +137,17 @@ func (c call) byConvention(i int) ([]dwarfinfo.Op, error) {
 	for _, p := range c.params {
 		types = append(types, p.Type)
 	}
+	at, generic := c.dictionaryAt()
+	if generic {
+		types = slices.Insert(types, at, &dwarfinfo.Type{Kind: dwarfinfo.Pointer, Size: 8})
+	}
 	places := c.convention().Place(result, types)
+	if generic && at < len(places) {
+		places = slices.Delete(places, at, at+1)
+	}
 	// An attribute such as ms_abi shows only in where the others are.
 	for j, place := range places {
-		if !c.borrowed && c.isPlain(c.claims[j]) && place[0].Register != c.claims[j][0].Register {
+		if !c.borrowed && !c.inGoRegisters() && c.isPlain(c.claims[j]) && place[0].Register != c.claims[j][0].Register {
 			return nil, nil
 		}
 	}
@@ -155,6 +162,9 @@ func (c call) byConvention(i int) ([]dwarfinfo.Op, error) {
 // not. LLVM only has a constant, or nothing, for a parameter that it removed.
 func (c call) keepsConvention(i int) bool {
 	f := c.of
+	if f.Language == dwarfinfo.Go {
+		return c.inGoRegisters()
+	}
 	if f.Language != dwarfinfo.C && f.Language != dwarfinfo.CPlusPlus || f.Rewritten || f.OwnConvention || c.name().Clone || c.name().Fragment() {
 		return false
 	}

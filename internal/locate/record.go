@@ -3,8 +3,10 @@ package locate
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"probesh/internal/dwarfinfo"
+	"probesh/internal/effects"
 	"probesh/internal/fetch"
 	"probesh/internal/probe"
 )
@@ -164,6 +166,8 @@ func (s *Scope) typedRetval(f *dwarfinfo.Function, register fetch.Operand) (prob
 		return probe.Fetch{}, errFloatResult
 	case f.Rewritten:
 		return probe.Fetch{}, errors.New("the optimiser has changed what this function takes and returns; give retval a type to see its result register anyway")
+	case f.Language != dwarfinfo.Go && !s.setsResult():
+		return probe.Fetch{}, errors.New("the optimiser has dropped it, as no caller needs it; use ret without retval")
 	case s.mayDropResult():
 		s.warnf("the optimiser may have dropped the result of %s if no caller uses it, and retval then means nothing", s.name().Symbol)
 	}
@@ -178,4 +182,12 @@ func (s *Scope) typedRetval(f *dwarfinfo.Function, register fetch.Operand) (prob
 		return probe.Fetch{}, fmt.Errorf(`%w; give retval a type, such as "x64", to see the first result register`, err)
 	}
 	return o.as(recordAs)
+}
+
+// setsResult reports false if the function's code is sure to leave the result
+// register alone. Where that also holds an argument, this proves nothing.
+func (s *Scope) setsResult() bool {
+	c := s.convention()
+	body, err := s.sym.Binary.Code().FunctionAt(s.entry.Address)
+	return err != nil || slices.Contains(c.Arguments, c.Result) || effects.Writes(c.Arch, body, c.Name(c.Result))
 }

@@ -23,7 +23,10 @@ func (s *Scope) variable(f *dwarfinfo.Function, v *dwarfinfo.Variable) (object, 
 	if err != nil {
 		return object{}, err
 	}
-	if !place.Listed && s.inFrame(place.Ops) {
+	if f.Language == dwarfinfo.Go && lacksPadding(place.Ops, v.Type) {
+		return object{}, errors.New("its parts cannot be told apart here; fetch it at the function's entry")
+	}
+	if !place.Listed && s.inFrame(place.Ops) && !inCallersFrame(f, v, place.Ops) {
 		err = s.checkHome(f, v, place)
 	}
 	return object{typ: v.Type, pieces: evaluate(place.Ops, live)}, err
@@ -52,6 +55,12 @@ func (s *Scope) onStack(op dwarfinfo.Op) bool {
 	c := s.convention()
 	return op.Code == dwarfinfo.OpFrameBase || op.Code == dwarfinfo.OpCFA ||
 		op.Code == dwarfinfo.OpRegisterPlus && (op.Register == c.SP || op.Register == c.FP)
+}
+
+// inCallersFrame reports whether v was passed on the stack, by GCC's account,
+// whose frame base is always the top of the frame.
+func inCallersFrame(f *dwarfinfo.Function, v *dwarfinfo.Variable, ops []dwarfinfo.Op) bool {
+	return v.Parameter && f.ByGCC() && ops[0].Code == dwarfinfo.OpFrameBase && ops[0].Value >= 0
 }
 
 // checkHome refuses a variable with a single location that does not hold its

@@ -1,0 +1,9 @@
+package symbols
+
+import (
+	"testing"
+
+	"probesh/internal/testrig"
+)
+
+func TestMain(m *testing.M) { testrig.Main(m) }

@@ -1,6 +1,9 @@
 package names
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // Rank says how closely a query fits a name. Only the best matches count, so
 // that a name that is spelled in full always means the function that has it.
@@ -9,6 +12,9 @@ type Rank uint8
 // The ranks, from worst to best.
 const (
 	NoMatch Rank = iota
+	// Disputed is a pasted template instance whose parameter types differ from
+	// ours. Demanglers disagree on those of about one C++ symbol in two hundred.
+	Disputed
 	// Loose leaves out part of a signature: qualifiers, scopes of types, template arguments.
 	Loose
 	// Suffix leaves out only outer scopes, or has no signature.
@@ -27,7 +33,21 @@ func (q *Query) Match(n *Name) Rank {
 	if sameText(q.text, n.Text) || q.Symbol == n.Symbol {
 		return Verbatim
 	}
-	return q.matchPath(n)
+	rank := q.matchPath(n)
+	if rank == NoMatch && q.pasted && q.isDisputed(n) {
+		return Disputed
+	}
+	return rank
+}
+
+func (q *Query) isDisputed(n *Name) bool {
+	want, have := q.path.leaf(), n.Path.leaf()
+	if want.Args == "" || len(splitList(want.Params)) != len(splitList(have.Params)) {
+		return false
+	}
+	bare := Query{path: slices.Clone(q.path), anchored: true}
+	bare.path[len(bare.path)-1].Params = have.Params
+	return bare.matchPath(n) != NoMatch
 }
 
 func (q *Query) matchPath(n *Name) Rank {
@@ -44,6 +64,10 @@ func (q *Query) matchPath(n *Name) Rank {
 			return NoMatch
 		}
 		left--
+		// binutils names a lambda's constructor or destructor after whatever it read last.
+		if have := n.Path[left].Base; i > 0 && n.Forwarder && left == len(n.Path)-1 && strings.HasSuffix(have, "}") && (have[0] == '~') == strings.HasPrefix(want.Base, "~") {
+			want.Base = have
+		}
 		if rank = min(rank, matchComponent(want, n.Path[left], n.Language)); rank == NoMatch {
 			return NoMatch
 		}

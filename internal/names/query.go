@@ -19,6 +19,8 @@ type Query struct {
 	path     Path
 	anchored bool // it began with ::, so it names every scope
 	thunk    bool
+	mangled  bool
+	pasted   bool // it has a return type or a local name, which only a demangler writes
 }
 
 // ParseQuery never fails: text that makes no sense matches nothing.
@@ -28,7 +30,7 @@ func ParseQuery(typed string) *Query {
 	q.Symbol, q.Where = strings.TrimSpace(q.Symbol), strings.TrimSpace(strings.TrimPrefix(q.Where, "@"))
 	if n := Parse(q.Symbol); n.Language != C {
 		q.text, q.path, q.suffix, q.thunk, q.anchored = n.Text, n.Path, q.Symbol[len(n.Base):], n.Thunk, true
-		if hasRustHash(n.Base) {
+		if q.mangled = true; hasRustHash(n.Base) {
 			q.hash = n.Base
 		}
 		return q
@@ -53,6 +55,8 @@ func (q *Query) parsePath() {
 		// The name is not where it usually is, so only the whole text can match.
 		q.path = nil
 	}
+	space := indexOutsideGroups(text, " ")
+	q.pasted = strings.Contains(text, ")::") || space > 0 && space < indexOutsideGroups(text, q.Leaf()+"<")
 }
 
 // wrapsName recognises the end of "R (*f(int))(char)" or "R (&f())[4]", where
@@ -79,7 +83,7 @@ func cutCloneNotes(text string) (rest, suffix string) {
 // with its suffix, belongs to. Any other query already matches all of its function.
 func (q *Query) Whole() *Query {
 	base, _ := splitSuffixes(q.Symbol)
-	if Mangled(base) || base == q.Symbol {
+	if q.mangled || base == q.Symbol {
 		return q
 	}
 	return &Query{Symbol: q.Symbol, Where: q.Where, text: base, path: Path{{Base: base}}, anchored: true}
@@ -91,7 +95,7 @@ func (q *Query) Singles(n *Name) bool {
 	if n.Symbol == q.Symbol {
 		return n.Symbol != n.Base || n.Language == CXX || n.Language == Rust
 	}
-	return (q.suffix != "" || q.thunk) && !Mangled(q.Symbol) && q.thunk == n.Thunk && q.suffix == n.Symbol[len(n.Base):]
+	return (q.suffix != "" || q.thunk) && !q.mangled && q.thunk == n.Thunk && q.suffix == n.Symbol[len(n.Base):]
 }
 
 // Leaf returns the function's own name, without its scopes.
@@ -129,9 +133,6 @@ func (q *Query) Offset() (uint64, bool) {
 // table can be searched without demangling it. Only the first need be in a C
 // symbol, since a nested function's does not name what it is nested in.
 func (q *Query) Needles() []string {
-	if Mangled(q.Symbol) && len(q.path) == 1 && q.path.Leaf() == q.Symbol {
-		return []string{q.Symbol}
-	}
 	var needles []string
 	for _, c := range slices.Backward(q.path) {
 		for _, word := range words(c.Base) {
@@ -194,7 +195,7 @@ func (q *Query) String() string {
 func (q *Query) Depth() int { return len(q.path) }
 
 // Singular reports whether the query can only mean a symbol that it [Query.Singles] out.
-func (q *Query) Singular() bool { return q.suffix != "" || q.thunk || Mangled(q.Symbol) }
+func (q *Query) Singular() bool { return q.suffix != "" || q.thunk || q.mangled }
 
 // Scopes returns the names that the query spells before the function's own.
 func (q *Query) Scopes() []string {

@@ -78,7 +78,10 @@ func splitList(group string) []string {
 		if comma < 0 {
 			return append(items, rest)
 		}
-		items, rest = append(items, strings.TrimSpace(rest[:comma])), trimSpace(rest[comma+1:])
+		if comma > 0 { // binutils leaves a gap for an empty pack
+			items = append(items, strings.TrimSpace(rest[:comma]))
+		}
+		rest = trimSpace(rest[comma+1:])
 	}
 	return items
 }

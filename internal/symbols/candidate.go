@@ -105,7 +105,7 @@ const scansPerIndex = 100
 // look-ups. After many, an index keeps their total time linear.
 func (c *catalog) named(q *names.Query) iter.Seq[row] {
 	needles := q.Needles()
-	if c.scans.Add(1) > scansPerIndex && q.Leaf() != "" && !strings.Contains(q.Symbol, ".") {
+	if c.scans.Add(1) > scansPerIndex && q.Leaf() != "" && !strings.ContainsAny(q.Symbol, ".{") {
 		return slices.Values(c.byLeaf().find(q.Leaf()))
 	}
 	return func(yield func(row) bool) {

@@ -126,7 +126,7 @@ func (c *catalog) separate(homonyms []*candidate) [][]*candidate {
 	}
 	type identity struct {
 		position dwarfinfo.Position
-		home     home
+		address  uint64 // for want of a position; the linker may have folded several into one
 	}
 	identities := map[home]identity{}
 	for _, symbols := range homes {
@@ -134,7 +134,7 @@ func (c *catalog) separate(homonyms []*candidate) [][]*candidate {
 		if position := c.position(k); position.Line > 0 {
 			identities[k.home()] = identity{position: position}
 		} else {
-			identities[k.home()] = identity{home: k.home()}
+			identities[k.home()] = identity{address: k.Value}
 		}
 	}
 	// A clone or a fragment is local even if its function is not.

@@ -179,8 +179,8 @@ func (c *catalog) symbolFor(q *names.Query, f *function) (*Symbol, error) {
 	if err != nil {
 		return nil, err
 	}
-	if at := slices.IndexFunc(f.symbols, func(k *candidate) bool { return q.Singles(k.name) }); at >= 0 {
-		return c.single(f.symbols[at], s), nil
+	if named := f.keep(func(k *candidate) bool { return q.Singles(k.name) }).symbols; len(named) > 0 {
+		return c.single(named, s), nil
 	}
 	if s == nil {
 		return nil, c.onlyInlined(q.String(), f.symbols[0].name.Symbol)
@@ -192,9 +192,11 @@ func (c *catalog) symbolFor(q *names.Query, f *function) (*Symbol, error) {
 	return s, nil
 }
 
-// single returns the Symbol for a linker symbol that was named outright. whole
-// is that of its function, if that has any entry.
-func (c *catalog) single(k *candidate, whole *Symbol) *Symbol {
+// single returns the Symbol for a linker name that was spelled out. Several
+// object files may each have a clone by that name. whole is the Symbol of its
+// function, if that has any entry.
+func (c *catalog) single(named []*candidate, whole *Symbol) *Symbol {
+	k := named[0]
 	switch at := whole.indexOf(k.Value); {
 	case k.name.Fragment() && whole != nil:
 		c.library.warn("%s is a fragment of %s, so that function's entry is used; at() probes the fragment itself", k.name.Symbol, whole.Name)
@@ -202,14 +204,18 @@ func (c *catalog) single(k *candidate, whole *Symbol) *Symbol {
 	case k.isIFUNC():
 		return whole
 	case at >= 0 && !k.name.Clone && !k.name.Thunk:
-		entries := append([]Entry{whole.Entries[at]}, slices.Delete(whole.Entries, at, at+1)...)
+		entries := slices.Concat(whole.Entries[at:at+1], whole.Entries[:at], whole.Entries[at+1:])
 		entries[0].Name = k.name
 		s := c.newSymbol(Function, whole.Name, entries)
 		s.spelling, s.split = whole.spelling, whole.split
 		return s
 	}
-	s := c.newSymbol(Function, k.name.Short(), []Entry{c.entry(Entry{Address: k.Value, Size: k.Size, Name: k.name})})
-	if s.spelling = k.name.Symbol; k.name.Fragment() {
+	var entries []Entry
+	for _, aliases := range partition(named, func(_ int, k *candidate) uint64 { return k.Value }) {
+		entries = append(entries, c.entry(Entry{Address: aliases[0].Value, Size: aliases[0].Size, Name: aliases[0].name}))
+	}
+	s := c.newSymbol(Function, k.name.Short(), entries)
+	if s.Mangled, s.spelling = k.name.Symbol, k.name.Symbol; k.name.Fragment() {
 		c.library.warn("%s is a fragment of a function that is otherwise inlined, so it sees only some calls; inlined=True finds them all", k.name.Symbol)
 	}
 	if k.name.Cold {

@@ -16,11 +16,11 @@ import (
 )
 
 // largeFiles are files that others built, each with its debug package installed.
-var largeFiles = []string{"libc", "python3.11", "librbd"}
+var largeFiles = []string{"libc", "/usr/bin/python3.11", "librbd"}
 
 func eachLargeFile(t *testing.T, check func(t *testing.T, l *Library, b *Binary)) {
 	for _, file := range largeFiles {
-		t.Run(file, func(t *testing.T) {
+		t.Run(filepath.Base(file), func(t *testing.T) {
 			l := NewLibrary(Options{})
 			b, err := l.Open(file, "")
 			testrig.Must(t, err)
@@ -45,7 +45,7 @@ func TestSweepNames(t *testing.T) {
 			}
 			outcome, err := pasted(l, b, fields[2], addr, fields[1] == "i")
 			if tally[outcome]++; err != nil && tally[outcome] <= 10 {
-				t.Errorf("%s: %.600v", fields[2], err)
+				t.Errorf("%.200s: %.200q", fields[2], err)
 			}
 		}
 		t.Log(tally)
@@ -56,11 +56,14 @@ func pasted(l *Library, b *Binary, name string, addr uint64, isIFUNC bool) (outc
 	s, err := l.Resolve(b.File.Path, name, ResolveOptions{})
 	if err != nil && strings.Contains(err.Error(), "is ambiguous") {
 		for _, choice := range strings.Split(err.Error(), "\n  ")[1:] {
+			choice, _, _ = strings.Cut(choice, "\n")
 			if _, err := l.Resolve(b.File.Path, choice, ResolveOptions{}); err != nil && !strings.Contains(err.Error(), "only inlined") {
 				return "bad choice", err
 			}
 		}
 		return "several, each pasteable", nil
+	} else if err != nil && strings.Contains(err.Error(), "is an IFUNC") {
+		return "IFUNC that selects nothing", nil
 	} else if err != nil {
 		return "refused", err
 	}

@@ -118,6 +118,20 @@ func (b *Binary) DWARF() (*dwarfinfo.Data, error) {
 	return nil, fmt.Errorf("%s has %w; build it with -g, or %s", b.File.Path, ErrNoDWARF, b.debugAdvice())
 }
 
+// LineAt returns the source line of the instruction at addr, if what is on
+// this machine tells. It never waits for a download.
+func (b *Binary) LineAt(addr uint64) (position dwarfinfo.Position, ok bool) {
+	var unreadable error // then the line is not known
+	defer b.File.Guard(&unreadable)()
+	if data := b.known.Load().dwarf; data != nil {
+		position, unreadable = data.LineAt(addr)
+	}
+	if position.Line == 0 && b.golang.Covers(addr) {
+		position.File, position.Line = b.golang.LineAt(addr)
+	}
+	return position, position.Line > 0
+}
+
 // complete returns the catalog, after asking debuginfod if there is no debug
 // file yet. The error says why that failed, unless the servers just lack it.
 func (b *Binary) complete() (*catalog, error) {

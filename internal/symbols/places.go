@@ -88,7 +88,7 @@ func (c *catalog) resolveLine(file string, line int, inlined bool) (*Symbol, err
 	}
 	var entries []Entry
 	for _, p := range places {
-		entries = append(entries, c.entry(Entry{Address: p.Address}))
+		entries = append(entries, c.entry(Entry{Address: p.Address, Line: &p}))
 	}
 	return c.newSymbol(Place, name, entries), nil
 }

@@ -45,6 +45,8 @@ type Entry struct {
 	// Inlined marks the start of an inlined copy, which Copy describes.
 	Inlined bool
 	Copy    *dwarfinfo.Function
+	// Line is set at the start of a source line.
+	Line *dwarfinfo.LinePlace
 	// Reentered says that some calls pass another of the Symbol's entries and
 	// then jump to this one, with the same frame.
 	Reentered bool
@@ -112,9 +114,13 @@ func (c *catalog) symbolOf(f *function, generic bool) (*Symbol, error) {
 func (s *Symbol) Spelling() string { return s.spelling }
 
 // describe returns what DWARF says of the function at the main entry.
-func (s *Symbol) describe(data *dwarfinfo.Data) (*dwarfinfo.Function, error) {
+func (s *Symbol) describe() (*dwarfinfo.Function, error) {
 	if main := s.Entries[0]; main.Inlined {
 		return main.Copy, nil
+	}
+	data, err := s.Binary.DWARF()
+	if err != nil {
+		return nil, err
 	}
 	return describe(data, s.Address, s.Entries[0].Name)
 }
@@ -126,31 +132,19 @@ func isAbsence(err error) bool {
 
 // Source returns the line that defines the function, or that of a place. Its
 // Line is 0 if that is not known.
-func (s *Symbol) Source() (position dwarfinfo.Position, err error) {
-	defer s.Binary.File.Guard(&err)()
-	data, err := s.Binary.DWARF()
-	if err == nil {
-		position, err = s.sourceIn(data)
+func (s *Symbol) Source() (dwarfinfo.Position, error) {
+	if line := s.Entries[0].Line; line != nil {
+		return line.Position, nil
 	}
+	f, err := s.describe()
 	if err != nil && !isAbsence(err) {
-		return position, err
+		return dwarfinfo.Position{}, err
 	}
-	if position.Line == 0 && s.Binary.golang.Covers(s.Address) {
-		position.File, position.Line = s.Binary.golang.LineAt(s.Address)
+	if position := positionOf(f); s.Kind == Function && position.Line > 0 {
+		return position, nil
 	}
+	position, _ := s.Binary.LineAt(s.Address)
 	return position, nil
-}
-
-func (s *Symbol) sourceIn(data *dwarfinfo.Data) (dwarfinfo.Position, error) {
-	if s.Kind == Function {
-		f, err := s.describe(data)
-		if err != nil && !isAbsence(err) {
-			return dwarfinfo.Position{}, err
-		} else if position := positionOf(f); position.Line > 0 {
-			return position, nil
-		}
-	}
-	return data.LineAt(s.Address)
 }
 
 // Params returns the function's parameters, from DWARF or else from its
@@ -174,11 +168,7 @@ func (s *Symbol) Params() ([]Param, error) {
 }
 
 func (s *Symbol) declaredParams() (params []Param, typed bool, err error) {
-	data, err := s.Binary.DWARF()
-	if err != nil {
-		return nil, false, err
-	}
-	f, err := s.describe(data)
+	f, err := s.describe()
 	if err != nil || !f.Typed() {
 		return nil, false, err
 	}

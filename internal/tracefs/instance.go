@@ -99,6 +99,10 @@ func (in *Instance) SetBufferKB(size int) error {
 	return write(in.path("buffer_size_kb"), strconv.Itoa(size))
 }
 
+// noThread is beyond every pid, and stays in the list when all threads have
+// exited. An event that is defined while the list is empty is never filtered.
+const noThread = 1 << 22
+
 // Follow adds threads to those whose events are recorded. What they start
 // later is added by the kernel. Until the first call, all threads are recorded.
 func (in *Instance) Follow(tids []int32) error {
@@ -106,7 +110,11 @@ func (in *Instance) Follow(tids []int32) error {
 	for _, tid := range tids {
 		fmt.Fprintf(&text, "%d ", tid)
 	}
-	return write(in.path("set_event_pid"), text.String())
+	err := write(in.path("set_event_pid"), text.String()+strconv.Itoa(noThread))
+	if errors.Is(err, unix.EINVAL) { // before Linux 5.16, which also has no need of it
+		err = write(in.path("set_event_pid"), text.String())
+	}
+	return err
 }
 
 // Followed lists the threads whose events are recorded.
@@ -114,7 +122,7 @@ func (in *Instance) Followed() ([]int32, error) {
 	text, err := read(in.path("set_event_pid"))
 	var tids []int32
 	for word := range strings.FieldsSeq(text) {
-		if tid, err := strconv.ParseInt(word, 10, 32); err == nil {
+		if tid, err := strconv.ParseInt(word, 10, 32); err == nil && tid != noThread {
 			tids = append(tids, int32(tid))
 		}
 	}

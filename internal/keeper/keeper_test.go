@@ -1,0 +1,119 @@
+package keeper
+
+import (
+	"encoding/json"
+	"io"
+	"strings"
+	"testing"
+
+	"golang.org/x/sys/unix"
+
+	"probesh/internal/testrig"
+	"probesh/internal/tracefs"
+	"probesh/internal/wire"
+)
+
+func TestMain(m *testing.M) { testrig.Main(m) }
+
+func ask(t *testing.T, k *keeper, request wire.Request) wire.Reply {
+	t.Helper()
+	body, err := json.Marshal(request)
+	testrig.Must(t, err)
+	return k.answer(body)
+}
+
+// begun returns a keeper with a session, in which file 1 is open.
+func begun(t *testing.T) (*keeper, wire.File) {
+	t.Helper()
+	k := &keeper{out: wire.NewWriter(io.Discard)}
+	if reply := ask(t, k, wire.Request{Begin: &wire.None{}}); reply.Error != nil {
+		t.Fatal(reply.Error)
+	}
+	t.Cleanup(func() { testrig.Must(t, k.session.close()) })
+	path := testrig.C(t, "int main(void) {}")
+	var stat unix.Stat_t
+	testrig.Must(t, unix.Stat(path, &stat))
+	file := wire.File{ID: 1, Path: path, Device: stat.Dev, Inode: stat.Ino, Size: stat.Size, ModTime: stat.Mtim.Nano()}
+	if reply := ask(t, k, wire.Request{Open: &file}); reply.Error != nil {
+		t.Fatal(reply.Error)
+	}
+	return k, file
+}
+
+func TestBadRequestsAreRefusedAndDefineNothing(t *testing.T) {
+	k, file := begun(t)
+	define := func(change func(*wire.Event)) wire.Request {
+		event := wire.Event{ID: 1, Fields: []wire.Field{{Name: "a", Type: "u32"}}, Sites: []wire.Site{{File: 1, Offset: 16, Fetches: []string{"%sp"}}}}
+		change(&event)
+		return wire.Request{Define: &event}
+	}
+	open := func(change func(*wire.File)) wire.Request {
+		other := file
+		other.ID = 2
+		change(&other)
+		return wire.Request{Open: &other}
+	}
+	for want, request := range map[string]wire.Request{
+		"not a fetch expression":   define(func(e *wire.Event) { e.Sites[0].Fetches[0] = "%sp\nmore" }),
+		"longer than":              define(func(e *wire.Event) { e.Sites[0].Fetches[0] = strings.Repeat("1", 64) }),
+		"cannot be a field":        define(func(e *wire.Event) { e.Fields[0].Name = "a b" }),
+		"0 fetches for 1 fields":   define(func(e *wire.Event) { e.Sites[0].Fetches = nil }),
+		"beyond the end":           define(func(e *wire.Event) { e.Sites[0].Offset = 1 << 40 }),
+		"file 9 is not open":       define(func(e *wire.Event) { e.Sites[0].File = 9 }),
+		"is not free":              define(func(e *wire.Event) { e.ID = -1 }),
+		"no audience":              define(func(e *wire.Event) { e.Audience = 7 }),
+		"one line":                 define(func(e *wire.Event) { e.Filter = "a > 1\na < 3" }),
+		"name of a tracepoint":     define(func(e *wire.Event) { e.Tracepoint = &tracefs.Event{Group: "..", Name: "nothing"} }),
+		"has changed since":        open(func(f *wire.File) { f.Size++ }),
+		"path of a regular file":   open(func(f *wire.File) { f.Path = t.TempDir() }),
+		"already open":             open(func(f *wire.File) { f.ID = 1 }),
+		"is not defined":           {Enable: []wire.EventID{5}},
+		"no process":               {Follow: &wire.Follow{PID: -1}},
+		"out of range":             {BufferKB: 1 << 30},
+		"cannot name a session":    {Keep: new("a b")},
+		"not the id of a session":  {Discard: "../other"},
+		"another probesh is using": {Discard: string(k.session.id)},
+		"already has a session":    {Begin: &wire.None{}},
+		"does not know":            {},
+	} {
+		if reply := ask(t, k, request); reply.Error == nil || !strings.Contains(reply.Error.Message, want) {
+			t.Errorf("want an error with %q, got %+v", want, reply.Error)
+		}
+	}
+	if events, err := k.fs.Events(k.session.id.group()); len(events) > 0 || err != nil {
+		t.Errorf("they defined %v, %v", events, err)
+	}
+	if reply := ask(t, k, define(func(*wire.Event) {})); reply.Error != nil || len(reply.Lines) != 1 {
+		t.Errorf("the request that they were made from is refused too: %+v", reply)
+	}
+}
+
+func TestOnlyOurNamesAreASession(t *testing.T) {
+	id := newSessionID()
+	for name, ours := range map[string]bool{
+		id.group(): true, id.instance(wire.Everyone): true,
+		"probesh": false, "probesh_test": false, "probesh_12_backup": false, id.group() + "x": false, "x" + id.group(): false,
+	} {
+		if got, ok := sessionOf(name); ok != ours || ok && got != id {
+			t.Errorf("%s gives %q, %v", name, got, ok)
+		}
+	}
+}
+
+func TestARefusedReturnProbeNamesTheKernel(t *testing.T) {
+	err := refused(wire.BadDefinition, &event{Event: wire.Event{Return: true}}, &tracefs.Refusal{Cause: unix.EINVAL})
+	if !strings.Contains(err.Error(), "no return probes") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func FuzzStream(f *testing.F) {
+	f.Add("\x02\x00\x00\x00\x01{}")
+	f.Add("sudo: a password is required\n")
+	f.Fuzz(func(t *testing.T, stream string) {
+		requests := make(chan []byte, len(stream))
+		if err := readRequests(strings.NewReader(stream), requests); err == nil {
+			t.Fatalf("the stream ended with %v", err)
+		}
+	})
+}

@@ -112,7 +112,7 @@ func (c *Census) Apply(r *sideband.Record) {
 	case sideband.Exit:
 		c.exit(r)
 	case sideband.Lost:
-		c.blindAt = r.Time
+		c.MarkBlind(r.Time)
 	}
 }
 
@@ -205,8 +205,16 @@ func (c *Census) Forget(before int64) {
 	}
 }
 
-// MarkBlind notes that nothing was seen until a time.
-func (c *Census) MarkBlind(until int64) { c.blindAt = until }
+// MarkBlind notes that records were missed at a time. A launch's exec may have
+// been among them, so no process is taken for a gate any longer.
+func (c *Census) MarkBlind(at int64) {
+	c.blindAt = at
+	for pid := range c.gates {
+		delete(c.threads, pid)
+		c.image(pid, "").Launch = pid
+	}
+	clear(c.gates)
+}
 
 // Traced yields the living traced processes.
 func (c *Census) Traced() iter.Seq[*Image] {

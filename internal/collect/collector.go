@@ -89,9 +89,7 @@ func (c *Collector) SetLimit(limit int64) { c.locked(func() { c.limit = limit })
 func (c *Collector) WithCensus(f func(*census.Census)) {
 	c.locked(func() {
 		f(c.census)
-		for _, t := range c.threads {
-			t.Thread = nil
-		}
+		c.lookThreadsUpAgain()
 	})
 }
 

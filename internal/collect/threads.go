@@ -84,6 +84,8 @@ func (c *Collector) apply(r *sideband.Record) {
 	c.census.Apply(r)
 	t := c.threads[r.TID]
 	switch {
+	case r.Kind == sideband.Lost:
+		c.lookThreadsUpAgain()
 	case r.Kind == sideband.Rename && t != nil:
 		t.Thread = nil
 	case r.Kind == sideband.Fork, r.Kind == sideband.Exec, r.Kind == sideband.Exit:
@@ -95,6 +97,12 @@ func (c *Collector) apply(r *sideband.Record) {
 		if parent := c.threads[r.ParentTID]; r.Kind == sideband.Fork && r.PID == r.TID && parent != nil && parent.callers != nil {
 			c.threads[r.TID] = &thread{tid: r.TID, callers: maps.Clone(parent.callers)}
 		}
+	}
+}
+
+func (c *Collector) lookThreadsUpAgain() {
+	for _, t := range c.threads {
+		t.Thread = nil
 	}
 }
 

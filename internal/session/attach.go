@@ -87,6 +87,12 @@ func (s *Session) survey(pid int32, launch func(pid int32) int32) error {
 	if err := s.flush(); err != nil {
 		return err
 	}
+	return s.seed(pid, launch)
+}
+
+func untraced(int32) int32 { return 0 }
+
+func (s *Session) seed(pid int32, launch func(pid int32) int32) error {
 	reply, err := s.keeper.Call(wire.Request{Survey: &wire.Survey{PID: pid}})
 	s.collector.WithCensus(func(c *census.Census) { c.Seed(reply.Processes, reply.Names, launch) })
 	return err
@@ -98,5 +104,5 @@ func (s *Session) surveyEveryone() error {
 		return nil
 	}
 	s.surveyed = s.kernel
-	return s.survey(0, func(int32) int32 { return 0 })
+	return s.survey(0, untraced)
 }

@@ -125,20 +125,13 @@ func (s *Session) resume(ctx context.Context, name string) error {
 func (s *Session) catchUp() error {
 	followed := s.kernel.Followed
 	s.following, s.surveyed = len(followed) > 0, s.kernel
-	reply, err := s.keeper.Call(wire.Request{Survey: &wire.Survey{}})
-	s.collector.WithCensus(func(c *census.Census) {
-		c.MarkBlind(wire.Now())
-		c.Seed(reply.Processes, reply.Names, func(pid int32) int32 {
-			if slices.Contains(followed, pid) {
-				return pid
-			}
-			return 0
-		})
+	s.collector.WithCensus(func(c *census.Census) { c.MarkBlind(wire.Now()) })
+	return s.seed(0, func(pid int32) int32 {
+		if slices.Contains(followed, pid) {
+			return pid
+		}
+		return 0
 	})
-	if err != nil {
-		return err
-	}
-	return s.flush()
 }
 
 // Sessions lists the sessions that any probesh has in the kernel.

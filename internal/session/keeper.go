@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"probesh/internal/census"
 	"probesh/internal/keeper/client"
 	"probesh/internal/wire"
 )
@@ -123,9 +124,11 @@ func (s *Session) salvage(id string) error {
 	if err := s.connect(context.Background()); err != nil {
 		return err
 	}
+	// The dead keeper took with it what it had not yet sent about processes.
+	s.collector.WithCensus(func(c *census.Census) { c.MarkBlind(wire.Now()) })
 	err := s.send(wire.Request{Adopt: &wire.Adopt{ID: id}})
 	if err == nil {
-		err = s.send(wire.Request{Flush: &wire.None{}})
+		err = errors.Join(s.seed(0, untraced), s.send(wire.Request{Flush: &wire.None{}}))
 	} else if s.keptAs == "" { // it may have removed some or all of the session itself
 		err = s.send(wire.Request{Discard: id})
 	}

@@ -54,6 +54,8 @@ type Function struct {
 	Language      Language
 	// Host is the function whose frame this one runs in: itself, unless Inlined.
 	Host *Function
+	// External says that the source lets other units call it.
+	External bool
 	// Rewritten says that the optimiser has changed what it takes or returns.
 	Rewritten bool
 	// OwnConvention says that the source chose an unusual way to pass arguments.
@@ -73,6 +75,7 @@ func newFunction(e die) *Function {
 		Inlined:       e.tag() == dwarf.TagInlinedSubroutine,
 		Origin:        Origin{e.origin().unit, e.origin().offset},
 		Language:      e.unit.language(),
+		External:      e.inherited(dwarf.AttrExternal).number != 0,
 		Rewritten:     convention == conventionNoCall,
 		OwnConvention: convention > conventionNoCall,
 		producer:      e.unit.root().attr(dwarf.AttrProducer).text(),

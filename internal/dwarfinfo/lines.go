@@ -2,6 +2,7 @@ package dwarfinfo
 
 import (
 	"cmp"
+	"debug/dwarf"
 	"fmt"
 	"path"
 	"slices"
@@ -126,12 +127,22 @@ func (s statement) scope() die {
 		return die{}
 	}
 	best, bestLine := hosts[0], 0
-	for e := hosts[0].innermost(s.Address); e.exists(); e = e.parent() {
-		if at := e.declaredAt(); at.File == s.File && bestLine < at.Line && at.Line <= s.Line {
+	consider := func(e die) {
+		at := e.declaredAt()
+		nearer := bestLine < at.Line || bestLine == at.Line && !covers(best.ranges(), s.Address)
+		if at.File == s.File && nearer && at.Line <= s.Line {
 			best, bestLine = e, at.Line
 		}
-		if e == hosts[0] {
-			break
+	}
+	consider(best)
+	for e := range hosts[0].descendants(everywhere) {
+		if e.tag() != dwarf.TagInlinedSubroutine {
+			continue
+		}
+		// A statement that takes no instruction lies just outside its copy's code.
+		ranges := e.ranges()
+		if e.entry(ranges) == s.Address || slices.ContainsFunc(ranges, func(r Range) bool { return r.Low <= s.Address && s.Address <= r.High }) {
+			consider(e)
 		}
 	}
 	return best

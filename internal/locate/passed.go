@@ -53,7 +53,7 @@ func (c call) find(i int) ([]piece, error) {
 	if conventional != nil || err != nil {
 		return evaluate(conventional, c), err
 	}
-	if c.borrowed {
+	if c.borrowed || c.isMisplaced(c.of, v, claim) {
 		return nil, errNotStored
 	}
 	var in frame = c
@@ -63,7 +63,7 @@ func (c call) find(i int) ([]piece, error) {
 	pieces := evaluate(claim, in)
 	cfa, err := c.cfa()
 	for j, p := range pieces {
-		if p.storage != nowhere && !c.isCallers(p, cfa, v.Type) {
+		if p.storage != nowhere && !c.isCallers(p, cfa) {
 			pieces[j] = piece{bits: p.bits, why: errNotStored}
 		}
 	}
@@ -108,14 +108,10 @@ func (c call) warnIfUnused(v *dwarfinfo.Variable, register int) {
 
 // isCallers reports whether a piece of a parameter is somewhere that the caller
 // can have filled in.
-func (c call) isCallers(p piece, cfa fetch.Operand, t *dwarfinfo.Type) bool {
+func (c call) isCallers(p piece, cfa fetch.Operand) bool {
 	from := p.Innermost()
 	if _, constant := from.Known(); constant || from.InImage() || from.Above(cfa) {
 		return true
-	}
-	// GCC 12 places a number whose address is taken at the address that it is.
-	if p.storage == inMemory && t.IsScalar() && c.of.ByGCC() {
-		return false
 	}
 	return slices.ContainsFunc(c.convention().Arguments, func(number int) bool {
 		register, _ := c.register(number)
@@ -159,7 +155,8 @@ func (c call) byConvention(i int) ([]dwarfinfo.Op, error) {
 
 // keepsConvention reports whether the function takes the parameters that its
 // source declares, up to the one of that index. GCC renames a function that does
-// not. LLVM only has a constant, or nothing, for a parameter that it removed.
+// not. LLVM only has a constant, or nothing, for a parameter that it removed,
+// and removes those of an external function only at link time.
 func (c call) keepsConvention(i int) bool {
 	f := c.of
 	if f.Language == dwarfinfo.Go {
@@ -172,7 +169,7 @@ func (c call) keepsConvention(i int) bool {
 		return true
 	}
 	for j, claim := range c.claims[:i+1] {
-		if !c.inFrame(claim) || c.sharesRegister(j) {
+		if !c.inFrame(claim) && (len(claim) > 0 || !f.External) || c.sharesRegister(j) {
 			return false
 		}
 	}

@@ -97,6 +97,9 @@ func (s *Scope) describe(entry symbols.Entry) (*dwarfinfo.Function, error) {
 	if entry.Copy != nil {
 		return entry.Copy, nil
 	}
+	if entry.Line != nil && entry.Line.Function != nil {
+		return entry.Line.Function, nil
+	}
 	data, err := s.sym.Binary.DWARF()
 	if err != nil {
 		return nil, err
@@ -116,6 +119,9 @@ func (s *Scope) describe(entry symbols.Entry) (*dwarfinfo.Function, error) {
 
 // atCall reports whether the scope stands for the beginning of a call of f.
 func (s *Scope) atCall(f *dwarfinfo.Function) bool {
+	if line := s.entry.Line; line != nil && line.View > 0 {
+		return false
+	}
 	return s.borrowed || f.Entry == s.entry.Address && (s.sym.Kind == symbols.Function || !f.Inlined)
 }
 

@@ -26,6 +26,9 @@ func (s *Scope) variable(f *dwarfinfo.Function, v *dwarfinfo.Variable) (object, 
 	if f.Language == dwarfinfo.Go && lacksPadding(place.Ops, v.Type) {
 		return object{}, errors.New("its parts cannot be told apart here; fetch it at the function's entry")
 	}
+	if s.isMisplaced(f, v, place.Ops) {
+		return object{}, errNotStored
+	}
 	if !place.Listed && s.inFrame(place.Ops) && !inCallersFrame(f, v, place.Ops) {
 		err = s.checkHome(f, v, place)
 	}
@@ -34,6 +37,9 @@ func (s *Scope) variable(f *dwarfinfo.Function, v *dwarfinfo.Variable) (object, 
 
 func (s *Scope) locationOf(f *dwarfinfo.Function, v *dwarfinfo.Variable) (dwarfinfo.Location, error) {
 	point := dwarfinfo.After(s.Address)
+	if s.entry.Line != nil {
+		point = s.entry.Line.Point
+	}
 	if s.atCall(f) && !s.moved() {
 		var err error
 		if point, err = f.Start(); err != nil {
@@ -55,6 +61,16 @@ func (s *Scope) onStack(op dwarfinfo.Op) bool {
 	c := s.convention()
 	return op.Code == dwarfinfo.OpFrameBase || op.Code == dwarfinfo.OpCFA ||
 		op.Code == dwarfinfo.OpRegisterPlus && (op.Register == c.SP || op.Register == c.FP)
+}
+
+// isMisplaced recognises a fault of GCC 12: until a parameter whose address is
+// taken has been stored, it is said to be at the address that its register holds.
+func (s *Scope) isMisplaced(f *dwarfinfo.Function, v *dwarfinfo.Variable, ops []dwarfinfo.Op) bool {
+	if !f.ByGCC() || f.Inlined || !v.Parameter || !v.Type.IsScalar() || len(ops) != 1 || ops[0].Code != dwarfinfo.OpRegisterPlus || s.onStack(ops[0]) {
+		return false
+	}
+	first, err := v.At(dwarfinfo.Point{Address: f.Entry})
+	return err != nil || len(first.Ops) == 1 && first.Ops[0].Code == dwarfinfo.OpRegisterPlus && !s.onStack(first.Ops[0])
 }
 
 // inCallersFrame reports whether v was passed on the stack, by GCC's account,
@@ -106,7 +122,11 @@ func (s *Scope) checkDeclared(f *dwarfinfo.Function, v *dwarfinfo.Variable) erro
 	if err != nil {
 		return err
 	}
-	if here, err := data.LineAt(s.Address); err == nil && here.File == declared.File && here.Line <= declared.Line {
+	here, err := data.LineAt(s.Address)
+	if s.entry.Line != nil {
+		here = s.entry.Line.Position
+	}
+	if err == nil && here.File == declared.File && here.Line <= declared.Line {
 		return errNotSet
 	}
 	return nil

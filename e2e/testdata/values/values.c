@@ -57,7 +57,7 @@ APART void by_value(struct pair p, struct mixed x, struct big b, float f, struct
 
 //: address_taken {"i": [3], "j": [4], "retval": [7]}
 APART int address_taken(int i, int j) {
-    escape = &i;
+    escape = &i; //? @ {"i": [3]}
     return i + j;
 }
 

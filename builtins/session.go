@@ -20,7 +20,7 @@ func sessionBuiltins() Group {
 			Doc:    "Changes the limits on recording, and returns a struct of them all.",
 			Args: []Arg{
 				{"buffer_kb", "the size of the kernel's buffer for each CPU: 4 MiB by default, or 16 MiB with stacks or `everywhere=True`. " +
-"It cannot change while events are being recorded"},
+					"It cannot change while events are being recorded"},
 				{"memory_mb", "the most that one trace may take: 4 GiB by default, or half of the machine's memory. " +
 					"At the limit recording stops until the next read, and the trace keeps what it has"},
 			},

@@ -81,8 +81,8 @@ func (c *Census) Thread(tid int32) *Thread {
 		return thread
 	}
 	if pid, ok := procfs.ProcessOf(tid); ok {
-		status, _ := procfs.ReadStatus(tid)
-		return c.join(c.image(pid, status.Comm), tid, status.Comm)
+		comm := procfs.NameOf(tid)
+		return c.join(c.image(pid, comm), tid, comm)
 	}
 	comm := c.savedNames[tid]
 	if tid == 0 {

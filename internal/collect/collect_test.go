@@ -63,6 +63,22 @@ func page(hits []hit, followsLoss bool) []byte {
 	return append(data, make([]byte, layout.PageSize-len(data))...)
 }
 
+// deliver gives the collector a CPU's hits but for some pages, and returns those
+// that it gave.
+func deliver(t *rapid.T, c *Collector, cpu uint16, hits []hit) (kept []hit) {
+	pages := slices.Collect(slices.Chunk(hits, 4))
+	var missing uint64
+	for i, hits := range pages {
+		if i < len(pages)-1 && rapid.IntRange(0, 5).Draw(t, "overwritten") == 0 {
+			missing += uint64(len(hits))
+			continue
+		}
+		c.Pages(wire.Pages{CPU: cpu, Lost: missing, Data: page(hits, missing > 0)}, func() {})
+		kept, missing = append(kept, hits...), 0
+	}
+	return kept
+}
+
 // One thread makes calls while it moves between CPUs, whose pages are read in
 // rounds, and are sometimes lost.
 func TestMergingKeepsOrderAndNeverPairsAcrossALoss(t *testing.T) {
@@ -80,16 +96,8 @@ func TestMergingKeepsOrderAndNeverPairsAcrossALoss(t *testing.T) {
 				cpus[cpu], number = append(cpus[cpu], hit{now, number}), number+1
 			}
 			for cpu, hits := range cpus {
-				pages := slices.Collect(slices.Chunk(hits, 4))
-				var missing uint64
-				for i, hits := range pages {
-					if i < len(pages)-1 && rapid.IntRange(0, 5).Draw(t, "overwritten") == 0 {
-						missing += uint64(len(hits))
-						continue
-					}
-					c.Pages(wire.Pages{CPU: uint16(cpu), Lost: missing, Data: page(hits, missing > 0)}, func() {})
-					delivered, lost, missing = append(delivered, hits...), lost+missing, 0
-				}
+				kept := deliver(t, c, uint16(cpu), hits)
+				delivered, lost = append(delivered, kept...), lost+uint64(len(hits)-len(kept))
 			}
 			c.Watermark(now - rapid.Int64Range(0, 100).Draw(t, "margin"))
 		}

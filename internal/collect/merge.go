@@ -21,6 +21,7 @@ type stream struct {
 	ready  bool
 	// latest is the time of the last page that was queued, or of its last record.
 	latest int64
+	lost   uint64
 	// The last decoder and thread used, which the next record usually shares.
 	decoder *decoder
 	thread  *thread
@@ -41,6 +42,7 @@ func (c *Collector) Pages(pages wire.Pages, release func()) {
 		return
 	}
 	s := c.stream(pages.Audience, pages.CPU)
+	s.lost += pages.Lost
 	for page := range slices.Chunk(pages.Data, c.layout.PageSize) {
 		if c.layout.FollowsLoss(page) {
 			// What was lost came after all that has been read from this CPU.
@@ -64,6 +66,19 @@ func (c *Collector) stream(audience wire.Audience, cpu uint16) *stream {
 	s := &stream{audience: audience, cpu: cpu}
 	c.streams = append(c.streams, s)
 	return s
+}
+
+// Losses adds earlier ones to the totals of each buffer, and returns those.
+func (c *Collector) Losses(earlier ...wire.Loss) (totals []wire.Loss) {
+	c.locked(func() {
+		for _, loss := range earlier {
+			c.stream(loss.Audience, loss.CPU).lost += loss.Records
+		}
+		for _, s := range c.streams {
+			totals = append(totals, wire.Loss{Audience: s.audience, CPU: s.cpu, Records: s.lost})
+		}
+	})
+	return totals
 }
 
 // Sideband queues records of forks, mappings and the like.

@@ -22,6 +22,8 @@ type drainer struct {
 	out  *wire.Writer
 	wake int // an eventfd that makes run look at the fields below again
 	done chan struct{}
+	// reported are the losses of an adopted session that are not news.
+	reported []wire.Loss
 
 	mu       sync.Mutex
 	streams  []*stream
@@ -56,7 +58,14 @@ func (d *drainer) add(audience wire.Audience, instance *tracefs.Instance, layout
 	}
 	d.update(func() {
 		for _, buffer := range buffers {
-			d.streams = append(d.streams, &stream{Buffer: buffer, audience: audience, layout: layout})
+			s := &stream{Buffer: buffer, audience: audience, layout: layout}
+			for _, loss := range d.reported {
+				if loss.Audience == audience && int(loss.CPU) == buffer.CPU {
+					total, _ := s.Lost()
+					s.lost = min(loss.Records, total)
+				}
+			}
+			d.streams = append(d.streams, s)
 		}
 	})
 	return nil

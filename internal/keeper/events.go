@@ -96,7 +96,7 @@ func (s *session) lines(e *event) ([]string, error) {
 }
 
 func refused(cause wire.Cause, e *event, err error) error {
-	var refusal *tracefs.Refusal
+	var refusal *tracefs.RefusalError
 	if !errors.As(err, &refusal) {
 		return err
 	}

@@ -101,7 +101,7 @@ func TestOnlyOurNamesAreASession(t *testing.T) {
 }
 
 func TestARefusedReturnProbeNamesTheKernel(t *testing.T) {
-	err := refused(wire.BadDefinition, &event{Event: wire.Event{Return: true}}, &tracefs.Refusal{Cause: unix.EINVAL})
+	err := refused(wire.BadDefinition, &event{Event: wire.Event{Return: true}}, &tracefs.RefusalError{Cause: unix.EINVAL})
 	if !strings.Contains(err.Error(), "no return probes") {
 		t.Errorf("got %v", err)
 	}

@@ -159,6 +159,7 @@ func (s *session) adopt(adopt *wire.Adopt) (err error) {
 		return errors.New("that session's probes are no longer in the kernel")
 	}
 	s.kept = true // a failure below must leave the session as it was
+	s.drainer.reported = adopt.Reported
 	for _, audience := range []wire.Audience{wire.Traced, wire.Everyone} {
 		if instance := s.fs.Instance(s.id.instance(audience)); instance.Exists() {
 			if err := s.watch(audience, instance); err != nil {

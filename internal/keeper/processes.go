@@ -11,7 +11,7 @@ import (
 
 // follow adds a process to the pid filter, and starts recording.
 func (s *session) follow(request wire.Follow) error {
-	if _, err := procfs.ReadStatus(request.PID); request.PID <= 0 || err != nil {
+	if _, exists := procfs.ProcessOf(request.PID); !exists {
 		return fmt.Errorf("there is no process %d", request.PID)
 	}
 	instance := s.instances[wire.Traced]

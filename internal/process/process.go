@@ -22,6 +22,8 @@ type ID struct {
 type Info struct {
 	ID
 	Parent, Session int
+	// Comm is its command name, which the kernel cuts to 15 bytes.
+	Comm string
 	// Ended is set for a zombie, which runs nothing and only awaits its parent.
 	Ended bool
 }
@@ -46,8 +48,9 @@ const (
 
 func parseStat(pid int, text []byte) (Info, bool) {
 	// The name may hold spaces and parentheses, but nothing after it does.
-	fields := bytes.Fields(text[bytes.LastIndexByte(text, ')')+1:])
-	if len(fields) <= startedField {
+	open, closing := bytes.IndexByte(text, '('), bytes.LastIndexByte(text, ')')
+	fields := bytes.Fields(text[closing+1:])
+	if open < 0 || closing < open || len(fields) <= startedField {
 		return Info{}, false
 	}
 	parent, err1 := strconv.Atoi(string(fields[parentField]))
@@ -56,7 +59,7 @@ func parseStat(pid int, text []byte) (Info, bool) {
 	started, err4 := strconv.ParseUint(string(fields[startedField]), 10, 64)
 	// A main thread that left early is a zombie too, while the others run on.
 	ended := bytes.ContainsAny(fields[stateField], "ZX") && threads <= 1
-	return Info{ID{pid, started}, parent, session, ended}, errors.Join(err1, err2, err3, err4) == nil
+	return Info{ID{pid, started}, parent, session, string(text[open+1 : closing]), ended}, errors.Join(err1, err2, err3, err4) == nil
 }
 
 // All describes every process that can be seen.

@@ -8,17 +8,19 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"probesh/internal/process"
 )
 
-// Status is the little that every user may read of any process.
+// Status is the little that every user may read of any process. Its ids have
+// the type that the kernel's records give them.
 type Status struct {
 	PID, Parent int32
 	Comm        string
-	// Started is in clock ticks since boot. With PID, it tells a process from
-	// a later one that has the same number.
-	Started uint64
-	// Zombie says that it has exited, and has not been waited for.
-	Zombie bool
+}
+
+func statusOf(info process.Info) Status {
+	return Status{int32(info.PID), int32(info.Parent), info.Comm}
 }
 
 // Thread is a thread of a Process.
@@ -37,29 +39,10 @@ type Process struct {
 
 func path(pid int32, name string) string { return "/proc/" + strconv.Itoa(int(pid)) + "/" + name }
 
-// ReadStatus describes one process or thread.
-func ReadStatus(pid int32) (Status, error) {
-	text, err := os.ReadFile(path(pid, "stat"))
-	if err != nil {
-		return Status{}, err
-	}
-	return parseStatus(pid, string(text))
-}
-
-// parseStatus reads "12 (any ) text) S 1 …".
-func parseStatus(pid int32, text string) (Status, error) {
-	const stateField, parentField, threadsField, startedField = 0, 1, 17, 19
-	open, closing := strings.IndexByte(text, '('), strings.LastIndexByte(text, ')')
-	fields := strings.Fields(text[closing+1:])
-	if open < 0 || closing < open || len(fields) <= startedField {
-		return Status{}, fmt.Errorf("cannot make sense of %s", path(pid, "stat"))
-	}
-	parent, _ := strconv.ParseInt(fields[parentField], 10, 32)
-	started, _ := strconv.ParseUint(fields[startedField], 10, 64)
-	return Status{
-		PID: pid, Parent: int32(parent), Comm: text[open+1 : closing], Started: started,
-		Zombie: fields[stateField] == "Z" && fields[threadsField] == "1",
-	}, nil
+// NameOf returns the name of a thread, or "" if it is gone.
+func NameOf(tid int32) string {
+	info, _ := process.Look(int(tid))
+	return info.Comm
 }
 
 // HasArgument says whether a living process has arg on its command line.
@@ -79,13 +62,15 @@ func ProcessOf(tid int32) (int32, bool) {
 
 // Living lists every process that has not exited, by pid.
 func Living() []Status {
-	var all []Status
-	for _, pid := range numbered("/proc") {
-		if status, err := ReadStatus(pid); err == nil && !status.Zombie {
-			all = append(all, status)
+	all, _ := process.All()
+	var living []Status
+	for _, info := range all {
+		if !info.Ended {
+			living = append(living, statusOf(info))
 		}
 	}
-	return all
+	slices.SortFunc(living, func(a, b Status) int { return int(a.PID - b.PID) })
+	return living
 }
 
 // Named lists the living processes with a command name, which the kernel cuts
@@ -119,19 +104,27 @@ func Family(pid int32) []Status {
 }
 
 // ThreadIDs lists a process's threads.
-func ThreadIDs(pid int32) []int32 { return numbered(path(pid, "task")) }
+func ThreadIDs(pid int32) []int32 {
+	entries, _ := os.ReadDir(path(pid, "task"))
+	var tids []int32
+	for _, entry := range entries {
+		if tid, err := strconv.ParseInt(entry.Name(), 10, 32); err == nil {
+			tids = append(tids, int32(tid))
+		}
+	}
+	slices.Sort(tids)
+	return tids
+}
 
 // Describe adds the threads and the code of a process to its status.
 func Describe(status Status) Process {
-	process := Process{Status: status}
+	described := Process{Status: status}
 	for _, tid := range ThreadIDs(status.PID) {
-		if comm, err := os.ReadFile(path(status.PID, fmt.Sprintf("task/%d/comm", tid))); err == nil {
-			process.Threads = append(process.Threads, Thread{TID: tid, Comm: strings.TrimSuffix(string(comm), "\n")})
-		}
+		described.Threads = append(described.Threads, Thread{TID: tid, Comm: NameOf(tid)})
 	}
 	mappings, _ := Mappings(status.PID)
-	process.Code = slices.DeleteFunc(mappings, func(m Mapping) bool { return !m.Executable })
-	return process
+	described.Code = slices.DeleteFunc(mappings, func(m Mapping) bool { return !m.Executable })
+	return described
 }
 
 // OpenMemory opens a process's memory for reading.
@@ -143,16 +136,4 @@ func InInitialPIDNamespace() bool {
 	const initialInode = 0xEFFFFFFC // fixed by the kernel
 	var stat unix.Stat_t
 	return unix.Stat("/proc/self/ns/pid", &stat) != nil || stat.Ino == initialInode
-}
-
-func numbered(dir string) []int32 {
-	entries, _ := os.ReadDir(dir)
-	var ids []int32
-	for _, entry := range entries {
-		if id, err := strconv.ParseInt(entry.Name(), 10, 32); err == nil {
-			ids = append(ids, int32(id))
-		}
-	}
-	slices.Sort(ids)
-	return ids
 }

@@ -3,6 +3,7 @@ package schema
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"probesh/internal/probe"
@@ -30,7 +31,7 @@ func translateFilter(text string, plan *probe.Plan) (filter, error) {
 		return filter{}, nil
 	}
 	retval := len(plan.Labels)
-	labels := append(plan.Labels[:retval:retval], retvalLabel)
+	labels := append(slices.Clone(plan.Labels), retvalLabel)
 	fields := make([]string, len(labels))
 	for i, label := range labels {
 		fields[i] = fieldName(label, i)
@@ -110,7 +111,8 @@ func respell(text string, labels, fields []string) (string, map[int]bool) {
 	var out strings.Builder
 	used := map[int]bool{}
 	for text != "" {
-		size, spelling := 0, ""
+		var size int
+		var spelling string
 		if index := labelAt(text, labels); index >= 0 {
 			used[index] = true
 			size, spelling = len(labels[index]), fields[index]

@@ -10,6 +10,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"probesh/internal/census"
+	"probesh/internal/process"
 	"probesh/internal/procfs"
 	"probesh/internal/wire"
 )
@@ -46,8 +47,8 @@ func (s *Session) Attach(ctx context.Context, pid int32) (p *Process, err error)
 }
 
 func (s *Session) attached(pid int32) (*Process, error) {
-	status, err := procfs.ReadStatus(pid)
-	if owner, _ := procfs.ProcessOf(pid); err != nil || status.Zombie || pid <= 0 {
+	info, exists := process.Look(int(pid))
+	if owner, _ := procfs.ProcessOf(pid); !exists || info.Ended {
 		return nil, fmt.Errorf("there is no running process %d; find its pid with processes(NAME), or launch() it", pid)
 	} else if owner != pid {
 		return nil, fmt.Errorf("%d is a thread of process %d; attach(%[2]d) traces all of its threads", pid, owner)
@@ -59,7 +60,7 @@ func (s *Session) attached(pid int32) (*Process, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot watch process %d: %w", pid, err)
 	}
-	return &Process{PID: pid, Argv: []string{status.Comm}, Attached: true, session: s, started: status.Started, done: done}, nil
+	return &Process{PID: pid, Argv: []string{info.Comm}, Attached: true, session: s, id: info.ID, done: done}, nil
 }
 
 // watchExit returns a channel that is closed when a process exits.

@@ -19,7 +19,6 @@ func (s *Session) StartKeeper(ctx context.Context) error {
 
 func (s *Session) connect(ctx context.Context) (err error) {
 	if s.keeper == nil {
-		s.Console.Flush()
 		s.keeper, err = client.Start(ctx, s.collector)
 	}
 	return err
@@ -126,7 +125,7 @@ func (s *Session) salvage(id string) error {
 	}
 	// The dead keeper took with it what it had not yet sent about processes.
 	s.collector.WithCensus(func(c *census.Census) { c.MarkBlind(wire.Now()) })
-	err := s.send(wire.Request{Adopt: &wire.Adopt{ID: id}})
+	err := s.send(wire.Request{Adopt: &wire.Adopt{ID: id, Reported: s.collector.Losses()}})
 	if err == nil {
 		err = errors.Join(s.seed(0, untraced), s.send(wire.Request{Flush: &wire.None{}}))
 	} else if s.keptAs == "" { // it may have removed some or all of the session itself

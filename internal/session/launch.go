@@ -13,6 +13,7 @@ import (
 // Launch starts a traced program. With a scope prefix, it runs in a new scope of
 // the user's systemd, and has that manager's environment.
 func (s *Session) Launch(ctx context.Context, spec launch.Spec, scopePrefix string) (p *Process, err error) {
+	s.Console.Flush()
 	err = s.do(func() error {
 		if err := s.checkLaunchRule(spec.Argv); err != nil {
 			return err
@@ -59,7 +60,6 @@ func (s *Session) prepareRun() error {
 // launch holds the program at its gate until it is in its scope and in the
 // kernel's pid filter.
 func (s *Session) launch(spec launch.Spec, enterScope func(pid int) (string, error)) (*Process, error) {
-	s.Console.Flush()
 	child, err := launch.Start(spec)
 	if err != nil {
 		return nil, err

@@ -24,6 +24,7 @@ type notes struct {
 	Files    []*file
 	Probes   []notedProbe
 	Batches  [][]*schema.Event
+	Losses   []wire.Loss
 	// Time is when they were written, and so where the next trace begins.
 	Time int64
 }
@@ -63,7 +64,7 @@ func (s *Session) saveNotesIfKept() error {
 }
 
 func (s *Session) saveNotes() error {
-	n := notes{Layout: s.kernel.Layout, BufferKB: s.bufferKB, Next: s.next, Files: s.files, Time: wire.Now()}
+	n := notes{Layout: s.kernel.Layout, BufferKB: s.bufferKB, Next: s.next, Files: s.files, Losses: s.collector.Losses(), Time: wire.Now()}
 	_ = s.markHits(s.probes) // a stale mark only blurs a verdict
 	for _, p := range s.probes {
 		n.Probes = append(n.Probes, notedProbe{p, p.armedAt, p.tally.mark})
@@ -117,7 +118,7 @@ func removeNotes(id string) error {
 }
 
 func (n *notes) adoption(id string) *wire.Adopt {
-	adopt := &wire.Adopt{ID: id}
+	adopt := &wire.Adopt{ID: id, Reported: n.Losses}
 	for _, f := range n.Files {
 		adopt.Files = append(adopt.Files, wire.AdoptedFile{File: f.Identity, Mapped: f.Mapped})
 	}
@@ -146,6 +147,7 @@ func (s *Session) restore(n *notes) (err error) {
 	s.waiting = nil
 	s.collector.Restart(n.Time)
 	s.collector.SetLayout(n.Layout)
+	s.collector.Losses(n.Losses...)
 	for _, events := range n.Batches {
 		b := &batch{Events: events}
 		for _, event := range events {

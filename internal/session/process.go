@@ -26,7 +26,7 @@ type Process struct {
 
 	session *Session
 	child   *launch.Process // nil if it was attached
-	started uint64
+	id      process.ID      // if it was attached
 	done    <-chan struct{}
 }
 
@@ -71,9 +71,8 @@ func (p *Process) Stop(timeout time.Duration) error {
 }
 
 func (p *Process) stopAttached(timeout time.Duration) error {
-	id := process.ID{PID: int(p.PID), Started: p.started}
 	for _, signal := range []unix.Signal{unix.SIGTERM, unix.SIGKILL} {
-		if err := id.Signal(signal); err != nil {
+		if err := p.id.Signal(signal); err != nil {
 			return fmt.Errorf("cannot stop process %d: %w; its owner can", p.PID, err)
 		}
 		select {

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 	"sync"
+	"time"
 
 	"probesh/internal/collect"
 	"probesh/internal/console"
@@ -99,7 +100,14 @@ func (s *Session) do(operation func() error) error {
 // Close stops the launched programs that no scope owns, and removes the probes
 // unless they are kept. It returns once they are gone.
 func (s *Session) Close() error {
-	s.mu.Lock()
+	// An operation can be stuck writing a warning to a pipe that nobody reads.
+	// The keeper then cleans up as we exit.
+	const patience = 10 * time.Second
+	for began := time.Now(); !s.mu.TryLock(); time.Sleep(time.Millisecond) {
+		if time.Since(began) > patience {
+			return nil
+		}
+	}
 	defer s.mu.Unlock()
 	if s.closed {
 		return nil

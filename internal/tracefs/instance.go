@@ -143,7 +143,7 @@ func (in *Instance) SetEnabled(event Event, on bool) error {
 func (in *Instance) DisableAll() error { return write(in.path("events", "enable"), "0") }
 
 // SetFilter makes the kernel drop the event's records that fail a condition.
-// An empty condition removes the filter. A bad one gives a *Refusal.
+// An empty condition removes the filter. A bad one gives a *RefusalError.
 func (in *Instance) SetFilter(event Event, condition string) error {
 	if condition == "" {
 		condition = "0"

@@ -15,8 +15,8 @@ type Event struct{ Group, Name string }
 
 func (e Event) String() string { return e.Group + "/" + e.Name }
 
-// Refusal is the kernel's "no" to a definition or a filter.
-type Refusal struct {
+// RefusalError is the kernel's "no" to a definition or a filter.
+type RefusalError struct {
 	// Index is the position of the refused definition among those given.
 	Index int
 	Cause error
@@ -25,7 +25,7 @@ type Refusal struct {
 	Reason, Word string
 }
 
-func (r *Refusal) Error() string {
+func (r *RefusalError) Error() string {
 	switch {
 	case r.Reason == "":
 		return r.Cause.Error()
@@ -35,10 +35,10 @@ func (r *Refusal) Error() string {
 	return fmt.Sprintf("%s, at %q", r.Reason, r.Word)
 }
 
-func (r *Refusal) Unwrap() error { return r.Cause }
+func (r *RefusalError) Unwrap() error { return r.Cause }
 
 // Define gives the kernel one definition for each site of an event. After a
-// Refusal, the sites before the refused one are still defined.
+// RefusalError, the sites before the refused one are still defined.
 func (f *FS) Define(event Event, lines []string) error {
 	file, err := openAppend(f.path(uprobeEvents))
 	if err != nil {
@@ -102,12 +102,12 @@ func (f *FS) Hits(prefix string) (map[string][]uint64, error) {
 
 // explain looks a refusal up in an error log, where other tracers' entries may
 // lie too: ours is the last whose command contains mark.
-func explain(log, mark string, cause error) *Refusal {
+func explain(log, mark string, cause error) *RefusalError {
 	if pathError := (*fs.PathError)(nil); errors.As(cause, &pathError) {
 		cause = pathError.Err
 	}
 	text, _ := read(log)
-	refusal := &Refusal{Cause: cause}
+	refusal := &RefusalError{Cause: cause}
 	refusal.Reason, refusal.Word = parseErrorLog(text, mark)
 	return refusal
 }

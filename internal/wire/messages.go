@@ -16,12 +16,12 @@ const (
 	Everyone                 // every process
 )
 
-// EventID numbers a session's kernel events, and FileID its probed files. The
-// keeper makes the kernel's names from them, and takes no name from the shell.
-type (
-	EventID int
-	FileID  int
-)
+// EventID numbers a session's kernel events. The keeper makes the kernel's names
+// from it, and takes no name from the shell.
+type EventID int
+
+// FileID numbers a session's probed files.
+type FileID int
 
 // None is the body of a request that needs none.
 type None struct{}
@@ -69,6 +69,15 @@ type Adopt struct {
 	Files []AdoptedFile
 	// Events are its enabled events, as they were defined.
 	Events []Event
+	// Reported are the losses that the shell has been told of already.
+	Reported []Loss
+}
+
+// Loss is how many records one CPU's buffer has lost.
+type Loss struct {
+	Audience Audience
+	CPU      uint16
+	Records  uint64
 }
 
 // AdoptedFile is a probed file of an adopted session, as it was when opened.

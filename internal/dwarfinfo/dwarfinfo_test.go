@@ -54,9 +54,9 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func addressOf(f *elffile.File, name string) uint64 {
+func addressOfMeasure(f *elffile.File) uint64 {
 	table := must(f.Dynsym())
-	return table.At(table.Containing(name)[0]).Value
+	return table.At(table.Containing("measure")[0]).Value
 }
 
 func TestQueries(t *testing.T) {
@@ -64,7 +64,7 @@ func TestQueries(t *testing.T) {
 		t.Run(build, func(t *testing.T) {
 			t.Parallel()
 			file := must(elffile.Open(compile(t, build)))
-			checkQueries(t, dwarfinfo.New(file, nil), addressOf(file, "measure"))
+			checkQueries(t, dwarfinfo.New(file, nil), addressOfMeasure(file))
 		})
 	}
 }
@@ -78,10 +78,10 @@ func TestAlternateFile(t *testing.T) {
 	file := must(elffile.Open(filepath.Join(dir, "one")))
 	checkQueries(t, dwarfinfo.New(file, func(path, _ string) (*elffile.File, error) {
 		return elffile.Open(filepath.Join(dir, path))
-	}), addressOf(file, "measure"))
+	}), addressOfMeasure(file))
 
 	missing := errors.New("not installed")
-	_, err := dwarfinfo.New(file, func(_, _ string) (*elffile.File, error) { return nil, missing }).FunctionAt(addressOf(file, "measure"))
+	_, err := dwarfinfo.New(file, func(_, _ string) (*elffile.File, error) { return nil, missing }).FunctionAt(addressOfMeasure(file))
 	if !errors.Is(err, missing) {
 		t.Errorf("without the alternate file, the error is %v", err)
 	}
@@ -135,7 +135,7 @@ func FuzzDamage(f *testing.F) {
 	var targets []target
 	for i, build := range builds {
 		path := compile(f, build)
-		targets = append(targets, target{must(os.ReadFile(path)), addressOf(must(elffile.Open(path)), "measure")})
+		targets = append(targets, target{must(os.ReadFile(path)), addressOfMeasure(must(elffile.Open(path)))})
 		for at := range uint16(40) {
 			f.Add(uint8(i), at*97, []byte{0xff, byte(at)})
 		}

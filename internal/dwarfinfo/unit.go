@@ -139,8 +139,8 @@ func (o *object) typeBySignature(signature uint64) die {
 		}
 		o.signatures = found
 	}
-	u := o.signatures[signature]
-	if u == nil {
+	u, ok := o.signatures[signature]
+	if !ok {
 		o.info.damaged("no type unit has the signature %#x", signature)
 	}
 	return u.dieAt(u.typeDIE)

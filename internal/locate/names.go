@@ -34,7 +34,6 @@ func (s *Scope) variables(f *dwarfinfo.Function) (all []visible, err error) {
 		if !p.Artificial {
 			number++
 		}
-		// A lambda's this is the object that holds its captures.
 		if !p.Artificial || p.Name != "" && name[0] != '$' {
 			all = append(all, visible{name, p})
 		}
@@ -75,8 +74,8 @@ func (s *Scope) Names(locals bool) (expressions []string, err error) {
 	}
 	all, err := s.variables(f)
 	for _, v := range all {
-		// The names that begin with a dot are Go's own.
-		if (v.Parameter || locals && !v.Artificial) && v.name[0] != '.' && v.name[0] != '~' {
+		// Names that begin with . or ~ are Go's own.
+		if (v.Parameter || locals && !v.Artificial) && strings.IndexAny(v.name, ".~") != 0 {
 			expressions = append(expressions, v.name)
 		}
 	}

@@ -143,6 +143,8 @@ func (s *Scope) Retval(given *probe.Type) (probe.Fetch, error) {
 		return s.typedRetval(f, result)
 	} else if !isUndescribed(err) {
 		return probe.Fetch{}, err
+	} else if errors.Is(err, dwarfinfo.ErrSplit) {
+		s.warnf("retval is read as s64, since %v", err)
 	}
 	switch t.Kind {
 	case probe.Float:

@@ -36,7 +36,8 @@ type Options struct {
 
 // Build plans a probe on sym. It loads debug information only for a value that
 // is asked for by name, or a result without a type.
-func Build(sym *symbols.Symbol, options Options) (*probe.Plan, error) {
+func Build(sym *symbols.Symbol, options Options) (_ *probe.Plan, err error) {
+	defer sym.Binary.File.Guard(&err)()
 	scopes := make([]*locate.Scope, len(sym.Entries))
 	for i, entry := range sym.Entries {
 		scopes[i] = locate.At(sym, entry)

@@ -190,3 +190,46 @@ func gdbOperand(sym *symbols.Symbol, location string) string {
 	}
 	return fmt.Sprintf("%+d(%s)", offset, register)
 }
+
+// TestSignaturesAgreeWithDWARF places parameters in a copy of a library whose
+// debug file cannot be found, and checks them in the library itself.
+func TestSignaturesAgreeWithDWARF(t *testing.T) {
+	library := symbols.NewLibrary(symbols.Options{})
+	described, err := library.Functions("librbd", "_Z*", "")
+	testrig.Must(t, err)
+	dir, original := t.TempDir(), described[0].Binary
+	id := original.File.BuildID
+	testrig.Tool(t, dir, "objcopy", "--strip-debug", "/usr/lib/debug/.build-id/"+id[:2]+"/"+id[2:]+".debug", "symbols")
+	bare, err := library.Functions("librbd", "_Z*", filepath.Join(dir, "symbols"))
+	testrig.Must(t, err)
+	if _, err := bare[0].Binary.DWARF(); err == nil || len(bare) != len(described) {
+		t.Fatalf("the bare symbols have DWARF, or are not the same %d", len(described))
+	}
+	tally := map[string]int{}
+	for i, sym := range bare {
+		params, _ := sym.Params()
+		for n := range params {
+			options := plan.Options{Args: []plan.Arg{{Param: n}}}
+			want, err := plan.Build(described[i], options)
+			if err != nil {
+				continue
+			}
+			got, err := plan.Build(sym, options)
+			outcome := "refused"
+			if err == nil {
+				ours, theirs := got.Sites[0].Args[0], want.Sites[0].Args[0]
+				right := ours.Expr == theirs.Expr || theirs.Pointer == ours.Expr
+				if outcome = fmt.Sprintf("right %v, warned %v", right, len(got.Warnings) > 0); !right {
+					t.Logf("%s: $param%d of %s is %s, not %s", outcome, n, sym.Spelling(), theirs.Expr, ours.Expr)
+				}
+			}
+			tally[outcome]++
+		}
+	}
+	t.Log(tally)
+	// A function that returns a class and ignores its last parameter reads the
+	// same registers as one that does neither.
+	if wrong := tally["right false, warned false"]; wrong*500 >= tally["right true, warned false"] {
+		t.Errorf("%d parameters were misplaced without a warning", wrong)
+	}
+}

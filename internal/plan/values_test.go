@@ -1,11 +1,16 @@
 package plan_test
 
 import (
+	"bytes"
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
+	"probesh/internal/elffile"
 	"probesh/internal/plan"
 	"probesh/internal/probe"
 	"probesh/internal/symbols"
@@ -38,7 +43,7 @@ func checkFetches(t *testing.T, build, source string, cases ...fetchCase) {
 	if strings.Contains(build, "++") {
 		name = "f.cc"
 	}
-	flags := append(words[1:], "-shared", "-nostdlib", "-fPIC", "-fcf-protection=none", "-w")
+	flags := slices.Concat(words[1:], []string{"-shared", "-nostdlib", "-fPIC", "-fcf-protection=none", "-w"})
 	path := testrig.Compile(t, testrig.Fixture{Compiler: words[0], Flags: flags, Sources: map[string]string{name: source}})
 	library := symbols.NewLibrary(symbols.Options{})
 	for _, c := range cases {
@@ -181,4 +186,36 @@ int Canvas::wrap(const Rect *r) { return r->x; }
 func TestPartialDebugInformation(t *testing.T) {
 	checkFetches(t, gccX86+"-O1 -g -gsplit-dwarf", conventionSource, fetchCase{"plain", "n", "...split DWARF is not read, ... rebuild it without -gsplit-dwarf..."})
 	checkFetches(t, gccX86+"-O1 -g1", conventionSource, fetchCase{"plain", "n", "...does not describe this code's variables..."})
+}
+
+// FuzzDamagedLocations overwrites part of the entries and location lists of a
+// file, and asks for whatever they then describe.
+func FuzzDamagedLocations(f *testing.F) {
+	path := testrig.C(f, conventionSource, "-O2", "-g", "-shared", "-fPIC", "-nostdlib")
+	file, err := elffile.Open(path)
+	testrig.Must(f, err)
+	for at := range uint16(30) {
+		f.Add(at%2 == 0, at*23, []byte{byte(at * 9)})
+	}
+	f.Fuzz(func(t *testing.T, inLists bool, at uint16, damage []byte) {
+		section, _ := file.Section(map[bool]string{false: ".debug_info", true: ".debug_loclists"}[inLists])
+		data, err := section.Data()
+		testrig.Must(t, err)
+		contents := slices.Clone(file.Contents())
+		copy(contents[bytes.Index(contents, data):][int(at)%len(data):len(data)], damage)
+		damaged := filepath.Join(t.TempDir(), "damaged")
+		testrig.Must(t, os.WriteFile(damaged, contents, 0o600))
+
+		functions, err := symbols.NewLibrary(symbols.Options{}).Functions(damaged, "*", "")
+		testrig.Must(t, err)
+		defer functions[0].Binary.File.Close()
+		for _, sym := range functions {
+			for _, expression := range []string{"$vars", "m.i", "b.w[1]", "&n", "*p", "$param4:string"} {
+				_, err := plan.Build(sym, plan.Options{Args: []plan.Arg{{Expr: expression}}, Retval: expression == "$vars"})
+				if err != nil && strings.Contains(err.Error(), "runtime error") {
+					t.Errorf("%s in %s: %v", expression, sym.Name, err)
+				}
+			}
+		}
+	})
 }

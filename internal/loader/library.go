@@ -27,22 +27,28 @@ func (s Search) Library(name string) (string, error) {
 
 // choose picks the library of that name among the files of one place.
 func (s Search) choose(name string, place []entry) (string, error) {
-	var best []entry
-	bestDepth := 0
+	var found []entry
 	for _, e := range place {
-		depth, ok := versionDepth(name, e.name)
-		if !ok || len(best) > 0 && depth > bestDepth {
-			continue
-		}
 		// Linker scripts and other architectures' libraries have the same names.
-		if arch, ok := elffile.Peek(e.path); !ok || arch != s.Arch {
-			continue
+		if isVersionOf(name, e.name) {
+			if arch, ok := elffile.Peek(e.path); ok && arch == s.Arch {
+				found = append(found, e)
+			}
 		}
-		if depth < bestDepth {
-			best = nil
-		}
-		if !slices.ContainsFunc(best, func(b entry) bool { return b.name == e.name || sameFile(b.path, e.path) }) {
-			best, bestDepth = append(best, e), depth
+	}
+	slices.SortStableFunc(found, func(a, b entry) int { return len(a.name) - len(b.name) })
+	if len(found) > 0 && found[0].name == name {
+		return found[0].path, nil
+	}
+	// The bare ".so" link is for the linker, so programs load it only if there is nothing else.
+	if len(found) > 1 && found[0].name == name+".so" {
+		found = found[1:]
+	}
+	// A soname stands for the fuller versions that begin with it.
+	var best []entry
+	for _, e := range found {
+		if !slices.ContainsFunc(best, func(b entry) bool { return strings.HasPrefix(e.name+".", b.name+".") || sameFile(b.path, e.path) }) {
+			best = append(best, e)
 		}
 	}
 	switch len(best) {
@@ -58,23 +64,13 @@ func (s Search) choose(name string, place []entry) (string, error) {
 	return "", fmt.Errorf("%d versions of %s are installed; name one of them:%s", len(best), name, list.String())
 }
 
-// versionDepth reports whether file is the library that name means, and ranks
-// it: the name itself, then its soname, then a fuller version. The bare ".so"
-// link is for the linker, so programs load it only if there is nothing else.
-func versionDepth(name, file string) (int, bool) {
-	const linkerName = 100
+// isVersionOf reports whether file is name, perhaps with ".so" and more of a version.
+func isVersionOf(name, file string) bool {
 	rest, ok := strings.CutPrefix(file, name)
-	if !ok || rest == "" {
-		return 0, ok
+	if ok && rest != "" && !strings.Contains(name+".", ".so.") {
+		rest, ok = strings.CutPrefix(rest, ".so")
 	}
-	if !strings.Contains(name+".", ".so.") {
-		if rest, ok = strings.CutPrefix(rest, ".so"); !ok {
-			return 0, false
-		} else if rest == "" {
-			return linkerName, true
-		}
-	}
-	return strings.Count(rest, "."), len(rest) > 1 && rest[0] == '.' && '0' <= rest[1] && rest[1] <= '9' && !strings.HasSuffix(rest, ".debug")
+	return ok && (rest == "" || rest[0] == '.' && strings.Trim(rest, ".0123456789") == "")
 }
 
 func sameFile(a, b string) bool {

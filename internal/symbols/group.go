@@ -2,6 +2,7 @@ package symbols
 
 import (
 	"cmp"
+	"debug/elf"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -104,6 +105,9 @@ func compareEntries(a, b *candidate) int {
 	)
 }
 
+// artificialUnit is what GCC calls the source of link-time code.
+const artificialUnit = "<artificial>"
+
 // home is the scope within which a name means one function. The zero home is the whole file.
 type home struct {
 	unit   unit
@@ -117,41 +121,54 @@ func (k *candidate) home() home {
 	return home{k.row.unit(), k.name.Unique}
 }
 
+// isDerived reports whether the compiler made the symbol from another of its function.
+func (k *candidate) isDerived() bool { return k.name.Clone || !k.isEntry() }
+
+// isOrphan reports whether a local symbol does not say which source file it
+// came from, as after link-time optimisation.
+func (k *candidate) isOrphan() bool {
+	file := k.row.unit().name
+	return k.Bind == elf.STB_LOCAL && k.version == "" && k.name.FileScoped() && (file == "" || file == artificialUnit)
+}
+
 // separate splits symbols of one name into the static functions that share
 // it. Those that DWARF shows to be one, such as a header's, stay together.
 func (c *catalog) separate(homonyms []*candidate) [][]*candidate {
-	homes := partition(homonyms, func(_ int, k *candidate) home { return k.home() })
-	if len(homes) == 1 {
-		return homes
+	first := homonyms[0]
+	if !slices.ContainsFunc(homonyms, func(k *candidate) bool { return k.Value != first.Value && (k.home() != first.home() || k.isOrphan()) }) {
+		return [][]*candidate{homonyms}
 	}
 	type identity struct {
 		position dwarfinfo.Position
-		address  uint64 // for want of a position; the linker may have folded several into one
+		address  uint64 // for want of a position
 	}
-	identities := map[home]identity{}
-	for _, symbols := range homes {
-		k := symbols[0]
+	identify := func(k *candidate) identity {
 		if position := c.position(k); position.Line > 0 {
-			identities[k.home()] = identity{position: position}
-		} else {
-			identities[k.home()] = identity{address: k.Value}
+			return identity{position: position}
 		}
+		return identity{address: k.Value}
 	}
-	// A clone or a fragment is local even if its function is not.
-	if global, ok := identities[home{}]; ok {
-		for _, symbols := range homes {
-			k := symbols[0]
-			undecided := global.position.Line == 0 || identities[k.home()].position.Line == 0
-			if undecided && k.name.Unique == "" && (k.name.Clone || !k.isEntry()) || k.name.Resolver || isAliasOf(k, homonyms) {
-				identities[k.home()] = global
-			}
+	// The symbols are sorted, so the first of a home is the one that the others derive from.
+	leaders := map[home]*candidate{}
+	for _, k := range slices.Backward(homonyms) {
+		leaders[k.home()] = k
+	}
+	global := leaders[home{}]
+	return partition(homonyms, func(_ int, k *candidate) identity {
+		leader := leaders[k.home()]
+		// A clone or a fragment is local even if its function is not.
+		if global != nil && (leader.isDerived() && k.name.Unique == "" || leader.Value == global.Value) {
+			leader = global
 		}
-	}
-	return partition(homonyms, func(_ int, k *candidate) identity { return identities[k.home()] })
-}
-
-func isAliasOf(k *candidate, others []*candidate) bool {
-	return slices.ContainsFunc(others, func(other *candidate) bool { return other.Value == k.Value && other.home() == home{} })
+		own, led := identify(k), identify(leader)
+		switch {
+		case leader.isIFUNC(), !k.isDerived() && !k.isOrphan():
+			return led
+		case k.isDerived() && (own.address != 0 || led.address != 0):
+			return led
+		}
+		return own
+	})
 }
 
 // position returns where a symbol's function is defined, if DWARF is at hand to tell.
@@ -215,7 +232,7 @@ func (c *catalog) filesOfSymbol(k *candidate) []string {
 
 // tails returns a path, and what follows each of its slashes.
 func tails(path string) (all []string) {
-	for more := path != "" && path != "." && path != "<artificial>"; more; _, path, more = strings.Cut(path, "/") {
+	for more := path != "" && path != "." && path != artificialUnit; more; _, path, more = strings.Cut(path, "/") {
 		all = append(all, path)
 	}
 	return all

@@ -241,3 +241,14 @@ func TestInstructionsThatTheKernelCannotProbe(t *testing.T) {
 		}
 	}
 }
+
+func TestLinkageOfALargeGoFrame(t *testing.T) {
+	s := assemble(t, elffile.ARM64, "roomy", "sub x20,sp,4000; stp x29,x30,[x20,-8]; mov sp,x20; sub x29,sp,8; blr x0; ret")
+	f, err := s.FunctionAt(s.at(t, "roomy"))
+	testrig.Must(t, err)
+	for i, want := range map[int]Linkage{0: Untouched, 4: Linked, 5: Untouched} {
+		if got := f.LinkageAt(f.Insts[i].Address); got != want {
+			t.Errorf("the linkage at instruction %d is %d, want %d", i, got, want)
+		}
+	}
+}

@@ -116,10 +116,12 @@ func (f *Function) LinkageAt(addr uint64) Linkage {
 		before = f.Insts[start:at]
 	}
 	switch {
-	case f.Insts[at].Kind == Return, !slices.ContainsFunc(before, Inst.GrowsFrame):
+	case f.Insts[at].Kind == Return:
 		return Untouched
 	case slices.ContainsFunc(before, func(inst Inst) bool { return inst.has(linksFrame) }):
 		return Linked
+	case slices.ContainsFunc(before, Inst.GrowsFrame):
+		return Unlinked
 	}
-	return Unlinked
+	return Untouched
 }

@@ -71,6 +71,11 @@ func traceQueries() []Method[*trace.Trace] {
 				The last runs to the end. Events before the first belong to none.`,
 			Example: `[frame.count("draw") for frame in trace.frames("frame")]`,
 		}},
+		{Name: "pending", Fn: tracePending, Help: Help{
+			Doc: `Returns a Trace of the entries whose calls were still open when the window closed.
+				Joined to the next read, it gives the spans that cross from one to the other.`,
+			Example: `join_traces([trace.pending(), read_trace()]).spans()`,
+		}},
 		{Name: "verdict", Fn: traceVerdict, Help: Help{
 			Params: "name", Doc: "Says why a probe has events, or has none.",
 		}},
@@ -134,6 +139,13 @@ func traceFrames(t *trace.Trace, c *Call) (starlark.Value, error) {
 	return sequenceOf("Frames", traceClass(), frames.Len(), frames.At), nil
 }
 
+func tracePending(t *trace.Trace, c *Call) (starlark.Value, error) {
+	if err := c.Unpack(); err != nil {
+		return nil, err
+	}
+	return newTrace(t.Pending()), nil
+}
+
 func traceVerdict(t *trace.Trace, c *Call) (starlark.Value, error) {
 	probe := probeArg{trace: t}
 	if err := c.Unpack("name", &probe); err != nil {
@@ -172,8 +184,10 @@ func (a *probeArg) Unpack(v starlark.Value) error {
 	if !ok {
 		return fmt.Errorf("got %s, want a probe or its name", v.Type())
 	}
-	// Text lists only the probes that fired, so there a name may rightly be missing.
-	if _, known := a.trace.Probe(name); !known && !a.trace.Window().Imported {
+	// Only a string can be a typing slip. And text lists only the probes that
+	// fired, so there a name may rightly be missing.
+	_, typed := v.(starlark.String)
+	if _, known := a.trace.Probe(name); typed && !known && !a.trace.Window().Imported {
 		hint := suggest.Hint(name, a.trace.Names())
 		if hint == "" {
 			hint = "; its .names lists those that it has"

@@ -15,7 +15,7 @@ func writeCSV(w *bufio.Writer, t *trace.Trace) error {
 	columnOf := map[string]int{}
 	for _, p := range t.Tables().Probes {
 		for _, label := range p.Labels {
-			if _, seen := columnOf[label]; !seen {
+			if _, seen := columnOf[label]; !seen && (!p.Unlisted || t.Count(trace.Named(p.Name)) > 0) {
 				columnOf[label] = len(header)
 				header = append(header, csvText("args."+label))
 			}

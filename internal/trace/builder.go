@@ -46,7 +46,19 @@ func (b *Builder) AddProbe(p Probe) ProbeID {
 	g.latest = ProbeID(len(s.probes))
 	s.probes = append(s.probes, p)
 	s.groupOf = append(s.groupOf, g)
+	if !p.Unlisted {
+		g.listed++
+	}
 	return g.latest
+}
+
+// Unlist leaves a probe out of Names unless it has events, as befits one that
+// was disarmed before it had a chance. It can still be asked about by name.
+func (b *Builder) Unlist(id ProbeID) {
+	if p := &b.store.probes[id]; !p.Unlisted {
+		p.Unlisted = true
+		b.store.groupOf[id].listed--
+	}
 }
 
 // Thread returns the number of a thread, the same each time.

@@ -35,6 +35,8 @@ type Probe struct {
 	Returns   bool
 	HasRetval bool
 	Control   bool
+	// Unlisted leaves it out of Names while it has no events.
+	Unlisted bool
 	// File, BuildID, Function and Offset say where it was, if that is known.
 	File     string
 	BuildID  string

@@ -12,15 +12,31 @@ import (
 func Join(parts []*Trace) *Trace {
 	parts = slices.Clone(parts)
 	slices.SortStableFunc(parts, func(a, b *Trace) int { return cmp.Compare(a.window.Start, b.window.Start) })
-	j := joiner{Builder: NewBuilder(), probeIDs: map[string][]ProbeID{}, latestPart: map[string]*Trace{}}
+	j := newJoiner()
 	for i, part := range parts {
 		if i == 0 {
 			j.window = part.window
 		}
 		j.extendWindow(part)
-		j.copyEvents(part)
+		j.copyEvents(part, part.Events(All()))
 	}
-	// Settling the verdicts now lets the parts be freed.
+	return j.finish()
+}
+
+// joiner builds a trace from the events of others.
+type joiner struct {
+	*Builder
+	window     Window
+	probeIDs   map[string][]ProbeID
+	latestPart map[string]*Trace
+}
+
+func newJoiner() *joiner {
+	return &joiner{Builder: NewBuilder(), probeIDs: map[string][]ProbeID{}, latestPart: map[string]*Trace{}}
+}
+
+// finish settles the verdicts now, which lets the parts be freed.
+func (j *joiner) finish() *Trace {
 	joined := j.Finish(j.window, nil)
 	for _, g := range joined.store.groups {
 		if g.events() == 0 {
@@ -28,13 +44,6 @@ func Join(parts []*Trace) *Trace {
 		}
 	}
 	return joined
-}
-
-type joiner struct {
-	*Builder
-	window     Window
-	probeIDs   map[string][]ProbeID
-	latestPart map[string]*Trace
 }
 
 func (j *joiner) extendWindow(part *Trace) {
@@ -54,7 +63,7 @@ func (j *joiner) extendWindow(part *Trace) {
 	j.window.Imported = j.window.Imported || w.Imported
 }
 
-func (j *joiner) copyEvents(part *Trace) {
+func (j *joiner) copyEvents(part *Trace, events Events) {
 	from := part.store
 	probes := make([]ProbeID, len(from.probes))
 	for i, p := range from.probes {
@@ -63,7 +72,7 @@ func (j *joiner) copyEvents(part *Trace) {
 	}
 	// A frame uses few of its trace's threads and stacks, so look them up on need.
 	threads, stacks := map[ThreadID]ThreadID{}, map[StackID]StackID{0: 0}
-	for r := range part.Records() {
+	for r := range events.records() {
 		if _, seen := threads[r.Thread]; !seen {
 			threads[r.Thread] = j.Thread(from.threads[r.Thread])
 		}

@@ -1,36 +1,39 @@
 package trace
 
-import (
-	"math"
-	"slices"
-)
+import "math"
 
 // pair is the rows of a call's entry and return. No return is row 0, so an end
 // of 0 marks a call that has none.
 type pair struct{ entry, end uint32 }
 
-// pairCalls matches one probe's returns to its entries, and lists the pairs in
-// the order of their entries.
-func (s *store) pairCalls(g *group) []pair {
-	if g.calls == 0 || g.returns == 0 {
-		return nil
+// pairing is the state of one probe's calls after some of its events.
+type pairing struct {
+	// calls has an item for each entry, in order.
+	calls []pair
+	open  perTask[openCalls]
+	gaps  gapCursor
+}
+
+// pairCalls matches returns to entries among one probe's rows.
+func (s *store) pairCalls(rows []uint32, entries int) *pairing {
+	p := &pairing{
+		calls: make([]pair, 0, entries),
+		open:  perTask[openCalls]{store: s},
+		gaps:  gapCursor{ahead: s.gaps, clearSince: math.MinInt64},
 	}
-	pairs := make([]pair, 0, g.calls)
-	tasks := perTask[openCalls]{store: s}
-	gaps := gapCursor{ahead: s.gaps, clearSince: math.MinInt64}
-	for _, row := range s.rowsOf(g) {
+	for _, row := range rows {
 		k, i := s.rows.locate(int(row))
-		open, frame := tasks.of(k.thread[i]), optional(k.frame, i)
+		open, frame := p.open.of(k.thread[i]), optional(k.frame, i)
 		if k.source[i].kind() != Return {
-			open.enter(openCall{frame: frame, index: len(pairs)})
-			pairs = append(pairs, pair{entry: row})
-		} else if call, found := open.leave(frame); found {
-			if p := &pairs[call]; s.rows.time(int(p.entry)) >= gaps.advance(k.time[i]) {
-				p.end = row
+			open.enter(openCall{frame: frame, index: len(p.calls)})
+			p.calls = append(p.calls, pair{entry: row})
+		} else if index, found := open.leave(frame); found {
+			if call := &p.calls[index]; s.rows.time(int(call.entry)) >= p.gaps.advance(k.time[i]) {
+				call.end = row
 			}
 		}
 	}
-	return slices.DeleteFunc(pairs, func(p pair) bool { return p.end == 0 })
+	return p
 }
 
 // gapCursor walks the gaps in step with the events.
@@ -97,14 +100,18 @@ type openCalls struct {
 }
 
 func (o *openCalls) enter(call openCall) {
-	// The returns of a chain of tail calls come together. What is still open in
-	// that frame when a new call begins was abandoned.
+	o.dropVacated()
+	o.parkBelow(call.frame)
+	o.stack = append(o.stack, call)
+}
+
+// dropVacated forgets what is still open in the frame that last returned. The
+// returns of a chain of tail calls come together, so those were abandoned.
+func (o *openCalls) dropVacated() {
 	for o.vacated != 0 && len(o.stack) > 0 && o.top().frame == o.vacated {
 		o.pop()
 	}
 	o.vacated = 0
-	o.parkBelow(call.frame)
-	o.stack = append(o.stack, call)
 }
 
 // leave returns the call that a return in that frame ends.

@@ -25,6 +25,7 @@ type group struct {
 	name           string
 	latest         ProbeID
 	calls, returns int
+	listed         int // how many of its probes are
 
 	// These are worked out on first need.
 	rows    []uint32

@@ -40,9 +40,11 @@ func (t *Trace) Len() int { return t.end - t.first }
 
 // Names lists the probes, silent ones too, in the order that they were added.
 func (t *Trace) Names() []string {
-	names := make([]string, len(t.store.groups))
-	for i, g := range t.store.groups {
-		names[i] = g.name
+	names := make([]string, 0, len(t.store.groups))
+	for _, g := range t.store.groups {
+		if g.listed > 0 || g.events() > 0 {
+			names = append(names, g.name)
+		}
 	}
 	return names
 }
@@ -120,14 +122,16 @@ type Tables struct {
 func (t *Trace) Tables() Tables { return Tables{t.store.probes, t.store.threads, t.store.stacks} }
 
 // Records yields every event as it is stored. The Record is reused.
-func (t *Trace) Records() iter.Seq[*Record] {
+func (t *Trace) Records() iter.Seq[*Record] { return t.Events(All()).records() }
+
+func (e Events) records() iter.Seq[*Record] {
 	return func(yield func(*Record) bool) {
 		var record Record
-		for i := t.first; i < t.end; i++ {
-			r := t.store.rows.row(i)
+		for i := range e.n {
+			r := e.store.rows.row(e.row(i))
 			record = Record{
 				Time: r.time, Probe: r.source.probe(), Kind: r.source.kind(), Thread: r.thread, CPU: r.cpu,
-				Frame: uint64(r.frame), Values: t.store.values.get(record.Values[:0], r.values), Stack: r.stack,
+				Frame: uint64(r.frame), Values: e.store.values.get(record.Values[:0], r.values), Stack: r.stack,
 			}
 			if !yield(&record) {
 				return

@@ -61,7 +61,7 @@ func decode(body io.Reader) (*trace.Trace, error) {
 
 func (d *decoder) probe() {
 	p := trace.Probe{Name: d.string(), File: d.string(), BuildID: d.string(), Function: d.string(), Offset: d.uint()}
-	d.flags(&p.Returns, &p.HasRetval, &p.Control)
+	d.flags(&p.Returns, &p.HasRetval, &p.Control, &p.Unlisted)
 	for range d.list() {
 		p.Labels = append(p.Labels, d.string())
 	}

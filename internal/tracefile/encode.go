@@ -57,7 +57,7 @@ func encodeList[T any](e *encoder, items []T, encode func(T)) {
 func (e *encoder) probe(p trace.Probe, verdict trace.Verdict) {
 	e.strings(p.Name, p.File, p.BuildID, p.Function)
 	e.uint(p.Offset)
-	e.flags(p.Returns, p.HasRetval, p.Control)
+	e.flags(p.Returns, p.HasRetval, p.Control, p.Unlisted)
 	e.count(len(p.Labels))
 	e.strings(p.Labels...)
 	e.strings(string(verdict.Code), verdict.Reason)

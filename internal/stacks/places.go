@@ -119,10 +119,8 @@ func (p *place) describe(binary *symbols.Binary, afterCall bool) {
 	if function, ok := binary.FunctionAt(addr); ok {
 		p.entry.Function = function.Name
 	}
-	if data, err := binary.DWARF(); err == nil {
-		if position, err := data.LineAt(addr); err == nil {
-			p.entry.Source = position.String()
-		}
+	if position, ok := binary.LineAt(addr); ok {
+		p.entry.Source = position.String()
 	}
 	switch end, ends := goBoundary(p.entry.Function); {
 	case ends && binary.Code().IsGo(addr):

@@ -42,7 +42,8 @@ func (o *object) abbrevTable(key abbrevKey) *abbrevTable {
 		return t
 	}
 	t := &abbrevTable{others: map[uint64]*abbrev{}}
-	for c := o.abbrev.at(key.offset); !c.done(); {
+	c := o.abbrev.at(key.offset)
+	for !c.done() {
 		code := c.uleb()
 		if code == 0 {
 			break
@@ -52,6 +53,10 @@ func (o *object) abbrevTable(key abbrevKey) *abbrevTable {
 		} else {
 			t.others[code] = a
 		}
+	}
+	// A table is read again only for units of another version.
+	if o.abbrevsRead += c.pos - key.offset; o.abbrevsRead > 8*o.abbrev.size() {
+		o.abbrev.damaged("its tables overlap")
 	}
 	o.abbrevTables[key] = t
 	return t

@@ -69,11 +69,15 @@ func TestQueries(t *testing.T) {
 	}
 }
 
-func TestAlternateFile(t *testing.T) {
+func TestPartialUnits(t *testing.T) {
 	dir, library := t.TempDir(), must(os.ReadFile(compile(t, "g++ -O1 -g")))
-	for _, name := range []string{"one", "two"} {
+	for _, name := range []string{"alone", "one", "two"} {
 		testrig.Must(t, os.WriteFile(filepath.Join(dir, name), library, 0o600))
 	}
+	testrig.Tool(t, dir, "dwz", "alone")
+	alone := must(elffile.Open(filepath.Join(dir, "alone")))
+	checkQueries(t, dwarfinfo.New(alone, nil), addressOfMeasure(alone))
+
 	testrig.Tool(t, dir, "dwz", "-m", "shared", "-M", "shared", "one", "two")
 	file := must(elffile.Open(filepath.Join(dir, "one")))
 	checkQueries(t, dwarfinfo.New(file, func(path, _ string) (*elffile.File, error) {

@@ -94,16 +94,25 @@ type statement struct {
 // statements returns the unit's statements in a file that are on line or after
 // it, and no further than the nearest so far, which it updates for each path.
 func (u *unit) statements(file string, line int, nearest map[string]int) (found []statement) {
+	// Partial and type units borrow the table of a unit that has code.
+	if len(u.root().ranges()) == 0 {
+		return nil
+	}
 	t, matching := u.lineTable(), map[uint32]bool{}
 	for i, name := range t.files {
 		if name == file || strings.HasSuffix(name, "/"+file) {
 			matching[uint32(i)] = true
 		}
 	}
-	if len(matching) == 0 || u.typeDIE != 0 {
+	if len(matching) == 0 {
 		return nil
 	}
-	for _, rows := range t.decode().sequences {
+	// A header is in nearly every unit, and all their rows would not be worth keeping.
+	for program := t.program; !program.done(); {
+		rows := program.sequence()
+		if len(rows) < 2 || discarded(rows[0].address) {
+			continue
+		}
 		for _, r := range rows[:len(rows)-1] {
 			if !r.statement || int(r.line) < line || !matching[r.file] || r.address == rows[len(rows)-1].address {
 				continue

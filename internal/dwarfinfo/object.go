@@ -19,6 +19,7 @@ type object struct {
 	str, strOffsets, line, lineStr    section
 	ranges, rangeLists, loc, locLists section
 	abbrevTables                      map[abbrevKey]*abbrevTable
+	abbrevsRead                       uint64 // bytes
 	signatures                        map[uint64]*unit
 }
 

@@ -3,6 +3,7 @@ package dwarfinfo
 import (
 	"debug/dwarf"
 	"slices"
+	"strings"
 )
 
 // Variable is a parameter, a local or a global.
@@ -12,6 +13,8 @@ type Variable struct {
 	// Artificial marks one that the compiler added, such as this.
 	Artificial bool
 	Parameter  bool
+	// Captured marks a local by which GCC describes what a lambda has captured.
+	Captured bool
 	// Dropped marks one that has no location anywhere in this instance.
 	Dropped bool
 	// LinkageName and External are set for globals, to find their symbols by.
@@ -22,12 +25,14 @@ type Variable struct {
 }
 
 func (f *Function) variable(e die) *Variable {
-	return &Variable{
+	v := &Variable{
 		Name: e.name(), Type: f.data().typeOf(e, f.Language), die: e,
 		Artificial: e.inherited(dwarf.AttrArtificial).number != 0,
 		Dropped:    !e.hasValue(),
 		Parameter:  e.tag() == dwarf.TagFormalParameter && !e.isResult(),
 	}
+	v.Captured = v.Artificial && !v.Parameter && strings.HasPrefix(f.Name, "operator()") && !strings.HasPrefix(v.Name, "__")
+	return v
 }
 
 // Same reports whether both stand for one variable of one function instance.

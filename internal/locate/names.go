@@ -75,7 +75,7 @@ func (s *Scope) Names(locals bool) (expressions []string, err error) {
 	all, err := s.variables(f)
 	for _, v := range all {
 		// Names that begin with . or ~ are Go's own.
-		if (v.Parameter || locals && !v.Artificial) && strings.IndexAny(v.name, ".~") != 0 {
+		if (v.Parameter || locals && (v.Captured || !v.Artificial)) && strings.IndexAny(v.name, ".~") != 0 {
 			expressions = append(expressions, v.name)
 		}
 	}

@@ -28,6 +28,10 @@ func (s *Scope) passed(f *dwarfinfo.Function, v *dwarfinfo.Variable) (object, er
 	c := call{liveFrame: liveFrame{s, f}, params: params}
 	for _, p := range params {
 		place, err := s.locationOf(f, p)
+		// In a clone, GCC's first view is spent on naming the new parameters.
+		if err == nil && len(place.Ops) == 0 && s.name().Clone {
+			place, err = p.At(dwarfinfo.Point{Address: f.Entry, View: 1})
+		}
 		if err != nil {
 			return object{}, err
 		}

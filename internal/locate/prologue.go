@@ -21,7 +21,7 @@ func (s *Scope) NamesParameter(e *fetch.Expr) bool {
 	all, _ := s.variables(f)
 	for _, v := range all {
 		if v.name == root.Text {
-			return v.Parameter
+			return v.Parameter || v.Captured
 		}
 	}
 	_, member, _ := s.memberOfThis(f, all, root.Text)

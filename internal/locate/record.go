@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 
 	"probesh/internal/dwarfinfo"
 	"probesh/internal/effects"
@@ -125,7 +126,7 @@ func partHint(e *fetch.Expr, t *dwarfinfo.Type) string {
 		}
 		layout, err := t.Layout()
 		for i := 0; err == nil && i < len(layout.Members); i++ {
-			if m := layout.Members[i]; m.Name != "" && !m.Static && m.Name[0] != '_' {
+			if m := layout.Members[i]; m.Name != "" && !m.Static && !strings.HasPrefix(m.Name, "_vptr") {
 				return fmt.Sprintf("fetch a member, as in %s.%s", e.Tight(), m.Name)
 			}
 		}

@@ -82,7 +82,7 @@ func inCallersFrame(f *dwarfinfo.Function, v *dwarfinfo.Variable, ops []dwarfinf
 // checkHome refuses a variable with a single location that does not hold its
 // value yet.
 func (s *Scope) checkHome(f *dwarfinfo.Function, v *dwarfinfo.Variable, place dwarfinfo.Location) error {
-	if !v.Parameter {
+	if !v.Parameter && !v.Captured {
 		return s.checkDeclared(f, v)
 	}
 	unoptimised, err := f.Host.Unoptimised()

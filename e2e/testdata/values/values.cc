@@ -45,6 +45,13 @@ int Box::made;
 template <class... Rest> APART long sum(int first, Rest... rest) { return first + (rest + ...); }
 } // namespace geo
 
+// A call through the second base enters a thunk, which may hold the whole function.
+struct Left { virtual void left() {} long pad = 1; };
+struct Right { virtual int right(int n) = 0; };
+struct Both : Left, Right { int right(int n) override; };
+//: Both::right {"n": [4, 5]}
+__attribute__((noinline)) int Both::right(int n) { return sink = n + pad; }
+
 int main() {
     escape = &geo::depth, escape = &geo::Box::made;
     geo::Box box(6);
@@ -53,4 +60,13 @@ int main() {
     box.adopt(geo::Owner(77), 5);
     volatile int one = 1;
     sink = geo::sum(+one, 2L * one, short(-3 * one));
+    Both both;
+    Right *volatile base = &both;
+    Both *volatile derived = &both;
+    base->right(4);
+    derived->right(5);
+    auto add = [kept = 40 * one](int more) APART {
+        sink = kept + more; //? @ {"kept": [40], "more": [2]}
+    };
+    add(2 * one);
 }

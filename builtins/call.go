@@ -3,6 +3,7 @@ package builtins
 import (
 	"context"
 	"fmt"
+	"strings"
 
 	"go.starlark.net/starlark"
 )
@@ -19,13 +20,14 @@ type Call struct {
 	params string
 }
 
-// Unpack reads the arguments, as starlark.UnpackArgs does. Its error ends
-// with the signature.
+// Unpack reads the arguments, as starlark.UnpackArgs does. An error that
+// has no next step of its own, after a semicolon, gets the signature as one.
 func (c *Call) Unpack(pairs ...any) error {
-	if err := starlark.UnpackArgs(c.Name, c.Args, c.Kwargs, pairs...); err != nil {
+	err := starlark.UnpackArgs(c.Name, c.Args, c.Kwargs, pairs...)
+	if err != nil && !strings.Contains(err.Error(), "; ") {
 		return fmt.Errorf("%w\nusage: %s(%s)", err, c.Name, c.params)
 	}
-	return nil
+	return err
 }
 
 // Context is cancelled when the script is to stop: by Ctrl-C, a fatal signal

@@ -8,50 +8,97 @@ import (
 	"strings"
 	"time"
 
+	"go.starlark.net/starlark"
+
 	"probesh/internal/loader"
 	"probesh/internal/scope"
+	"probesh/internal/symbols"
 )
 
 // StringArgument is a string that is being typed as an argument of a call.
 type StringArgument struct {
 	Function, Parameter string
+	Receiver            starlark.Value    // if the function is a method
 	Prefix              string            // the string so far
 	Others              map[string]string // the call's other strings, by parameter
 }
 
-// completionTimeout bounds what Tab waits for, since the keyboard is dead meanwhile.
-const completionTimeout = 2 * time.Second
-
 // Complete lists what the string may become; the list may also hold words that
 // do not start with it. A failure is an empty list: Tab is no place for errors.
 func (h *Host) Complete(ctx context.Context, a StringArgument) []string {
-	ctx, cancel := context.WithTimeout(ctx, completionTimeout)
-	defer cancel()
+	parameterIs := func(names ...string) bool { return slices.Contains(names, a.Parameter) }
 	switch {
-	case a.Function == "load" || slices.Contains([]string{"path", "debug", "cwd", "stdout", "stderr"}, a.Parameter):
+	case a.Function == "load" || parameterIs("path", "debug", "cwd", "stdout", "stderr"):
 		return paths(a.Prefix)
-	case a.Parameter == "file" || a.Parameter == "argv":
-		if strings.Contains(a.Prefix, "/") || strings.HasPrefix(a.Prefix, ".") {
-			return paths(a.Prefix)
-		}
-		return append(loader.FromEnvironment().Complete(a.Prefix), paths(a.Prefix)...)
+	case parameterIs("file", "argv"):
+		return append(symbols.CompleteFile(a.Prefix), paths(a.Prefix)...)
+	case a.Others["file"] != "" && parameterIs("name", "pattern", "marker"):
+		return h.namesInFile(a)
+	case a.Function == "tracepoint":
+		names, _ := h.Session.Tracepoints(ctx)
+		return upToColon(names, a.Prefix)
 	case a.Function == "stop_scope":
 		return scopeNames(ctx)
+	case a.Receiver != nil && parameterIs("name", "marker"):
+		return recordedNames(a.Receiver)
+	case parameterIs("probe"):
+		var names []string
+		for _, probe := range h.Session.Probes() {
+			names = append(names, probe.Info.Name)
+		}
+		return names
 	}
 	return nil
+}
+
+func (h *Host) namesInFile(a StringArgument) []string {
+	binary, err := h.Library.Open(a.Others["file"], a.Others["debug"])
+	if err != nil {
+		return nil
+	}
+	var names []string
+	if a.Parameter == "marker" {
+		names, _ = binary.Markers()
+	} else {
+		names, _ = binary.Complete(a.Prefix)
+	}
+	return names
+}
+
+// upToColon offers only the groups of "group:event" names, until one is chosen.
+func upToColon(names []string, prefix string) []string {
+	if strings.Contains(prefix, ":") {
+		return names
+	}
+	groups := make([]string, len(names))
+	for i, name := range names {
+		group, _, _ := strings.Cut(name, ":")
+		groups[i] = group + ":"
+	}
+	return groups
+}
+
+// recordedNames lists the probes of a Trace or a frame.
+func recordedNames(receiver starlark.Value) (names []string) {
+	if receiver, ok := receiver.(starlark.HasAttrs); ok {
+		if list, _ := receiver.Attr("names"); list != nil {
+			_ = intoStrings(&names).Unpack(list)
+		}
+	}
+	return names
 }
 
 // paths lists the entries of prefix's folder, with a slash after each folder.
 func paths(prefix string) []string {
 	folder, start := filepath.Split(prefix)
-	entries, _ := os.ReadDir(folder + ".")
+	entries, _ := os.ReadDir(loader.ExpandHome(folder + "."))
 	var found []string
 	for _, entry := range entries {
 		name := entry.Name()
 		if !strings.HasPrefix(name, start) || (start == "" && name[0] == '.') {
 			continue
 		}
-		if info, err := os.Stat(folder + name); err == nil && info.IsDir() {
+		if info, err := os.Stat(loader.ExpandHome(folder + name)); err == nil && info.IsDir() {
 			name += "/"
 		}
 		found = append(found, folder+name)
@@ -60,6 +107,9 @@ func paths(prefix string) []string {
 }
 
 func scopeNames(ctx context.Context) []string {
+	// The keyboard is dead for as long as this takes.
+	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
+	defer cancel()
 	manager, err := scope.Connect(ctx)
 	if err != nil {
 		return nil

@@ -8,6 +8,7 @@ import (
 	"probesh/internal/console"
 	"probesh/internal/flags"
 	"probesh/internal/interrupt"
+	"probesh/internal/render"
 	"probesh/internal/session"
 	"probesh/internal/symbols"
 )
@@ -51,5 +52,13 @@ func (h *Host) NewThread(ctx context.Context) *starlark.Thread {
 
 // PromptState says in a few words where the session stands, and in what style.
 func (h *Host) PromptState() (string, console.Style) {
-	return "nothing armed", console.Faint
+	state := h.Session.State()
+	text, style := "nothing armed", console.Faint
+	if state.Armed > 0 {
+		text, style = render.Count(state.Armed)+" armed", console.Accent
+	}
+	if state.Running > 0 {
+		text, style = text+", running", console.Good
+	}
+	return text, style
 }

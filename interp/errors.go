@@ -94,34 +94,40 @@ func (p place) withinText() place {
 
 // Report tells the user of an error on standard error.
 func Report(c *console.Console, err error) {
-	label := c.Err.Paint(console.Failure, "error:")
 	if usage, ok := errors.AsType[*flags.UsageError](err); ok {
-		c.Err.Printf("%s: %s %s\n", usage.Spec.Command, label, console.EscapeLines(usage.Problem))
+		c.Err.Printf("%s", headline(c.Err, usage.Spec.Command, usage.Problem))
 		if len(usage.Spec.Params) > 0 {
 			c.Err.Printf("%sFor more, run: %s --help\n", usage.Spec.UsageText(), usage.Spec.Command)
 		}
 	} else if e, ok := errors.AsType[*Error](err); ok {
-		c.Err.Printf("%s", e.render(label, c.Err))
+		c.Err.Printf("%s", e.render(c.Err))
 	} else {
-		c.Err.Printf("probesh: %s %s\n", label, console.EscapeLines(err.Error()))
+		c.Err.Printf("%s", headline(c.Err, "probesh", err.Error()))
 	}
 }
 
-func (e *Error) render(label string, stream *console.Stream) string {
-	message := label + " " + console.EscapeLines(e.message) + "\n"
+// headline is "where: error: message", with where optional.
+func headline(stream *console.Stream, where, message string) string {
+	if where != "" {
+		where = console.Escape(where) + ": "
+	}
+	const label = "error:"
+	return stream.Paint(console.Strong, where) + stream.Paint(console.Failure, label) + " " + stream.Message(where+label+" ", message) + "\n"
+}
+
+func (e *Error) render(stream *console.Stream) string {
 	// People know their own code, so that is where the error is shown. Those
 	// who only ran a bundled tool get its place as an afterthought.
 	own := slices.IndexFunc(e.places, func(p place) bool { return !p.source.Bundled })
 	switch {
 	case own < 0:
-		command := e.places[len(e.places)-1].source.Command()
-		return "probesh " + command + ": " + message + stream.Paint(console.Faint, "  at "+e.places[0].String()) + "\n"
+		command := "probesh " + e.places[len(e.places)-1].source.Command()
+		return headline(stream, command, e.message) + stream.Paint(console.Faint, "  at "+e.places[0].String()) + "\n"
 	case len(e.places) == 1 && isOneTypedLine(e.places[0].source):
-		return message
+		return headline(stream, "", e.message)
 	}
 	here := e.places[own]
-	return stream.Paint(console.Strong, console.Escape(here.String())+":") + " " + message +
-		here.excerpt(stream) + stream.Paint(console.Faint, callers(e.places[own+1:]))
+	return headline(stream, here.String(), e.message) + here.excerpt(stream) + stream.Paint(console.Faint, callers(e.places[own+1:]))
 }
 
 // excerpt shows the line, or as much around the column as fits, over a caret.

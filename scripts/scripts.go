@@ -18,7 +18,7 @@ import (
 
 // The commands are at the top, and the modules that they share are in lib/.
 //
-//go:embed *
+//go:embed *.star lib/*.star
 var bundled embed.FS
 
 const (

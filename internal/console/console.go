@@ -60,12 +60,12 @@ func (c *Console) Flush() {
 
 // Warnf tells the user of something that may make the results wrong.
 func (c *Console) Warnf(format string, args ...any) {
-	c.Err.Printf("%s %s\n", c.Err.Paint(Warning, "warning:"), EscapeLines(fmt.Sprintf(format, args...)))
+	c.Err.Printf("%s %s\n", c.Err.Paint(Warning, "warning:"), c.Err.Message("warning: ", fmt.Sprintf(format, args...)))
 }
 
 // Notef writes a remark that is not a result to standard error.
 func (c *Console) Notef(format string, args ...any) {
-	c.Err.Printf("%s\n", EscapeLines(fmt.Sprintf(format, args...)))
+	c.Err.Printf("%s\n", c.Err.Message("", fmt.Sprintf(format, args...)))
 }
 
 // SetVerbose turns on Verbosef. A script's own --verbose flag does so after

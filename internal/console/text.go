@@ -61,3 +61,35 @@ func Truncate(s string, width int) string {
 	}
 	return runewidth.Truncate(s, max(width, 1), "…")
 }
+
+// Fill joins words into lines of at most width columns. It breaks no word.
+func Fill(words []string, width int) []string {
+	var lines []string
+	for _, word := range words {
+		last := len(lines) - 1
+		if last >= 0 && TextWidth(lines[last])+1+TextWidth(word) <= width {
+			lines[last] += " " + word
+		} else {
+			lines = append(lines, word)
+		}
+	}
+	return lines
+}
+
+// Message readies text to follow label on the stream: it escapes it and, on a
+// terminal, breaks long lines between words. Indented lines are things to type
+// or to paste, and stay whole.
+func (s *Stream) Message(label, text string) string {
+	text = EscapeLines(text)
+	if !s.IsTerminal() {
+		return text
+	}
+	lines := strings.Split(label+text, "\n")
+	for i, line := range lines {
+		if width := s.Width(); TextWidth(line) > width && line[0] != ' ' && line[0] != '\t' {
+			lines[i] = strings.Join(Fill(strings.Split(line, " "), width), "\n")
+		}
+	}
+	// Each break took the place of one space, so the label is as long as it was.
+	return strings.Join(lines, "\n")[len(label):]
+}

@@ -57,7 +57,7 @@ func (e *Editor) tab(before string) string {
 	}
 	if extension == "" && len(completion.Candidates) > 1 && before != e.listed {
 		e.listed = before
-		_, _ = e.readline.Write([]byte(completion.list(e.screen.Width(), e.screen.Palette)))
+		e.printBelow(completion.list(e.screen.Width(), e.screen.Palette))
 	}
 	return extension
 }

@@ -44,7 +44,8 @@ type Editor struct {
 	opened chan struct{}
 
 	mu      sync.Mutex
-	opening bool   // the next drawing is that of a new prompt
+	opening bool // the next drawing is that of a new prompt
+	prompt  string
 	line    []rune // as last drawn
 	cursor  int
 
@@ -91,10 +92,18 @@ func New(in *os.File, screen *console.Stream, history *History, complete Complet
 	return e, nil
 }
 
+// Prompt is what comes before the line.
+type Prompt struct {
+	Text func() string
+	// News, if set, brings a line to show while the user has typed nothing.
+	// The prompt then starts again, as its Text may have changed.
+	News <-chan string
+}
+
 // ReadLine shows the prompt and returns the next line. Its error is io.EOF for
 // Ctrl-D, ErrCancelled for Ctrl-C, or the cause of ctx, after which the editor
 // is of no more use. It always leaves the terminal as New found it.
-func (e *Editor) ReadLine(ctx context.Context, prompt string) (Line, error) {
+func (e *Editor) ReadLine(ctx context.Context, prompt Prompt) (Line, error) {
 	e.terminal.enterRawMode()
 	defer e.terminal.restore()
 	e.keyboard.takeTypeAhead()
@@ -102,24 +111,56 @@ func (e *Editor) ReadLine(ctx context.Context, prompt string) (Line, error) {
 	e.mu.Lock()
 	e.opening = true
 	e.mu.Unlock()
-	e.readline.SetPrompt(prompt)
+	e.setPrompt(prompt.Text())
 
 	result := make(chan *readline.Result, 1)
 	go func() { result <- e.readline.Line() }()
-	select {
-	case <-ctx.Done():
-		e.screen.Printf("\n")
-		return Line{}, context.Cause(ctx)
-	case r := <-result:
-		if errors.Is(r.Error, readline.ErrInterrupt) {
-			return Line{}, ErrCancelled
+	for {
+		select {
+		case <-ctx.Done():
+			e.screen.Printf("\n")
+			return Line{}, context.Cause(ctx)
+		case news := <-prompt.News:
+			e.announce(news, prompt.Text())
+		case r := <-result:
+			return e.accept(r)
 		}
-		if r.Error == nil && strings.TrimSpace(r.Line) != "" {
-			e.remember(r.Line)
-			e.history.Add(r.Line)
-		}
-		return Line{Text: r.Line, More: e.keyboard.waiting()}, r.Error
 	}
+}
+
+func (e *Editor) setPrompt(prompt string) {
+	e.readline.SetPrompt(prompt)
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.prompt = prompt
+}
+
+// printBelow leaves the line on the screen, with text and then a fresh copy under it.
+func (e *Editor) printBelow(text string) {
+	e.mu.Lock()
+	text = e.prompt + string(e.line) + "\n" + text
+	e.mu.Unlock()
+	_, _ = e.readline.Write([]byte(text)) // It erases the line first, and redraws it after.
+}
+
+func (e *Editor) announce(news, prompt string) {
+	if _, empty := e.drawn(); empty {
+		e.setPrompt(prompt)
+		e.terminal.startFreshLine()
+		e.screen.Printf("%s\n", e.screen.Paint(console.Faint, console.Escape(news)))
+		e.readline.Refresh()
+	}
+}
+
+func (e *Editor) accept(r *readline.Result) (Line, error) {
+	if errors.Is(r.Error, readline.ErrInterrupt) {
+		return Line{}, ErrCancelled
+	}
+	if r.Error == nil && strings.TrimSpace(r.Line) != "" {
+		e.remember(r.Line)
+		e.history.Add(r.Line)
+	}
+	return Line{Text: r.Line, More: e.keyboard.waiting()}, r.Error
 }
 
 // DropPaste forgets the rest of a paste, and reports whether it held anything.

@@ -8,23 +8,24 @@ import (
 
 // Wrap refills text to width columns, with indent before each line and a
 // newline after it. Blank lines part paragraphs, and lines that are indented
-// already, such as examples, are kept as they are.
+// with spaces, such as examples, are kept as they are. Leading tabs are dropped:
+// they are only the margin of a long string in Go source.
 func Wrap(text, indent string, width int) string {
 	var out strings.Builder
 	var words []string
 	flush := func() {
-		for _, line := range fill(words, width-len(indent)) {
+		for _, line := range console.Fill(words, width-len(indent)) {
 			out.WriteString(indent + line + "\n")
 		}
 		words = nil
 	}
 	for line := range strings.Lines(strings.Trim(text, "\n")) {
-		line = strings.TrimRight(line, " \n")
+		line = strings.TrimRight(strings.TrimLeft(line, "\t"), " \n")
 		switch {
 		case line == "":
 			flush()
 			out.WriteString("\n")
-		case line[0] == ' ' || line[0] == '\t':
+		case line[0] == ' ':
 			flush()
 			out.WriteString(indent + line + "\n")
 		default:
@@ -33,19 +34,6 @@ func Wrap(text, indent string, width int) string {
 	}
 	flush()
 	return out.String()
-}
-
-func fill(words []string, width int) []string {
-	var lines []string
-	for _, word := range words {
-		last := len(lines) - 1
-		if last >= 0 && console.TextWidth(lines[last])+1+console.TextWidth(word) <= width {
-			lines[last] += " " + word
-		} else {
-			lines = append(lines, word)
-		}
-	}
-	return lines
 }
 
 // Term is a name and what it means.

@@ -71,7 +71,7 @@ func (c completer) inString(code string, s scan) []string {
 	if !ok {
 		return nil
 	}
-	argument := builtins.StringArgument{Function: call.name, Prefix: code[s.content:], Others: map[string]string{}}
+	argument := builtins.StringArgument{Function: call.name, Receiver: call.receiver, Prefix: code[s.content:], Others: map[string]string{}}
 	if argument.Parameter, _ = splitKeyword(call.current); argument.Parameter == "" && call.positionals < len(call.parameters) {
 		argument.Parameter = call.parameters[call.positionals]
 	}
@@ -89,6 +89,7 @@ func (c completer) inString(code string, s scan) []string {
 // openCall is a call whose arguments are being typed.
 type openCall struct {
 	name        string
+	receiver    starlark.Value // of a method
 	parameters  []string
 	arguments   map[string]string // the code of those that are finished, by parameter
 	positionals int               // how many of them have no keyword
@@ -103,6 +104,9 @@ func (c completer) enclosingCall(code string, brackets []bracket) (openCall, boo
 		}
 		head := code[:b.at]
 		call := openCall{name: head[len(strings.TrimRightFunc(head, isNameRune)):], arguments: map[string]string{}}
+		if receiver, isMethod := strings.CutSuffix(head, "."+call.name); isMethod {
+			call.receiver = c.valueEnding(receiver)
+		}
 		if callee, ok := c.valueEnding(head).(starlark.Callable); ok {
 			call.name, call.parameters = callee.Name(), builtins.Keywords(callee)
 		}

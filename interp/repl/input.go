@@ -14,7 +14,7 @@ import (
 
 // input is where the prompt's lines come from.
 type input interface {
-	ReadLine(ctx context.Context, prompt string) (lineedit.Line, error)
+	ReadLine(ctx context.Context, prompt lineedit.Prompt) (lineedit.Line, error)
 	DropPaste() bool
 }
 
@@ -40,7 +40,7 @@ type plainInput struct{ reader *bufio.Reader }
 
 func (p plainInput) DropPaste() bool { return false }
 
-func (p plainInput) ReadLine(context.Context, string) (lineedit.Line, error) {
+func (p plainInput) ReadLine(context.Context, lineedit.Prompt) (lineedit.Line, error) {
 	text, err := p.reader.ReadString('\n')
 	if text == "" {
 		return lineedit.Line{}, err

@@ -33,10 +33,11 @@ type shell struct {
 	input  input
 	screen *console.Stream // nil if nobody sees the prompt
 
-	pending    gatherer
-	transcript transcript
-	statements int
-	busy       atomic.Bool
+	pending       gatherer
+	transcript    transcript
+	statements    int
+	processesSeen int
+	busy          atomic.Bool
 }
 
 // Run reads and runs statements until the end of input, exit(), or the end of
@@ -78,8 +79,7 @@ func shortVersion(version string) string {
 
 func (s *shell) loop(ctx context.Context) error {
 	for {
-		s.host.Console.Flush()
-		line, err := s.input.ReadLine(ctx, s.prompt())
+		line, err := s.readLine(ctx)
 		switch {
 		case errors.Is(err, lineedit.ErrCancelled):
 			s.pending.flush()
@@ -95,10 +95,20 @@ func (s *shell) loop(ctx context.Context) error {
 	}
 }
 
-func (s *shell) prompt() string {
+func (s *shell) readLine(ctx context.Context) (lineedit.Line, error) {
+	s.host.Console.Flush()
 	if s.screen == nil {
-		return ""
+		return s.input.ReadLine(ctx, lineedit.Prompt{})
 	}
+	ctx, stopWatching := context.WithCancel(ctx)
+	defer stopWatching()
+	processes := s.host.Session.Processes()
+	letBriefOnesFinish(processes[s.processesSeen:])
+	s.processesSeen = len(processes)
+	return s.input.ReadLine(ctx, lineedit.Prompt{Text: s.prompt, News: watchExits(ctx, processes)})
+}
+
+func (s *shell) prompt() string {
 	state, style := s.host.PromptState()
 	if s.pending.code != "" {
 		return strings.Repeat(" ", len("probesh []>")+len(state)-len("...")) + s.screen.Paint(console.Faint, "...") + " "

@@ -15,7 +15,7 @@ import (
 	"probesh/internal/symbols"
 )
 
-// StringArgument is a string that is being typed as an argument of a call.
+// StringArgument is a string that is being typed. Outside a call, it has only a Prefix.
 type StringArgument struct {
 	Function, Parameter string
 	Receiver            starlark.Value    // if the function is a method
@@ -47,6 +47,8 @@ func (h *Host) Complete(ctx context.Context, a StringArgument) []string {
 			names = append(names, probe.Info.Name)
 		}
 		return names
+	case strings.Contains(a.Prefix, "/"):
+		return paths(a.Prefix)
 	}
 	return nil
 }

@@ -46,7 +46,7 @@ func findingBuiltins() Group {
 			Params:  "file, marker",
 			Doc:     "Returns a Symbol for a static marker. Its arguments are `arg0`, `arg1` and so on, and arming it sets its semaphore.",
 			Args:    []Arg{file, {"marker", "`provider:name`"}},
-			Example: `print(usdt("python3.11", "python:function__entry"))`,
+			Example: `print(usdt("/usr/bin/python3", "python:function__entry"))`,
 		},
 	}}}
 }

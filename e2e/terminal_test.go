@@ -80,8 +80,13 @@ func (term *terminal) raw() string {
 // text is the output without escape sequences, and with each redrawing of a
 // line on a line of its own.
 func (term *terminal) text() string {
-	text := regexp.MustCompile(`\x1b(\[[0-9;?]*[A-Za-z]?)?`).ReplaceAllString(term.raw(), "")
+	text := regexp.MustCompile(`\x1b(\[[0-9;?]*[A-Za-z]?)?| ?\x08`).ReplaceAllString(term.raw(), "")
 	return strings.ReplaceAll(strings.ReplaceAll(text, "\r\n", "\n"), "\r", "\n")
+}
+
+func (term *terminal) unseen() string {
+	text := term.text()
+	return text[min(term.seen, len(text)):]
 }
 
 func (term *terminal) send(keys string) {
@@ -97,10 +102,10 @@ func (term *terminal) expect(patterns ...string) {
 		wanted := regexp.MustCompile("(?m)" + pattern)
 		var match []int
 		if !testrig.Eventually(func() bool {
-			match = wanted.FindStringIndex(term.text()[term.seen:])
+			match = wanted.FindStringIndex(term.unseen())
 			return match != nil
 		}) {
-			term.t.Fatalf("%#q never appeared in:\n%s", pattern, term.text()[term.seen:])
+			term.t.Fatalf("%#q never appeared in:\n%s", pattern, term.unseen())
 		}
 		term.seen += match[1]
 	}

@@ -29,10 +29,12 @@ func TestUnits(t *testing.T) {
 func TestTableCutsOnlyTextToFit(t *testing.T) {
 	table := Table{MaxWidth: 32, Header: []string{"name", "time"}, Rows: [][]string{
 		{"WebCore::Page::updateRendering()", "1,234 ms"},
+		{"/usr/lib/x86_64-linux-gnu/libc.so.6"},
 		{"f", "-"},
 	}}
 	want := "name                        time\n" +
 		"WebCore::Page::update…  1,234 ms\n" +
+		"…4-linux-gnu/libc.so.6\n" +
 		"f                              -\n"
 	if got := table.Render(console.Palette{}); got != want {
 		t.Errorf("got\n%swant\n%s", got, want)

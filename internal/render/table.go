@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/mattn/go-runewidth"
+
 	"probesh/internal/console"
 )
 
@@ -119,10 +121,19 @@ func layOut(row []string, columns []column) string {
 		if i > 0 {
 			line.WriteString(columnGap)
 		}
-		cell = console.Truncate(console.Escape(cell), columns[i].width)
+		cell = cut(console.Escape(cell), columns[i].width)
 		line.WriteString(pad(cell, columns[i].width, columns[i].right))
 	}
 	return strings.TrimRight(line.String(), " ")
+}
+
+// cut shortens a cell to width columns. What tells paths apart is their end.
+func cut(cell string, width int) string {
+	excess := console.TextWidth(cell) - width
+	if excess > 0 && strings.HasPrefix(cell, "/") {
+		return runewidth.TruncateLeft(cell, excess+1, "…")
+	}
+	return console.Truncate(cell, width)
 }
 
 // pad fills text out to width columns with spaces, on its left if right is set.

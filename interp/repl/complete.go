@@ -67,10 +67,7 @@ func (c completer) afterHead(head, word string, s scan) []string {
 
 func (c completer) inString(code string, s scan) []string {
 	before := code[:s.content-len(s.quote)]
-	call, ok := c.enclosingCall(before, s.brackets)
-	if !ok {
-		return nil
-	}
+	call, _ := c.enclosingCall(before, s.brackets)
 	argument := builtins.StringArgument{Function: call.name, Receiver: call.receiver, Prefix: code[s.content:], Others: map[string]string{}}
 	if argument.Parameter, _ = splitKeyword(call.current); argument.Parameter == "" && call.positionals < len(call.parameters) {
 		argument.Parameter = call.parameters[call.positionals]

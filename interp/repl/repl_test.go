@@ -81,7 +81,7 @@ func TestCompletion(t *testing.T) {
 		`pick("li`:                          {"li pick file map[]"},
 		`f(pick(lib, 'a::b(int, `:           {"a::b(int,  pick name map[file:libc]"},
 		`pick(debug = "d" + lib, name = ["`: {" pick name map[debug:dlibc]"},
-		`x = "a`:                            nil,
+		`x = "a`:                            {"a   map[]"},
 	} {
 		if got := c.complete(code).Candidates; !slices.Equal(got, want) {
 			t.Errorf("%q: got %q, want %q", code, got, want)

@@ -59,9 +59,9 @@ func (s *sequence) Iterate() starlark.Iterator { return &sequenceIterator{sequen
 // String spells the sequence as a list, but stops short of flooding the screen.
 func (s *sequence) String() string {
 	const most = 100
-	items := make([]string, min(s.len, most))
-	for i := range items {
-		items[i] = s.item(i).String()
+	var items []string
+	for i := range min(s.len, most) {
+		items = append(items, s.item(i).String())
 	}
 	if s.len > most {
 		items = append(items, "… and "+render.Count(s.len-most)+" more")

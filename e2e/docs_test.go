@@ -22,7 +22,7 @@ import (
 //	                   output, with "varies" only in their shape
 //
 // Blocks of `sh` build or install probesh, which TestInstall covers. The examples
-// in builtins.md are run from their source, by the tests of package builtins.
+// in builtins.md share one session, in TestExamplesOfTheReferenceRun.
 func TestManual(t *testing.T) {
 	t.Parallel()
 	pages, err := filepath.Glob("../docs/*.md")

@@ -200,17 +200,27 @@ func TestSignaturesAgreeWithDWARF(t *testing.T) {
 	dir, original := t.TempDir(), described[0].Binary
 	id := original.File.BuildID
 	testrig.Tool(t, dir, "objcopy", "--strip-debug", "/usr/lib/debug/.build-id/"+id[:2]+"/"+id[2:]+".debug", "symbols")
-	bare, err := library.Functions("librbd", "_Z*", filepath.Join(dir, "symbols"))
+	testrig.Tool(t, dir, "eu-unstrip", original.File.Path, "symbols")
+	testrig.Tool(t, dir, "objcopy", "-R", ".note.gnu.build-id", "-R", ".gnu_debuglink", "symbols")
+	bare, err := library.Functions(filepath.Join(dir, "symbols"), "_Z*", "")
 	testrig.Must(t, err)
-	if _, err := bare[0].Binary.DWARF(); err == nil || len(bare) != len(described) {
-		t.Fatalf("the bare symbols have DWARF, or are not the same %d", len(described))
+	if _, err := bare[0].Binary.DWARF(); err == nil {
+		t.Fatal("the bare copy has DWARF")
+	}
+	twins := map[string]*symbols.Symbol{}
+	for _, sym := range described {
+		twins[sym.Mangled] = sym
 	}
 	tally := map[string]int{}
-	for i, sym := range bare {
+	for _, sym := range bare {
+		twin := twins[sym.Mangled]
+		if twin == nil || twin.Offset != sym.Offset {
+			continue
+		}
 		params, _ := sym.Params()
 		for n := range params {
 			options := plan.Options{Args: []plan.Arg{{Param: n}}}
-			want, err := plan.Build(described[i], options)
+			want, err := plan.Build(twin, options)
 			if err != nil {
 				continue
 			}

@@ -201,8 +201,9 @@ func FuzzDamagedLocations(f *testing.F) {
 		section, _ := file.Section(map[bool]string{false: ".debug_info", true: ".debug_loclists"}[inLists])
 		data, err := section.Data()
 		testrig.Must(t, err)
-		contents := slices.Clone(file.Contents())
-		copy(contents[bytes.Index(contents, data):][int(at)%len(data):len(data)], damage)
+		changed := slices.Clone(data)
+		copy(changed[int(at)%len(data):], damage)
+		contents := bytes.Replace(file.Contents(), data, changed, 1)
 		damaged := filepath.Join(t.TempDir(), "damaged")
 		testrig.Must(t, os.WriteFile(damaged, contents, 0o600))
 

@@ -114,8 +114,16 @@ func (c *Collector) probe(key schema.Key) *probeState {
 	return c.probes[key]
 }
 
-// RemoveProbe ignores a probe's records from now on. It stays in this window.
-func (c *Collector) RemoveProbe(key schema.Key) { c.locked(func() { c.probes[key].removed = true }) }
+// RemoveProbe ignores a probe's records from now on. It stays in this window,
+// though unless listed, not among its names if it is silent.
+func (c *Collector) RemoveProbe(key schema.Key, listed bool) {
+	c.locked(func() {
+		p := c.probes[key]
+		if p.removed = true; !listed {
+			c.builder.Unlist(p.id)
+		}
+	})
+}
 
 // Calls returns how many calls of a probe have been stored since it was armed.
 func (c *Collector) Calls(key schema.Key) (n int) {

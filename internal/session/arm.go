@@ -140,6 +140,7 @@ func (s *Session) arm(ctx context.Context, probes []*Probe, left *omissions) (ar
 		return nil, left.fatal()
 	}
 	s.adopt(armed)
+	expose(armed, everywhere || s.tracedLive())
 	if !everywhere {
 		s.checkLiving(armed)
 	}
@@ -160,6 +161,12 @@ func (s *Session) adopt(probes []*Probe) {
 		if p.batch == nil {
 			s.waiting = append(s.waiting, p)
 		}
+	}
+}
+
+func expose(probes []*Probe, exposed bool) {
+	for _, p := range probes {
+		p.exposed = exposed
 	}
 }
 

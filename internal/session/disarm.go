@@ -74,7 +74,7 @@ func (s *Session) forget(probes []*Probe) {
 			p.disarmedAt = wire.Now()
 		}
 		delete(s.byName, p.Info.Name)
-		s.collector.RemoveProbe(p.Spec.Key)
+		s.collector.RemoveProbe(p.Spec.Key, p.exposed)
 	}
 	isForgotten := func(p *Probe) bool { return p.forgotten }
 	s.probes, s.waiting = slices.DeleteFunc(s.probes, isForgotten), slices.DeleteFunc(s.waiting, isForgotten)

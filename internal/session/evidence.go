@@ -119,6 +119,7 @@ func (s *Session) weigh(h *collect.Harvest) func(trace.ProbeID) trace.Verdict {
 	type silence struct {
 		probe *Probe
 		tally tally
+		idle  bool
 	}
 	silent := map[trace.ProbeID]silence{}
 	for id, key := range h.Keys {
@@ -127,19 +128,23 @@ func (s *Session) weigh(h *collect.Harvest) func(trace.ProbeID) trace.Verdict {
 			p.tally = tally{mark: p.tally.mark, fired: true}
 		} else {
 			p.tally.missed = p.tally.missed || h.Overrun > 0 || h.Dropped > 0
-			silent[id] = silence{p, p.tally}
+			silent[id] = silence{p, p.tally, p.forgotten && !p.exposed}
 		}
 		if p.forgotten {
 			delete(s.byKey, key)
 		}
 	}
 	s.readUntil = h.Window.End
+	expose(s.probes, false)
 	// Looking for inlined copies means reading debug information.
 	const worthLooking = 25
 	judge, recheck := s.newJudge(h.Census), sync.OnceValue(s.recheckFiles)
 	return func(id trace.ProbeID) trace.Verdict {
-		if silent[id].tally.unattended {
+		switch {
+		case silent[id].tally.unattended:
 			return trace.Verdict{Code: trace.Unknown, Reason: "the keeper died, and the kernel's counts were lost with it; run it again"}
+		case silent[id].idle:
+			return trace.Verdict{Code: trace.Unknown, Reason: "it was disarmed before anything more was launched or attached"}
 		}
 		s.mu.Lock()
 		defer s.mu.Unlock()

@@ -113,7 +113,7 @@ func (s *Session) dropProbes() {
 		s.collector.RemoveBatch(b.decoding)
 	}
 	for _, p := range s.probes {
-		p.batch, p.tally.unattended = nil, true
+		p.batch, p.exposed, p.tally.unattended = nil, true, true
 	}
 	s.forget(slices.Clone(s.probes))
 	s.batches, s.files, s.following, s.keptAs = nil, nil, false, ""

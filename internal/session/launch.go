@@ -54,6 +54,7 @@ func (s *Session) prepareRun() error {
 	if err := s.withdrawFromRewritten(); err != nil {
 		return err
 	}
+	expose(s.probes, true)
 	return s.newRun()
 }
 

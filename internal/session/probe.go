@@ -48,8 +48,11 @@ type Probe struct {
 	batch *batch // nil unless it is in the kernel
 	// armedAt and disarmedAt bound its time in the kernel; they are 0 until then.
 	armedAt, disarmedAt int64
-	forgotten           bool
-	tally               tally
+	// exposed says that, since the last read, it has been given something to
+	// trace. If not, and it is disarmed, its silence is not worth a word.
+	exposed   bool
+	forgotten bool
+	tally     tally
 }
 
 // Everywhere says whether it records every process.

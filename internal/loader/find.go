@@ -64,7 +64,7 @@ func (s Search) Find(name string) (string, error) {
 }
 
 func (s Search) hint(name string) string {
-	known := append(s.libraryNames(), s.programNames()...)
+	known := append(s.libraryNames(strings.Contains(name, ".so")), s.programNames()...)
 	if near := suggest.Nearest(name, slices.Values(known), 3); len(near) > 0 {
 		return "; did you mean " + strings.Join(near, " or ") + "? Otherwise give its path"
 	}
@@ -107,7 +107,10 @@ func (s Search) programNames() []string {
 // Complete returns, sorted, the libraries and programs whose names begin with
 // prefix. For an empty prefix it leaves the programs out, as they are too many.
 func (s Search) Complete(prefix string) []string {
-	all := s.libraryNames()
+	all := s.libraryNames(false)
+	if strings.Contains(prefix, ".") && !slices.ContainsFunc(all, func(stem string) bool { return strings.HasPrefix(stem, prefix) }) {
+		all = s.libraryNames(true)
+	}
 	if prefix != "" {
 		all = append(all, s.programNames()...)
 	}

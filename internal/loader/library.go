@@ -129,13 +129,15 @@ func folder(dir string) []entry {
 	return entries
 }
 
-// libraryNames returns every library's name, without ".so" and the version.
-func (s Search) libraryNames() []string {
+// libraryNames returns every library's name, with or without ".so" and the version.
+func (s Search) libraryNames(versions bool) []string {
 	var all []string
 	for place := range s.places() {
 		for _, e := range place {
-			if stem, _, ok := strings.Cut(e.name+".", ".so."); ok {
+			if stem, _, ok := strings.Cut(e.name+".", ".so."); ok && !versions {
 				all = append(all, stem)
+			} else if ok && isVersionOf(stem, e.name) {
+				all = append(all, e.name)
 			}
 		}
 	}

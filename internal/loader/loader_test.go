@@ -61,8 +61,10 @@ func TestGlibcSearch(t *testing.T) {
 		"tool":             "bin/tool", "librarian": "bin/librarian",
 		"libtwo": "2 versions of libtwo", "libssl": "2 versions of libssl", "libwebkitgtk": "did you mean libwebkitgtk-6.0",
 	})
-	if got, want := s.Complete("libc"), []string{"libc", "libcrypt"}; !slices.Equal(got, want) {
-		t.Errorf("libc completes to %q, want %q", got, want)
+	for prefix, want := range map[string][]string{"libc": {"libc", "libcrypt"}, "libtwo.": {"libtwo.so.1", "libtwo.so.2"}, "to": {"tool"}} {
+		if got := s.Complete(prefix); !slices.Equal(got, want) {
+			t.Errorf("%s completes to %q, want %q", prefix, got, want)
+		}
 	}
 }
 

@@ -43,6 +43,8 @@ type Name struct {
 	Forwarder bool
 	// Thunk marks code that adjusts `this` for a virtual function.
 	Thunk bool
+
+	textIsFull bool // which spares Full the rendering, for most names
 }
 
 // Parse takes apart the name of a symbol that Go's linker did not write.
@@ -99,7 +101,7 @@ func (n *Name) setPath(tree demangle.AST, limit demangle.Option) {
 		if dropReturnType(tree) || n.Base[2] == 'T' || strings.Contains(n.Base, ".") {
 			text = demangle.ASTToString(tree, limit)
 		}
-		n.Path = parsePath(text)
+		n.Path, n.textIsFull = parsePath(text), text == n.Text && !strings.Contains(text, "[abi:")
 		n.Forwarder = n.Path.isStructor()
 	}
 }
@@ -165,7 +167,12 @@ func (n *Name) Short() string { return n.render(keepArgs, false) }
 func (n *Name) Generic() string { return n.render(dropArgs, false) }
 
 // Full returns the qualified name with its signature.
-func (n *Name) Full() string { return n.render(keepArgs, true) }
+func (n *Name) Full() string {
+	if n.textIsFull {
+		return n.Text
+	}
+	return n.render(keepArgs, true)
+}
 
 // AllInstances is Full, spelled to stand for every instance of the template.
 func (n *Name) AllInstances() string {

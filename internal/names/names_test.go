@@ -188,7 +188,7 @@ func FuzzNames(f *testing.F) {
 		q.Whole().Unsigned().Needles()
 		outline, complete := Outline(symbol, nil)
 		partial := ParsePartial(typed)
-		partial.Decided(outline)
+		partial.NeedsMore(symbol, outline)
 		partial.Next(outline, complete)
 		partial.NextGo(symbol)
 		for _, n := range []*Name{Parse(symbol), ParseGo(symbol)} {

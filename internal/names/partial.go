@@ -30,14 +30,18 @@ func (p *Partial) Before() string { return strings.TrimSuffix(p.text, p.last) }
 // Needles returns texts that the symbol of every completion contains.
 func (p *Partial) Needles() []string { return literalWords(p.text) }
 
-// Decided reports whether the first components of a name are enough for Next.
-func (p *Partial) Decided(start []string) bool {
+// NeedsMore reports whether a symbol is worth demangling, given the first
+// components of its name: when what was typed reaches to the last of them.
+func (p *Partial) NeedsMore(symbol string, start []string) bool {
 	if len(start) == 0 {
+		// Nobody completes the names of local entities, thunks or guards.
+		return !strings.HasPrefix(symbol, "_ZZ") && !strings.HasPrefix(symbol, "_ZT") && !strings.HasPrefix(symbol, "_ZG")
+	}
+	if next, _ := p.Next(start[:len(start)-1], false); next != "" {
 		return false
 	}
-	// With nothing typed, or all of it matched from the start, the rest cannot matter.
-	next, outer := p.Next(start[:len(start)-1], false)
-	return next != "" && outer || p.text == "" && len(start) > 1
+	next, _ := p.Next(start, false)
+	return next != "" || slices.Contains(p.scopes, start[len(start)-1])
 }
 
 // Next returns the component of path that continues the text, with "::" if it

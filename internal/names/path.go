@@ -51,7 +51,9 @@ const (
 const anyArgs = "..."
 
 func (p Path) render(args argStyle, signature bool) string {
+	const typical = 96
 	var text strings.Builder
+	text.Grow(typical)
 	if slices.ContainsFunc(p, func(c Component) bool { return c.Trait != "" }) {
 		text.WriteByte('<')
 	}
@@ -91,7 +93,7 @@ func (c Component) renderArgs(style argStyle) string {
 // parsePath splits a C++ or Rust name, as a demangler prints it or a person
 // types it. It drops a return type and ABI tags, and accepts anything.
 func parsePath(text string) Path {
-	var path Path
+	path := make(Path, 0, min(strings.Count(text, "::")+1, 3))
 	for rest := trimSpace(text); rest != ""; {
 		before := len(rest)
 		if rest[0] == '<' && len(path) == 0 {

@@ -30,7 +30,7 @@ func (b *Binary) Complete(prefix string) (_ []string, err error) {
 		var isOuter, complete bool
 		if symbol, _, _ := names.SplitVersion(r.peek()); c.golang.Covers(r.sym().Value) {
 			next, isOuter = partial.NextGo(symbol), true
-		} else if path, complete = names.Outline(symbol, path[:0]); complete || partial.Decided(path) {
+		} else if path, complete = names.Outline(symbol, path[:0]); complete || !partial.NeedsMore(symbol, path) {
 			next, isOuter = partial.Next(path, complete)
 		} else {
 			path = c.components(r, path[:0])

@@ -135,7 +135,16 @@ func (k *candidate) isOrphan() bool {
 // it. Those that DWARF shows to be one, such as a header's, stay together.
 func (c *catalog) separate(homonyms []*candidate) [][]*candidate {
 	first := homonyms[0]
-	if !slices.ContainsFunc(homonyms, func(k *candidate) bool { return k.Value != first.Value && (k.home() != first.home() || k.isOrphan()) }) {
+	// A constructor's variants have different names, and two functions' symbols do not.
+	hasTwin := func(k *candidate) bool {
+		return k.isOrphan() && slices.ContainsFunc(homonyms, func(other *candidate) bool {
+			return other.isEntry() && other.Value != k.Value && other.name.Base == k.name.Base
+		})
+	}
+	inDoubt := func(k *candidate) bool {
+		return k.isEntry() && k.Value != first.Value && (k.home() != first.home() || hasTwin(k))
+	}
+	if !slices.ContainsFunc(homonyms, inDoubt) {
 		return [][]*candidate{homonyms}
 	}
 	type identity struct {
@@ -162,7 +171,7 @@ func (c *catalog) separate(homonyms []*candidate) [][]*candidate {
 		}
 		own, led := identify(k), identify(leader)
 		switch {
-		case leader.isIFUNC(), !k.isDerived() && !k.isOrphan():
+		case leader.isIFUNC(), !k.isDerived() && !hasTwin(k):
 			return led
 		case k.isDerived() && (own.address != 0 || led.address != 0):
 			return led

@@ -36,14 +36,20 @@ func eachLargeFile(t *testing.T, check func(t *testing.T, l *Library, b *Binary)
 // address, or to a list of choices of which one has.
 func TestSweepNames(t *testing.T) {
 	eachLargeFile(t, func(t *testing.T, l *Library, b *Binary) {
-		tally := map[string]int{}
+		tally, ambiguous := map[string]int{}, map[string]bool{}
 		for line := range strings.Lines(testrig.Tool(t, ".", "nm", "-C", "--defined-only", b.known.Load().debug.Path)) {
 			fields := strings.SplitN(strings.TrimSpace(line), " ", 3)
 			addr, _ := strconv.ParseUint(fields[0], 16, 64)
 			if len(fields) < 3 || !b.File.IsCode(addr) {
 				continue
 			}
+			// A name that hundreds of static functions share need be tried only once.
+			if ambiguous[fields[2]] {
+				tally[severalOutcome]++
+				continue
+			}
 			outcome, err := pasted(l, b, fields[2], addr, fields[1] == "i")
+			ambiguous[fields[2]] = outcome == severalOutcome
 			if tally[outcome]++; err != nil && tally[outcome] <= 10 {
 				t.Errorf("%.200s: %.200q", fields[2], err)
 			}
@@ -51,6 +57,8 @@ func TestSweepNames(t *testing.T) {
 		t.Log(tally)
 	})
 }
+
+const severalOutcome = "several, each pasteable"
 
 func pasted(l *Library, b *Binary, name string, addr uint64, isIFUNC bool) (outcome string, err error) {
 	s, err := l.Resolve(b.File.Path, name, ResolveOptions{})
@@ -61,7 +69,7 @@ func pasted(l *Library, b *Binary, name string, addr uint64, isIFUNC bool) (outc
 				return "bad choice", err
 			}
 		}
-		return "several, each pasteable", nil
+		return severalOutcome, nil
 	} else if err != nil && strings.Contains(err.Error(), "is an IFUNC") {
 		return "IFUNC that selects nothing", nil
 	} else if err != nil {

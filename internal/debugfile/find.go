@@ -80,8 +80,8 @@ func walk(root string, f *elffile.File, link string) (found *elffile.File, ok bo
 // others. The debug file or folder that the user named, if any, is searched too.
 func Alternate(owner *elffile.File, path, buildID, given string) (*elffile.File, error) {
 	dir := filepath.Dir(owner.Path)
-	if real, err := filepath.EvalSymlinks(owner.Path); err == nil {
-		dir = filepath.Dir(real)
+	if resolved, err := filepath.EvalSymlinks(owner.Path); err == nil {
+		dir = filepath.Dir(resolved)
 	}
 	paths := []string{filepath.Join(dir, path), filepath.Join(dir, filepath.Base(path))}
 	if filepath.IsAbs(path) {
@@ -116,12 +116,12 @@ func firstOf(paths []string, self elffile.Identity, check func(*elffile.File) er
 		if err != nil || !info.Mode().IsRegular() || info.Size() == 0 || elffile.IdentityOf(info) == self {
 			continue
 		}
-		debug, err := open(path, check)
-		if err == nil && hasDebugData(debug) {
+		switch debug, err := open(path, check); {
+		case err == nil && hasDebugData(debug):
 			return debug, nil
-		} else if err == nil {
+		case err == nil:
 			debug.Close()
-		} else if errors.Is(failure, ErrNotFound) {
+		case errors.Is(failure, ErrNotFound):
 			failure = err
 		}
 	}

@@ -76,6 +76,9 @@ func TestMiniDebugInfo(t *testing.T) {
 	dir := split(t, "key")
 	testrig.Tool(t, dir, "sh", "-c", "objcopy -S -K secret dbg/prog.debug mini && xz mini && objcopy --add-section .gnu_debugdata=mini.xz prog")
 	expectSecret(t, dir, "", "secret ×1")
+
+	testrig.Tool(t, dir, "sh", "-c", "xz -d mini.xz && xz --lzma2=dict=128MiB,mf=hc3 mini && objcopy --update-section .gnu_debugdata=mini.xz prog")
+	expectSecret(t, dir, "", "error: …is stripped…")
 }
 
 // isolated runs the test again with a network of its own, which has only

@@ -113,3 +113,22 @@ func (c *catalog) withCopies(functions []*function, q *names.Query, fits func(*n
 	}
 	return slices.Clip(functions), nil
 }
+
+// warnOfUnrolling says when an inlined copy looks repeated. A compiler that
+// unrolls a loop describes all the repeats as one copy, with one entry.
+func (c *catalog) warnOfUnrolling(f *function, s *Symbol) {
+	for _, inlined := range f.copies {
+		at := slices.IndexFunc(inlined.Ranges, func(r dwarfinfo.Range) bool { return r.Contains(inlined.Entry) })
+		if at < 0 {
+			continue
+		}
+		first := inlined.Ranges[at]
+		line, _ := c.LineAt(first.Low)
+		if slices.ContainsFunc(inlined.Ranges, func(r dwarfinfo.Range) bool {
+			other, _ := c.LineAt(r.Low)
+			return r != first && r.High-r.Low == first.High-first.Low && other == line
+		}) {
+			c.library.warn("%s seems to be inlined in an unrolled loop of %s, where only one of the repeats can be found, so the count may be too low; mark it noinline for an exact one", s.Name, inlined.Host.Name)
+		}
+	}
+}

@@ -189,6 +189,7 @@ func (c *catalog) symbolFor(q *names.Query, f *function) (*Symbol, error) {
 		s.Kind = Place
 	}
 	c.warnOfIFUNC(f, s)
+	c.warnOfUnrolling(f, s)
 	return s, nil
 }
 

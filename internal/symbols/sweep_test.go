@@ -70,7 +70,8 @@ func pasted(l *Library, b *Binary, name string, addr uint64, isIFUNC bool) (outc
 			}
 		}
 		return severalOutcome, nil
-	} else if err != nil && strings.Contains(err.Error(), "is an IFUNC") {
+	}
+	if err != nil && strings.Contains(err.Error(), "is an IFUNC") {
 		return "IFUNC that selects nothing", nil
 	} else if err != nil {
 		return "refused", err
@@ -144,10 +145,10 @@ func TestSweepAgainstReadelfAndGDB(t *testing.T) {
 				tally["as readelf"]++
 			}
 			position, err := s.Source()
-			switch ours := fmt.Sprintf("%s:%d", filepath.Base(position.File), position.Line); {
-			case sources[i] == "":
+			switch ours := fmt.Sprintf("%s:%d", filepath.Base(position.File), position.Line); sources[i] {
+			case "":
 				tally["gdb has no source"]++
-			case sources[i] == ours:
+			case ours:
 				tally["as gdb"]++
 			default:
 				t.Errorf("%s: source %s (%v), and gdb has %s", s.Name, ours, err, sources[i])

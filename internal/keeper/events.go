@@ -58,7 +58,7 @@ func (s *session) define(definition wire.Event) (format tracefs.Format, lines []
 	}
 	if format, err = s.fs.Format(e.name); errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR) {
 		delete(s.events, e.ID)
-		return format, nil, fmt.Errorf("the kernel has no event %s", e.name)
+		return format, nil, e.missing()
 	} else if err != nil {
 		return format, lines, err
 	}
@@ -68,6 +68,13 @@ func (s *session) define(definition wire.Event) (format tracefs.Format, lines []
 		}
 	}
 	return format, lines, nil
+}
+
+func (e *event) missing() error {
+	if e.Tracepoint != nil {
+		return fmt.Errorf("the kernel has no tracepoint %s; its module may have been unloaded", e.name)
+	}
+	return errors.New("uprobe_events took the definition and made no event, so this kernel has no working uprobes; run `probesh doctor`")
 }
 
 // lines spells an event's definitions.

@@ -11,15 +11,14 @@ func (s *Session) checkLaunchRule(argv []string) error {
 	if len(s.probes) > 0 {
 		return nil
 	}
-	program := "libc"
-	if len(argv) > 0 {
-		program = argv[0]
+	if len(argv) == 0 {
+		argv = []string{"PROGRAM"}
 	}
 	return fmt.Errorf(`nothing is armed, so this launch would record nothing; it was not started
 Arm first, then launch:
     arm(resolve(%q, "FUNCTION"))
     proc = launch(%s)
-To run a program untraced, use run()`, program, listLiteral(argv))
+To run a program untraced, use run()`, argv[0], listLiteral(argv))
 }
 
 // checkArmRule refuses to arm while a launched process lives.

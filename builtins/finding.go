@@ -5,6 +5,7 @@ import (
 
 	"go.starlark.net/starlark"
 
+	"probesh/internal/loader"
 	"probesh/internal/symbols"
 )
 
@@ -39,6 +40,13 @@ func findingBuiltins() Group {
 			Params:  "file, offset",
 			Doc:     "Returns a Symbol for a raw file offset. It must lie in executable code, and is probed exactly there.",
 			Example: `print(at("libc", resolve("libc", "malloc").offset))`,
+		},
+	}, {
+		Name: "locate", Fn: locateFile,
+		Help: Help{
+			Params:  "file",
+			Doc:     "Returns the path that `resolve()` would take a library or program to mean, or `None` if there is none.",
+			Example: `print(locate("libssl") or "not installed")`,
 		},
 	}, {
 		Name: "usdt", Fn: staticMarker,
@@ -99,4 +107,13 @@ func wrapSymbol(s *symbols.Symbol, err error) (starlark.Value, error) {
 		return nil, err
 	}
 	return symbolClass().New(s), nil
+}
+
+func locateFile(c *Call) (starlark.Value, error) {
+	var file string
+	if err := c.Unpack("file", &file); err != nil {
+		return nil, err
+	}
+	path, _ := loader.FromEnvironment().Find(file) // the script asks whether, not why not
+	return stringOrNone(path), nil
 }

@@ -18,3 +18,5 @@ work -O2 -fomit-frame-pointer -o "$out/optimised"
 work -O2 $hardened -o "$out/hardened"
 $CXX -g -O2 $hardened -o "$out/throws" throws.cc
 go build -o "$out/grows" grows.go
+sh ../../../testdata/sources/webkit/build.sh "$out/webkit" -DLATER
+cp ../../../testdata/sources/webkit/draws.json "$out/webkit"

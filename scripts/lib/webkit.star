@@ -1,0 +1,143 @@
+"""What the WebKit tools share: where their probes go, and how a run is recorded.
+
+The tools are ports of those of the porthole project (porthole-dev/porthole).
+"""
+
+load("tracing.star", "LIMITS")
+
+# Each tool's events. A glob picks an overload whatever its later parameters are.
+EVENTS = {
+    "webframe": {
+        "frame": "WebKit::ThreadedCompositor::renderLayerTree",
+        "didrender": "WebKit::AcceleratedSurface::didRenderFrame",
+        "framedone": "WebKit::AcceleratedSurface::frameDone",
+    },
+    "webdraws": {
+        "frame": "WebKit::ThreadedCompositor::renderLayerTree",
+        "dt": "WebCore::TextureMapper::drawTexture(WebCore::BitmapTexture const&,*",
+        "dtid": "WebCore::TextureMapper::drawTexture(unsigned int,*",
+        "nv12": "WebCore::TextureMapper::drawTextureSemiPlanarYUV",
+        "acq": "WebCore::BitmapTexturePool::acquireTexture",
+    },
+    "wkphase": {
+        "updateRendering": "WebCore::Page::updateRendering()",
+        "style": "WebCore::Document::resolveStyle(WebCore::Document::ResolveStyleType)",
+        "layout": "WebCore::LocalFrameViewLayoutContext::performLayout(bool)",
+        "compositing": "WebCore::RenderLayerCompositor::updateCompositingLayers(WebCore::CompositingUpdateType, WebCore::RenderLayer*)",
+        "intersection": "WebCore::Document::updateIntersectionObservations()",
+        "afterUpdate": "WebCore::Page::doAfterUpdateRendering()",
+    },
+}
+
+# Which argument holds a draw's size, where there is no signature to say.
+SIZE_ARGUMENT = {"dt": 2, "dtid": 3, "nv12": 4, "acq": 1}
+
+LIBRARY = [
+    flag("lib", "the WebKit library; by default $PORTHOLE_WKPHASE_LIB, or the installed one", type = "path", metavar = "FILE"),
+    flag("debug", "its debug file, or a folder that holds it", type = "path", metavar = "FILE"),
+]
+
+RECORDING = [
+    LIBRARY,
+    flag("offsets", "'name=0x... ...' from wkoffsets, for a device without symbols", metavar = "OFFSETS"),
+    flag("url", "stop Epiphany, arm, and start it again on this page", metavar = "URL"),
+    flag("settle", "wait S seconds before the window opens (5 with --url, else 0)", type = "seconds", metavar = "S"),
+    flag("from", "analyse this recording instead", type = "path", metavar = "FILE", field = "recording"),
+    flag("save", "keep the recording", type = "path", metavar = "FILE"),
+    LIMITS,
+    trailing("command", "a program to launch once the probes are armed"),
+]
+
+def library(args):
+    return (args.lib or env("PORTHOLE_WKPHASE_LIB") or locate("libwebkitgtk-6.0") or locate("libwebkit2gtk-4.1") or
+            fail("neither libwebkitgtk-6.0 nor libwebkit2gtk-4.1 is installed; name the library with --lib"))
+
+def pairs(words, example):
+    """Returns the dict that words of the form name=value stand for."""
+    found = {}
+    for word in words:
+        name, _, value = word.partition("=")
+        if not name.replace("_", "a").isalnum() or not value or name in found:
+            usage_error("cannot use %r; give each name once, as in %s" % (word, example))
+        found[name] = value
+    return found
+
+def find(args, function):
+    """Returns the Symbol of a function, or of the one overload that a glob matches."""
+    if not function.endswith(",*"):
+        return resolve(library(args), function, debug = args.debug)
+    matches = functions(library(args), function, debug = args.debug)
+    if len(matches) != 1:
+        why = catch(resolve, library(args), function.split("(")[0], debug = args.debug).error
+        fail("%d functions match %s" % (len(matches), function) + ("\n" + why if why else ""))
+    return matches[0]
+
+def size_parameter(sym):
+    """Returns the index of the parameter that holds a draw's rectangle, or a texture's size."""
+    wanted = "IntSize" if "acquireTexture" in sym.name else "FloatRect"
+    found = [i for i, p in enumerate(sym.params) if wanted in p.type and "&" in p.type]
+    return found[0] if found else fail("%s takes no %s const&; this WebKit needs a changed webdraws" % (sym.spelling, wanted))
+
+def symbols(args, tool, offsets):
+    """Returns a dict from each of a tool's events to its Symbol."""
+    if offsets:
+        given = pairs(offsets.split(), "frame=0x1a2b")
+        if tool != "wkphase" and ("frame" not in given or set(given) - set(EVENTS[tool])):
+            usage_error("--offsets takes %s; get them from `probesh wkoffsets --for %s`" % (", ".join(EVENTS[tool]), tool))
+        return {name: at(library(args), catch(int, text, 0).value or usage_error("%r is not an offset such as 0x1a2b" % text)) for name, text in given.items()}
+    found = catch(lambda: {name: find(args, function) for name, function in EVENTS[tool].items()})
+    if found.error:
+        fail(found.error + "\nwhere the debug file is on another machine, run `probesh wkoffsets --for %s` there, and give its result to --offsets" % tool)
+    return found.value
+
+def record(args, tool, seconds, arm_probes, offsets, buffer_kb = None):
+    """Returns the trace that args ask for. arm_probes() is given a dict of Symbols."""
+    if len([source for source in [args.recording, args.url, args.command] if source]) > 1:
+        usage_error("give only one of --from, --url and -- COMMAND")
+    if args.recording:
+        return kept_if_asked(args, load_trace(args.recording))
+    found = symbols(args, tool, offsets)  # before the browser is stopped for nothing
+    if args.url:
+        stop_scope("app-*Epiphany-*.scope")
+    running = processes("WebKitWebProcess")
+    if args.url and running:
+        fail("a WebKitWebProcess is still alive (pid %s); quit the program that owns it, and try again" % ", ".join([str(pid) for pid in running]))
+    if not (args.url or args.command or running):
+        fail("no WebKitWebProcess is running; start the browser first, or give --url URL or -- COMMAND")
+
+    configure(buffer_kb = args.buffer_kb or buffer_kb, memory_mb = args.memory_mb)
+    arm_probes(found)
+    if args.url:
+        started = [launch(["epiphany", args.url], scope = "app-gnome-org.gnome.Epiphany", stdout = "/dev/null", stderr = "/dev/null")]
+    elif args.command:
+        started = [launch(args.command, stdout = "/dev/stderr" if args.json else None)]
+    else:
+        started = [attach(pid) for pid in running]
+    return window(args, seconds, until = started[0] if len(started) == 1 else None)
+
+def window(args, seconds, until = None, fresh = False):
+    """Lets the browser settle, and returns the next seconds of events."""
+    settle = args.settle if args.settle != None else 5 if args.url else 0
+    if settle and read_trace(seconds = settle, until = until, fresh = fresh, check = False).interrupted:
+        exit(130)
+    return kept_if_asked(args, read_trace(seconds = seconds, until = until, fresh = fresh and not settle))
+
+def kept_if_asked(args, trace):
+    if args.save:
+        trace.save(args.save)
+    return trace
+
+def void(trace, problem, names):
+    """Ends a run that measured nothing, with the verdict on each of the probes."""
+    verdicts = {}
+    for name in names:
+        verdicts.setdefault(catch(trace.verdict, name).value or "not armed", []).append(name)
+    exit("\n".join(["the run is void: " + problem] + [escape("%s: %s" % (", ".join(group), verdict)) for verdict, group in verdicts.items()]))
+
+def frames_of(trace):
+    """Returns the trace cut into compositor frames."""
+    if not catch(trace.count, "frame").value:
+        void(trace, "there are no frames", ["frame"])
+    if len(set([e.tid for e in trace.events("frame")])) > 1:
+        warn("more than one compositor was drawing, and their frames are mixed; close the other pages")
+    return trace.frames("frame")

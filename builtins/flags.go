@@ -48,7 +48,7 @@ print(args.file, args.top, args.command, args.json)`,
 				Params: `name, help="", type=None, default=None, metavar=None, choices=None, repeated=False, required=False, short=None, field=None`,
 				Doc:    "Declares `--name` for `parse_args()`. With no type, default, metavar or choices it is a switch, True or False.",
 				Args: []Arg{
-					{"type", "`\"string\"`, `\"path\"`, `\"int\"`, `\"float\"`, `\"seconds\"` (a float, not negative) or `\"bool\"`; else that of the default"},
+					{"type", "`\"string\"`, `\"path\"`, `\"output\"` (a path that can be written), `\"int\"`, `\"float\"`, `\"seconds\"` (a float, not negative) or `\"bool\"`; else that of the default"},
 					{"metavar", "what stands for the value in the help"},
 					{"choices", "a list of the words allowed"},
 					{"repeated", "it may be given many times, and its value is a list"},

@@ -285,3 +285,12 @@ func TestCleanRemovesOnlyWhatTheDeadLeft(t *testing.T) {
 		t.Errorf("the other tool's buffer or probe was touched: %q, %q", data, events)
 	}
 }
+
+func TestAWaitOnATerminalShowsProgress(t *testing.T) {
+	t.Parallel()
+	term := startTerminal(t, t.TempDir(), "probesh", "count", ticker(t), "tick", "--", ticker(t), "-1")
+	term.expect(`tracing: [\d.]+ s, [1-9][\d,]* events, 0 lost`)
+	term.send("\x03")
+	term.expect(`calls +function\s+\d+ +tick`)
+	term.wantExit(0)
+}

@@ -11,6 +11,8 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+
+	"golang.org/x/sys/unix"
 )
 
 // Write has fill write the file at path. If anything fails, or ctx ends, what
@@ -24,6 +26,25 @@ func Write(ctx context.Context, path string, fill func(io.Writer) error) error {
 		}
 		return buffered.Flush()
 	})
+	return explain(path, err)
+}
+
+// Check says why Write would fail, where that can be told beforehand.
+func Check(path string) error {
+	info, err := os.Stat(path)
+	switch {
+	case err == nil && info.IsDir():
+		return explain(path, unix.EISDIR)
+	case err == nil && !info.Mode().IsRegular():
+		return nil
+	}
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return explain(path, unix.Access(filepath.Dir(target), unix.W_OK))
+	}
+	return explain(path, unix.Access(filepath.Dir(path), unix.W_OK))
+}
+
+func explain(path string, err error) error {
 	if err == nil {
 		return nil
 	}

@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 
+	"probesh/internal/atomicfile"
 	"probesh/internal/suggest"
 )
 
@@ -48,9 +49,11 @@ type Type string
 
 // The types of value. A Bool is a flag that takes none.
 const (
-	Bool    Type = "bool"
-	String  Type = "string"
-	Path    Type = "path"
+	Bool   Type = "bool"
+	String Type = "string"
+	Path   Type = "path"
+	// Output is a path to write, checked before the work that it is to hold.
+	Output  Type = "output"
 	Int     Type = "int"
 	Float   Type = "float"
 	Seconds Type = "seconds"
@@ -90,7 +93,7 @@ func Common() []Param {
 
 // Check reports a mistake in the declaration of a parameter.
 func (p Param) Check() error {
-	types := []string{string(Bool), string(String), string(Path), string(Int), string(Float), string(Seconds)}
+	types := []string{string(Bool), string(String), string(Path), string(Output), string(Int), string(Float), string(Seconds)}
 	switch {
 	case p.Name == "" || p.Name[0] == '-' || strings.ContainsAny(p.Name, "= \t\n"):
 		return fmt.Errorf("%q is not a name; use a word without leading dashes, such as \"seconds\"", p.Name)
@@ -183,6 +186,10 @@ func (p Param) accept(word string) error {
 	case Seconds:
 		if seconds, err := ParseFloat(word); err != nil || seconds < 0 {
 			wanted = errors.New("a number of seconds, such as 5 or 0.5")
+		}
+	case Output:
+		if err := atomicfile.Check(word); err != nil {
+			return fmt.Errorf("%s: %w", p.Label(), err)
 		}
 	case Bool, String, Path:
 	}

@@ -11,7 +11,7 @@ TRACING = [
     flag("seconds", "stop after S seconds", type = "seconds", metavar = "S"),
     flag("debug", "the debug file, or a folder that holds it", type = "path", metavar = "FILE"),
     flag("inlined", "count inlined copies too"),
-    flag("save", "keep the recording, for `probesh report`", type = "path", metavar = "FILE"),
+    flag("save", "keep the recording, for `probesh report`", type = "output", metavar = "FILE"),
     LIMITS,
     trailing("command", "the program to launch and trace"),
 ]

@@ -90,7 +90,8 @@ func (m *memory) Word(addr uint64) (uint64, bool) {
 		return binary.LittleEndian.Uint64(m.top[at:]), true
 	}
 	// A link that cannot be read gives 0, and those after it anything at all.
-	for link, rest := m.fp, m.chain; link >= m.sp && len(rest) >= 2; link, rest = rest[0], rest[2:] {
+	// Go on arm64 keeps its first link one word below the stack pointer.
+	for link, rest := m.fp, m.chain; link+wordSize >= m.sp && len(rest) >= 2; link, rest = rest[0], rest[2:] {
 		if addr == link || addr == link+wordSize {
 			return rest[(addr-link)/wordSize], true
 		}

@@ -47,6 +47,9 @@ func (e die) isNamed(names []string) bool {
 	own := e.inherited(dwarf.AttrName).textBytes()
 	return slices.ContainsFunc(names, func(name string) bool {
 		rest, ok := bytes.CutPrefix(own, []byte(name))
+		if at := bytes.LastIndex(own, []byte(name)); !ok && at > 0 && own[at-1] == '.' {
+			rest, ok = own[at+len(name):], true // Go's names have their package and receiver
+		}
 		rest = bytes.TrimLeft(rest, " ")
 		return ok && (len(rest) == 0 || rest[0] == '<' || rest[0] == '[')
 	})

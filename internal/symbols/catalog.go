@@ -122,10 +122,13 @@ func (t *table) containing(needles []string) iter.Seq[int] {
 			}
 		}
 	}
-	return slices.Values(slices.DeleteFunc(t.Containing(needles[0]), func(i int) bool {
-		name := t.PeekName(i)
-		return names.Mangled(name) && slices.ContainsFunc(needles[1:], func(needle string) bool { return !strings.Contains(name, needle) })
-	}))
+	return slices.Values(slices.DeleteFunc(t.Containing(needles[0]), func(i int) bool { return row{t, i}.lacks(needles[1:]) }))
+}
+
+// lacks reports whether the row's name is mangled and misses one of the needles.
+func (r row) lacks(needles []string) bool {
+	name := r.peek()
+	return names.Mangled(name) && slices.ContainsFunc(needles, func(needle string) bool { return !strings.Contains(name, needle) })
 }
 
 func (r row) sym() elffile.Sym { return r.At(r.index) }

@@ -3,10 +3,8 @@ package symbols
 import (
 	"cmp"
 	"debug/elf"
-	"fmt"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"probesh/internal/dwarfinfo"
 	"probesh/internal/names"
@@ -60,11 +58,7 @@ func (c *catalog) group(candidates []*candidate) []*function {
 	var functions []*function
 	for _, family := range partition(candidates, func(_ int, k *candidate) string { return k.name.Family() }) {
 		slices.SortStableFunc(family, compareEntries)
-		parsed := make([]*names.Name, len(family))
-		for i, k := range family {
-			parsed[i] = k.name
-		}
-		numbers := names.Instances(parsed)
+		numbers := c.templates(family)
 		for _, homonyms := range partition(family, func(i int, _ *candidate) int { return numbers[i] }) {
 			for _, symbols := range c.separate(homonyms) {
 				functions = append(functions, &function{symbols: symbols})
@@ -72,6 +66,39 @@ func (c *catalog) group(candidates []*candidate) []*function {
 		}
 	}
 	return functions
+}
+
+// templates numbers the symbols of a family by the template that they are
+// instances of. Parameters of dependent types make one template look like
+// several, so DWARF is asked unless some instance shows real overloads.
+func (c *catalog) templates(family []*candidate) []int {
+	parsed := make([]*names.Name, len(family))
+	for i, k := range family {
+		parsed[i] = k.name
+	}
+	numbers := names.Instances(parsed)
+	if c.dwarf == nil || slices.Max(numbers) == 0 {
+		return numbers
+	}
+	byInstance := map[string]int{}
+	for i, n := range parsed {
+		if number, ok := byInstance[n.Short()]; ok && number != numbers[i] {
+			return numbers
+		}
+		byInstance[n.Short()] = numbers[i]
+	}
+	byPosition, joined := map[dwarfinfo.Position]int{}, map[int]int{}
+	for i, number := range numbers {
+		if _, ok := joined[number]; !ok {
+			position := c.position(family[i])
+			if _, ok := byPosition[position]; !ok || position.Line == 0 {
+				byPosition[position] = number
+			}
+			joined[number] = byPosition[position]
+		}
+		numbers[i] = joined[number]
+	}
+	return numbers
 }
 
 // partition groups items by a key, keeping their order.
@@ -194,72 +221,7 @@ func positionOf(f *dwarfinfo.Function) dwarfinfo.Position {
 	return position
 }
 
-// distinguish gives each function that is spelled like another a place to go
-// by: its source file if that is enough, and otherwise its offset.
-func (c *catalog) distinguish(functions []*function) {
-	for _, alike := range partition(functions, func(_ int, f *function) string { return f.spelling() }) {
-		if len(alike) == 1 {
-			continue
-		}
-		users := map[string]int{}
-		for _, f := range alike {
-			for _, file := range c.filesOf(f) {
-				users[file]++
-			}
-		}
-		for _, f := range alike {
-			offset, _ := c.File.OffsetOf(f.address())
-			f.where = fmt.Sprintf("%#x", offset)
-			for _, file := range c.filesOf(f) {
-				if users[file] == 1 && c.inFile(f, file).size() == f.size() {
-					f.where = file
-					break
-				}
-			}
-		}
-	}
-}
-
 func (f *function) size() int { return len(f.symbols) + len(f.copies) }
-
-// filesOf returns each way to name a source file of f, shortest first.
-func (c *catalog) filesOf(f *function) []string {
-	var files []string
-	for _, k := range f.symbols {
-		files = append(files, c.filesOfSymbol(k)...)
-	}
-	for _, inlined := range f.copies {
-		files = append(files, tails(inlined.position.File)...)
-	}
-	slices.SortFunc(files, func(a, b string) int { return cmp.Or(cmp.Compare(len(a), len(b)), cmp.Compare(a, b)) })
-	return slices.Compact(files)
-}
-
-func (c *catalog) filesOfSymbol(k *candidate) []string {
-	return append(tails(k.row.unit().name), tails(c.position(k).File)...)
-}
-
-// tails returns a path, and what follows each of its slashes.
-func tails(path string) (all []string) {
-	for more := path != "" && path != "." && path != artificialUnit; more; _, path, more = strings.Cut(path, "/") {
-		all = append(all, path)
-	}
-	return all
-}
-
-// inFile returns the part of f that a source file defines, or was compiled into.
-func (c *catalog) inFile(f *function, file string) *function {
-	file = filepath.Clean(file)
-	part := f.keep(func(k *candidate) bool { return slices.Contains(c.filesOfSymbol(k), file) })
-	part.copies = slices.DeleteFunc(slices.Clone(f.copies), func(inlined inlinedCopy) bool {
-		return len(part.symbols) == 0 && !slices.Contains(tails(inlined.position.File), file)
-	})
-	// Without DWARF, a global symbol's file shows only in those of its clones.
-	if slices.ContainsFunc(part.symbols, func(k *candidate) bool { return k.name.Clone }) {
-		part.symbols = f.keep(func(k *candidate) bool { return k.home() == home{} || slices.Contains(part.symbols, k) }).symbols
-	}
-	return part
-}
 
 // keep returns f with only some of its symbols.
 func (f *function) keep(wanted func(*candidate) bool) *function {

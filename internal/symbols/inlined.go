@@ -37,13 +37,12 @@ func nameOf(f *dwarfinfo.Function) *names.Name {
 
 // copiesOf returns the inlined copies of the functions whose names fit.
 func (c *catalog) copiesOf(q *names.Query, fits func(*names.Name) bool, known []*function) ([]inlinedCopy, error) {
-	// Go's debug entries have qualified names, and the others' do not.
-	wanted := []string{q.Leaf(), q.Symbol}
+	// An alias has another name in DWARF.
+	wanted := []string{q.Leaf()}
 	for _, f := range known {
 		if described := c.described(f.address(), f.name()); described != nil {
 			wanted = append(wanted, described.Name)
 		}
-		wanted = append(wanted, f.name().Generic())
 	}
 	found, err := c.dwarf.InlinedCopies(wanted...)
 	var copies []inlinedCopy

@@ -57,6 +57,10 @@ func (c *catalog) explainMiss(q *names.Query, name string) error {
 			return c.onlyInlined(name, "")
 		}
 	}
+	// As when glibc moved libpthread's functions into libc.
+	if library := c.definer(q.Symbol, false); library != "" {
+		return fmt.Errorf("%s has no function %s, but %s, which it loads, has; use resolve(%q, %q)", c.File.Path, name, filepath.Base(library), library, name)
+	}
 	message := fmt.Sprintf("%s has no function %s", c.File.Path, name)
 	if c.stripped {
 		message = fmt.Sprintf("%s has no symbol for %s: it is stripped, so only the functions that it exports have names; %s", c.File.Path, name, c.debugAdvice())
@@ -102,7 +106,7 @@ func (c *catalog) importOf(q *names.Query) string {
 }
 
 func (c *catalog) imported(name, symbol string) error {
-	if library := c.definer(symbol); library != "" {
+	if library := c.definer(symbol, true); library != "" {
 		return fmt.Errorf("%s only imports %s, which %s defines; use resolve(%q, %q)", c.File.Path, name, filepath.Base(library), library, name)
 	}
 	deps, _ := c.File.Dependencies() // they are only a hint
@@ -110,8 +114,12 @@ func (c *catalog) imported(name, symbol string) error {
 		c.File.Path, name, strings.Join(deps.Needed, ", "))
 }
 
-// definer returns the first library, in the loader's order, that exports symbol.
-func (c *catalog) definer(symbol string) string {
+// definer returns the first library, in the loader's order, that exports symbol:
+// among those that the file needs and, if indirect, those that they need.
+func (c *catalog) definer(symbol string, indirect bool) string {
+	if symbol == "" || strings.ContainsAny(symbol, ":( ") {
+		return ""
+	}
 	search := loader.FromEnvironment()
 	queue, _ := search.Needed(c.File)
 	for i := 0; i < len(queue); i++ {
@@ -123,8 +131,10 @@ func (c *catalog) definer(symbol string) string {
 		if slices.ContainsFunc(dynamic.Containing(symbol), func(i int) bool { return dynamic.At(i).Defined() && dynamic.PeekName(i) == symbol }) {
 			return b.File.Path
 		}
-		more, _ := search.Needed(b.File)
-		queue = append(queue, slices.DeleteFunc(more, func(path string) bool { return slices.Contains(queue, path) })...)
+		if indirect {
+			more, _ := search.Needed(b.File)
+			queue = append(queue, slices.DeleteFunc(more, func(path string) bool { return slices.Contains(queue, path) })...)
+		}
 	}
 	return ""
 }

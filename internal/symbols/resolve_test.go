@@ -100,6 +100,17 @@ func TestCloneOfAnotherFilesStatic(t *testing.T) {
 	expect(t, file, ResolveOptions{}, map[string]string{"step": "error: …:\n  step@a.c\n  step@b.c", "step.constprop.0": "step.constprop.0 ×1"})
 }
 
+func TestInstancesWithDependentParameters(t *testing.T) {
+	t.Parallel()
+	for flag, want := range map[string]string{"-g": "Bag<...>::add(…) ×2", "-g0": "error: …has 2 matches…"} {
+		file := testrig.Compile(t, testrig.Fixture{Compiler: "g++", Flags: []string{flag}, Sources: map[string]string{"bag.cc": `
+struct Ints { using Item = int; }; struct Chars { using Item = char; };
+template <class T> struct Bag { void add(typename T::Item) {} };
+int main() { Bag<Ints>().add(1); Bag<Chars>().add(2); }`}})
+		expect(t, file, ResolveOptions{}, map[string]string{"Bag::add": want})
+	}
+}
+
 func TestColdPartsBelongToTheirFunction(t *testing.T) {
 	t.Parallel()
 	file := testrig.C(t, "#include <stdlib.h>\nint main(int n, char **v) { if (n > 3) abort(); return 0; }", "-O2", "-freorder-blocks-and-partition")

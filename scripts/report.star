@@ -7,9 +7,9 @@ load("lib/tracing.star", "verdict_of")
 
 args = parse_args(
     positional("file", "the recording, which may be gzipped", type = "path"),
-    flag("export", "also write it for another tool: .json (Perfetto), .pprof, .folded, .csv or .jsonl", type = "path", metavar = "FILE", repeated = True),
+    flag("export", "also write it for another tool: .json (Perfetto), .pprof, .folded, .csv or .jsonl", type = "output", metavar = "FILE", repeated = True),
     flag("format", "the format of --export, if its name does not tell", choices = ["chrome", "pprof", "folded", "folded-time", "csv", "jsonl"]),
-    examples = ["phone.trace", "trace.txt --export trace.json"],
+    examples = ["probesh report phone.trace", "probesh report trace.txt --export trace.json"],
 )
 if args.format and not args.export:
     usage_error("--format needs --export FILE")

@@ -8,7 +8,7 @@ load("lib/webkit.star", "RECORDING", "SIZE_ARGUMENT", "frames_of", "record", "si
 args = parse_args(
     positional("seconds", "how long to measure", type = "seconds", default = 3),
     RECORDING,
-    examples = ["--url https://example.org", "--from phone.trace --json"],
+    examples = ["probesh webdraws --url https://example.org", "probesh webdraws --from phone.trace --json"],
 )
 
 def arm_probes(symbols):

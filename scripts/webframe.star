@@ -8,7 +8,7 @@ load("lib/webkit.star", "RECORDING", "frames_of", "record")
 args = parse_args(
     positional("seconds", "how long to measure", type = "seconds", default = 5),
     RECORDING,
-    examples = ["--url https://example.org 10", "--from phone.trace --json"],
+    examples = ["probesh webframe --url https://example.org 10", "probesh webframe --from phone.trace --json"],
 )
 
 def arm_probes(symbols):

@@ -10,7 +10,7 @@ args = parse_args(
     positional("functions", "events of your own, in place of the tool's", metavar = "NAME=FUNCTION", repeated = True, required = False),
     flag("for", "the tool whose events to find", choices = list(EVENTS), default = "wkphase", field = "tool"),
     LIBRARY,
-    examples = ["--lib libwebkitgtk-6.0.so.4 --debug libwebkitgtk-6.0.so.4.debug", "--lib ./libwebkit.so paint=RenderLayer::paint"],
+    examples = ["probesh wkoffsets --lib libwebkitgtk-6.0.so.4 --debug libwebkitgtk-6.0.so.4.debug", "probesh wkoffsets --lib ./libwebkit.so paint=RenderLayer::paint"],
 )
 
 offsets = {}

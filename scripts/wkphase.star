@@ -11,7 +11,7 @@ args = parse_args(
     positional("words", "arm, measure or off; and how long to measure (12)", metavar = "WORD", repeated = True, required = False),
     RECORDING,
     usage = ["arm | measure [SECONDS] | off", "[SECONDS] --url URL | --from FILE | -- COMMAND..."],
-    examples = ["arm", "measure 20", "--url https://example.org"],
+    examples = ["probesh wkphase arm", "probesh wkphase measure 20", "probesh wkphase --url https://example.org"],
 )
 words = list(args.words)
 action = words.pop(0) if words and words[0] in ["arm", "measure", "off"] else None

@@ -69,7 +69,7 @@ func TestVerdictsAreAskedForOnlyWhenSilent(t *testing.T) {
 }
 
 // percentiles does what latency does, for so many calls with a return value.
-func percentiles(calls int) (*Trace, []int64) {
+func percentiles(calls int) *Trace {
 	b := NewBuilder()
 	r := Record{Probe: b.AddProbe(Probe{Name: "f"}), Thread: b.Thread(Thread{}), Frame: 1}
 	retval, random := []Value{IntValue(1000)}, rand.NewPCG(1, 2)
@@ -86,13 +86,13 @@ func percentiles(calls int) (*Trace, []int64) {
 		durations[i] = spans.Duration(i)
 	}
 	stats.Summarize(durations)
-	return trace, durations
+	return trace
 }
 
 func TestAnEventTakesUnder60Bytes(t *testing.T) {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
-	trace, _ := percentiles(250_000)
+	trace := percentiles(250_000)
 	runtime.ReadMemStats(&after)
 	// All that was allocated bounds the peak, whenever the collector runs.
 	if each := (after.TotalAlloc - before.TotalAlloc) / uint64(trace.Len()); each >= 60 {

@@ -43,7 +43,7 @@ RECORDING = [
     flag("url", "stop Epiphany, arm, and start it again on this page", metavar = "URL"),
     flag("settle", "wait S seconds before the window opens (5 with --url, else 0)", type = "seconds", metavar = "S"),
     flag("from", "analyse this recording instead", type = "path", metavar = "FILE", field = "recording"),
-    flag("save", "keep the recording", type = "path", metavar = "FILE"),
+    flag("save", "keep the recording", type = "output", metavar = "FILE"),
     LIMITS,
     trailing("command", "a program to launch once the probes are armed"),
 ]
@@ -118,8 +118,12 @@ def record(args, tool, seconds, arm_probes, offsets, buffer_kb = None):
 def window(args, seconds, until = None, fresh = False):
     """Lets the browser settle, and returns the next seconds of events."""
     settle = args.settle if args.settle != None else 5 if args.url else 0
-    if settle and read_trace(seconds = settle, until = until, fresh = fresh, check = False).interrupted:
-        exit(130)
+    if settle:
+        skipped = read_trace(seconds = settle, until = until, fresh = fresh, check = False)
+        if skipped.interrupted:
+            exit(130)
+        if until and not until.running and skipped.count():
+            void(skipped, "the program ended before the window opened; give a shorter --settle", [])
     return kept_if_asked(args, read_trace(seconds = seconds, until = until, fresh = fresh and not settle))
 
 def kept_if_asked(args, trace):

@@ -41,12 +41,15 @@ func (q *Query) Match(n *Name) Rank {
 }
 
 func (q *Query) isDisputed(n *Name) bool {
-	want, have := q.path.leaf(), n.Path.leaf()
-	if want.Args == "" || len(splitList(want.Params)) != len(splitList(have.Params)) {
+	if len(q.path) != len(n.Path) {
 		return false
 	}
 	bare := Query{path: slices.Clone(q.path), anchored: true}
-	bare.path[len(bare.path)-1].Params = have.Params
+	for i, have := range n.Path {
+		if want := &bare.path[i]; want.Args != "" && len(splitList(want.Params)) == len(splitList(have.Params)) {
+			want.Params = have.Params
+		}
+	}
 	return bare.matchPath(n) != NoMatch
 }
 

@@ -79,6 +79,7 @@ func TestRanks(t *testing.T) {
 		{"twice<char>", twiceInt, NoMatch},
 		{"int twice<int>(other)", twiceInt, Disputed},
 		{"twice<int>(char)", twiceInt, NoMatch},
+		{"main::{lambda()#1}::~shared_ptr()", "_ZZ4mainENUlvE_D2Ev", Complete},
 		{"malloc()", "malloc", Loose},
 		{"prog::meter::widen::h0123456789abcdef", legacyRust, Verbatim},
 		{"prog::meter::widen::hfedcba9876543210", legacyRust, NoMatch},

@@ -155,8 +155,8 @@ func cutBase(text string) (base, rest string) {
 	if strings.IndexByte("({<[", text[0]) >= 0 {
 		return cutGroup(text)
 	}
-	if text[0] == '~' {
-		base, rest = cutWord(trimSpace(text[1:]))
+	if name := trimSpace(text[1:]); text[0] == '~' && name != "" && name[0] != '~' {
+		base, rest = cutBase(name)
 		return "~" + base, rest
 	}
 	if base, rest = cutWord(text); base == "operator" {

@@ -55,8 +55,9 @@ func (q *Query) parsePath() {
 		// The name is not where it usually is, so only the whole text can match.
 		q.path = nil
 	}
+	text = strings.ReplaceAll(strings.ReplaceAll(text, " ::", "::"), ":: ", "::")
 	space := indexOutsideGroups(text, " ")
-	q.pasted = strings.Contains(text, ")::") || space > 0 && space < indexOutsideGroups(text, q.Leaf()+"<")
+	q.pasted = strings.Contains(text, ")::") || space > 0 && space < strings.LastIndex(text, q.Leaf())
 }
 
 // wrapsName recognises the end of "R (*f(int))(char)" or "R (&f())[4]", where

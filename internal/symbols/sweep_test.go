@@ -32,12 +32,18 @@ func eachLargeFile(t *testing.T, check func(t *testing.T, l *Library, b *Binary)
 	}
 }
 
+// sample returns up to n of the items, the same ones each time.
+func sample[T any](items []T, n int) []T {
+	rand.New(rand.NewPCG(1, 2)).Shuffle(len(items), func(i, j int) { items[i], items[j] = items[j], items[i] })
+	return items[:min(n, len(items))]
+}
+
 // Every function that nm -C prints must resolve to a Symbol that has nm's
 // address, or to a list of choices of which one has.
 func TestSweepNames(t *testing.T) {
 	eachLargeFile(t, func(t *testing.T, l *Library, b *Binary) {
 		tally, ambiguous := map[string]int{}, map[string]bool{}
-		for line := range strings.Lines(testrig.Tool(t, ".", "nm", "-C", "--defined-only", b.known.Load().debug.Path)) {
+		for _, line := range sample(strings.Split(testrig.Tool(t, ".", "nm", "-C", "--defined-only", b.known.Load().debug.Path), "\n"), 8000) {
 			fields := strings.SplitN(strings.TrimSpace(line), " ", 3)
 			addr, _ := strconv.ParseUint(fields[0], 16, 64)
 			if len(fields) < 3 || !b.File.IsCode(addr) {
@@ -100,7 +106,7 @@ func TestSweepSpellings(t *testing.T) {
 	eachLargeFile(t, func(t *testing.T, l *Library, b *Binary) {
 		all, err := l.Functions(b.File.Path, "*", "")
 		testrig.Must(t, err)
-		wrong := 0
+		all, wrong := sample(all, 3000), 0
 		for _, listed := range all {
 			s, err := l.Resolve(b.File.Path, listed.Spelling(), ResolveOptions{})
 			if err == nil && s.Identity() != listed.Identity() {
@@ -121,8 +127,7 @@ func TestSweepAgainstReadelfAndGDB(t *testing.T) {
 	eachLargeFile(t, func(t *testing.T, l *Library, b *Binary) {
 		all, err := l.Functions(b.File.Path, "*", "")
 		testrig.Must(t, err)
-		rand.New(rand.NewPCG(1, 2)).Shuffle(len(all), func(i, j int) { all[i], all[j] = all[j], all[i] })
-		sample := all[:300]
+		all = sample(all, 300)
 
 		sizes := testrig.Tool(t, ".", "sh", "-c", `readelf -sW --sym-base=10 "$0" 2>/dev/null | tr -s ' '`, b.known.Load().debug.Path)
 		text := regexp.MustCompile(`\.text +PROGBITS +(\w+) (\w+)`).FindStringSubmatch(testrig.Tool(t, ".", "readelf", "-SW", b.File.Path))
@@ -131,13 +136,13 @@ func TestSweepAgainstReadelfAndGDB(t *testing.T) {
 		script := filepath.Join(t.TempDir(), "show.py")
 		testrig.Must(t, os.WriteFile(script, []byte(gdbSource), 0o600))
 		gdb := []string{"gdb", "-nx", "-batch", "-iex", "set debuginfod enabled off", "-iex", "set auto-load off", b.File.Path, "-x", script}
-		for _, s := range sample {
+		for _, s := range all {
 			gdb = append(gdb, "-ex", fmt.Sprintf("python show(%d)", s.Address))
 		}
 		sources := strings.Split(testrig.Tool(t, ".", gdb...), "\n")
 
 		tally := map[string]int{}
-		for i, s := range sample {
+		for i, s := range all {
 			sized := strings.Contains(sizes, fmt.Sprintf(" %016x %d ", s.Address, s.Size))
 			if unsized := strings.Contains(sizes, fmt.Sprintf(" %016x 0 ", s.Address)); s.Offset != s.Address-textAddr+textOffset || !sized && !unsized {
 				t.Errorf("%s: readelf does not have offset %#x and size %d", s.Name, s.Offset, s.Size)

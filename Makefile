@@ -36,7 +36,7 @@ test-x86: .cache/guest-amd64/vmlinuz ## run the same on Debian's x86-64 kernel
 
 test-browser: ## trace a real Epiphany, as an unprivileged user
 	@tools/require browser
-	tools/go-test -tags browser ./e2e/browser
+	TALLY_SHOW=1 tools/go-test -tags browser ./e2e/browser
 
 test-install: dist ## check the .deb, and go install from a fresh clone
 	@tools/require install

@@ -16,10 +16,12 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -31,18 +33,21 @@ func TestMain(m *testing.M) { testrig.Main(m) }
 func TestEpiphany(t *testing.T) {
 	desk := testrig.NewDesk(t, testrig.DeskOptions{Manager: true})
 	testrig.Must(t, os.CopyFS(desk.Home, os.DirFS("testdata")))
+	testrig.Tool(t, desk.Home, "install", "-D", "settings.ini", ".config/glib-2.0/settings/keyfile")
 	desk.Give(t, desk.Home)
-	display, site := startDisplay(t, desk), serve(t, desk)
-	// Only the manager knows the display, as for someone who came in over ssh.
-	testrig.Must(t, desk.Command("systemctl", "--user", "set-environment", display).Run())
-	start(t, desk.Command("env", display, "systemd-run", "--user", "--scope", "--unit=app-gnome-org.gnome.Epiphany-1", "epiphany", site+"/page.html?first"))
+	site := serve(t, desk)
+	// Only the manager knows these, as for someone who came in over ssh.
+	desktop := []string{startDisplay(t, desk), "GSETTINGS_BACKEND=keyfile", fmt.Sprintf("DBUS_SESSION_BUS_ADDRESS=unix:path=/run/user/%d/bus", testrig.UserID)}
+	testrig.Must(t, desk.Command(append([]string{"systemctl", "--user", "set-environment"}, desktop...)...).Run())
+	start(t, desk.Command(slices.Concat([]string{"env"}, desktop,
+		[]string{"systemd-run", "--user", "--scope", "--unit=app-gnome-org.gnome.Epiphany-1", "epiphany", site + "/page.html?first"})...))
 	testrig.Await(t, "the first browser's page", func() bool {
 		_, err := os.Stat(filepath.Join(desk.Home, "first"))
 		return err == nil
 	})
 	probesh := func(t *testing.T, way string) testrig.Result {
 		result := testrig.Finish(t, desk.Command(testrig.Probesh(t), "frames.star", way, site+"/page.html?"+way))
-		fmt.Printf("$ probesh frames.star %s URL\n%s%s(exit status %d)\n", way, result.Stdout, result.Stderr, result.Status)
+		t.Logf("$ probesh frames.star %s URL\n%s%s(exit status %d)", way, result.Stdout, result.Stderr, result.Status)
 		return result
 	}
 
@@ -68,12 +73,15 @@ func TestEpiphany(t *testing.T) {
 }
 
 func start(t *testing.T, cmd *exec.Cmd) {
+	cmd.Stderr, cmd.WaitDelay = t.Output(), time.Second
 	testrig.Must(t, cmd.Start())
 	t.Cleanup(func() { _, _ = cmd.Process.Signal(syscall.SIGTERM), cmd.Wait() })
 }
 
 // startDisplay returns the variable that names a new X server.
 func startDisplay(t *testing.T, desk *testrig.Desk) string {
+	// Xvfb would make this folder the desk user's own.
+	testrig.Tool(t, "", "install", "-d", "-m", "1777", "/tmp/.X11-unix")
 	xvfb := desk.Command("Xvfb", "-displayfd", "1", "-screen", "0", "640x480x24", "-noreset")
 	out, err := xvfb.StdoutPipe()
 	testrig.Must(t, err)

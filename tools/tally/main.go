@@ -1,6 +1,7 @@
 // Tally reads `go test -json`, shows each package's result and the output of
 // failed tests, and counts. Unlike go test, it fails if a test was skipped or
-// none ran: a test that quietly cannot run protects nothing.
+// none ran: a test that quietly cannot run protects nothing. With
+// $TALLY_SHOW set, it shows the output of passed tests too.
 package main
 
 import (
@@ -68,6 +69,9 @@ func (t *tally) add(e event) {
 		t.endPackage(e)
 	case e.Action == "pass":
 		t.passed++
+		if os.Getenv("TALLY_SHOW") != "" {
+			t.show(id)
+		}
 		delete(t.pending, id)
 	case e.Action == "fail":
 		t.failed++

@@ -10,7 +10,7 @@ overloads = functions("libjavascriptcoregtk-4.1", "JSC::profiledCall*")
 [callback] = [f for f in overloads if "NakedPtr" in f.params[-1].type]
 arm(callback, name = "frame", control = True)
 
-launch(["epiphany", url], scope = "app-gnome-org.gnome.Epiphany", stderr = "/dev/null")
+launch(["epiphany", url], scope = "app-gnome-org.gnome.Epiphany", stdout = "/dev/null", stderr = "/dev/null")
 page = run(["timeout", "60", "sh", "-c", 'until [ -s "$0" ]; do sleep 0.1; done; cat "$0"', way])
 print("probe: %d calls" % read_trace().count("frame"))
 print("page: %s frames" % page.stdout)

@@ -1,5 +1,6 @@
 # Runs as root in a desk's new namespaces, furnishes them, and holds them open
-# until its standard input closes. desk.go sets the variables.
+# until its standard input closes. Then it kills all at the desk, even if the
+# test itself was killed. desk.go sets the variables.
 
 # An account and a sudoers file, mounted over the machine's own.
 mkdir "$desk/etc" "$desk/home"
@@ -46,4 +47,5 @@ chmod 755 /sys/fs/cgroup
 chown -R "$uid:$uid" /sys/fs/cgroup
 
 echo ready
-exec cat
+cat
+echo 1 >/sys/fs/cgroup/cgroup.kill

@@ -35,8 +35,9 @@ func TestArm64(t *testing.T) {
 	machine{"arm64", "aarch64-linux-gnu", "ttyAMA0", []string{"qemu-system-aarch64", "-M", "virt", "-cpu", "max,pauth-impdef=on"}}.test(t)
 }
 
+// With a host thread for each CPU, QEMU 7.2 has been seen to freeze this guest.
 func TestX86(t *testing.T) {
-	machine{"amd64", "x86_64-linux-gnu", "ttyS0", []string{"qemu-system-x86_64", "-cpu", "max"}}.test(t)
+	machine{"amd64", "x86_64-linux-gnu", "ttyS0", []string{"qemu-system-x86_64", "-accel", "tcg,thread=single", "-cpu", "max"}}.test(t)
 }
 
 // test boots once, and reports each script as a subtest. $VM_SUITE names a

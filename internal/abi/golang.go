@@ -14,7 +14,7 @@ func Go(arch elffile.Arch) Convention {
 		c.floatRegisters = 16
 	} else {
 		c.Arguments = []int{0, 3, 2, 5, 4, 8, 9, 10, 11}
-		c.floatRegisters = 15
+		c.floatRegisters, c.SecondResult = 15, 3
 	}
 	return c
 }

@@ -43,7 +43,9 @@ type Convention struct {
 	Arguments []int
 	// Result is the register for an integer or a pointer that is returned.
 	Result int
-	SP, FP int
+	// SecondResult has the rest of a result of two words.
+	SecondResult int
+	SP, FP       int
 	// EntryCFA is how far the caller's stack pointer, where the arguments on the
 	// stack begin, lies above the stack pointer at the entry.
 	EntryCFA int64
@@ -55,9 +57,9 @@ type Convention struct {
 // System returns the convention of C and C++.
 func System(arch elffile.Arch) Convention {
 	if arch == elffile.ARM64 {
-		return Convention{Arch: arch, Arguments: []int{0, 1, 2, 3, 4, 5, 6, 7}, SP: arm64SP, FP: 29, firstFloat: 64, floatRegisters: 8}
+		return Convention{Arch: arch, Arguments: []int{0, 1, 2, 3, 4, 5, 6, 7}, SecondResult: 1, SP: arm64SP, FP: 29, firstFloat: 64, floatRegisters: 8}
 	}
-	return Convention{Arch: arch, Arguments: []int{5, 4, 1, 2, 8, 9}, SP: 7, FP: 6, EntryCFA: 8, firstFloat: 17, floatRegisters: 8}
+	return Convention{Arch: arch, Arguments: []int{5, 4, 1, 2, 8, 9}, SecondResult: 1, SP: 7, FP: 6, EntryCFA: 8, firstFloat: 17, floatRegisters: 8}
 }
 
 // Name returns the kernel's name for one of the convention's registers.

@@ -71,6 +71,65 @@ func (f *Function) InLoop(addr uint64) bool {
 	return reached[at]
 }
 
+// FirstOf returns those of stops that a call can reach before any other of them.
+func (f *Function) FirstOf(stops []uint64) []uint64 {
+	entry, _ := f.Index(f.Entry)
+	return f.firstFrom([]int{entry}, stops)
+}
+
+// NextOf is FirstOf for what runs after the instructions at from.
+func (f *Function) NextOf(from, stops []uint64) []uint64 {
+	var pending []int
+	for _, addr := range from {
+		if at, exact := f.Index(addr); exact {
+			pending = f.successors(pending, at)
+		}
+	}
+	return f.firstFrom(pending, stops)
+}
+
+func (f *Function) firstFrom(pending []int, stops []uint64) (found []uint64) {
+	reached, switched := make([]bool, len(f.Insts)), false
+	for len(pending) > 0 {
+		i := pending[len(pending)-1]
+		pending = pending[:len(pending)-1]
+		switch inst := f.Insts[i]; {
+		case reached[i]:
+		case slices.Contains(stops, inst.Address):
+			found = append(found, inst.Address)
+		case inst.Kind == IndirectJump && !switched:
+			pending, switched = append(pending, f.orphanHeads()...), true
+		default:
+			pending = f.successors(pending, i)
+		}
+		reached[i] = true
+	}
+	return found
+}
+
+// orphanHeads returns the orphans that no orphan before them leads to.
+func (f *Function) orphanHeads() (heads []int) {
+	led := make([]bool, len(f.Insts))
+	for _, i := range f.orphans() {
+		if !led[i] {
+			heads = append(heads, i)
+			f.reach(led, []int{i})
+		}
+	}
+	return heads
+}
+
+// CallsPast returns the calls, tail calls too, from which the instruction at addr cannot run again.
+func (f *Function) CallsPast(addr uint64) (calls []Inst) {
+	for _, inst := range f.Insts {
+		leaves := inst.Kind == Call || inst.Kind == IndirectCall || inst.Kind == Jump && !f.Contains(inst.Target)
+		if leaves && len(f.NextOf([]uint64{inst.Address}, []uint64{addr})) == 0 {
+			calls = append(calls, inst)
+		}
+	}
+	return calls
+}
+
 // AfterStackCheck returns the first instruction past the stack check that
 // begins a Go function, or its entry if it has none. When the check fails, the
 // function has the runtime grow its stack, or yield, and starts again, so only

@@ -78,7 +78,7 @@ func newDecoder(event *schema.Event, batch *Batch) (*decoder, error) {
 	for i, s := range event.Slots {
 		d.slots[i] = slot{Slot: s, kind: kinds[s.Role]}
 		for _, v := range s.Values {
-			bound := value{Type: v.Type}
+			bound := value{Type: v.Type, length: find(v.Length)}
 			var ok bool
 			if bound.Field, ok = event.Format.Field(v.Field); !ok && v.Field != "" {
 				return nil, fmt.Errorf("it has no field %s", v.Field)
@@ -119,13 +119,18 @@ type value struct {
 	Field    tracefs.Field // with no name if the site lacks the value
 	Type     probe.Type
 	pointers []field
+	length   field // of a string that has no NUL
 }
 
 func (v *value) read(record []byte) trace.Value {
 	if v.Field.Name == "" {
 		return trace.Value{}
 	}
-	for _, pointer := range v.pointers {
+	pointers := v.pointers
+	if v.length.present() && len(pointers) > 0 && v.length.read(record) == 0 {
+		pointers = pointers[1:] // an empty string need not point anywhere
+	}
+	for _, pointer := range pointers {
 		if !isUserAddress(pointer.read(record)) {
 			return trace.Value{}
 		}
@@ -140,7 +145,13 @@ func (v *value) read(record []byte) trace.Value {
 	case !ok:
 		return trace.Value{}
 	}
-	data, _, _ = bytes.Cut(data, []byte{0})
+	if length := v.length.read(record); length > uint64(len(data)) {
+		return trace.StringValue(string(data) + "...")
+	} else if v.length.present() {
+		data = data[:length]
+	} else {
+		data, _, _ = bytes.Cut(data, []byte{0})
+	}
 	if v.Type.Size > 0 {
 		data = data[:min(len(data), v.Type.Size)]
 	}

@@ -23,6 +23,10 @@ func (c *Collector) take(s *stream) {
 	if d.frame.present() {
 		task, frame = d.task.read(record), d.frame.read(record)+uint64(slot.FrameOffset)-d.top.read(record)
 	}
+	if slot.Role == probe.Reset {
+		c.reset(t.callAt(&slot.Slot, task, frame))
+		return
+	}
 	if slot.Use != schema.Whole && t.isRepeat(&slot.Slot) || (slot.Opens || slot.Closes) && !c.pair(t, &slot.Slot, task, frame, d.caller.read(record)) {
 		return
 	}

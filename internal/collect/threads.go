@@ -50,6 +50,8 @@ type call struct {
 type openCall struct {
 	times  int32
 	caller uint64 // its return address, or 0
+	// pastLoop says that it cannot reach its entry again.
+	pastLoop bool
 }
 
 // isAbandoned says whether the frame now has another caller: an exception or a
@@ -156,23 +158,35 @@ func (t *thread) ReturnAddress(frame uint64) (uint64, bool) {
 	return address, ok
 }
 
+func (t *thread) callAt(slot *schema.Slot, task, frame uint64) call {
+	if task != 0 {
+		return call{slot.Probe, t.Image.PID, task, frame}
+	}
+	return call{slot.Probe, t.tid, task, frame}
+}
+
+// reset keeps the call open, since it may yet return.
+func (c *Collector) reset(key call) {
+	if open, ok := c.calls[key]; ok {
+		open.pastLoop = true
+		c.calls[key] = open
+	}
+}
+
 // pair keeps the open calls up to date, and says whether the record stands.
 func (c *Collector) pair(t *thread, slot *schema.Slot, task, frame, caller uint64) bool {
-	key := call{slot.Probe, t.tid, task, frame}
-	if task != 0 {
-		key.owner = t.Image.PID
-	}
+	key := t.callAt(slot, task, frame)
 	open := c.calls[key]
-	if t.isAbandoned(open, caller) {
+	if t.isAbandoned(open, caller) || slot.Opens && slot.Repeats && open.pastLoop {
 		open = openCall{}
 	}
 	switch {
 	case slot.Opens && slot.Repeats && open.times > 0:
 		return false
 	case slot.Opens:
-		c.calls[key] = openCall{open.times + 1, cmp.Or(open.caller, caller)}
+		c.calls[key] = openCall{times: open.times + 1, caller: cmp.Or(open.caller, caller)}
 	case open.times > 1:
-		c.calls[key] = openCall{open.times - 1, open.caller}
+		c.calls[key] = openCall{times: open.times - 1, caller: open.caller}
 	default:
 		delete(c.calls, key)
 		return open.times == 1 || !slot.OnlyOpen

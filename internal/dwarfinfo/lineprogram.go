@@ -19,6 +19,7 @@ type row struct {
 	address     uint64
 	file, line  uint32
 	view        uint32 // how many rows before it have its address
+	column      uint16
 	statement   bool
 	prologueEnd bool
 }
@@ -159,6 +160,7 @@ const (
 	lineAdvancePC      = 2
 	lineAdvanceLine    = 3
 	lineSetFile        = 4
+	lineSetColumn      = 5
 	lineNegateStmt     = 6
 	lineConstAddPC     = 8
 	lineFixedAdvancePC = 9
@@ -219,6 +221,8 @@ func (p *lineProgram) sequence() (rows []row) {
 			state.line += uint32(p.sleb())
 		case op == lineSetFile:
 			state.file = uint32(p.uleb())
+		case op == lineSetColumn:
+			state.column = uint16(p.uleb())
 		case op == lineNegateStmt:
 			state.statement = !state.statement
 		case op == lineConstAddPC:

@@ -51,6 +51,11 @@ type LinePlace struct {
 	Point
 	// Function is the instance that the line is part of. It is nil if no entry describes it.
 	Function *Function
+	// Column is 0 if the compiler gives none.
+	Column int
+	// Others are the line's further statements in the same instance. Each is
+	// either the rest of the line, or a copy that an optimiser has made of it.
+	Others []LinePlace
 }
 
 // AddressesOfLine returns, by address, where a line begins in each instance of
@@ -65,17 +70,17 @@ func (d *Data) AddressesOfLine(file string, line int) ([]LinePlace, error) {
 			found = append(found, u.statements(path.Clean(file), line, nearest)...)
 		}
 		slices.SortStableFunc(found, func(a, b statement) int { return cmp.Compare(a.Address, b.Address) })
-		seen := map[die]bool{}
-		for _, s := range found {
-			if s.Line != nearest[s.File] || len(places) > 0 && places[len(places)-1].Address == s.Address {
-				continue
-			}
+		found = slices.DeleteFunc(found, func(s statement) bool { return s.Line != nearest[s.File] })
+		seen := map[die]int{}
+		for _, s := range slices.CompactFunc(found, func(a, b statement) bool { return a.Address == b.Address }) {
 			scope := s.scope()
-			if scope.exists() && seen[scope] {
+			if at, ok := seen[scope]; ok {
+				s.Function = places[at].Function
+				places[at].Others = append(places[at].Others, s.LinePlace)
 				continue
 			}
-			if seen[scope] = true; scope.exists() {
-				s.Function = newFunction(scope)
+			if scope.exists() {
+				seen[scope], s.Function = len(places), newFunction(scope)
 			}
 			places = append(places, s.LinePlace)
 		}
@@ -83,6 +88,23 @@ func (d *Data) AddressesOfLine(file string, line int) ([]LinePlace, error) {
 			check(ErrNotFound)
 		}
 		return places
+	})
+}
+
+// Earlier returns where the function has statements of the lines above this
+// one. Code that passes such a point and comes back has gone round a loop.
+func (p LinePlace) Earlier() ([]Point, error) {
+	return query(p.Function.data(), func() (points []Point) {
+		u, from := p.Function.die.unit, p.Function.die.declaredAt().Line
+		for _, part := range p.Function.Host.Ranges {
+			for _, r := range u.rowsAt(part.Low) {
+				above := from <= int(r.line) && int(r.line) < p.Line
+				if above && r.statement && part.Low <= r.address && r.address < part.High && u.lines.fileName(uint64(r.file)) == p.File {
+					points = append(points, Point{r.address, uint64(r.view)})
+				}
+			}
+		}
+		return points
 	})
 }
 
@@ -120,7 +142,7 @@ func (u *unit) statements(file string, line int, nearest map[string]int) (found 
 			at := Position{t.files[r.file], int(r.line)}
 			if best, ok := nearest[at.File]; !ok || at.Line <= best {
 				nearest[at.File] = at.Line
-				found = append(found, statement{LinePlace{Position: at, Point: Point{r.address, uint64(r.view)}}, u})
+				found = append(found, statement{LinePlace{Position: at, Point: Point{r.address, uint64(r.view)}, Column: int(r.column)}, u})
 			}
 		}
 	}

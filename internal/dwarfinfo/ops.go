@@ -20,7 +20,7 @@ const (
 	OpImplicitValue               // the object is Bytes
 	OpEntryValue                  // pushes what Inner gave when the function was entered
 	OpTruncate                    // keeps the low Value bits, as an unsigned number
-	OpImplicitPointer
+	OpElided                      // the object, or what it is worked out from, exists only in the source
 	OpThreadLocal
 	OpCFA
 	OpStackValue
@@ -69,6 +69,7 @@ const (
 	dwImplicitPointer, dwEntryValue       = 0xa0, 0xa3
 	dwGNUImplicitPointer, dwGNUEntryValue = 0xf2, 0xf3
 	dwConvert, dwGNUConvert               = 0xa8, 0xf7
+	dwGNUParameterRef                     = 0xfa
 )
 
 // expression decodes an attribute that is a block.
@@ -142,7 +143,10 @@ func (u *unit) readOp(c *cursor, code uint8, depth int) Op {
 	case dwImplicitPointer, dwGNUImplicitPointer:
 		c.skip(uint64(formRefAddr.size(u.encoding)))
 		c.sleb()
-		return Op{Code: OpImplicitPointer}
+		return Op{Code: OpElided}
+	case dwGNUParameterRef:
+		c.skip(4)
+		return Op{Code: OpElided}
 	case dwConvert, dwGNUConvert:
 		offset := c.uleb()
 		if offset == 0 { // the type of an address

@@ -43,7 +43,10 @@ func (f *Function) Unoptimised() (bool, error) {
 				return false
 			case !place.present() || e.tag() != dwarf.TagVariable && e.tag() != dwarf.TagFormalParameter:
 			case !place.isBlock():
-				return false
+				// LLVM follows the pointer to a large value from place to place, at any level.
+				if f.ByGCC() || !place.staysInMemory() {
+					return false
+				}
 			case e.tag() == dwarf.TagFormalParameter:
 				if ops := place.expression(); len(ops) > 0 && ops[0].Code == OpRegister {
 					return false
@@ -52,6 +55,19 @@ func (f *Function) Unoptimised() (bool, error) {
 		}
 		return true
 	})
+}
+
+// staysInMemory reports whether each location of a list is an address that a
+// register gives, directly or through a saved pointer.
+func (v value) staysInMemory() (stays bool) {
+	for _, expression := range v.locationList().entries() {
+		ops := v.unit.readOps(expression, 0)
+		stays = len(ops) > 0 && ops[0].Code == OpRegisterPlus && (len(ops) == 1 || len(ops) == 2 && ops[1].Code == OpDeref)
+		if !stays {
+			break
+		}
+	}
+	return stays
 }
 
 // builtToOptimise goes by GCC's record of its options, and by the promise to

@@ -236,3 +236,8 @@ func (t *Type) IsScalar() bool {
 	}
 	return false
 }
+
+// Unaliased returns a struct's own name, whatever typedef it was reached by.
+func (t *Type) Unaliased() (string, error) {
+	return query(t.die.unit.object().data, t.die.qualifiedName)
+}

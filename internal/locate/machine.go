@@ -48,8 +48,6 @@ func evaluatePiece(ops []dwarfinfo.Op, f frame) piece {
 	switch last := ops[len(ops)-1]; last.Code {
 	case dwarfinfo.OpImplicitValue:
 		return piece{storage: inBytes, bytes: last.Bytes}
-	case dwarfinfo.OpImplicitPointer:
-		return piece{why: errOptimisedOut}
 	case dwarfinfo.OpRegister:
 		held, ops = inWord, []dwarfinfo.Op{{Code: dwarfinfo.OpRegisterPlus, Register: last.Register}}
 	case dwarfinfo.OpStackValue:
@@ -89,6 +87,8 @@ func (m *machine) step(op dwarfinfo.Op) error {
 			return errors.New("nothing holds it here any more; fetch it at the function's entry")
 		}
 		return push(m.frame.register(op.Inner[0].Register))
+	case dwarfinfo.OpElided:
+		return errOptimisedOut
 	case dwarfinfo.OpThreadLocal:
 		return errThreadLocal
 	}

@@ -31,6 +31,9 @@ func (s *Scope) Fetch(request fetch.Request) (probe.Fetch, error) {
 			return probe.Fetch{}, err
 		}
 	}
+	if result, counted, err := o.countedText(request.Type); counted {
+		return result, err
+	}
 	if request.Type != nil {
 		return o.as(*request.Type)
 	}
@@ -121,9 +124,6 @@ func partHint(e *fetch.Expr, t *dwarfinfo.Type) string {
 	case dwarfinfo.Array:
 		return fmt.Sprintf("fetch an element, as in %s[0]", e.Tight())
 	case dwarfinfo.Struct:
-		if t.String() == "string" {
-			return fmt.Sprintf("a Go string has no NUL for the kernel to stop at, so fetch %[1]s.len, or a byte as in %[1]s.str[0]", e.Tight())
-		}
 		layout, err := t.Layout()
 		for i := 0; err == nil && i < len(layout.Members); i++ {
 			if m := layout.Members[i]; m.Name != "" && !m.Static && !strings.HasPrefix(m.Name, "_vptr") {
@@ -175,6 +175,11 @@ func (s *Scope) typedRetval(f *dwarfinfo.Function, register fetch.Operand) (prob
 		s.warnf("the optimiser may have dropped the result of %s if no caller uses it, and retval then means nothing", s.name().Symbol)
 	}
 	o := valued(register, t)
+	if f.Language == dwarfinfo.Go || f.Language == dwarfinfo.Rust {
+		if result, counted, err := s.resultPair(t).countedText(nil); counted && t.Size == 16 {
+			return result, err
+		}
+	}
 	if t.Kind == dwarfinfo.Reference && t.Elem.IsScalar() {
 		if o, err = o.followed(); err != nil {
 			return probe.Fetch{}, err

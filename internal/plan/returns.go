@@ -46,7 +46,35 @@ func (p *placer) placeReturns(starts []start) error {
 	}
 	// The variants of one function may run each other's code.
 	p.sites = append(p.sites[:len(starts)], distinct(p.sites[len(starts):], len(starts) > 1)...)
+	// Where one entry hands over to another, reaching that need not be a new call.
+	if !slices.ContainsFunc(starts, func(s start) bool { return s.Entry.Reentered }) {
+		for _, c := range p.calls {
+			p.placeResets(c)
+		}
+	}
 	return nil
+}
+
+// placeResets keeps a call that never returns from hiding the next one, which
+// would look like a further pass of its loop.
+func (p *placer) placeResets(c call) {
+	if !p.sites[c.site].Repeats {
+		return
+	}
+	f, err := p.program.FunctionAt(c.probed)
+	if err != nil {
+		return
+	}
+	if c.Address != c.Entry.Address { // the prologue runs once a call
+		p.sites = append(p.sites, probe.Site{Offset: p.offsetOf(c.Entry.Address), Role: probe.Reset, Frame: p.bareFrame(c.start)})
+		return
+	}
+	// A loop with no prologue calls nothing, so only a call after it can throw.
+	for _, inst := range f.CallsPast(c.probed) {
+		if row, ok := p.sym.Binary.Frames().RowAt(inst.Address); ok && row.CFA.Expression == "" && !inst.Refused() {
+			p.sites = append(p.sites, probe.Site{Offset: p.offsetOf(inst.Address), Role: probe.Reset, Frame: p.frameBy(c.start, row.CFA)})
+		}
+	}
 }
 
 func (p *placer) placeEnds(c call) error {

@@ -11,7 +11,14 @@ type Fetch struct {
 	// from the program's data and may be bad. The kernel does not mark a
 	// numeric fetch that faults, so the session checks the pointer itself.
 	Pointer string `json:",omitempty"`
+	// Length fetches the number of bytes in a String that has no NUL at its end,
+	// as in Go and Rust. The first CountedBytes of those are recorded.
+	Length string `json:",omitempty"`
 }
+
+// CountedBytes is how much is copied for a string that has a Length. The kernel
+// cannot take the amount from the program, and allows an event 3 KiB.
+const CountedBytes = 256
 
 // Kind is how fetched bytes are to be read.
 type Kind uint8
@@ -23,7 +30,7 @@ const (
 	Float
 	Bool
 	Pointer // an unsigned number that people read in hexadecimal
-	String  // ends at a NUL
+	String  // ends at a NUL, unless its Fetch has a Length
 )
 
 // Type is the type of a fetched value.

@@ -25,6 +25,9 @@ const (
 	Entry  Role = iota // a call begins
 	Return             // a call ends
 	Hit                // a place that is not a function's boundary
+	// Reset records no event. It shows that the next hit of a site that Repeats
+	// is a new call, even if an exception or a longjmp has ended the last.
+	Reset
 )
 
 // Site is one breakpoint.
@@ -65,3 +68,6 @@ type Frame struct {
 	// frame address.
 	Top string `json:",omitempty"`
 }
+
+// Counts reports whether reaching a site with this role is a call or a hit.
+func (r Role) Counts() bool { return r == Entry || r == Hit }

@@ -70,7 +70,7 @@ func translateFilter(text string, plan *probe.Plan) (filter, error) {
 
 func argFetches(plan *probe.Plan, index int) (fetches []probe.Fetch) {
 	for _, site := range plan.Sites {
-		if site.Role != probe.Return {
+		if site.Role.Counts() {
 			fetches = append(fetches, site.Args[index])
 		}
 	}
@@ -90,6 +90,8 @@ func unfilterable(fetch probe.Fetch) string {
 	switch {
 	case fetch.Expr == "":
 		return "which some of the function's entries do not have"
+	case fetch.Length != "":
+		return "a string with no NUL at its end"
 	case fetch.Type.Kind == probe.Float:
 		return "which is a float"
 	case fetch.Type.Kind == probe.Signed && fetch.Type.Bits != 0:

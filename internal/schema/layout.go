@@ -88,6 +88,11 @@ func (l *Layout) addSite(spec *Spec, index int, filter filter, t traits) {
 	slot := Slot{Probe: spec.Key, Site: index, Role: site.Role, FrameOffset: site.Frame.Offset}
 	var row row
 	row.frame(site.Frame)
+	if site.Role == probe.Reset {
+		row.caller(spec, site, false)
+		l.place(spec, site, slot, row, "")
+		return
+	}
 	labels, fetches, condition := spec.Plan.Labels, site.Args, ""
 	if site.Role == probe.Return {
 		slot.Closes, slot.OnlyOpen = t.remembered, site.Shared || filter.onEntries()
@@ -109,7 +114,7 @@ func (l *Layout) addSite(spec *Spec, index int, filter filter, t traits) {
 		inPlace := site.Frame.Base == spec.EntryFrame.Base && site.Frame.Offset == spec.EntryFrame.Offset
 		row.caller(spec, site, t.remembered && inPlace || slices.Contains(t.noted, site.Offset))
 	}
-	hasStrings := slices.ContainsFunc(fetches, func(f probe.Fetch) bool { return f.Type.Kind == probe.String && f.Expr != "" })
+	hasStrings := slices.ContainsFunc(fetches, func(f probe.Fetch) bool { return isOpenEnded(f) && f.Expr != "" })
 	if hasStrings && slot.Use == Whole && (condition == "" || !filter.onStrings) {
 		spare := slot
 		spare.Use, slot.Use = Spare, Preferred
@@ -132,7 +137,7 @@ func (l *Layout) addNote(spec *Spec, index int) {
 }
 
 func (l *Layout) place(spec *Spec, site *probe.Site, slot Slot, row row, filter string) {
-	if site.Role != probe.Return && slot.Use != Note {
+	if site.Role.Counts() && slot.Use != Note {
 		row.stack(spec.Registers)
 	}
 	var signature strings.Builder

@@ -21,6 +21,8 @@ const (
 	// The kernel copies arrays of up to 64 words, and allows an event 3 KiB of
 	// fields. The copy of the stack gets what the others leave.
 	pieceWords, eventWords = 64, 3072 / 8
+	// countedType holds probe.CountedBytes.
+	countedType = word + "[32]"
 )
 
 func (r *row) add(name, kernelType, fetch string) {
@@ -57,6 +59,11 @@ func (r *row) stack(registers []string) {
 		r.add(RegisterField+strconv.Itoa(i), word, register)
 	}
 	words := eventWords - len(r.fields) - 4 // the kernel's own fields, and SiteField
+	for _, field := range r.fields {
+		if field.Type == countedType {
+			words -= probe.CountedBytes / 8
+		}
+	}
 	for i := 0; i*pieceWords < words; i++ {
 		piece := fmt.Sprintf("%s[%d]", word, min(pieceWords, words-i*pieceWords))
 		r.add(StackField+strconv.Itoa(i), piece, fmt.Sprintf("+%d(%%sp)", i*pieceWords*8))
@@ -71,11 +78,17 @@ func (r *row) values(labels []string, fetches []probe.Fetch, withStrings bool) [
 	values := make([]Value, len(fetches))
 	pointerFields := map[string]string{}
 	for i, fetch := range fetches {
-		if fetch.Expr == "" || fetch.Type.Kind == probe.String && !withStrings {
+		if fetch.Expr == "" || isOpenEnded(fetch) && !withStrings {
 			continue
 		}
 		values[i] = Value{Field: fieldName(labels[i], i), Type: fetch.Type}
-		r.add(values[i].Field, kernelType(fetch.Type), fetch.Expr)
+		if fetch.Length == "" {
+			r.add(values[i].Field, kernelType(fetch.Type), fetch.Expr)
+		} else {
+			values[i].Length = "_len" + strconv.Itoa(i)
+			r.add(values[i].Field, countedType, fetch.Expr)
+			r.add(values[i].Length, word, fetch.Length)
+		}
 		for pointer := fetch.Pointer; pointer != "" && pointer != "%sp"; pointer = operandOf(pointer) {
 			if pointerFields[pointer] == "" {
 				pointerFields[pointer] = "_via" + strconv.Itoa(len(pointerFields))
@@ -85,6 +98,11 @@ func (r *row) values(labels []string, fetches []probe.Fetch, withStrings bool) [
 		}
 	}
 	return values
+}
+
+// isOpenEnded says whether a value takes as much of its record as it likes.
+func isOpenEnded(fetch probe.Fetch) bool {
+	return fetch.Type.Kind == probe.String && fetch.Length == ""
 }
 
 // operandOf returns the x of "+8(x)", or "" if expr follows no pointer.

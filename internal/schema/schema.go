@@ -93,9 +93,11 @@ type Value struct {
 	// Field is empty if the site has no such value.
 	Field string
 	Type  probe.Type
+	// Length is the field that says how many of a string's bytes count, if any does.
+	Length string `json:",omitempty"`
 	// Pointers are the fields of the pointers that were followed to reach it.
 	Pointers []string `json:",omitempty"`
 }
 
 // Counts says whether the kernel's hit count for the site is one of calls.
-func (s *Slot) Counts() bool { return s.Role != probe.Return && (s.Use == Whole || s.Use == Preferred) }
+func (s *Slot) Counts() bool { return s.Role.Counts() && (s.Use == Whole || s.Use == Preferred) }

@@ -63,7 +63,7 @@ func (p *Probe) Offsets() []uint64 {
 	var offsets []uint64
 	if p.Spec.Plan != nil {
 		for _, site := range p.Spec.Plan.Sites {
-			if site.Role != probe.Return {
+			if site.Role.Counts() {
 				offsets = append(offsets, site.Offset)
 			}
 		}

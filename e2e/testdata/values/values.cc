@@ -52,7 +52,31 @@ struct Both : Left, Right { int right(int n) override; };
 //: Both::right {"n": [4, 5]}
 __attribute__((noinline)) int Both::right(int n) { return sink = n + pad; }
 
+// An exception ends the second call, which must not hide the third.
+APART int fail() { return sink ? throw 0 : 0; }
+//: wind {"n": [8, 14, 18], "retval": [5, 15]}
+APART int wind(int n) {
+    do {
+        if (n == 12) throw n;
+        sink = --n;
+    } while (sink % 5);
+    return n;
+}
+//: unwind {"n": [8, 14, 18], "retval": [5, 15]}
+APART int unwind(int n) {
+    do {
+        if (n == 12) return fail();
+        sink = --n;
+    } while (sink % 5);
+    return n;
+}
+
 int main() {
+    for (volatile int i = 0; i < 3; i = i + 1) {
+        const int starts[] = {8, 14, 18};
+        try { sink = wind(starts[i]); } catch (int) {}
+        try { sink = unwind(starts[i]); } catch (int) {}
+    }
     escape = &geo::depth, escape = &geo::Box::made;
     geo::Box box(6);
     escape = &box;

@@ -16,7 +16,8 @@ var (
 
 //: main.(*server).handle {"s.port": [8080], "s.at.y": [-2], "name.len": [3], "name.str[1]": [98], "p.y": [4], "ok": [true], "list.len": [2], "list.array[1]": [6], "retval": [-9]}
 //: main.(*server).handle {"limit": [-12], "main.limit": [-12], "arg2": [3]}
-//! main.(*server).handle {"name": "Go string", "ratio": "floating-point"}
+//: main.(*server).handle {"name": ["abc"]}
+//! main.(*server).handle {"ratio": "floating-point"}
 //
 //go:noinline
 func (s *server) handle(name string, ratio float64, p point, ok bool, list []int) (int16, error) {
@@ -39,7 +40,15 @@ func awkward(unused int, _ int, table [2]int, moved int, last uint8) bool {
 //go:noinline
 func widest[T any](value T) T { return value }
 
+//: main.cut {"text": ["a\u0000b", ""], "raw:string": ["xy", ""], "*held": ["a\u0000b", null], "retval": ["a\u0000", ""]}
+//
+//go:noinline
+func cut(text string, raw []byte, held *string) string { return text[:len(raw)] }
+
 func main() {
+	text := "a\x00bc"[:3]
+	cut(text, []byte("xyz")[:2], &text)
+	cut("", nil, nil)
 	s := &server{8080, point{1, -2}}
 	_, _ = s.handle("abc", 0.5, point{3, 4}, true, []int{5, 6})
 	awkward(1, 9, [2]int{2, 3}, 4, 5)

@@ -6,7 +6,10 @@ args = parse_args(
     positional("file", "a library or program", type = "path"),
     positional("patterns", "function names, or globs", metavar = "PATTERN", repeated = True),
     TRACING,
-    examples = ["libc malloc free -- ls /", "libssl 'SSL_*' --pid 1234 --seconds 10"],
+    examples = [
+        "probesh count libc malloc free -- ls /",
+        "probesh count libssl 'SSL_*' --pid 1234 --seconds 10",
+    ],
 )
 prepare(args)
 

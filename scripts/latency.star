@@ -10,7 +10,10 @@ args = parse_args(
     positional("file", "a library or program", type = "path"),
     positional("functions", "the functions to time", metavar = "FUNCTION", repeated = True),
     TRACING,
-    examples = ["libc malloc -- du -sh /usr/share", "./server Server::handle --pid 1234 --seconds 10"],
+    examples = [
+        "probesh latency libc malloc -- du -sh /usr/share",
+        "probesh latency ./server Server::handle --pid 1234 --seconds 10",
+    ],
 )
 prepare(args)
 arm(list(set([find(args, name) for name in args.functions])), ret = True, everywhere = args.all)

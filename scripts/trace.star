@@ -13,7 +13,10 @@ args = parse_args(
     flag("stack", "show the callers"),
     flag("filter", "only calls that meet a condition, such as 'size > 4096'", metavar = "CONDITION"),
     TRACING,
-    examples = ["libc open '+0(arg0):string' --retval -- cat /etc/hostname", "./server Server::handle '$params' --pid 1234"],
+    examples = [
+        "probesh trace libc open '+0(arg0):string' --retval -- cat /etc/hostname",
+        "probesh trace ./server Server::handle '$params' --pid 1234",
+    ],
 )
 prepare(args)
 probe = arm(find(args, args.function), args = args.values, retval = args.retval, stack = args.stack, filter = args.filter, everywhere = args.all)

@@ -3,7 +3,7 @@
 With no --url, command or --from, it attaches to the running WebKitWebProcess.
 """
 
-load("lib/webkit.star", "RECORDING", "SIZE_ARGUMENT", "frames_of", "record", "size_parameter", "void")
+load("lib/webkit.star", "RECORDING", "SIZE_ARGUMENT", "frames_of", "record", "size_parameter", "size_register", "void")
 
 args = parse_args(
     positional("seconds", "how long to measure", type = "seconds", default = 3),
@@ -16,8 +16,8 @@ def arm_probes(symbols):
     for name, sym in symbols.items():
         if args.offsets:
             base = "arg%d" % SIZE_ARGUMENT[name]
-        else:  # DWARF says where a parameter is; without it, they follow `this` in order
-            base = "$param%d" % size_parameter(sym) if sym.source else "arg%d" % (size_parameter(sym) + 1)
+        else:
+            base = "$param%d" % size_parameter(sym) if sym.source else "arg%d" % size_register(sym)
         w, h = ("+0(%s):s32", "+4(%s):s32") if name == "acq" else ("+8(%s):f32", "+12(%s):f32")
         arm(sym, name = name, args = {"w": w % base, "h": h % base})
 

@@ -4,7 +4,7 @@ Run it on a copy of the device's library and its debug file. It needs no root,
 and the library may be of another architecture. The result is a line for `eval`.
 """
 
-load("lib/webkit.star", "EVENTS", "LIBRARY", "SIZE_ARGUMENT", "find", "pairs", "size_parameter")
+load("lib/webkit.star", "EVENTS", "LIBRARY", "SIZE_ARGUMENT", "find", "pairs", "size_register")
 
 args = parse_args(
     positional("functions", "events of your own, in place of the tool's", metavar = "NAME=FUNCTION", repeated = True, required = False),
@@ -19,9 +19,9 @@ for name, function in (pairs(args.functions, "style=Document::resolveStyle") or 
     offsets[name] = hex(sym.offset)
     if len(sym.sites) > 1:
         warn("%s has %d entries, and one offset catches the calls of only one" % (sym.name, len(sym.sites)))
-    if args.tool == "webdraws" and name in SIZE_ARGUMENT and size_parameter(sym) + 1 != SIZE_ARGUMENT[name]:
+    if args.tool == "webdraws" and name in SIZE_ARGUMENT and size_register(sym) != SIZE_ARGUMENT[name]:
         warn("%s has its size in arg%d, but webdraws --offsets reads arg%d; leave it out, or use --debug on the device" %
-             (name, size_parameter(sym) + 1, SIZE_ARGUMENT[name]))
+             (name, size_register(sym), SIZE_ARGUMENT[name]))
 
 if args.json:
     print(json.encode(offsets))

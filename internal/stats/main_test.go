@@ -1,12 +1,9 @@
 package stats
 
 import (
-	"flag"
 	"testing"
+
+	"probesh/internal/testrig"
 )
 
-// TestMain makes the property tests repeatable. -rapid.seed=0 tries new cases.
-func TestMain(m *testing.M) {
-	_ = flag.Set("rapid.seed", "1")
-	m.Run()
-}
+func TestMain(m *testing.M) { testrig.Main(m) }

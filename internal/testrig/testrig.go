@@ -8,6 +8,7 @@ package testrig
 
 import (
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -25,6 +26,9 @@ func Main(m *testing.M) {
 	if err := prepare(); err != nil {
 		fmt.Fprintln(os.Stderr, "testrig:", err)
 		os.Exit(1)
+	}
+	if seed := flag.Lookup("rapid.seed"); seed != nil {
+		_ = seed.Value.Set("1") // property tests are repeatable; -rapid.seed=0 tries new cases
 	}
 	code := m.Run()
 	_ = os.RemoveAll(scratch)

@@ -78,6 +78,14 @@ def size_parameter(sym):
     found = [i for i, p in enumerate(sym.params) if wanted in p.type and "&" in p.type]
     return found[0] if found else fail("%s takes no %s const&; this WebKit needs a changed webdraws" % (sym.spelling, wanted))
 
+def size_register(sym):
+    """Returns the N of the argN that holds that parameter, going by the signature alone."""
+    earlier = [p.type for p in sym.params[:size_parameter(sym)] if p.type not in ["float", "double"]]
+    for name in earlier:  # of what WebKit passes by value, enums and OptionSets take one integer register
+        if name[-1] not in "&*" and [word for word in ["Float", "Rect", "Matrix", "std::"] if word in name]:
+            fail("cannot tell where %s has its size, after a %s; give --debug a file with debug information" % (sym.name, name))
+    return 1 + len(earlier)  # `this` is arg0
+
 def symbols(args, tool, offsets):
     """Returns a dict from each of a tool's events to its Symbol."""
     if offsets:

@@ -22,10 +22,10 @@ using Flags = WTF::OptionSet<TextureMapperFlags>;
 struct TextureMapper {
     void drawTexture(const BitmapTexture&, const FloatRect&, const TransformationMatrix&, float opacity);
     void drawTexture(unsigned texture, Flags, const FloatRect&, const TransformationMatrix&, float opacity);
-    // Later versions of WebKit put flags before this one's rectangle.
+    // Later versions of WebKit put flags before this one's rectangle. The float takes no integer register.
 #ifdef LATER
-#define YUV_PARAMETERS const std::array<unsigned, 2>&, bool, const std::array<float, 16>&, Flags, const FloatRect&
-#define YUV_ARGUMENTS(rect) {}, false, {}, {}, rect
+#define YUV_PARAMETERS const std::array<unsigned, 2>&, bool, const std::array<float, 16>&, float, Flags, const FloatRect&
+#define YUV_ARGUMENTS(rect) {}, false, {}, 1, {}, rect
 #else
 #define YUV_PARAMETERS const std::array<unsigned, 2>&, bool, const std::array<float, 16>&, const FloatRect&
 #define YUV_ARGUMENTS(rect) {}, false, {}, rect

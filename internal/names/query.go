@@ -102,6 +102,12 @@ func (q *Query) Singles(n *Name) bool {
 // Leaf returns the function's own name, without its scopes.
 func (q *Query) Leaf() string { return q.path.Leaf() }
 
+// LeafIsCertain reports whether every match has the query's Leaf. That is not
+// so with a suffix, a lambda, or a description such as "TLS init function for x".
+func (q *Query) LeafIsCertain() bool {
+	return q.Leaf() != "" && !strings.ContainsAny(q.Symbol, ".{") && !strings.Contains(q.text, " for ")
+}
+
 // Templated reports whether the query gives template arguments, and so names
 // only some instances.
 func (q *Query) Templated() bool { return q.path.Templated() && !q.AllInstances() }

@@ -105,7 +105,7 @@ const scansPerIndex = 100
 // look-ups. After many, an index keeps their total time linear.
 func (c *catalog) named(q *names.Query) iter.Seq[row] {
 	needles := q.Needles()
-	if c.scans.Add(1) > scansPerIndex && q.Leaf() != "" && !strings.ContainsAny(q.Symbol, ".{") {
+	if c.scans.Add(1) > scansPerIndex && q.LeafIsCertain() {
 		return slices.Values(slices.DeleteFunc(slices.Clone(c.byLeaf().find(q.Leaf())), func(r row) bool { return r.lacks(needles) }))
 	}
 	return func(yield func(row) bool) {

@@ -141,7 +141,7 @@ func TestSweepAgainstReadelfAndGDB(t *testing.T) {
 		}
 		sources := strings.Split(testrig.Tool(t, ".", gdb...), "\n")
 
-		tally := map[string]int{}
+		tally, optimisedAtLink := map[string]int{}, strings.Contains(sizes, ".lto_priv.")
 		for i, s := range all {
 			sized := strings.Contains(sizes, fmt.Sprintf(" %016x %d ", s.Address, s.Size))
 			if unsized := strings.Contains(sizes, fmt.Sprintf(" %016x 0 ", s.Address)); s.Offset != s.Address-textAddr+textOffset || !sized && !unsized {
@@ -150,13 +150,19 @@ func TestSweepAgainstReadelfAndGDB(t *testing.T) {
 				tally["as readelf"]++
 			}
 			position, err := s.Source()
-			switch ours := fmt.Sprintf("%s:%d", filepath.Base(position.File), position.Line); sources[i] {
-			case "":
+			// gdb keeps 16 bits of a line, and names the wrong file after link-time optimisation.
+			file, line, _ := strings.Cut(sources[i], ":")
+			switch {
+			case sources[i] == "":
 				tally["gdb has no source"]++
-			case ours:
-				tally["as gdb"]++
+			case strings.HasPrefix(s.Name, "_GLOBAL__") || strings.Contains(s.Name, "{lambda"):
+				tally["no heading to agree on"]++
+			case line != strconv.Itoa(position.Line%(1<<16)) || file != filepath.Base(position.File) && !optimisedAtLink:
+				t.Errorf("%s: source %s (%v), and gdb has %s", s.Name, position, err, sources[i])
+			case file != filepath.Base(position.File):
+				tally["gdb's line"]++
 			default:
-				t.Errorf("%s: source %s (%v), and gdb has %s", s.Name, ours, err, sources[i])
+				tally["gdb's file and line"]++
 			}
 		}
 		t.Log(tally)

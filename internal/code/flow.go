@@ -164,3 +164,14 @@ func (f *Function) restartsAfterCall(addr uint64) bool {
 	}
 	return false
 }
+
+// PastPadding returns the first instruction from addr on that does something.
+func (p *Program) PastPadding(addr uint64) uint64 {
+	for {
+		inst, err := p.InstAt(addr)
+		if err != nil || !inst.has(padding) {
+			return addr
+		}
+		addr = inst.End()
+	}
+}

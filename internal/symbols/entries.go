@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"probesh/internal/code"
 	"probesh/internal/names"
@@ -198,25 +197,4 @@ func (b *Binary) findSelections() map[uint64][]*candidate {
 		}
 	}
 	return selections
-}
-
-// warnOfIFUNC says what an IFUNC's entries see besides its own calls, or miss.
-func (c *catalog) warnOfIFUNC(f *function, s *Symbol) {
-	if !slices.ContainsFunc(f.symbols, (*candidate).isIFUNC) {
-		return
-	}
-	if leaf := strings.TrimLeft(f.name().Text, "_"); leaf == "time" || leaf == "gettimeofday" {
-		c.library.warn("%s normally runs in the kernel's vDSO, which cannot be probed; only its fallback in %s is, so probe its callers", s.Name, c.File.Path)
-	}
-	var others []string
-	for _, e := range s.Entries {
-		for _, other := range c.selections()[e.Address] {
-			if !slices.ContainsFunc(f.symbols, func(k *candidate) bool { return k.Value == other.Value }) {
-				others = append(others, other.name.Short())
-			}
-		}
-	}
-	if slices.Sort(others); len(others) > 0 {
-		c.library.warn("%s shares its code with %s, whose calls count as its own", s.Name, strings.Join(slices.Compact(others), " and "))
-	}
 }

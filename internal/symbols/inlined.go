@@ -48,6 +48,10 @@ func (c *catalog) copiesOf(q *names.Query, fits func(*names.Name) bool, known []
 	var copies []inlinedCopy
 	positions := c.positions(known)
 	for _, f := range found {
+		// LLVM may begin a copy with the padding before a loop, which runs only once.
+		if past := c.Code().PastPadding(f.Entry); !f.ByGCC() && slices.ContainsFunc(f.Ranges, func(r dwarfinfo.Range) bool { return r.Contains(f.Entry) && r.Contains(past) }) {
+			f.Entry = past
+		}
 		inlined := inlinedCopy{f, nameOf(f), positionOf(f)}
 		if _, isAlias := positions[inlined.key()]; (isAlias || fits(inlined.name)) && c.File.IsCode(f.Entry) {
 			copies = append(copies, inlined)

@@ -87,8 +87,16 @@ func (c *catalog) resolveLine(file string, line int, inlined bool) (*Symbol, err
 		return nil, fmt.Errorf("%s has no code in %s; the next line that has is %s:%d", name, c.File.Path, file, next)
 	}
 	var entries []Entry
-	for _, p := range places {
-		entries = append(entries, c.entry(Entry{Address: p.Address, Line: &p}))
+	exact := true
+	for _, instance := range places {
+		copies, sure := c.copiesOfLine(instance)
+		exact = exact && sure
+		for _, p := range copies {
+			entries = append(entries, c.entry(Entry{Address: p.Address, Line: &p}))
+		}
+	}
+	if !exact {
+		c.library.warn("the optimiser has repeated or scattered the code of %s, so its hits may not be one for each run; probe a function, or build with less optimisation", name)
 	}
 	return c.newSymbol(Place, name, entries), nil
 }

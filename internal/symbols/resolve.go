@@ -188,7 +188,7 @@ func (c *catalog) symbolFor(q *names.Query, f *function) (*Symbol, error) {
 	if k := f.symbols; len(k) == 1 && c.isLabel(k[0]) {
 		s.Kind = Place
 	}
-	c.warnOfIFUNC(f, s)
+	c.warnOfSharing(f, s)
 	c.warnOfUnrolling(f, s)
 	return s, nil
 }

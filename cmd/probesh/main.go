@@ -17,6 +17,7 @@ import (
 	"probesh/internal/keeper"
 	"probesh/internal/launch"
 	"probesh/internal/session"
+	"probesh/internal/wire"
 	"probesh/interp"
 	"probesh/interp/repl"
 )
@@ -38,7 +39,7 @@ func main() {
 	// The keeper, the launch gate and the doctor's subject are this same binary.
 	if len(os.Args) > 1 {
 		switch os.Args[1] {
-		case keeper.Arg:
+		case wire.KeeperArg:
 			os.Exit(keeper.Main())
 		case launch.GateArg:
 			launch.GateMain()

@@ -142,11 +142,6 @@ func isInstructionError(err error) bool {
 	return errors.Is(err, errNotSupported) || errors.Is(err, unix.EINVAL) || errors.Is(err, unix.ENOEXEC) || errors.Is(err, unix.EOPNOTSUPP)
 }
 
-func wantsLatch(e wire.Event) bool {
-	const latchStaysInInstance = 517
-	return e.Filter != "" && kernelVersion() >= latchStaysInInstance
-}
-
 func (s *session) remove(request wire.Remove) error {
 	var errs []error
 	for _, id := range request.Events {
@@ -197,44 +192,6 @@ func (s *session) retire(e *event) error {
 		errs = append(errs, s.fs.Delete(e.name))
 	}
 	return errors.Join(errs...)
-}
-
-// hits reads the kernel's counts until it has a line for each of our sites.
-func (s *session) hits() (hits map[string][]uint64, err error) {
-	const attempts = 100
-	for range attempts {
-		hits, err = s.fs.Hits(s.id.eventPrefix())
-		whole := true
-		for _, e := range s.events {
-			whole = whole && (!e.enabled || len(hits[e.name.Name]) == len(e.Sites))
-		}
-		if whole || err != nil {
-			return hits, err
-		}
-	}
-	return nil, errors.New("the kernel's list of hit counts lacks some of this session's probes; has another tool removed them?")
-}
-
-func (s *session) count(reset bool) (map[wire.EventID]wire.Counts, error) {
-	hits, err := s.hits()
-	if err != nil {
-		return nil, err
-	}
-	all := map[wire.EventID]wire.Counts{}
-	for id, e := range s.events {
-		counts := wire.Counts{Hits: hits[e.name.Name]}
-		if e.latch {
-			reached, err := e.instance.Latched(e.name)
-			if err != nil {
-				return nil, err
-			}
-			if counts.Reached = &reached; reached && reset {
-				e.latch = e.instance.SetLatch(e.name, false) == nil && e.instance.SetLatch(e.name, true) == nil
-			}
-		}
-		all[id] = counts
-	}
-	return all, nil
 }
 
 // armedOffsets lists the offsets of the enabled sites of each file.

@@ -18,9 +18,6 @@ import (
 	"probesh/internal/wire"
 )
 
-// Arg is the hidden argument that makes the probesh binary a keeper.
-const Arg = "__keeper"
-
 // Main serves the shell on standard input and output, and returns an exit status.
 func Main() int {
 	// A dead shell must not kill us before we have cleaned up after it, and

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -56,7 +57,7 @@ func (s *Session) uninstall(probes []*Probe) error {
 // hits. The batches still hold their sites until the next rebuild.
 func (s *Session) detach(probes []*Probe) error {
 	if s.following || s.recording() {
-		if err := s.tallyHits(); err != nil {
+		if err := errors.Join(s.tallyHits(), s.recheckFiles()); err != nil {
 			return err
 		}
 	}

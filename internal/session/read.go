@@ -3,11 +3,7 @@ package session
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strings"
 	"time"
-
-	"golang.org/x/sys/unix"
 
 	"probesh/internal/collect"
 	"probesh/internal/render"
@@ -65,60 +61,6 @@ func (s *Session) openWindow(fresh bool) error {
 	return s.newRun()
 }
 
-func (s *Session) wait(ctx context.Context, options ReadOptions, keeperGone <-chan struct{}) {
-	if options.Wait == nil && options.Until == nil {
-		return
-	}
-	var deadline, tick <-chan time.Time
-	var exited <-chan struct{}
-	if options.Wait != nil {
-		deadline = time.After(*options.Wait)
-	}
-	if options.Until != nil {
-		exited = options.Until.done
-	}
-	if s.Console.Err.IsTerminal() {
-		tick = time.Tick(300 * time.Millisecond)
-		defer s.Console.EndProgress()
-	}
-	for began := time.Now(); ; {
-		select {
-		case <-tick:
-			s.showProgress(time.Since(began), options.Wait)
-			continue
-		case <-exited:
-			awaitSharedInterrupt(ctx, options.Until)
-		case <-ctx.Done():
-		case <-deadline:
-		case <-keeperGone:
-		}
-		return
-	}
-}
-
-// awaitSharedInterrupt covers a Ctrl-C that has killed the program, and is still
-// on its way to us. It must end this wait, not the script.
-func awaitSharedInterrupt(ctx context.Context, p *Process) {
-	if code, _ := p.ExitCode(); code == 128+int(unix.SIGINT) {
-		select {
-		case <-ctx.Done():
-		case <-time.After(100 * time.Millisecond):
-		}
-	}
-}
-
-func (s *Session) showProgress(elapsed time.Duration, limit *time.Duration) {
-	s.mu.Lock()
-	_ = s.flush() // if the keeper has died, the wait is about to end
-	s.mu.Unlock()
-	clock := fmt.Sprintf("%.1f s", elapsed.Seconds())
-	if limit != nil && *limit < 24*time.Hour {
-		clock += fmt.Sprintf(" of %g", limit.Seconds())
-	}
-	events, lost := s.collector.Progress()
-	s.Console.Progressf("tracing: %s, %s, %s lost (Ctrl-C ends the wait)", clock, render.Plural(events, "event"), render.Count(lost))
-}
-
 func (s *Session) closeWindow(ctx context.Context) (*trace.Trace, error) {
 	h, err := s.harvest()
 	if err != nil {
@@ -154,45 +96,4 @@ func (s *Session) harvest() (h harvest, err error) {
 	h.verdict = s.weigh(&h.Harvest)
 	_ = s.markHits(s.probes) // the events matter more; the next request will fail too
 	return h, nil
-}
-
-// check reports each silent probe. A silent control makes the run void.
-func (s *Session) check(t *trace.Trace) error {
-	var order []trace.Verdict
-	names := map[trace.Verdict][]string{}
-	var void error
-	for _, name := range t.Names() {
-		v := t.Verdict(name)
-		switch info, _ := t.Probe(name); {
-		case v.Code == trace.Fired:
-		case info.Control && void == nil:
-			void = fmt.Errorf("the run is void: the control probe %s never fired, so no count or zero here can be trusted\n%s: %s", name, v.Code, v.Reason)
-		default:
-			if names[v] == nil {
-				order = append(order, v)
-			}
-			names[v] = append(names[v], name)
-		}
-	}
-	warnings := make([]string, len(order))
-	for i, v := range order {
-		warnings[i] = fmt.Sprintf("no events from %s: %s: %s", s.nameList(names[v]), v.Code, v.Reason)
-	}
-	s.warnBriefly(warnings)
-	if void != nil {
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		if s.voided = t; s.Interactive {
-			void = fmt.Errorf("%w\nread_trace(check=False) returns this run's events all the same", void)
-		}
-	}
-	return void
-}
-
-func (s *Session) nameList(names []string) string {
-	const shown = 8
-	if len(names) <= shown+1 || s.Console.Verbose() {
-		return strings.Join(names, ", ")
-	}
-	return fmt.Sprintf("%s and %s more", strings.Join(names[:shown], ", "), render.Count(len(names)-shown))
 }

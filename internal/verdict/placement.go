@@ -1,6 +1,8 @@
 package verdict
 
 import (
+	"cmp"
+	"fmt"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -112,11 +114,17 @@ func covers(m *census.Mapping, offsets []uint64) bool {
 func (f *findings) noteOther(p *Probe, image *census.Image, m *census.Mapping) {
 	other := otherFile{image, m.Path, m.Deleted || m.Time < p.ArmedAt}
 	upgraded := m.Deleted && filepath.Dir(m.Path) == filepath.Dir(p.File.Path)
-	switch {
-	case (m.Path == p.File.Path || upgraded) && f.replaced.image == nil:
-		f.replaced = other
-	case m.Path != p.File.Path && f.namesake.image == nil:
-		f.namesake = other
+	// Unless the file may have changed since or before, the same path in
+	// another mount namespace is simply another file.
+	changed := p.File.Change != wire.Unchanged || m.Time != 0 && m.Time < p.ArmedAt || onOverlay(m.Path) && m.Time == 0
+	switch samePath := m.Path == p.File.Path; {
+	case upgraded || samePath && changed:
+		f.replaced = cmp.Or(f.replaced, other)
+	case samePath:
+		other.path += fmt.Sprintf(" of another mount namespace, which is /proc/%d/root%s here", image.PID, m.Path)
+		fallthrough
+	default:
+		f.namesake = cmp.Or(f.namesake, other)
 	}
 }
 

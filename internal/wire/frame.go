@@ -14,6 +14,9 @@ import (
 	"sync"
 )
 
+// KeeperArg is the hidden argument that makes the probesh binary a keeper.
+const KeeperArg = "__keeper"
+
 // Kind is the kind of a frame.
 type Kind uint8
 

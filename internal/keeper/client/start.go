@@ -14,7 +14,6 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
-	"probesh/internal/keeper"
 	"probesh/internal/wire"
 )
 
@@ -22,7 +21,7 @@ import (
 // a person can type it, and is otherwise an error.
 func Start(ctx context.Context, sink Sink) (*Client, error) {
 	if os.Geteuid() == 0 {
-		cmd := exec.Command("/proc/self/exe", keeper.Arg)
+		cmd := exec.Command("/proc/self/exe", wire.KeeperArg)
 		cmd.Args[0] = os.Args[0]
 		c, err := start(cmd, sink)
 		if err != nil {
@@ -38,7 +37,7 @@ func Start(ctx context.Context, sink Sink) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot find probesh's own file, to run it through sudo: %w", err)
 	}
-	viaSudo := func() (*Client, error) { return start(exec.Command(sudo, "-n", "--", self, keeper.Arg), sink) }
+	viaSudo := func() (*Client, error) { return start(exec.Command(sudo, "-n", "--", self, wire.KeeperArg), sink) }
 	c, err := viaSudo()
 	if err == nil {
 		return c, nil

@@ -1,0 +1,60 @@
+package session
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// omissions are the targets that an Arm with Partial has left out.
+type omissions struct {
+	allowed bool
+	errs    []error
+}
+
+// note returns the error that ends the call, or nil if the call goes on.
+func (o *omissions) note(name string, cause error) error {
+	err := cause
+	if !strings.HasPrefix(cause.Error(), "cannot arm ") {
+		err = fmt.Errorf("cannot arm %s: %w", name, cause)
+	}
+	if !o.allowed {
+		return err
+	}
+	o.errs = append(o.errs, err)
+	return nil
+}
+
+// fatal is the error for a call that has no target left.
+func (o *omissions) fatal() error {
+	if len(o.errs) == 0 {
+		return errors.New("there is nothing to arm: the list is empty; check the pattern that was given to functions()")
+	}
+	return o.errs[0]
+}
+
+func (s *Session) warnOfPlans(probes []*Probe, left *omissions) {
+	var warnings []string
+	for _, err := range left.errs {
+		warnings = append(warnings, "left out: "+err.Error())
+	}
+	for _, p := range probes {
+		if p.Spec.Plan != nil {
+			warnings = append(warnings, p.Spec.Plan.Warnings...)
+		}
+	}
+	s.warnBriefly(slices.Compact(warnings))
+}
+
+// warnBriefly keeps a thousand warnings from burying the results.
+func (s *Session) warnBriefly(warnings []string) {
+	const shown = 8
+	for i, warning := range warnings {
+		if i == shown && len(warnings) > shown+1 && !s.Console.Verbose() {
+			s.Console.Warnf("and %d more; --verbose shows them all", len(warnings)-shown)
+			break
+		}
+		s.Console.Warnf("%s", warning)
+	}
+}

@@ -1,6 +1,9 @@
 package names
 
-import "strings"
+import (
+	"slices"
+	"strings"
+)
 
 // ParseGo takes apart the name of a function that Go's linker wrote.
 func ParseGo(symbol string) *Name {
@@ -13,6 +16,11 @@ func ParseGo(symbol string) *Name {
 		n.Path = Path{{Base: symbol}}
 	}
 	return n
+}
+
+// PointerReceiver reports whether this is a Go method of the form (*T).M.
+func (n *Name) PointerReceiver() bool {
+	return slices.ContainsFunc(n.Path, func(c Component) bool { return c.Pointer })
 }
 
 // parseGoPath splits at the slashes of an import path and at every dot.

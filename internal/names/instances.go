@@ -14,6 +14,10 @@ func (n *Name) Family() string {
 	if n.Language == CXX {
 		return n.Generic() + "<>" + n.Path.leaf().Qualifiers
 	}
+	if n.PointerReceiver() {
+		// Go cannot declare both T.M and (*T).M, so the second wraps the first.
+		return strings.Replace(strings.Replace(n.Generic(), ".(*", ".", 1), ").", ".", 1)
+	}
 	return n.Generic()
 }
 

@@ -124,6 +124,7 @@ func compareEntries(a, b *candidate) int {
 	return cmp.Or(
 		compareBools(!a.isEntry(), !b.isEntry()),
 		compareBools(a.name.Thunk, b.name.Thunk),
+		compareBools(a.name.PointerReceiver(), b.name.PointerReceiver()),
 		compareBools(!a.current, !b.current),
 		compareBools(a.name.Clone, b.name.Clone),
 		compareBools(a.name.Deleting(), b.name.Deleting()),

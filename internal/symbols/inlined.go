@@ -21,7 +21,7 @@ func (i inlinedCopy) signed() bool { return i.name.Language != names.C }
 // as when a thunk or a destructor's variant has the body inlined.
 func (i inlinedCopy) countedBy(s site) bool {
 	n := s.symbol.name
-	isWrapper := n.Forwarder && (n.Language != names.Go || n.Symbol != n.Base || n.Path.Templated())
+	isWrapper := n.Forwarder && (n.Language != names.Go || n.Symbol != n.Base || n.Path.Templated() || n.PointerReceiver() != i.name.PointerReceiver())
 	return s.addr == i.Entry || isWrapper && s.addr == i.Host.Entry && (n.Language == names.Go || n.Generic() == i.name.Generic())
 }
 
@@ -96,13 +96,13 @@ func (c *catalog) withCopies(functions []*function, q *names.Query, fits func(*n
 	for _, f := range functions {
 		for _, k := range f.symbols {
 			if !k.name.FileScoped() {
-				byName[k.name.Full()] = f
+				byName[linkName(k.name)] = f
 			}
 		}
 	}
 	seen := map[uint64]*function{}
 	for _, inlined := range copies {
-		f := byName[inlined.name.Full()]
+		f := byName[linkName(inlined.name)]
 		if f == nil {
 			f = positions[inlined.key()]
 		}
@@ -115,6 +115,14 @@ func (c *catalog) withCopies(functions []*function, q *names.Query, fits func(*n
 		}
 	}
 	return slices.Clip(functions), nil
+}
+
+// linkName is the same for a function's symbols and its inlined copies.
+func linkName(n *names.Name) string {
+	if n.Language == names.Go {
+		return n.Family()
+	}
+	return n.Full()
 }
 
 // warnOfUnrolling says when an inlined copy looks repeated. A compiler that

@@ -17,6 +17,9 @@ const (
 // and free of recursion, and none of that unwinds, blocks in the kernel, looks
 // at a return address or switches stacks.
 func (p *Program) Harmless(entry uint64) bool {
+	if facts := p.runtime(); facts.throwsAtFaults && !facts.exceptionFree {
+		return false
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.height(entry, 0) <= maxHeight

@@ -15,6 +15,9 @@ type runtimeFacts struct {
 	// exceptionFree says that no exception is meant to pass through its functions.
 	exceptionFree  bool
 	cancelsThreads bool
+	// throwsAtFaults says that a signal handler may throw, as with
+	// -fnon-call-exceptions, so that an exception can come from any instruction.
+	throwsAtFaults bool
 }
 
 func readRuntimeFacts(file *elffile.File) runtimeFacts {
@@ -22,6 +25,7 @@ func readRuntimeFacts(file *elffile.File) runtimeFacts {
 	for _, name := range [...]string{".gopclntab", ".go.buildinfo", ".note.go.buildid"} {
 		facts.hasGo = facts.hasGo || sectionSize(file, name) > 0
 	}
+	facts.throwsAtFaults = installsHandlers(file) && !lacksSymbol(file, "__cxa_throw")
 	text, handlers := sectionSize(file, ".text"), sectionSize(file, ".gcc_except_table")
 	switch {
 	case facts.hasGo, text == 0:
@@ -58,6 +62,19 @@ func lacksSymbol(file *elffile.File, name string) bool {
 	defer file.Guard(&err)()
 	table, err := file.Dynsym()
 	return err == nil && len(table.Containing(name)) == 0
+}
+
+// installsHandlers reports whether the file imports a way to handle signals.
+func installsHandlers(file *elffile.File) bool {
+	var err error
+	defer file.Guard(&err)()
+	table, err := file.Dynsym()
+	for i := 0; err == nil && i < table.Len(); i++ {
+		if !table.At(i).Defined() && slices.Contains([]string{"signal", "sigaction"}, table.Name(i)) {
+			return true
+		}
+	}
+	return false
 }
 
 // IsGo reports whether addr is in code of the Go toolchain. In a program that

@@ -12,13 +12,9 @@ type Fetch struct {
 	// numeric fetch that faults, so the session checks the pointer itself.
 	Pointer string `json:",omitempty"`
 	// Length fetches the number of bytes in a String that has no NUL at its end,
-	// as in Go and Rust. The first CountedBytes of those are recorded.
+	// as in Go and Rust. Only so many of them are recorded.
 	Length string `json:",omitempty"`
 }
-
-// CountedBytes is how much is copied for a string that has a Length. The kernel
-// cannot take the amount from the program, and allows an event 3 KiB.
-const CountedBytes = 256
 
 // Kind is how fetched bytes are to be read.
 type Kind uint8

@@ -14,6 +14,7 @@ import (
 type row struct {
 	fields  []wire.Field
 	fetches []string
+	counted int // words of strings
 }
 
 const (
@@ -21,15 +22,16 @@ const (
 	// The kernel copies arrays of up to 64 words, and allows an event 3 KiB of
 	// fields. The copy of the stack gets what the others leave.
 	pieceWords, eventWords = 64, 3072 / 8
-	// countedType holds probe.CountedBytes.
-	countedType = word + "[32]"
+	// The kernel cannot take the length of a copy from the program, so a string
+	// with no NUL gets a fixed number of words, and all of them a fixed share.
+	countedWords, allCountedWords = 32, eventWords / 2
 )
 
 func (r *row) add(name, kernelType, fetch string) {
 	r.fields, r.fetches = append(r.fields, wire.Field{Name: name, Type: kernelType}), append(r.fetches, fetch)
 }
 
-func (r *row) clone() row { return row{slices.Clone(r.fields), slices.Clone(r.fetches)} }
+func (r *row) clone() row { return row{slices.Clone(r.fields), slices.Clone(r.fetches), r.counted} }
 
 func (r *row) frame(frame probe.Frame) {
 	for _, part := range [...][2]string{{FrameField, frame.Base}, {TaskField, frame.Task}, {TopField, frame.Top}} {
@@ -58,12 +60,7 @@ func (r *row) stack(registers []string) {
 	for i, register := range registers {
 		r.add(RegisterField+strconv.Itoa(i), word, register)
 	}
-	words := eventWords - len(r.fields) - 4 // the kernel's own fields, and SiteField
-	for _, field := range r.fields {
-		if field.Type == countedType {
-			words -= probe.CountedBytes / 8
-		}
-	}
+	words := eventWords - len(r.fields) - r.counted - 4 // the kernel's own fields, and SiteField
 	for i := 0; i*pieceWords < words; i++ {
 		piece := fmt.Sprintf("%s[%d]", word, min(pieceWords, words-i*pieceWords))
 		r.add(StackField+strconv.Itoa(i), piece, fmt.Sprintf("+%d(%%sp)", i*pieceWords*8))
@@ -86,7 +83,9 @@ func (r *row) values(labels []string, fetches []probe.Fetch, withStrings bool) [
 			r.add(values[i].Field, kernelType(fetch.Type), fetch.Expr)
 		} else {
 			values[i].Length = "_len" + strconv.Itoa(i)
-			r.add(values[i].Field, countedType, fetch.Expr)
+			words := wordsOfEachCounted(fetches)
+			r.counted += words
+			r.add(values[i].Field, fmt.Sprintf("%s[%d]", word, words), fetch.Expr)
 			r.add(values[i].Length, word, fetch.Length)
 		}
 		for pointer := fetch.Pointer; pointer != "" && pointer != "%sp"; pointer = operandOf(pointer) {
@@ -98,6 +97,16 @@ func (r *row) values(labels []string, fetches []probe.Fetch, withStrings bool) [
 		}
 	}
 	return values
+}
+
+func wordsOfEachCounted(fetches []probe.Fetch) int {
+	n := 0
+	for _, fetch := range fetches {
+		if fetch.Length != "" {
+			n++
+		}
+	}
+	return max(1, min(countedWords, allCountedWords/max(1, n)))
 }
 
 // isOpenEnded says whether a value takes as much of its record as it likes.

@@ -5,6 +5,8 @@
 #define APART __attribute__((noipa))
 #endif
 
+#include <string_view>
+
 volatile long sink;
 const void *volatile escape;
 
@@ -71,7 +73,13 @@ APART int unwind(int n) {
     return n;
 }
 
+//: count {"text": ["ab"]}
+APART long count(std::string_view text) { return text.size() + text[0]; }
+
 int main() {
+    static volatile int length = 2;
+    const char *volatile letters = "abc";
+    sink = count({letters, std::size_t(length)});
     for (volatile int i = 0; i < 3; i = i + 1) {
         const int starts[] = {8, 14, 18};
         try { sink = wind(starts[i]); } catch (int) {}

@@ -45,7 +45,15 @@ func widest[T any](value T) T { return value }
 //go:noinline
 func cut(text string, raw []byte, held *string) string { return text[:len(raw)] }
 
+// So many strings must share the room in an event.
+//
+//: main.many {"all[0]": ["a"], "all[1]": [""], "all[2]": [""], "all[3]": [""], "all[4]": [""], "all[5]": [""], "all[6]": [""], "all[7]": [""], "all[8]": [""], "all[9]": [""], "all[10]": [""], "all[11]": ["z"]}
+//
+//go:noinline
+func many(all [12]string) { sink = len(all[0]) }
+
 func main() {
+	many([12]string{0: "a", 11: "z"})
 	text := "a\x00bc"[:3]
 	cut(text, []byte("xyz")[:2], &text)
 	cut("", nil, nil)

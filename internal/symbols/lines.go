@@ -28,7 +28,12 @@ func (b *Binary) copiesOfLine(line dwarfinfo.LinePlace) (copies []dwarfinfo.Line
 		return alone, false
 	}
 	flow := lineFlow{body, append(alone, line.Others...), earlier}
-	if copies = flow.beginnings(); len(copies) == 0 {
+	// A break takes no instruction, and so may lie where other paths join its own.
+	copies = slices.DeleteFunc(flow.beginnings(), func(s dwarfinfo.LinePlace) bool {
+		owner, _ := b.LineAt(s.Address)
+		return owner.Line != s.Line && flow.continuesAnother(s)
+	})
+	if len(copies) == 0 {
 		return alone, true
 	}
 	return copies, flow.isExact(copies)
@@ -51,6 +56,12 @@ func (f lineFlow) beginnings() []dwarfinfo.LinePlace {
 		returnedTo := slices.Contains(again, s.Address) || f.followsEarlier(s)
 		return !slices.Contains(addressesOf(first), s.Address) && (!returnedTo || !resembles(s, first))
 	})
+}
+
+// continuesAnother reports whether s comes straight after a statement to its left.
+func (f lineFlow) continuesAnother(s dwarfinfo.LinePlace) bool {
+	left := slices.DeleteFunc(slices.Clone(f.statements), func(other dwarfinfo.LinePlace) bool { return other.Column >= s.Column })
+	return slices.Contains(f.body.NextOf(addressesOf(left), append(f.earlierAddresses(), s.Address)), s.Address)
 }
 
 // isExact looks for one run that passes two of the copies, and for a repeat in

@@ -35,8 +35,7 @@ func (h *Host) Complete(ctx context.Context, a StringArgument) []string {
 	case a.Others["file"] != "" && parameterIs("name", "pattern", "marker"):
 		return h.namesInFile(a)
 	case a.Function == "tracepoint":
-		names, _ := h.Session.Tracepoints(ctx)
-		return upToColon(names, a.Prefix)
+		return upToColon(h.tracepointNames(ctx), a.Prefix)
 	case a.Function == "stop_scope":
 		return scopeNames(ctx)
 	case a.Receiver != nil && parameterIs("name", "marker"):
@@ -64,6 +63,15 @@ func (h *Host) namesInFile(a StringArgument) []string {
 	} else {
 		names, _ = binary.Complete(a.Prefix)
 	}
+	return names
+}
+
+// tracepointNames gives nothing if sudo wants a password, which cannot be typed
+// in the middle of a line. Only the wait for one heeds the context.
+func (h *Host) tracepointNames(ctx context.Context) []string {
+	ctx, cancel := context.WithCancel(ctx)
+	cancel()
+	names, _ := h.Session.Tracepoints(ctx)
 	return names
 }
 

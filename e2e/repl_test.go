@@ -138,6 +138,13 @@ func TestHistoryIsSharedAndSearchable(t *testing.T) {
 	third.enter(upKey, `^"from second"$`)
 	third.enter(ctrlR+"first", `^"from first"$`)
 	third.enter(upKey+` + "!"`, `^"from first!"$`)
+
+	// A block comes back whole, in this shell and in the next.
+	third.enter("for n in [6]:\r  print(n * 7)\r", `^42$`)
+	third.enter(upKey+"; print(n * 8)", `^42\n48$`)
+	fourth := startTerminal(t, first.cmd.Dir, "probesh")
+	fourth.expect(idlePrompt)
+	fourth.enter(upKey, `^42\n48$`)
 }
 
 func TestColour(t *testing.T) {

@@ -140,14 +140,15 @@ func TestPromptAsAnOrdinaryUser(t *testing.T) {
 	desk := testrig.NewDesk(t, testrig.DeskOptions{Sudo: testrig.SudoPassword, Manager: true})
 	term := startTerminal(t, desk.Home, desk.Login, testrig.Probesh(t))
 	term.expect(idlePrompt)
-	// Only root can list tracepoints, so it is Tab that first needs the password.
-	term.send(`tracepoint("sched:sched_process_exe` + "\t")
+	// Only root can list tracepoints, but Tab does not stop to ask for the password.
+	const unfinished = `tracepoint("sched:sched_process_exe` + "\t"
+	term.send(unfinished + ctrlC)
+	term.enter(`probe = None`)
+	term.send(`probe = arm(resolve("libc", "malloc"))` + "\r")
 	term.expect(`password for`)
-	term.send(testrig.Password + "\r")
-	term.expect(`sched_process_exec$`)
-	term.enter(`")`, `^<Tracepoint`)
+	term.enter(testrig.Password)
+	term.enter(unfinished+`")`, `^<Tracepoint sched:sched_process_exec`)
 
-	term.enter(`probe = arm(resolve("libc", "malloc"))`)
 	term.enter(`p = launch(["sleep", "1000"], scope = "app-nap")`)
 	term.enter(`stop_scope("app-n`+"\t"+`") == [p.scope]`, `^True$`)
 	term.send(ctrlD)

@@ -24,7 +24,11 @@ import (
 // ErrCancelled is the result of a line that Ctrl-C threw away.
 var ErrCancelled = errors.New("line cancelled")
 
-// Line is one line of input.
+// lineBreak stands for a newline in a recalled block, since readline can draw
+// only one line.
+const lineBreak = "␤"
+
+// Line is one line of input, or a whole block that was recalled from the history.
 type Line struct {
 	Text string
 	// More says that further input came along with it, as in a paste.
@@ -156,11 +160,14 @@ func (e *Editor) accept(r *readline.Result) (Line, error) {
 	if errors.Is(r.Error, readline.ErrInterrupt) {
 		return Line{}, ErrCancelled
 	}
-	if r.Error == nil && strings.TrimSpace(r.Line) != "" {
-		e.remember(r.Line)
-		e.history.Add(r.Line)
-	}
-	return Line{Text: r.Line, More: e.keyboard.waiting()}, r.Error
+	return Line{Text: strings.ReplaceAll(r.Line, lineBreak, "\n"), More: e.keyboard.waiting()}, r.Error
+}
+
+// Remember adds text, which may have several lines, to the history as one entry.
+func (e *Editor) Remember(text string) {
+	entry := strings.ReplaceAll(strings.TrimRight(text, "\n"), "\n", lineBreak)
+	e.remember(entry)
+	e.history.Add(entry)
 }
 
 // DropPaste forgets the rest of a paste, and reports whether it held anything.

@@ -16,6 +16,7 @@ import (
 type input interface {
 	ReadLine(ctx context.Context, prompt lineedit.Prompt) (lineedit.Line, error)
 	DropPaste() bool
+	Remember(statement string)
 }
 
 // openInput returns a line editor if a person can see it, and the stream that
@@ -38,7 +39,8 @@ func openInput(c *console.Console, complete lineedit.Completer) (input, *console
 // plainInput reads a pipe or a file, in which no byte is an editing key.
 type plainInput struct{ reader *bufio.Reader }
 
-func (p plainInput) DropPaste() bool { return false }
+func (plainInput) DropPaste() bool { return false }
+func (plainInput) Remember(string) {}
 
 func (p plainInput) ReadLine(context.Context, lineedit.Prompt) (lineedit.Line, error) {
 	text, err := p.reader.ReadString('\n')

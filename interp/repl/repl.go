@@ -82,7 +82,9 @@ func (s *shell) loop(ctx context.Context) error {
 		line, err := s.readLine(ctx)
 		switch {
 		case errors.Is(err, lineedit.ErrCancelled):
-			s.pending.flush()
+			for _, code := range s.pending.flush() {
+				s.input.Remember(code)
+			}
 			continue
 		case errors.Is(err, io.EOF):
 			return s.runAll(ctx, s.pending.flush())
@@ -119,6 +121,7 @@ func (s *shell) prompt() string {
 // runAll runs typed statements. Its error is one that ends the prompt.
 func (s *shell) runAll(ctx context.Context, statements []string) error {
 	for _, code := range statements {
+		s.input.Remember(code)
 		err := s.runTyped(ctx, code)
 		if err == nil {
 			continue

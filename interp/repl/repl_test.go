@@ -36,6 +36,7 @@ func TestGathering(t *testing.T) {
 		{"f('unclosed\nb", false, "f('unclosed\n|b\n"},
 		{"for x in y: f(x)", false, "for x in y: f(x)\n"},
 		{"if a: b", false, ""},
+		{"if a:\nb", false, "if a:\nb\n"},
 		{"if a: b\nelse: c\n", false, "if a: b\nelse: c\n"},
 		{"def f(): # why\n  a\n", false, "def f(): # why\n  a\n"},
 		{"def f(\n):\n  a(\n1)\n# note\n  b\nelsewhere()", false, "def f(\n):\n  a(\n1)\n# note\n  b\n|elsewhere()\n"},

@@ -32,7 +32,13 @@ type Router struct {
 	mu     sync.Mutex
 	claims []context.CancelCauseFunc // innermost last
 	shield func()
+	// claimedAt is when a claim took Ctrl-C, until that claim is released.
+	claimedAt time.Time
 }
+
+// echoWindow is how soon a second SIGINT is only the first one again: timeout(1)
+// sends it both to the process and to its group.
+const echoWindow = 50 * time.Millisecond
 
 // Listen starts routing the process's signals, for the rest of its life.
 func Listen() *Router {
@@ -70,6 +76,7 @@ func (r *Router) Claim(parent context.Context) (ctx context.Context, release fun
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		spent := len(r.claims) <= depth
+		r.claimedAt = time.Time{}
 		r.claims = r.claims[:min(depth, len(r.claims))]
 		cancel(nil)
 		return spent
@@ -113,9 +120,10 @@ func (r *Router) interrupt() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	switch last := len(r.claims) - 1; {
+	case time.Since(r.claimedAt) < echoWindow:
 	case last >= 0:
 		r.claims[last](ErrInterrupted)
-		r.claims = r.claims[:last]
+		r.claims, r.claimedAt = r.claims[:last], time.Now()
 	case r.shield != nil:
 		go r.shield() // It may block on the terminal, and later signals must not.
 	default:

@@ -6,6 +6,7 @@ import (
 	"runtime"
 	"syscall"
 	"testing"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -34,6 +35,15 @@ func TestCtrlCGoesToTheInnermostClaim(t *testing.T) {
 	}
 	if _, endWait := r.Claim(statement); endWait() {
 		t.Error("an undisturbed wait was interrupted")
+	}
+
+	// The echo of a signal does not go on to the next claim out.
+	_, endWait := r.Claim(statement)
+	r.interrupt()
+	r.claimedAt = time.Now().Add(time.Hour) // however slowly this runs
+	r.interrupt()
+	if !endWait() || statement.Err() != nil {
+		t.Error("one Ctrl-C, delivered twice, stopped more than the wait")
 	}
 
 	raise(t, syscall.SIGINT)

@@ -1,11 +1,14 @@
 package builtins
 
 import (
+	"errors"
 	"fmt"
 	"hash/maphash"
 	"slices"
+	"strings"
 	"sync"
 
+	"go.starlark.net/lib/json"
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
 )
@@ -178,6 +181,25 @@ func (o *object[T]) AttrNames() []string {
 	}
 	slices.Sort(names)
 	return names
+}
+
+// MarshalJSON gives json.encode() the attributes. Left to itself, it would
+// fail on the methods.
+func (o *object[T]) MarshalJSON() ([]byte, error) {
+	fields := starlark.StringDict{}
+	for _, attr := range o.class.Attrs {
+		value, err := o.Attr(attr.Name)
+		if err != nil {
+			return nil, err
+		}
+		fields[attr.Name] = value
+	}
+	encoded, err := starlark.Call(new(starlark.Thread), json.Module.Members["encode"], starlark.Tuple{newStruct(fields)}, nil)
+	if err != nil {
+		return nil, errors.New(strings.TrimPrefix(err.Error(), "json.encode: "))
+	}
+	text, _ := starlark.AsString(encoded)
+	return []byte(text), nil
 }
 
 // Show implements Shower.

@@ -10,7 +10,6 @@ import (
 	"go.starlark.net/lib/json"
 	"go.starlark.net/lib/math"
 	"go.starlark.net/starlark"
-	"go.starlark.net/starlarkstruct"
 
 	"probesh/internal/flags"
 	"probesh/scripts"
@@ -132,18 +131,11 @@ func catch(c *Call) (starlark.Value, error) {
 		}
 		result = starlark.StringDict{"value": starlark.None, "error": starlark.String(Message(err))}
 	}
-	return starlarkstruct.FromStringDict(starlarkstruct.Default, result), nil
+	return newStruct(result), nil
 }
 
 // Message returns an error's text, without the label that fail() puts on it.
 func Message(err error) string { return strings.TrimPrefix(err.Error(), "fail: ") }
-
-func makeStruct(c *Call) (starlark.Value, error) {
-	if len(c.Args) > 0 {
-		return nil, fmt.Errorf("%s: every field needs a name, as in struct(w = 640)", c.Name)
-	}
-	return starlarkstruct.FromKeywords(starlarkstruct.Default, c.Kwargs), nil
-}
 
 func sleep(c *Call) (starlark.Value, error) {
 	var duration time.Duration

@@ -5,7 +5,6 @@ import (
 	"math"
 
 	"go.starlark.net/starlark"
-	"go.starlark.net/starlarkstruct"
 
 	"probesh/internal/doctor"
 	"probesh/internal/session"
@@ -55,10 +54,6 @@ func sessionBuiltins() Group {
 			Example: "disarm()\n[check.name for check in diagnose() if not check.ok]",
 		}},
 	}}
-}
-
-func newStruct(fields starlark.StringDict) starlark.Value {
-	return starlarkstruct.FromStringDict(starlarkstruct.Default, fields)
 }
 
 func intoSize(target *float64) starlark.Unpacker {

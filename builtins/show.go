@@ -4,7 +4,6 @@ import (
 	"strings"
 
 	"go.starlark.net/starlark"
-	"go.starlark.net/starlarkstruct"
 
 	"probesh/internal/console"
 	"probesh/internal/render"
@@ -48,13 +47,6 @@ func (p *Page) value(value starlark.Value) {
 			item, _, _ := value.Get(key) // A key of the dict can be hashed.
 			return key.String() + ": " + item.String()
 		}))
-	case *starlarkstruct.Struct:
-		names := value.AttrNames()
-		for i, name := range names {
-			field, _ := value.Attr(name) // It has the names that it lists.
-			names[i] += " = " + field.String()
-		}
-		p.items("struct(", ")", len(names), names)
 	default:
 		p.long(value.String())
 	}

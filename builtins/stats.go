@@ -42,41 +42,61 @@ func callStats(c *Call) (starlark.Value, error) {
 		s.ofDurations = true
 		return statsClass().New(s), nil
 	}
-	ints, floats, err := readSamples(values)
-	switch {
-	case err != nil:
+	s, err := summarize(values)
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", c.Name, err)
-	case floats != nil:
-		return statsClass().New(summarizeFloats(floats)), nil
 	}
-	return statsClass().New(summarizeInts(ints)), nil
+	return statsClass().New(s), nil
 }
 
-// readSamples returns the values as ints if all are, and otherwise as floats.
-func readSamples(values starlark.Iterable) (ints []int64, floats []float64, err error) {
+// summarize uses the first kind of number that holds every value exactly, and
+// failing that, floats.
+func summarize(values starlark.Iterable) (*summary, error) {
+	if samples, ok := wholeSamples(values, starlark.Int.Int64); ok {
+		return summarizeInts(samples), nil
+	}
+	if samples, ok := wholeSamples(values, starlark.Int.Uint64); ok {
+		return summarizeUints(samples), nil
+	}
+	var samples []float64
 	for v := range starlark.Elements(values) {
-		if whole, ok := v.(starlark.Int); ok && floats == nil {
-			if n, fits := whole.Int64(); fits {
-				ints = append(ints, n)
-				continue
-			}
-		}
-		for _, n := range ints {
-			floats = append(floats, float64(n))
-		}
-		ints = nil
 		f, ok := starlark.AsFloat(v)
 		if !ok || math.IsNaN(f) {
-			return nil, nil, fmt.Errorf("item %d is %s, not a number; give it numbers, such as a trace's .durations(name)", len(floats), v)
+			return nil, fmt.Errorf("item %d is %s, not a number; give it numbers, such as a trace's .durations(name)", len(samples), v)
 		}
-		floats = append(floats, f)
+		samples = append(samples, f)
 	}
-	return ints, floats, nil
+	return summarizeFloats(samples), nil
+}
+
+// wholeSamples returns the values, if each is an int that fits a T.
+func wholeSamples[T stats.Number](values starlark.Iterable, convert func(starlark.Int) (T, bool)) ([]T, bool) {
+	var samples []T
+	for v := range starlark.Elements(values) {
+		whole, isInt := v.(starlark.Int)
+		if !isInt {
+			return nil, false
+		}
+		n, fits := convert(whole)
+		if !fits {
+			return nil, false
+		}
+		samples = append(samples, n)
+	}
+	return samples, true
 }
 
 func summarizeInts(samples []int64) *summary {
 	total := starlark.MakeBigInt(stats.Total(samples))
 	return newSummary(stats.Summarize(samples), total, starlark.MakeInt64)
+}
+
+func summarizeUints(samples []uint64) *summary {
+	total := starlark.MakeInt(0)
+	for _, n := range samples {
+		total = total.Add(starlark.MakeUint64(n))
+	}
+	return newSummary(stats.Summarize(samples), total, starlark.MakeUint64)
 }
 
 func summarizeFloats(samples []float64) *summary {

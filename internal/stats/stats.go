@@ -8,7 +8,7 @@ import (
 )
 
 // Number is what a sample may be. Floats must not be NaN.
-type Number interface{ int64 | float64 }
+type Number interface{ int64 | uint64 | float64 }
 
 // Summary describes samples. With an N of 0, the rest means nothing.
 type Summary[T Number] struct {

@@ -1,6 +1,6 @@
 """Count the calls of each matching function, most first."""
 
-load("lib/tracing.star", "TRACING", "find", "prepare", "print_json", "print_silent", "record", "verdict_of")
+load("lib/tracing.star", "TRACING", "find", "no_match", "prepare", "print_json", "print_silent", "record")
 
 args = parse_args(
     positional("file", "a library or program", type = "path"),
@@ -15,15 +15,19 @@ prepare(args)
 
 symbols = set()
 for pattern in args.patterns:
+    matches = functions(args.file, pattern, debug = args.debug)
+    if not matches and "*" in pattern and catch(find, args, pattern).error:
+        no_match(args, pattern)
+
     # With no match, resolve() gives the nearest names, or finds inlined copies.
-    matches = functions(args.file, pattern, debug = args.debug) or [find(args, pattern)]
+    matches = matches or [find(args, pattern)]
     symbols.update([find(args, s.spelling) for s in matches] if args.inlined else matches)
 arm(list(symbols), everywhere = args.all, partial = True)
 
 def report(trace):
     rows = sorted([(trace.count(name), name) for name in trace.names], key = lambda row: (-row[0], row[1]))
     if args.json:
-        print_json(trace, [{"name": name, "calls": calls, "verdict": verdict_of(trace, name)} for calls, name in rows])
+        print_json(trace, [{"name": name, "calls": calls, "verdict": trace.verdict(name)} for calls, name in rows])
         return
     if rows[0][0]:
         table([row for row in rows if row[0]], header = ["calls", "function"])

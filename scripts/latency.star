@@ -4,7 +4,7 @@ A duration is from entry to return, so it includes the calls made in between,
 and a few microseconds that the probes themselves take.
 """
 
-load("lib/tracing.star", "TRACING", "find", "prepare", "print_json", "print_silent", "record", "verdict_of")
+load("lib/tracing.star", "TRACING", "find", "prepare", "print_json", "print_silent", "print_timings", "record", "timing_records")
 
 args = parse_args(
     positional("file", "a library or program", type = "path"),
@@ -18,23 +18,14 @@ args = parse_args(
 prepare(args)
 arm(list(set([find(args, name) for name in args.functions])), ret = True, everywhere = args.all)
 
-FIGURES = ["p50", "p90", "p99", "max", "total"]
-
 def report(trace):
     timings = {name: stats(trace.durations(name)) for name in trace.names}
     if args.json:
-        print_json(trace, [
-            {"name": name, "calls": trace.count(name), "timed": s.n, "verdict": verdict_of(trace, name)} |
-            {figure + "_ns": getattr(s, figure) for figure in FIGURES}
-            for name, s in timings.items()
-        ])
+        print_json(trace, timing_records(trace, timings))
         return
     called = [name for name in trace.names if trace.count(name)]
     if called:
-        table([
-            [name, trace.count(name)] + [format_duration(getattr(timings[name], f)) if timings[name].n else None for f in FIGURES]
-            for name in called
-        ], header = ["function", "calls"] + FIGURES, align = "<>>>>>>")
+        print_timings(trace, {name: timings[name] for name in called}, "function")
     print_silent(trace, [name for name in trace.names if not trace.count(name)])
     for name in called:
         untimed = trace.count(name) - timings[name].n

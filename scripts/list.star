@@ -3,6 +3,8 @@
 Each name is spelled so that it can be pasted into resolve(), latency or trace.
 """
 
+load("lib/tracing.star", "no_match")
+
 args = parse_args(
     positional("file", "a path, a library such as libc, or a program on PATH"),
     positional("pattern", "a glob, for mangled or demangled names", default = "*"),
@@ -14,7 +16,7 @@ args = parse_args(
 def record(sym):
     fields = {key: getattr(sym, key) for key in ["name", "spelling", "mangled", "offset", "size", "sites", "source"]}
     if args.params:
-        fields["params"] = [{"name": p.name, "type": p.type} for p in sym.params]
+        fields["params"] = sym.params
     return fields
 
 def row(sym):
@@ -24,9 +26,7 @@ def row(sym):
 
 found = functions(args.file, args.pattern, debug = args.debug)
 if not found:
-    # resolve() knows why a name is missing: a typing slip, an import, a stripped file.
-    why = catch(resolve, args.file, args.pattern.strip("*") or args.pattern, debug = args.debug).error
-    fail("no function in %s matches %s" % (args.file, args.pattern) + ("\n" + why if why else ""))
+    no_match(args, args.pattern)
 if args.json:
     print(json.encode([record(sym) for sym in found]))
 else:

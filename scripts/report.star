@@ -3,7 +3,7 @@
 It needs neither root nor the programs that were traced.
 """
 
-load("lib/tracing.star", "verdict_of")
+load("lib/tracing.star", "print_timings", "timing_records")
 
 args = parse_args(
     positional("file", "the recording, which may be gzipped", type = "path"),
@@ -20,7 +20,6 @@ for path in args.export:
 if "-" in args.export:
     exit(0)
 
-FIGURES = ["p50", "p90", "p99", "max", "total"]
 probes = sorted(trace.probes, key = lambda p: -trace.count(p))
 timings = {p.name: stats(trace.durations(p) if p.ret else []) for p in probes}
 builds = {p.file: p.build_id for p in probes if p.file}
@@ -33,11 +32,7 @@ if args.json:
         "interrupted": trace.interrupted,
         "truncated": trace.truncated,
         "build_ids": builds,
-        "functions": [
-            {"name": name, "calls": trace.count(name), "timed": s.n, "verdict": verdict_of(trace, name)} |
-            {figure + "_ns": getattr(s, figure) for figure in FIGURES}
-            for name, s in timings.items()
-        ],
+        "functions": timing_records(trace, timings),
     }))
     exit(0)
 
@@ -45,10 +40,7 @@ print("%s events in %s, %s lost" % (format(len(trace.events()), ","), format_dur
 for file, build_id in builds.items():
     print(escape("%s, build-id %s" % (file, build_id or "none")))
 print()
-table([
-    [name, trace.count(name)] + [format_duration(getattr(s, figure)) if s.n else None for figure in FIGURES]
-    for name, s in timings.items()
-], header = ["probe", "calls"] + FIGURES, align = "<>>>>>>")
+print_timings(trace, timings, "probe")
 for name in timings:
     if trace.verdict(name).code != "fired":
         print(escape("%s: %s" % (name, trace.verdict(name))))

@@ -21,12 +21,19 @@ args = parse_args(
 prepare(args)
 probe = arm(find(args, args.function), args = args.values, retval = args.retval, stack = args.stack, filter = args.filter, everywhere = args.all)
 
-def show(event, span = None):
+NOT_FINITE = {"nan": "NaN", "+inf": "+Inf", "-inf": "-Inf"}
+
+def for_json(value):
+    """JSON has no number for these floats, so they become strings, as in an export."""
+    return NOT_FINITE.get(str(value), value) if type(value) == "float" else value
+
+def print_call(event, span = None):
     stack = event.stack or []
     if args.json:
-        line = {key: getattr(event, key) for key in ["name", "time", "pid", "tid", "comm", "args"]}
-        line |= {"retval": span.retval if span else None, "duration": span.duration if span else None} if args.retval else {}
-        line |= {"stack": [{key: getattr(f, key) for key in dir(f)} for f in stack], "stack_truncated": stack.truncated} if args.stack else {}
+        line = {key: getattr(event, key) for key in ["name", "time", "pid", "tid", "comm"]}
+        line["args"] = {label: for_json(value) for label, value in event.args.items()}
+        line |= {"retval": for_json(span.retval) if span else None, "duration": span.duration if span else None} if args.retval else {}
+        line |= {"stack": stack, "stack_truncated": stack.truncated} if args.stack else {}
         print(json.encode(line))
         return
     call = "%s(%s)" % (event.name, ", ".join(["%s=%r" % pair for pair in event.args.items()]))
@@ -38,15 +45,15 @@ def show(event, span = None):
     if stack and stack.truncated:
         print("    ... (cut short)")
 
-def show_returned(trace, last):
-    """Shows the calls that have ended, and returns those that may yet."""
+def print_returned(trace, last):
+    """Prints the calls that have ended, and returns those that may yet."""
     pending = trace.pending()
     waiting = set() if last else set([(e.tid, e.time) for e in pending.events()])
     spans = {(s.tid, s.start): s for s in trace.spans()}
     for event in trace.events():
         span = spans.get((event.tid, event.time))
         if event.kind != "return" and (event.tid, event.time) not in waiting and (span or "retval" not in (args.filter or "")):
-            show(event, span)
+            print_call(event, span)
     return pending
 
 process = start(args)
@@ -60,10 +67,10 @@ while not last:
     slices = slices if args.save else []
     slices.append(trace)
     if args.retval:
-        pending = show_returned(join_traces([pending, trace]) if pending else trace, last)
+        pending = print_returned(join_traces([pending, trace]) if pending else trace, last)
     else:
         for event in trace.events():
-            show(event)
+            print_call(event)
 
 if not calls:
     warn("no events from %s: %s: %s" % (probe.name, trace.verdict(probe).code, trace.verdict(probe).reason))

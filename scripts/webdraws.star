@@ -26,9 +26,16 @@ frames = frames_of(trace)[1:-1]
 if not frames:
     void(trace, "there is no whole frame between the first and the last; measure for longer", [])
 
+# A live run has been warned of its silent probes already.
+for name in SIZE_ARGUMENT:
+    if name not in trace.names:
+        warn("%s was not recorded, so its zero says nothing" % name)
+    elif args.recording and not trace.count(name):
+        warn("no events from %s: %s" % (name, trace.verdict(name)))
+
 def length(value):
-    """ftrace and perf have no float type, so their text holds a float's bits."""
-    return value if type(value) == "float" else ((value & 0x7fffff) + 0x800000) * math.pow(2, (value >> 23 & 0xff) - 150)
+    """ftrace and perf have no float type, so their text holds a float's bits. A small int is no such thing."""
+    return value if type(value) == "float" or value < 0x800000 else ((value & 0x7fffff) + 0x800000) * math.pow(2, (value >> 23 & 0xff) - 150)
 
 def sizes(frame, name):
     events = frame.events(name) if name in trace.names else []
@@ -44,6 +51,8 @@ for size in [(round(w), round(h)) for w, h in quads["dt"]]:
     counts[size] = counts.get(size, 0) + 1
 top = [{"w": w, "h": h, "per_frame": n / len(frames)} for (w, h), n in sorted(counts.items(), key = lambda item: -item[1])[:8]]
 surfaces = [sizes(f, "acq") for f in frames[:3]]
+if [side for found in surfaces for size in found for side in size if side <= 0 or side > 0xffff]:
+    warn("the surfaces are not real sizes: on x86-64, a returned object moves acquireTexture's arguments; give --debug a file with debug information")
 
 if args.json:
     print(json.encode({"frames": len(frames), "top_sizes": top, "surfaces": surfaces} | draws))

@@ -1,4 +1,4 @@
-"""What count, latency and trace share: their flags, and running the workload."""
+"""What the general tools share: their flags, running the workload, and their reports."""
 
 LIMITS = [
     flag("buffer-kb", "the size of the kernel's buffer for each CPU", type = "int", metavar = "KB"),
@@ -28,6 +28,11 @@ def find(args, name):
     """Returns the Symbol of one function."""
     return resolve(args.file, name, debug = args.debug, inlined = args.inlined)
 
+def no_match(args, pattern):
+    """Fails for a glob. resolve() knows why a name is missing: a typing slip, an import, a stripped file."""
+    why = catch(resolve, args.file, pattern.strip("*") or pattern, debug = args.debug).error
+    fail("no function in %s matches %s" % (args.file, pattern) + ("\n" + why if why else ""))
+
 def start(args):
     """Starts the workload, once the probes are armed. With only --all, it returns None."""
     if args.command:
@@ -51,9 +56,21 @@ def finish(args, process, trace):
     if args.save:
         trace.save(args.save)
 
-def verdict_of(trace, name):
-    verdict = trace.verdict(name)
-    return {"code": verdict.code, "reason": verdict.reason}
+FIGURES = ["p50", "p90", "p99", "max", "total"]
+
+def timing_records(trace, timings):
+    """Returns the JSON rows for a dict from name to the stats() of its durations."""
+    return [
+        {"name": name, "calls": trace.count(name), "timed": s.n, "verdict": trace.verdict(name)} |
+        {figure + "_ns": getattr(s, figure) for figure in FIGURES}
+        for name, s in timings.items()
+    ]
+
+def print_timings(trace, timings, title):
+    table([
+        [name, trace.count(name)] + [format_duration(getattr(s, figure)) if s.n else None for figure in FIGURES]
+        for name, s in timings.items()
+    ], header = [title, "calls"] + FIGURES, align = "<>>>>>>")
 
 def print_json(trace, rows):
     print(json.encode({

@@ -144,6 +144,9 @@ func (c *Census) exit(r *sideband.Record) {
 	if thread, ok := c.threads[r.TID]; ok {
 		c.exited = append(c.exited, exit{r.TID, thread, r.Time})
 	}
+	if r.TID == r.PID { // even of a process never heard of, it is evidence that it ended
+		c.image(r.PID, "")
+	}
 	if image, ok := c.images[r.PID]; ok {
 		if delete(image.threads, r.TID); len(image.threads) == 0 {
 			c.end(r.PID, r.Time)

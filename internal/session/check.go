@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 
+	"probesh/internal/console"
 	"probesh/internal/render"
 	"probesh/internal/trace"
 )
@@ -18,7 +19,7 @@ func (s *Session) check(t *trace.Trace) error {
 		switch info, _ := t.Probe(name); {
 		case v.Code == trace.Fired:
 		case info.Control && void == nil:
-			void = fmt.Errorf("the run is void: the control probe %s never fired, so no count or zero here can be trusted\n%s: %s", name, v.Code, v.Reason)
+			void = fmt.Errorf("the run is void: the control probe %s never fired, so no count or zero here can be trusted\n%s: %s", name, v.Code, console.Escape(v.Reason))
 		default:
 			if names[v] == nil {
 				order = append(order, v)
@@ -28,7 +29,7 @@ func (s *Session) check(t *trace.Trace) error {
 	}
 	warnings := make([]string, len(order))
 	for i, v := range order {
-		warnings[i] = fmt.Sprintf("no events from %s: %s: %s", s.nameList(names[v]), v.Code, v.Reason)
+		warnings[i] = fmt.Sprintf("no events from %s: %s: %s", s.nameList(names[v]), v.Code, console.Escape(v.Reason))
 	}
 	s.warnBriefly(warnings)
 	if void != nil {

@@ -7,6 +7,7 @@ import (
 
 	"probesh/internal/census"
 	"probesh/internal/collect"
+	"probesh/internal/console"
 	"probesh/internal/procfs"
 	"probesh/internal/trace"
 	"probesh/internal/verdict"
@@ -131,7 +132,7 @@ func (s *Session) checkLiving(probes []*Probe) {
 			continue
 		}
 		if v, wrong := judge.Warning(p.evidence(tally{})); wrong {
-			warnings = append(warnings, fmt.Sprintf("%s is not in place: %s: %s", p.Info.Name, v.Code, v.Reason))
+			warnings = append(warnings, fmt.Sprintf("%s is not in place: %s: %s", p.Info.Name, v.Code, console.Escape(v.Reason)))
 		}
 	}
 	s.warnBriefly(warnings)

@@ -7,6 +7,7 @@ import (
 
 	"probesh/internal/census"
 	"probesh/internal/procfs"
+	"probesh/internal/render"
 	"probesh/internal/trace"
 	"probesh/internal/wire"
 )
@@ -17,6 +18,8 @@ type strangers struct {
 	// handover names a launched program, and the older process that it seems to
 	// have passed its work to.
 	handover string
+	// none says that there is evidence that no such process existed.
+	none bool
 }
 
 // hitByOthers explains a probe that the kernel counted hits for.
@@ -24,10 +27,11 @@ func (j *Judge) hitByOthers(p *Probe, found findings) trace.Verdict {
 	others := j.strangersOf(p.File)
 	mayHaveHit := found.inPlace != nil || found.unproven != nil
 	switch {
-	case p.Everywhere:
-		return verdict(trace.Unknown, "the kernel counted hits, but recorded none; check that nothing else has changed probesh's tracefs instance")
-	case p.Filter != "" && p.Reached == nil && mayHaveHit && len(others.names) == 0 && j.Machine.Survey() != nil:
+	case p.Filter != "" && p.Reached == nil && mayHaveHit && others.none:
 		return filtered(p)
+	case p.Everywhere || others.none:
+		return verdict(trace.Unknown, "the kernel counted %s that only a traced process can have made, but recorded none; "+
+			"run it again, and check that nothing else changes probesh's tracefs instance", render.Plural(p.Hits, "hit"))
 	case p.Filter != "" && p.Reached == nil && mayHaveHit:
 		return verdict(trace.Unknown, "it was hit, either by other processes or with values that the filter %q dropped; arm it without the filter", p.Filter)
 	case others.handover != "":
@@ -83,6 +87,8 @@ func (j *Judge) strangersOf(file *File) strangers {
 			skip[image.PID], found.names = true, append(found.names, describe(&image))
 		}
 	}
+	found.none = len(found.names) == 0 && survey != nil && !j.Census.Blind && j.Blindness == "" &&
+		!slices.ContainsFunc(j.Census.Images, func(image census.Image) bool { return image.Ended != 0 && !image.Complete })
 	if j.others == nil {
 		j.others = map[wire.FileID]strangers{}
 	}

@@ -35,9 +35,8 @@ func TestArm64(t *testing.T) {
 	machine{"arm64", "aarch64-linux-gnu", "ttyAMA0", []string{"qemu-system-aarch64", "-M", "virt", "-cpu", "max,pauth-impdef=on"}}.test(t)
 }
 
-// With a host thread for each CPU, QEMU 7.2 has been seen to freeze this guest.
 func TestX86(t *testing.T) {
-	machine{"amd64", "x86_64-linux-gnu", "ttyS0", []string{"qemu-system-x86_64", "-accel", "tcg,thread=single", "-cpu", "max"}}.test(t)
+	machine{"amd64", "x86_64-linux-gnu", "ttyS0", []string{"qemu-system-x86_64", "-cpu", "max"}}.test(t)
 }
 
 // test boots once, and reports each script as a subtest. $VM_SUITE names a
@@ -79,6 +78,9 @@ func (m machine) boot(t *testing.T, kernel, initramfs string) string {
 	ctx, cancel := context.WithTimeout(t.Context(), 7*time.Minute)
 	defer cancel()
 	result := testrig.Finish(t, exec.CommandContext(ctx, m.qemu[0], slices.Concat(m.qemu[1:], []string{
+		// With a host thread for each CPU, QEMU 7.2's guests have frozen, and their
+		// kernels have counted hits but recorded none.
+		"-accel", "tcg,thread=single",
 		"-smp", "2", "-m", "1024", "-nographic", "-nic", "none", "-no-reboot",
 		"-kernel", kernel, "-initrd", initramfs, "-append", "console=" + m.console + " quiet panic=-1",
 	})...))

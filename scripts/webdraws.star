@@ -16,8 +16,8 @@ def arm_probes(symbols):
     for name, sym in symbols.items():
         if args.offsets:
             base = "arg%d" % SIZE_ARGUMENT[name]
-        else:  # acquireTexture may return an object, which on x86-64 moves its arguments
-            base = "$param%d" % size_parameter(sym) if sym.source or name == "acq" else "arg%d" % size_register(sym)
+        else:
+            base = "$param%d" % size_parameter(sym) if sym.source else "arg%d" % size_register(sym)
         w, h = ("+0(%s):s32", "+4(%s):s32") if name == "acq" else ("+8(%s):f32", "+12(%s):f32")
         arm(sym, name = name, args = {"w": w % base, "h": h % base})
 

@@ -36,14 +36,8 @@ REAL void TextureMapper::drawTexture(const BitmapTexture&, const FloatRect&, con
 REAL void TextureMapper::drawTexture(unsigned, Flags, const FloatRect&, const TransformationMatrix&, float) {}
 REAL void TextureMapper::drawTextureSemiPlanarYUV(YUV_PARAMETERS) {}
 
-#ifdef LATER
-struct TextureRef { long pixels; ~TextureRef() {} };
-struct BitmapTexturePool { long used = 0; TextureRef acquireTexture(const IntSize&, Flags); };
-REAL TextureRef BitmapTexturePool::acquireTexture(const IntSize& size, Flags flags) { return {used += size.width * size.height + *(char*)&flags}; }
-#else
 struct BitmapTexturePool { void acquireTexture(const IntSize&, Flags); };
 REAL void BitmapTexturePool::acquireTexture(const IntSize&, Flags) {}
-#endif
 
 struct Document {
     enum class ResolveStyleType : bool { Normal, Rebuild };

@@ -65,12 +65,16 @@ func (b *bench) calls() error {
 		return err
 	}
 	command := func(calls int) []string { return []string{program, "plain", strconv.Itoa(calls)} }
+	terse := perf("terse", program, []string{"plain"}, command(n))
+	terse.tool = "perf -F"
 	s := b.compare("calls: 2 million with returns, down to percentiles; CPU is the tracer's alone", strconv.Itoa(n),
 		b.bundled("latency", program, "plain", command(n)),
 		perf("record", program, []string{"plain"}, command(n)),
+		terse,
 		bpftrace(fmt.Sprintf(`uprobe:%s:plain /pid == cpid/ { @start[tid] = nsecs }
 			uretprobe:%[1]s:plain /@start[tid]/ { @ns = hist(nsecs - @start[tid]); @ = count() }`, program), command(n)))
 	b.atLeast("less CPU than perf, ×", ratio(s[1].cpu, s[0].cpu), 8, s[:2]...)
+	b.atLeast("less CPU than perf -F, ×", ratio(s[2].cpu, s[0].cpu), 8, s[0], s[2])
 	b.atMost("bytes an event", float64(s[0].memory)/(2*n), 60, s[0])
 
 	large := b.compare("calls: 20 million", strconv.Itoa(10*n), b.bundled("latency", program, "plain", command(10*n)))[0]

@@ -1,5 +1,6 @@
-# perf.sh stat|record FILE 'FUNCTION...' COMMAND...: count a command's hits with
-# perf. `record` takes the returns too, and prints the events as text.
+# perf.sh stat|record|terse FILE 'FUNCTION...' COMMAND...: count a command's hits with
+# perf. `record` takes the returns too, and prints the events as text; `terse`
+# prints only the fields that are needed.
 set -eu
 mode=$1 file=$2 group=bench_$$ definitions=
 for function in $3; do
@@ -15,5 +16,6 @@ if [ "$mode" = stat ]; then
 	awk -F, '{ hits += $1 } END { print "answer=" hits }' counts
 else
 	perf record -q -m 16M -e "$group:*" "$@"
-	perf script -F tid,time,event | awk '/_end/ { returns++ } END { print "answer=" returns }'
+	[ "$mode" = record ] && set -- || set -- -F tid,time,event
+	perf script "$@" | awk '/_end/ { returns++ } END { print "answer=" returns }'
 fi

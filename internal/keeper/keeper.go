@@ -128,7 +128,7 @@ func (k *keeper) dispatch(request *wire.Request, reply *wire.Reply) (err error) 
 	case request.Discard != "":
 		err = discard(k.fs, sessionID(request.Discard))
 	case request.Begin != nil || request.Adopt != nil:
-		reply.Session, err = k.begin(request.Adopt)
+		reply.Session, err = k.begin(request)
 	case k.session == nil:
 		err = errors.New("the keeper has no session yet")
 	default:
@@ -137,11 +137,11 @@ func (k *keeper) dispatch(request *wire.Request, reply *wire.Reply) (err error) 
 	return err
 }
 
-func (k *keeper) begin(adopt *wire.Adopt) (*wire.Session, error) {
+func (k *keeper) begin(request *wire.Request) (*wire.Session, error) {
 	if k.session != nil {
 		return nil, errors.New("the keeper already has a session")
 	}
-	s, err := openSession(k.fs, k.out, adopt)
+	s, err := openSession(k.fs, k.out, request)
 	if err != nil {
 		return nil, err
 	}

@@ -26,7 +26,7 @@ func ask(t *testing.T, k *keeper, request wire.Request) wire.Reply {
 func begun(t *testing.T) (*keeper, wire.File) {
 	t.Helper()
 	k := &keeper{out: wire.NewWriter(io.Discard)}
-	if reply := ask(t, k, wire.Request{Begin: &wire.None{}}); reply.Error != nil {
+	if reply := ask(t, k, wire.Request{Begin: &wire.Begin{BufferKB: 64}}); reply.Error != nil {
 		t.Fatal(reply.Error)
 	}
 	t.Cleanup(func() { testrig.Must(t, k.session.close()) })
@@ -73,7 +73,7 @@ func TestBadRequestsAreRefusedAndDefineNothing(t *testing.T) {
 		"cannot name a session":    {Keep: new("a b")},
 		"not the id of a session":  {Discard: "../other"},
 		"another probesh is using": {Discard: string(k.session.id)},
-		"already has a session":    {Begin: &wire.None{}},
+		"already has a session":    {Begin: &wire.Begin{BufferKB: 64}},
 		"does not know":            {},
 	} {
 		if reply := ask(t, k, request); reply.Error == nil || !strings.Contains(reply.Error.Message, want) {

@@ -32,7 +32,7 @@ type session struct {
 }
 
 // openSession begins a session, or adopts one that another keeper left.
-func openSession(fs *tracefs.FS, out *wire.Writer, adopt *wire.Adopt) (*session, error) {
+func openSession(fs *tracefs.FS, out *wire.Writer, request *wire.Request) (*session, error) {
 	if !procfs.InInitialPIDNamespace() {
 		return nil, errors.New("probesh is in a pid namespace of its own, where it cannot tell the kernel which processes to trace; " +
 			"run it on the host, or start the container with --pid=host")
@@ -47,10 +47,10 @@ func openSession(fs *tracefs.FS, out *wire.Writer, adopt *wire.Adopt) (*session,
 		files:     map[wire.FileID]*file{},
 		events:    map[wire.EventID]*event{},
 	}
-	if adopt != nil {
-		err = s.adopt(adopt)
+	if request.Adopt != nil {
+		err = s.adopt(request.Adopt)
 	} else {
-		err = s.begin()
+		err = s.begin(request.Begin.BufferKB)
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.close())
@@ -62,7 +62,11 @@ func openSession(fs *tracefs.FS, out *wire.Writer, adopt *wire.Adopt) (*session,
 	return s, nil
 }
 
-func (s *session) begin() error {
+func (s *session) begin(bufferKB int) error {
+	if err := wire.CheckBufferKB(bufferKB); err != nil {
+		return err
+	}
+	s.bufferKB = bufferKB
 	instance, err := s.instance(wire.Traced)
 	if err != nil {
 		return err
@@ -80,10 +84,7 @@ func (s *session) instance(audience wire.Audience) (*tracefs.Instance, error) {
 		return instance, nil
 	}
 	instance := s.fs.Instance(s.id.instance(audience))
-	err := instance.Create()
-	if err == nil && s.bufferKB != 0 {
-		err = instance.SetBufferKB(s.bufferKB)
-	}
+	err := instance.Create(s.bufferKB)
 	if err == nil && audience == wire.Everyone { // the other waits for its pid filter
 		err = instance.SetRecording(true)
 	}
@@ -116,7 +117,7 @@ func (s *session) resize(kb int) error {
 	}
 	for _, instance := range s.instances {
 		if err := instance.SetBufferKB(kb); err != nil {
-			return fmt.Errorf("cannot make the trace buffer %d KiB for each CPU: %w; ask for less", kb, err)
+			return err
 		}
 	}
 	s.bufferKB = kb

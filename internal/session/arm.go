@@ -107,10 +107,8 @@ func (s *Session) arm(ctx context.Context, probes []*Probe, left *omissions) (ar
 	if len(probes) == 0 {
 		return nil, left.fatal()
 	}
-	if err := s.begin(ctx); err != nil {
-		return nil, err
-	}
-	if err := s.fitBuffer(probes[0]); err != nil {
+	// Stacks are large, and a kept session has nobody to drain its buffer.
+	if err := s.begin(ctx, probes[0].Everywhere() || len(probes[0].Spec.Registers) > 0); err != nil {
 		return nil, err
 	}
 	defer func() {

@@ -26,7 +26,7 @@ func (s *Session) Attach(ctx context.Context, pid int32) (p *Process, err error)
 		if p, err = s.attached(pid); err != nil {
 			return err
 		}
-		if err := s.begin(ctx); err != nil {
+		if err := s.begin(ctx, false); err != nil {
 			return err
 		}
 		if err := s.prepareRun(); err != nil {

@@ -24,12 +24,18 @@ func (s *Session) connect(ctx context.Context) (err error) {
 	return err
 }
 
-// begin makes the session's instance, unless it has one.
-func (s *Session) begin(ctx context.Context) error {
-	if s.kernel != nil {
+// begin makes the session's instance, unless it has one, and gives it a buffer
+// that is large enough.
+func (s *Session) begin(ctx context.Context, large bool) error {
+	kb := s.wantedBufferKB(large)
+	if s.kernel == nil {
+		s.bufferKB = kb
+		return s.open(ctx, wire.Request{Begin: &wire.Begin{BufferKB: kb}})
+	}
+	if kb <= s.bufferKB || s.recording() {
 		return nil
 	}
-	return s.open(ctx, wire.Request{Begin: &wire.None{}})
+	return s.resizeBuffer(kb)
 }
 
 func (s *Session) open(ctx context.Context, request wire.Request) error {
@@ -40,7 +46,7 @@ func (s *Session) open(ctx context.Context, request wire.Request) error {
 	if err != nil {
 		return err
 	}
-	s.kernel, s.bufferKB = reply.Session, 0
+	s.kernel = reply.Session
 	s.collector.SetLayout(s.kernel.Layout)
 	s.Console.Verbosef("tracefs instance and group: probesh_%s", s.kernel.ID)
 	return nil

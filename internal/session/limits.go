@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"errors"
 	"runtime"
 
@@ -75,22 +76,16 @@ func (s *Session) resizeBuffer(kb int) error {
 	return nil
 }
 
-// fitBuffer sizes the buffer for a probe that is about to be armed. The usual
-// size holds a tenth of a second of the busiest function, and takes some 4 ms to
-// allocate. Stacks are large, and a kept session has nobody to drain it.
-func (s *Session) fitBuffer(p *Probe) error {
+// wantedBufferKB is the size that was configured, or else the usual one, which
+// holds a tenth of a second of the busiest function and takes some 4 ms to
+// allocate. Machines with many CPUs get less for each.
+func (s *Session) wantedBufferKB(large bool) int {
 	const usualKB, largeKB, fullShareCPUs = 4 << 10, 16 << 10, 16
-	if s.limits.BufferKB != 0 {
-		return s.resizeBuffer(s.limits.BufferKB)
-	}
 	kb := usualKB
-	if p.Everywhere() || len(p.Spec.Registers) > 0 {
+	if large {
 		kb = largeKB
 	}
-	if kb = kb * fullShareCPUs / min(max(runtime.NumCPU(), fullShareCPUs), 3*fullShareCPUs); kb <= s.bufferKB || s.recording() {
-		return nil
-	}
-	return s.resizeBuffer(kb)
+	return cmp.Or(s.limits.BufferKB, kb*fullShareCPUs/min(max(runtime.NumCPU(), fullShareCPUs), 3*fullShareCPUs))
 }
 
 func (s *Session) warnFull(limit int64) {

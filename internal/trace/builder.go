@@ -126,10 +126,9 @@ func (b *Builder) Append(r *Record) {
 	} else {
 		g.calls++
 	}
-	next := row{
-		time: r.Time, frame: int64(r.Frame), source: sourceOf(r.Probe, r.Kind),
-		thread: r.Thread, stack: r.Stack, cpu: r.CPU,
-	}
+	var next row // a literal would be built aside and copied, which stalls the CPU
+	next.time, next.frame, next.source = r.Time, int64(r.Frame), sourceOf(r.Probe, r.Kind)
+	next.thread, next.stack, next.cpu = r.Thread, r.Stack, r.CPU
 	if len(r.Values) > 0 {
 		next.values = s.values.add(r.Values)
 	}

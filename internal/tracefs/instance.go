@@ -34,11 +34,17 @@ func (in *Instance) Exists() bool {
 	return err == nil
 }
 
-// Create makes the instance, not yet recording. A new instance inherits the
+// Create makes the instance, not yet recording, with buffers of the given size
+// or, for 0, the kernel's. A new instance inherits the
 // options of the global buffer, so those that matter are set here.
-func (in *Instance) Create() error {
+func (in *Instance) Create(bufferKB int) error {
 	if err := os.Mkdir(in.path(), 0o700); err != nil {
 		return fmt.Errorf("cannot make a trace buffer: %w", err)
+	}
+	if bufferKB != 0 { // with recording off, this would sleep for a grace period
+		if err := in.SetBufferKB(bufferKB); err != nil {
+			return err
+		}
 	}
 	for _, setting := range [][2]string{
 		{"tracing_on", "0"},
@@ -96,7 +102,10 @@ func (in *Instance) SetRecording(on bool) error { return write(in.path("tracing_
 // SetBufferKB sets the size of each CPU's buffer. Some kernels drop, and do not
 // count, the events that come meanwhile.
 func (in *Instance) SetBufferKB(size int) error {
-	return write(in.path("buffer_size_kb"), strconv.Itoa(size))
+	if err := write(in.path("buffer_size_kb"), strconv.Itoa(size)); err != nil {
+		return fmt.Errorf("cannot make the trace buffer %d KiB for each CPU: %w; ask for less", size, err)
+	}
+	return nil
 }
 
 // noThread is beyond every pid, and stays in the list when all threads have

@@ -30,7 +30,7 @@ type None struct{}
 // fields of the Reply that answer it.
 type Request struct {
 	// Begin makes the session's instance: Session.
-	Begin *None `json:",omitempty"`
+	Begin *Begin `json:",omitempty"`
 	// Adopt takes over the session that another keeper left: Session.
 	Adopt *Adopt `json:",omitempty"`
 	// Open pins a file that is to be probed: File.
@@ -61,6 +61,12 @@ type Request struct {
 	Sessions *None `json:",omitempty"`
 	// Discard removes the session with this id, if no keeper holds it.
 	Discard string `json:",omitempty"`
+}
+
+// Begin asks for a new session.
+type Begin struct {
+	// BufferKB is the size of each CPU's buffer.
+	BufferKB int
 }
 
 // Adopt names a session to take over.

@@ -5,7 +5,7 @@ version: ${VERSION}
 version_schema: none
 section: devel
 priority: optional
-maintainer: The probesh authors <probesh@example.org>
+maintainer: The probesh authors
 license: MIT
 description: |
   Scriptable shell for tracing programs with uprobes

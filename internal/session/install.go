@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"probesh/internal/collect"
+	"probesh/internal/render"
 	"probesh/internal/schema"
 	"probesh/internal/wire"
 )
@@ -120,6 +121,14 @@ func (s *Session) layOut(probes []*Probe) ([]*schema.Event, error) {
 }
 
 func (s *Session) define(events []*schema.Event, probes []*Probe, show bool) error {
+	const slowSites = 20_000 // some seconds' worth
+	sites := 0
+	for _, event := range events {
+		sites += len(event.Sites)
+	}
+	if sites > slowSites {
+		s.Console.Warnf("defining %s will be slow, since the kernel compares each with all the others; narrow the pattern if you can", render.Plural(sites, "site"))
+	}
 	for _, event := range events {
 		reply, err := s.keeper.Call(wire.Request{Define: &event.Event})
 		if s.Console.Verbose() && (show || err != nil) {

@@ -20,7 +20,7 @@ type Limits struct {
 	MemoryBytes int64
 }
 
-// defaultMemory holds some 150 million events, or fills half of a small machine.
+// defaultMemory holds over 100 million events, or fills half of a small machine.
 func defaultMemory() int64 {
 	const most = 4 << 30
 	var info unix.Sysinfo_t

@@ -23,8 +23,9 @@ test: ## run the tests, on this machine's kernel
 	@tools/require test
 	tools/go-test ./...
 
-lint: $(LINT) ## run the linters
+lint: $(LINT) ## run golangci-lint and go vet
 	$(LINT) run
+	go vet -tags sweep,vm,browser,install ./...
 
 test-arm64: .cache/guest-arm64/vmlinuz ## run probesh on an arm64 kernel, under QEMU
 	@tools/require arm64

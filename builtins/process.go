@@ -52,7 +52,7 @@ func processState(p *session.Process) string {
 		return fmt.Sprintf("exited with %d", code)
 	case !p.Running():
 		return "exited"
-	case p.Attached:
+	case p.Attached():
 		return "attached"
 	case p.Scope != "":
 		return "running in " + p.Scope

@@ -15,6 +15,7 @@ import (
 // A Process is a gate, and after Release the program that it became.
 type Process struct {
 	PID int
+	process.Life
 
 	id     process.ID
 	path   string
@@ -42,6 +43,7 @@ func start(spec Spec, stdout, stderr *os.File) (*Process, error) {
 	}
 	defer streams.close()
 	p := &Process{path: spec.inCwd(path), mode: spec.Mode, done: make(chan struct{})}
+	p.Life = p.done
 	if err := p.startGate(spec, path, streams); err != nil {
 		return nil, explain(p.path, err)
 	}
@@ -135,19 +137,6 @@ func (p *Process) Abandon() {
 	_ = p.socket.Close()
 	_ = p.id.Signal(unix.SIGKILL) // it is our own child, so this cannot be refused
 	<-p.done
-}
-
-// Done is closed when the program has ended. Its descendants may live on.
-func (p *Process) Done() <-chan struct{} { return p.done }
-
-// Running tells whether the program has yet to end.
-func (p *Process) Running() bool {
-	select {
-	case <-p.done:
-		return false
-	default:
-		return true
-	}
 }
 
 // ExitCode is the program's exit status, or 128+N if signal N killed it. While

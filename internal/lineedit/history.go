@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"probesh/internal/invoker"
 )
 
 // historyLimit is how many lines are remembered. The file may hold twice as
@@ -26,12 +28,8 @@ type History struct {
 // the file is then left alone.
 func NewHistory(program string, onFail func(error)) *History {
 	h := &History{onFail: onFail}
-	state := os.Getenv("XDG_STATE_HOME")
-	if !filepath.IsAbs(state) {
-		home, err := os.UserHomeDir()
-		h.check(err)
-		state = filepath.Join(home, ".local", "state")
-	}
+	state, err := invoker.StateHome()
+	h.check(err)
 	h.path = filepath.Join(state, program, "history")
 	return h
 }

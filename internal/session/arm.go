@@ -136,8 +136,9 @@ func (s *Session) arm(ctx context.Context, probes []*Probe, left *omissions) (ar
 		return nil, left.fatal()
 	}
 	s.adopt(armed)
-	expose(armed, everywhere || s.tracedLive())
-	if !everywhere {
+	late := !everywhere && s.tracedLive()
+	expose(armed, everywhere || late)
+	if late {
 		s.checkLiving(armed)
 	}
 	return armed, s.saveNotesIfKept()

@@ -40,7 +40,9 @@ func (s *Session) Attach(ctx context.Context, pid int32) (p *Process, err error)
 			return err
 		}
 		s.processes = append(s.processes, p)
-		s.checkLiving(s.probes)
+		if s.tracedLive() {
+			s.checkLiving(s.probes)
+		}
 		return s.markHits(s.probes) // the process's hits until now were not recorded
 	})
 	return p, err
@@ -60,7 +62,7 @@ func (s *Session) attached(pid int32) (*Process, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot watch process %d: %w", pid, err)
 	}
-	return &Process{PID: pid, Argv: []string{info.Comm}, Attached: true, session: s, id: info.ID, done: done}, nil
+	return &Process{PID: pid, Argv: []string{info.Comm}, session: s, id: info.ID, Life: done}, nil
 }
 
 // watchExit returns a channel that is closed when a process exits.

@@ -116,9 +116,6 @@ func (s *Session) newJudge(snapshot census.Snapshot) *verdict.Judge {
 // checkLiving looks for probes in the traced processes that ran before they were
 // armed or traced, and warns of those that are not there.
 func (s *Session) checkLiving(probes []*Probe) {
-	if !s.tracedLive() {
-		return
-	}
 	var snapshot census.Snapshot
 	s.collector.WithCensus(func(c *census.Census) {
 		for image := range c.Traced() {

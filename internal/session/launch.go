@@ -65,7 +65,7 @@ func (s *Session) launch(spec launch.Spec, enterScope func(pid int) (string, err
 	if err != nil {
 		return nil, err
 	}
-	p := &Process{PID: int32(child.PID), Argv: spec.Argv, session: s, child: child, done: child.Done()}
+	p := &Process{PID: int32(child.PID), Argv: spec.Argv, session: s, child: child, Life: child.Life}
 	if p.Scope, err = enterScope(child.PID); err == nil {
 		s.collector.WithCensus(func(c *census.Census) {
 			if s.kernel.NoSideband == "" { // or its exec would never be seen

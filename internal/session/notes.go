@@ -10,6 +10,7 @@ import (
 	"slices"
 	"syscall"
 
+	"probesh/internal/invoker"
 	"probesh/internal/ring"
 	"probesh/internal/schema"
 	"probesh/internal/wire"
@@ -37,12 +38,9 @@ type notedProbe struct {
 
 // notesDirs lists where notes may be. The second is for a user with no home.
 func notesDirs() []string {
-	state := os.Getenv("XDG_STATE_HOME")
-	if home := os.Getenv("HOME"); !filepath.IsAbs(state) && home != "" {
-		state = filepath.Join(home, ".local", "state")
-	}
+	state, err := invoker.StateHome()
 	spare := filepath.Join(os.TempDir(), fmt.Sprintf("probesh-%d", os.Getuid()))
-	if !filepath.IsAbs(state) {
+	if err != nil || !filepath.IsAbs(state) {
 		return []string{spare}
 	}
 	return []string{filepath.Join(state, "probesh", "kept"), spare}

@@ -20,14 +20,13 @@ const StopGrace = 2 * time.Second
 type Process struct {
 	PID int32
 	// Argv is just its name, if it was attached.
-	Argv     []string
-	Scope    string
-	Attached bool
+	Argv  []string
+	Scope string
+	process.Life
 
 	session *Session
 	child   *launch.Process // nil if it was attached
 	id      process.ID      // if it was attached
-	done    <-chan struct{}
 }
 
 // Processes lists what has been launched or attached, oldest first.
@@ -37,22 +36,12 @@ func (s *Session) Processes() []*Process {
 	return slices.Clone(s.processes)
 }
 
-// Done is closed when the process has exited.
-func (p *Process) Done() <-chan struct{} { return p.done }
-
-// Running says whether the process has yet to exit.
-func (p *Process) Running() bool {
-	select {
-	case <-p.done:
-		return false
-	default:
-		return true
-	}
-}
+// Attached says that the process was attached to, not launched.
+func (p *Process) Attached() bool { return p.child == nil }
 
 // ExitCode is known only for a launched process that has exited.
 func (p *Process) ExitCode() (code int, known bool) {
-	if p.Attached {
+	if p.Attached() {
 		return 0, false
 	}
 	return p.child.ExitCode()
@@ -61,7 +50,7 @@ func (p *Process) ExitCode() (code int, known bool) {
 // Stop ends the process with SIGTERM, and with SIGKILL after timeout. A launched
 // one's descendants end with it.
 func (p *Process) Stop(timeout time.Duration) error {
-	if p.Attached {
+	if p.Attached() {
 		return p.stopAttached(timeout)
 	}
 	p.session.mu.Lock()
@@ -76,7 +65,7 @@ func (p *Process) stopAttached(timeout time.Duration) error {
 			return fmt.Errorf("cannot stop process %d: %w; its owner can", p.PID, err)
 		}
 		select {
-		case <-p.done:
+		case <-p.Done():
 			return nil
 		case <-time.After(timeout):
 			timeout = time.Minute
@@ -108,7 +97,7 @@ func (s *Session) stopLaunched() <-chan error {
 	living := s.livingByLaunch()
 	results, stopping := make(chan error), 0
 	for _, p := range s.processes {
-		if family := living[p.PID]; !p.Attached && p.Scope == "" && (p.Running() || len(family) > 0) {
+		if family := living[p.PID]; !p.Attached() && p.Scope == "" && (p.Running() || len(family) > 0) {
 			stopping++
 			go func() { results <- p.child.Stop(StopGrace, family...) }()
 		}

@@ -24,7 +24,7 @@ To run a program untraced, use run()`, argv[0], listLiteral(argv))
 // checkArmRule refuses to arm while a launched process lives.
 func (s *Session) checkArmRule(targets []Target, late bool) error {
 	for i, p := range s.processes {
-		if late || p.Attached || !p.Running() {
+		if late || p.Attached() || !p.Running() {
 			continue
 		}
 		return fmt.Errorf(`%s (pid %d) is already running: a probe armed now misses what it has done so far, and on some kernels never fires

@@ -20,7 +20,7 @@ func (s *Session) wait(ctx context.Context, options ReadOptions, keeperGone <-ch
 		deadline = time.After(*options.Wait)
 	}
 	if options.Until != nil {
-		exited = options.Until.done
+		exited = options.Until.Done()
 	}
 	if s.Console.Err.IsTerminal() {
 		tick = time.Tick(300 * time.Millisecond)

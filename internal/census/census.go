@@ -196,6 +196,14 @@ func (c *Census) end(pid int32, now int64) {
 	}
 }
 
+// Distinguish keeps a living process from being merged with its like when it
+// ends, since there is evidence that is filed under its pid.
+func (c *Census) Distinguish(pid int32) {
+	if image, ok := c.images[pid]; ok {
+		image.distinct = true
+	}
+}
+
 // Forget drops the evidence of processes that had ended by a time.
 func (c *Census) Forget(before int64) {
 	for signature, image := range c.ended {
@@ -235,6 +243,16 @@ type Snapshot struct {
 	Images []Image
 	// Blind says that records were missed, so absence proves nothing.
 	Blind bool
+}
+
+// Living is a Snapshot of only the living traced processes.
+func (c *Census) Living() Snapshot {
+	var s Snapshot
+	for image := range c.Traced() {
+		s.Images = append(s.Images, *image)
+	}
+	sortImages(s.Images)
+	return s
 }
 
 // Snapshot returns a copy that later records do not change.

@@ -23,7 +23,8 @@ type Image struct {
 	// over an earlier. Elements never change, so that copies can share them.
 	Mappings []Mapping
 
-	threads map[int32]struct{}
+	threads  map[int32]struct{}
+	distinct bool
 }
 
 // Mapping is a mapping, with the time that it was made: 0 if that was not seen.
@@ -71,6 +72,9 @@ func (i *Image) signature() uint64 {
 	const prime = 0x100000001b3
 	hash := uint64(i.Launch)
 	mix := func(n uint64) { hash = (hash ^ n ^ hash>>29) * prime }
+	if i.distinct {
+		mix(uint64(i.PID))
+	}
 	for _, c := range []byte(i.Comm) {
 		mix(uint64(c))
 	}

@@ -117,11 +117,7 @@ func (s *Session) newJudge(snapshot census.Snapshot) *verdict.Judge {
 // armed or traced, and warns of those that are not there.
 func (s *Session) checkLiving(probes []*Probe) {
 	var snapshot census.Snapshot
-	s.collector.WithCensus(func(c *census.Census) {
-		for image := range c.Traced() {
-			snapshot.Images = append(snapshot.Images, *image)
-		}
-	})
+	s.collector.WithCensus(func(c *census.Census) { snapshot = c.Living() })
 	judge := s.newJudge(snapshot)
 	var warnings []string
 	for _, p := range probes {
@@ -150,6 +146,7 @@ func (m *machine) Placement(pid int32, file wire.FileID) (wire.Placement, bool) 
 			m.inspected = map[int32]bool{}
 		}
 		m.inspected[pid] = true
+		s.collector.WithCensus(func(c *census.Census) { c.Distinguish(pid) })
 		reply, _ := s.keeper.Call(wire.Request{Inspect: []int32{pid}})
 		for _, placement := range reply.Placements {
 			s.placements[placeKey{pid, placement.File}] = placement

@@ -36,9 +36,10 @@ func (c *Call) Context() context.Context { return c.ctx }
 
 // Wait starts a wait that takes Ctrl-C for itself: until end is called, Ctrl-C
 // cancels only ctx, and the script goes on. end reports whether that happened,
-// and may be called again. Results printed so far are flushed first.
+// and may be called again. Results printed so far are flushed, once the wait has
+// begun: whoever sees them can count on Ctrl-C ending only the wait.
 func (c *Call) Wait() (ctx context.Context, end func() (interrupted bool)) {
-	c.Console.Flush()
+	defer c.Console.Flush()
 	return c.Interrupts.Claim(c.ctx)
 }
 

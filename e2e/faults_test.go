@@ -53,8 +53,7 @@ func startRun(t *testing.T, script string) *run {
 	r.pipe, err = r.cmd.StdoutPipe()
 	testrig.Must(t, err)
 	r.stdout = bufio.NewReader(r.pipe)
-	testrig.Must(t, r.cmd.Start())
-	t.Cleanup(func() { _ = r.cmd.Process.Kill() })
+	testrig.Start(t, r.cmd)
 	r.expect("armed")
 	match := regexp.MustCompile(`probesh_(\d+)_\w+`).FindStringSubmatch(r.stderr())
 	r.group = match[0]

@@ -87,7 +87,11 @@ func TestCtrlCNeverEndsThePrompt(t *testing.T) {
 		term.expect(`^interrupted$`, idlePrompt)
 	}
 	testrig.Must(t, term.cmd.Process.Signal(syscall.SIGINT))
-	term.send("exit(3)\r")
+	testrig.Await(t, "the signal to be taken", func() bool {
+		return strings.Contains(testrig.Proc(t, term.cmd.Process.Pid, "status"), "ShdPnd:\t0000000000000000")
+	})
+	// Its handler may still run late enough to stop a statement, but only one.
+	term.send("exit(3)\rexit(3)\r")
 	term.wantExit(3)
 }
 

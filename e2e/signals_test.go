@@ -15,11 +15,11 @@ import (
 // startStuck runs code after a line on standard error, and waits for that line.
 func startStuck(t *testing.T, code string, stdout io.Writer) (cmd *exec.Cmd, stderr *bufio.Reader) {
 	t.Helper()
-	cmd = exec.CommandContext(t.Context(), testrig.Probesh(t), "-c", "eprint('ready')\n"+code)
+	cmd = exec.Command(testrig.Probesh(t), "-c", "eprint('ready')\n"+code)
 	cmd.Stdout = stdout
 	pipe, err := cmd.StderrPipe()
 	testrig.Must(t, err)
-	testrig.Must(t, cmd.Start())
+	testrig.Start(t, cmd)
 	stderr = bufio.NewReader(pipe)
 	if line, _ := stderr.ReadString('\n'); line != "ready\n" {
 		t.Fatalf("the script began with %q", line)

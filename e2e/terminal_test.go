@@ -39,7 +39,7 @@ func startTerminal(t *testing.T, dir string, argv ...string) *terminal {
 	term.cmd = exec.Command("env", append([]string{"-u", "NO_COLOR", "TERM=xterm", "PATH=" + path, "XDG_STATE_HOME=" + dir}, argv...)...)
 	term.cmd.Dir, term.cmd.Stdin, term.cmd.Stdout, term.cmd.Stderr = dir, slave, slave, slave
 	term.cmd.SysProcAttr = &unix.SysProcAttr{Setsid: true, Setctty: true}
-	testrig.Must(t, term.cmd.Start())
+	testrig.Start(t, term.cmd)
 	t.Cleanup(func() {
 		_ = term.cmd.Process.Signal(unix.SIGHUP) // It has usually ended already.
 		_ = term.cmd.Wait()

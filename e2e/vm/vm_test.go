@@ -7,7 +7,6 @@ package vm
 
 import (
 	"cmp"
-	"context"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -15,7 +14,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -75,9 +73,7 @@ func (m machine) initramfs(t *testing.T, busybox, suite string) string {
 }
 
 func (m machine) boot(t *testing.T, kernel, initramfs string) string {
-	ctx, cancel := context.WithTimeout(t.Context(), 7*time.Minute)
-	defer cancel()
-	result := testrig.Finish(t, exec.CommandContext(ctx, m.qemu[0], slices.Concat(m.qemu[1:], []string{
+	result := testrig.Finish(t, exec.Command(m.qemu[0], slices.Concat(m.qemu[1:], []string{
 		// With a host thread for each CPU, QEMU 7.2's guests have frozen, and their
 		// kernels have counted hits but recorded none.
 		"-accel", "tcg,thread=single",

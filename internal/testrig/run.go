@@ -1,6 +1,7 @@
 package testrig
 
 import (
+	"context"
 	"errors"
 	"os"
 	"os/exec"
@@ -23,12 +24,24 @@ func Run(t testing.TB, args ...string) Result {
 	return Finish(t, exec.Command(Probesh(t), args...))
 }
 
-// Finish runs a command to its end. Only a failure to start it fails the test.
+// Start starts a command, and kills it if it outlasts Lifetime or the test, so
+// that nothing can wait for it, or read from it, for ever.
+func Start(t testing.TB, cmd *exec.Cmd) {
+	t.Helper()
+	cmd.WaitDelay = Patience // for pipes that its descendants hold
+	Must(t, cmd.Start())
+	ctx, cancel := context.WithTimeout(context.Background(), Lifetime)
+	context.AfterFunc(ctx, func() { _ = cmd.Process.Kill() })
+	t.Cleanup(cancel)
+}
+
+// Finish runs a command to its end. Its status does not fail the test.
 func Finish(t testing.TB, cmd *exec.Cmd) Result {
 	t.Helper()
 	var stdout, stderr strings.Builder
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	if err := cmd.Run(); !errors.As(err, new(*exec.ExitError)) {
+	Start(t, cmd)
+	if err := cmd.Wait(); !errors.As(err, new(*exec.ExitError)) {
 		Must(t, err)
 	}
 	return Result{stdout.String(), stderr.String(), cmd.ProcessState.ExitCode()}

@@ -97,6 +97,10 @@ func Must(t testing.TB, err error) {
 // hang into a failure, so it is long enough for a heavily loaded machine.
 const Patience = time.Minute
 
+// Lifetime bounds a command in the same way. It is longer, so that a wait that
+// can say what it was waiting for gives up first.
+const Lifetime = 4 * Patience
+
 // Await polls until done reports true, and ends the test if it never does.
 func Await(t testing.TB, what string, done func() bool) {
 	t.Helper()

@@ -11,8 +11,10 @@ import (
 	"flag"
 	"fmt"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
@@ -36,6 +38,13 @@ func Main(m *testing.M) {
 }
 
 func prepare() (err error) {
+	// Under nohup, or in the background of a script, these come ignored, and the
+	// tests' commands would inherit that. They do not inherit a handler.
+	for _, sig := range []os.Signal{syscall.SIGHUP, syscall.SIGINT} {
+		if signal.Ignored(sig) {
+			signal.Notify(make(chan os.Signal, 1), sig)
+		}
+	}
 	if err := scrubEnvironment(); err != nil {
 		return err
 	}
@@ -99,7 +108,7 @@ const Patience = time.Minute
 
 // Lifetime bounds a command in the same way. It is longer, so that a wait that
 // can say what it was waiting for gives up first.
-const Lifetime = 4 * Patience
+const Lifetime = 3 * Patience
 
 // Await polls until done reports true, and ends the test if it never does.
 func Await(t testing.TB, what string, done func() bool) {

@@ -23,6 +23,7 @@ type testID struct{ pkg, name string }
 type tally struct {
 	out                     io.Writer
 	pending                 map[testID][]string
+	timedOut                map[string]bool // by package
 	passed, failed, skipped int
 	// broken is set when a package failed, which it can do outside any test.
 	broken bool
@@ -36,7 +37,7 @@ func main() {
 }
 
 func summarise(in io.Reader, out io.Writer) error {
-	t := tally{out: out, pending: map[testID][]string{}}
+	t := tally{out: out, pending: map[testID][]string{}, timedOut: map[string]bool{}}
 	lines := bufio.NewScanner(in)
 	lines.Buffer(nil, 1<<24)
 	for lines.Scan() {
@@ -64,6 +65,10 @@ func (t *tally) add(e event) {
 	case e.Action == "build-output":
 		fmt.Fprint(t.out, e.Output)
 	case e.Action == "output":
+		// A time-out's report is filed under the test that spoke last, even one that passed.
+		if t.timedOut[e.Package] = t.timedOut[e.Package] || strings.HasPrefix(e.Output, "panic: test timed out"); t.timedOut[e.Package] {
+			id.name = ""
+		}
 		t.pending[id] = append(t.pending[id], e.Output)
 	case e.Test == "":
 		t.endPackage(e)

@@ -21,9 +21,11 @@ type Batch struct {
 	predecessor *Batch
 }
 
-type decoderKey struct {
-	audience wire.Audience
-	id       uint16
+// decoderKey is small and dense enough to index a slice, which every record does.
+type decoderKey uint
+
+func keyOf(audience wire.Audience, id uint16) decoderKey {
+	return decoderKey(id)*decoderKey(wire.Everyone+1) + decoderKey(audience)
 }
 
 // AddBatch decodes the records of enabled events from a time on, in place of
@@ -39,7 +41,7 @@ func (c *Collector) AddBatch(events []*schema.Event, from int64, predecessor *Ba
 	}
 	c.locked(func() {
 		for _, d := range batch.decoders {
-			c.decoders[d.key] = d
+			c.decoders.set(d.key, d)
 			c.wantCallers = c.wantCallers || len(d.registers) > 0
 		}
 	})
@@ -51,15 +53,12 @@ func (c *Collector) AddBatch(events []*schema.Event, from int64, predecessor *Ba
 func (c *Collector) RemoveBatch(batch *Batch) {
 	c.locked(func() {
 		for _, d := range batch.decoders {
-			delete(c.decoders, d.key)
+			c.decoders[d.key] = nil
 		}
 		for _, d := range c.decoders {
-			if d.batch.predecessor == batch {
+			if d != nil && d.batch.predecessor == batch {
 				d.batch.predecessor = nil
 			}
-		}
-		for _, s := range c.streams {
-			s.decoder = nil
 		}
 		for _, t := range c.threads {
 			t.moved = slices.DeleteFunc(t.moved, func(b *Batch) bool { return b == batch })

@@ -30,8 +30,8 @@ type Collector struct {
 	fault     error
 
 	census   *census.Census
-	decoders map[decoderKey]*decoder
-	probes   []*probeState // by key; nil once a removed probe has been read
+	decoders table[decoderKey, decoder]
+	probes   table[schema.Key, probeState] // nil once a removed probe has been read
 	threads  map[int32]*thread
 	calls    map[call]openCall
 	// wantCallers is set once any probe records stacks.
@@ -68,7 +68,7 @@ func New(unwinder *stacks.Unwinder, limit int64, onFull func(limit int64)) *Coll
 	now := wire.Now()
 	return &Collector{
 		unwinder: unwinder, limit: limit, onFull: onFull, watermark: now,
-		census: census.New(), decoders: map[decoderKey]*decoder{}, threads: map[int32]*thread{}, calls: map[call]openCall{},
+		census: census.New(), threads: map[int32]*thread{}, calls: map[call]openCall{},
 		window: window{builder: trace.NewBuilder(), start: now},
 	}
 }
@@ -98,20 +98,7 @@ func (c *Collector) Prefer(binary *symbols.Binary) { c.locked(func() { c.unwinde
 
 // AddProbe begins to store the records of a probe's sites.
 func (c *Collector) AddProbe(key schema.Key, info trace.Probe) {
-	c.locked(func() {
-		if missing := int(key) + 1 - len(c.probes); missing > 0 {
-			c.probes = append(c.probes, make([]*probeState, missing)...)
-		}
-		c.probes[key] = &probeState{info: info, id: c.builder.AddProbe(info)}
-	})
-}
-
-// probe is nil for one that has not been added yet, or is gone.
-func (c *Collector) probe(key schema.Key) *probeState {
-	if uint(key) >= uint(len(c.probes)) {
-		return nil
-	}
-	return c.probes[key]
+	c.locked(func() { c.probes.set(key, &probeState{info: info, id: c.builder.AddProbe(info)}) })
 }
 
 // RemoveProbe ignores a probe's records from now on. It stays in this window,
@@ -128,7 +115,7 @@ func (c *Collector) RemoveProbe(key schema.Key, listed bool) {
 // Calls returns how many calls of a probe have been stored since it was armed.
 func (c *Collector) Calls(key schema.Key) (n int) {
 	c.locked(func() {
-		if p := c.probe(key); p != nil {
+		if p := c.probes.get(key); p != nil {
 			n = p.calls
 		}
 	})

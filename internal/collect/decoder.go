@@ -54,7 +54,7 @@ func (f field) read(record []byte) uint64 {
 }
 
 func newDecoder(event *schema.Event, batch *Batch) (*decoder, error) {
-	d := &decoder{key: decoderKey{event.Audience, event.Format.ID}, batch: batch}
+	d := &decoder{key: keyOf(event.Audience, event.Format.ID), batch: batch}
 	for _, f := range event.Format.Fields {
 		d.size = max(d.size, f.Offset+f.Size)
 	}
@@ -97,21 +97,6 @@ func numbered(prefix string, find func(string) field) (fields []field) {
 		fields = append(fields, f)
 	}
 	return fields
-}
-
-// neighbour looks for an event in the same batch, which is quicker than a map
-// when entries and returns alternate.
-func (d *decoder) neighbour(id uint16) *decoder {
-	const worthScanning = 8
-	if d == nil || len(d.batch.decoders) > worthScanning {
-		return nil
-	}
-	for _, other := range d.batch.decoders {
-		if other.key == (decoderKey{d.key.audience, id}) {
-			return other
-		}
-	}
-	return nil
 }
 
 // value reads one of the user's values.

@@ -22,9 +22,8 @@ type stream struct {
 	// latest is the time of the last page that was queued, or of its last record.
 	latest int64
 	lost   uint64
-	// The last decoder and thread used, which the next record usually shares.
-	decoder *decoder
-	thread  *thread
+	// thread is that of the last record, which the next usually shares.
+	thread *thread
 }
 
 // run is pages that are yet to be opened.

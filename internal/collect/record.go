@@ -15,7 +15,7 @@ func (c *Collector) take(s *stream) {
 	if slot == nil {
 		return
 	}
-	t, p := c.threadOf(s, int32(d.tid.read(record))), c.probe(slot.Probe)
+	t, p := c.threadOf(s, int32(d.tid.read(record))), c.probes.get(slot.Probe)
 	if p == nil || p.removed || t.gate || !d.batch.accepts(t, time) {
 		return
 	}
@@ -59,14 +59,9 @@ func (c *Collector) slotOf(s *stream, record []byte) (*decoder, *slot) {
 	if len(record) < 2 {
 		return nil, nil
 	}
-	d := s.decoder
-	if id := binary.LittleEndian.Uint16(record); d == nil || d.key.id != id {
-		if d = d.neighbour(id); d == nil {
-			if d = c.decoders[decoderKey{s.audience, id}]; d == nil {
-				return nil, nil
-			}
-		}
-		s.decoder = d
+	d := c.decoders.get(keyOf(s.audience, binary.LittleEndian.Uint16(record)))
+	if d == nil {
+		return nil, nil
 	}
 	if len(record) >= d.size {
 		if site := d.site.read(record); site < uint64(len(d.slots)) {

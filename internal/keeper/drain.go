@@ -28,7 +28,7 @@ type drainer struct {
 	mu       sync.Mutex
 	streams  []*stream
 	sideband []*sideband.Source
-	frame    []byte
+	pages    []byte
 	closed   bool
 }
 
@@ -46,7 +46,7 @@ func newDrainer(out *wire.Writer) (*drainer, error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &drainer{out: out, wake: wake, done: make(chan struct{}), frame: make([]byte, wire.PagesHeaderSize+wire.MaxPages)}
+	d := &drainer{out: out, wake: wake, done: make(chan struct{}), pages: make([]byte, wire.MaxPages)}
 	go d.run()
 	return d, nil
 }
@@ -189,7 +189,7 @@ func (d *drainer) round(margin time.Duration) (start int64, size int, err error)
 // forward sends one frame of a stream's pages, and says whether it may have
 // more from before until. A busy program never lets its buffer run dry.
 func (d *drainer) forward(s *stream, until int64) (size int, more bool, err error) {
-	data, lossy := d.frame[wire.PagesHeaderSize:], false
+	data, lossy := d.pages, false
 	for more = true; more && size+s.layout.PageSize <= len(data); {
 		page := data[size:][:s.layout.PageSize]
 		more, err = s.ReadPage(page)
@@ -203,16 +203,15 @@ func (d *drainer) forward(s *stream, until int64) (size int, more bool, err erro
 	if size == 0 {
 		return 0, false, nil
 	}
-	header := wire.Pages{Audience: s.audience, CPU: uint16(s.CPU)}
+	pages := wire.Pages{Audience: s.audience, CPU: uint16(s.CPU), Data: data[:size]}
 	if lossy {
 		total, err := s.Lost()
 		if err != nil {
 			return 0, false, fmt.Errorf("cannot count lost events: %w", err)
 		}
-		header.Lost, s.lost = total-min(total, s.lost), total
+		pages.Lost, s.lost = total-min(total, s.lost), total
 	}
-	header.PutHeader(d.frame)
-	return size, more, d.out.Write(wire.KindPages, d.frame[:wire.PagesHeaderSize+size])
+	return size, more, d.out.WritePages(pages)
 }
 
 // cleared notes that the kernel has emptied the buffers and their counts.

@@ -56,10 +56,22 @@ func (l *Layout) Events(first wire.EventID) []*Event {
 	slices.SortStableFunc(l.order, func(a, b eventKey) int { return cmp.Compare(a.rank, b.rank) })
 	events := make([]*Event, len(l.order))
 	for i, key := range l.order {
-		events[i] = l.events[key]
+		events[i] = l.events[key].withSiteField()
 		events[i].ID = first + wire.EventID(i)
 	}
 	return events
+}
+
+// withSiteField returns a copy whose records say which site made them. A lone
+// site is spared that, which is a ninth of the bytes of a timed call.
+func (e Event) withSiteField() *Event {
+	if len(e.Sites) > 1 {
+		e.Fields, e.Sites = append([]wire.Field{{Name: SiteField, Type: "u32"}}, e.Fields...), slices.Clone(e.Sites)
+		for i := range e.Sites {
+			e.Sites[i].Fetches = append([]string{fmt.Sprintf(`\%d`, i)}, e.Sites[i].Fetches...)
+		}
+	}
+	return &e
 }
 
 // traits are what one site needs to know of the others of its plan.
@@ -147,18 +159,12 @@ func (l *Layout) place(spec *Spec, site *probe.Site, slot Slot, row row, filter 
 	key := eventKey{rank(&slot), spec.Audience, site.KernelReturn, signature.String(), filter}
 	event, ok := l.events[key]
 	if !ok {
-		event = &Event{Event: wire.Event{
-			Audience: spec.Audience, Filter: filter, Return: site.KernelReturn,
-			Fields: append([]wire.Field{{Name: SiteField, Type: "u32"}}, row.fields...),
-		}}
+		event = &Event{Event: wire.Event{Audience: spec.Audience, Filter: filter, Return: site.KernelReturn, Fields: row.fields}}
 		if l.events == nil {
 			l.events = map[eventKey]*Event{}
 		}
 		l.events[key], l.order = event, append(l.order, key)
 	}
-	event.Sites = append(event.Sites, wire.Site{
-		File: spec.File, Offset: site.Offset, Semaphore: site.Semaphore,
-		Fetches: append([]string{fmt.Sprintf(`\%d`, len(event.Slots))}, row.fetches...),
-	})
+	event.Sites = append(event.Sites, wire.Site{File: spec.File, Offset: site.Offset, Semaphore: site.Semaphore, Fetches: row.fetches})
 	event.Slots = append(event.Slots, slot)
 }

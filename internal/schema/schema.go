@@ -42,7 +42,7 @@ type Event struct {
 
 // The fields that a uprobe event has besides the user's values.
 const (
-	SiteField    = "_site" // an index into Slots
+	SiteField    = "_site" // an index into Slots; absent if there is only one
 	FrameField   = "_frame"
 	TaskField    = "_task"
 	TopField     = "_top"

@@ -14,14 +14,15 @@ type pairing struct {
 	gaps  gapCursor
 }
 
-// pairCalls matches returns to entries among one probe's rows.
-func (s *store) pairCalls(rows []uint32, entries int) *pairing {
+// pairCalls matches returns to entries among one probe's events.
+func (s *store) pairCalls(events Events, entries int) *pairing {
 	p := &pairing{
 		calls: make([]pair, 0, entries),
 		open:  perTask[openCalls]{store: s},
 		gaps:  gapCursor{ahead: s.gaps, clearSince: math.MinInt64},
 	}
-	for _, row := range rows {
+	for n := range events.n {
+		row := uint32(events.row(n))
 		k, i := s.rows.locate(int(row))
 		open, frame := p.open.of(k.thread[i]), optional(k.frame, i)
 		if k.source[i].kind() != Return {

@@ -24,7 +24,7 @@ func (t *Trace) appendPending(rows []uint32, g *group) []uint32 {
 	// one frame, as a loop that catches exceptions leaves, the rest are dead.
 	const longestTailChain = 64
 
-	p := t.store.pairCalls(t.Events(Named(g.name)).rows, 0)
+	p := t.store.pairCalls(t.Events(Named(g.name)), 0)
 	clearSince := p.gaps.advance(t.window.End + 1)
 	for _, open := range p.open.all {
 		open.dropVacated()

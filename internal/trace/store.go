@@ -35,12 +35,17 @@ type group struct {
 
 func (g *group) events() int { return g.calls + g.returns }
 
-// rowsOf lists a group's events. One pass lists those of every group, so that
-// asking about each of many probes costs no more than asking about one.
-func (s *store) rowsOf(g *group) []uint32 {
-	if s.indexed {
-		return g.rows
+// eventsOf returns a group's events. A group that has them all needs no list.
+func (s *store) eventsOf(g *group) Events {
+	if !s.indexed && g.events() < s.rows.len {
+		s.index()
 	}
+	return Events{store: s, rows: g.rows, n: g.events()}
+}
+
+// index lists the events of every group in one pass, so that asking about each
+// of many probes costs no more than asking about one.
+func (s *store) index() {
 	s.indexed = true
 	free := make([]uint32, s.rows.len)
 	for _, each := range s.groups {
@@ -50,7 +55,6 @@ func (s *store) rowsOf(g *group) []uint32 {
 		owner := s.groupOf[s.rows.source(i).probe()]
 		owner.rows = append(owner.rows, uint32(i))
 	}
-	return g.rows
 }
 
 func (s *store) event(i int) Event {

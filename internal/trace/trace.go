@@ -157,7 +157,10 @@ func (t *Trace) Events(sel Selection) Events {
 	if !known || g.events() == 0 {
 		return Events{store: t.store}
 	}
-	rows := t.store.rowsOf(g)
+	rows := t.store.eventsOf(g).rows
+	if rows == nil {
+		return t.Events(All())
+	}
 	from, _ := slices.BinarySearch(rows, uint32(t.first))
 	to, _ := slices.BinarySearch(rows, uint32(t.end))
 	return Events{store: t.store, rows: rows[from:to], n: to - from}

@@ -8,7 +8,6 @@ package wire
 
 import (
 	"encoding/binary"
-	"errors"
 	"fmt"
 	"io"
 	"sync"
@@ -47,14 +46,18 @@ type Writer struct {
 func NewWriter(out io.Writer) *Writer { return &Writer{out: out} }
 
 // Write sends one frame.
-func (w *Writer) Write(kind Kind, body []byte) error {
+func (w *Writer) Write(kind Kind, body []byte) error { return w.write(kind, body, nil) }
+
+// write sends a frame whose body is head and then bulk, without copying bulk.
+func (w *Writer) write(kind Kind, head, bulk []byte) error {
+	frame := binary.LittleEndian.AppendUint32(make([]byte, 0, headerSize+len(head)), uint32(len(head)+len(bulk)))
+	frame = append(append(frame, byte(kind)), head...)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	header := append(binary.LittleEndian.AppendUint32(make([]byte, 0, headerSize), uint32(len(body))), byte(kind))
-	if _, err := w.out.Write(header); err != nil {
-		return err
+	_, err := w.out.Write(frame)
+	if err == nil && len(bulk) > 0 {
+		_, err = w.out.Write(bulk)
 	}
-	_, err := w.out.Write(body)
 	return err
 }
 
@@ -72,41 +75,4 @@ func Read(in io.Reader, buffer func(kind Kind, size int) []byte) (Kind, []byte, 
 	body := buffer(kind, int(size))
 	_, err := io.ReadFull(in, body)
 	return kind, body, err
-}
-
-// Pages is a run of consecutive ring-buffer pages of one CPU.
-type Pages struct {
-	Audience Audience
-	CPU      uint16
-	// Lost counts the records lost just before those of these pages that say
-	// that they follow a loss.
-	Lost uint64
-	Data []byte
-}
-
-// PagesHeaderSize is the room that a Pages frame needs before its data, and
-// MaxPages the most data that it holds.
-const (
-	PagesHeaderSize = 11
-	MaxPages        = 128 << 10
-)
-
-// PutHeader fills in the start of a frame's body.
-func (p Pages) PutHeader(body []byte) {
-	body[0] = byte(p.Audience)
-	binary.LittleEndian.PutUint16(body[1:], p.CPU)
-	binary.LittleEndian.PutUint64(body[3:], p.Lost)
-}
-
-// ParsePages reads the body of a Pages frame, without copying it.
-func ParsePages(body []byte) (Pages, error) {
-	if len(body) < PagesHeaderSize {
-		return Pages{}, errors.New("a frame of pages is cut short")
-	}
-	return Pages{
-		Audience: Audience(body[0]),
-		CPU:      binary.LittleEndian.Uint16(body[1:]),
-		Lost:     binary.LittleEndian.Uint64(body[3:]),
-		Data:     body[PagesHeaderSize:],
-	}, nil
 }

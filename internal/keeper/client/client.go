@@ -45,11 +45,9 @@ type frame struct {
 // pause such as loading a file's symbols for a stack.
 const backlog = 512
 
-type pageBuffer [wire.PagesHeaderSize + wire.MaxPages]byte
-
 func connect(child *child, sink Sink) *Client {
 	c := &Client{child: child, out: wire.NewWriter(child.stdin), replies: make(chan []byte, 1), gone: make(chan struct{})}
-	c.buffers.New = func() any { return new(pageBuffer) }
+	c.buffers.New = func() any { return wire.NewPagesBody() }
 	frames := make(chan frame, backlog)
 	var readErr error
 	go func() {
@@ -83,10 +81,10 @@ func (c *Client) receive(frames chan<- frame) error {
 }
 
 func (c *Client) buffer(kind wire.Kind, size int) []byte {
-	if kind != wire.KindPages || size > len(pageBuffer{}) {
+	if kind != wire.KindPages || size > len(wire.PagesBody{}) {
 		return make([]byte, size)
 	}
-	return c.buffers.Get().(*pageBuffer)[:size]
+	return c.buffers.Get().(*wire.PagesBody)[:size]
 }
 
 func (c *Client) deliver(f frame, sink Sink) error {
@@ -102,7 +100,7 @@ func (c *Client) deliver(f frame, sink Sink) error {
 		if err != nil {
 			return err
 		}
-		sink.Pages(pages, func() { c.buffers.Put((*pageBuffer)(f.body[:len(pageBuffer{})])) })
+		sink.Pages(pages, func() { c.buffers.Put((*wire.PagesBody)(f.body[:len(wire.PagesBody{})])) })
 	case f.kind == wire.KindSideband:
 		sink.Sideband(f.body)
 	case f.kind == wire.KindWatermark && len(f.body) == 8:

@@ -1,0 +1,51 @@
+package wire
+
+import (
+	"encoding/binary"
+	"errors"
+)
+
+// Pages is a run of consecutive ring-buffer pages of one CPU.
+type Pages struct {
+	Audience Audience
+	CPU      uint16
+	// Lost counts the records lost just before those of these pages that say
+	// that they follow a loss.
+	Lost uint64
+	Data []byte
+}
+
+// MaxPages is the most data that a Pages frame holds.
+const MaxPages = 128 << 10
+
+const pagesHeaderSize = 11
+
+// PagesBody has room for the body of any Pages frame.
+type PagesBody [pagesHeaderSize + MaxPages]byte
+
+// NewPagesBody returns a body whose data will start on a page of memory. AMD's
+// processors copy several times more slowly to a few bytes past one.
+func NewPagesBody() *PagesBody {
+	const memoryPage = 4096 // on which Go starts every large allocation
+	return (*PagesBody)(make([]byte, memoryPage+MaxPages)[memoryPage-pagesHeaderSize:])
+}
+
+// WritePages sends a Pages frame. Its data is written apart from the headers,
+// so that it keeps its alignment in a pipe.
+func (w *Writer) WritePages(p Pages) error {
+	head := binary.LittleEndian.AppendUint16(append(make([]byte, 0, pagesHeaderSize), byte(p.Audience)), p.CPU)
+	return w.write(KindPages, binary.LittleEndian.AppendUint64(head, p.Lost), p.Data)
+}
+
+// ParsePages reads the body of a Pages frame, without copying it.
+func ParsePages(body []byte) (Pages, error) {
+	if len(body) < pagesHeaderSize {
+		return Pages{}, errors.New("a frame of pages is cut short")
+	}
+	return Pages{
+		Audience: Audience(body[0]),
+		CPU:      binary.LittleEndian.Uint16(body[1:]),
+		Lost:     binary.LittleEndian.Uint64(body[3:]),
+		Data:     body[pagesHeaderSize:],
+	}, nil
+}

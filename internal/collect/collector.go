@@ -41,6 +41,8 @@ type Collector struct {
 	limit  int64
 	record trace.Record // reused, with its Values
 	sample stacks.Sample
+	burst  trace.Burst
+	turn   uint64 // see precedent
 }
 
 // window is the trace that is being built.
@@ -60,6 +62,12 @@ type probeState struct {
 	events  int           // in the current window
 	calls   int           // since it was armed
 	removed bool
+}
+
+func (p *probeState) count(kind trace.Kind) {
+	if p.events++; kind != trace.Return {
+		p.calls++
+	}
 }
 
 // New returns a collector whose first window opens now. It calls onFull, once a

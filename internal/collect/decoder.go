@@ -32,6 +32,15 @@ type slot struct {
 	schema.Slot
 	kind   trace.Kind
 	values []value
+	precedent
+}
+
+// frameOf returns where a record's frame is, or 0 if it does not say.
+func (d *decoder) frameOf(s *slot, record []byte) uint64 {
+	if !d.frame.present() {
+		return 0
+	}
+	return d.frame.read(record) + uint64(s.FrameOffset)
 }
 
 // field is a place in a record. The zero field is absent, and reads as 0.

@@ -106,10 +106,10 @@ func (c *Collector) Watermark(until int64) {
 		if len(c.pending) > 0 {
 			next = min(next, c.pending[0].Time-1)
 		}
-		for bound := min(next, until); ; {
-			c.take(s)
-			if !c.advance(s) || s.cursor.Time > bound {
-				break
+		c.turn++
+		for bound := min(next, until); s.ready && s.cursor.Time <= bound; {
+			if bare := c.take(s); c.advance(s) && bare && s.cursor.Time <= bound {
+				c.takeBurst(s, bound)
 			}
 		}
 	}

@@ -8,27 +8,31 @@ import (
 	"probesh/internal/trace"
 )
 
-// take stores the record at a stream's cursor, if it is an event.
-func (c *Collector) take(s *stream) {
+// take stores the record at a stream's cursor, if it is an event, and says
+// whether it was a bare one.
+func (c *Collector) take(s *stream) (bare bool) {
 	record, time := s.cursor.Record, s.cursor.Time
 	d, slot := c.slotOf(s, record)
 	if slot == nil {
-		return
+		return false
 	}
 	t, p := c.threadOf(s, int32(d.tid.read(record))), c.probes.get(slot.Probe)
 	if p == nil || p.removed || t.gate || !d.batch.accepts(t, time) {
-		return
+		return false
+	}
+	if d.batch.predecessor != nil { // whose records the thread has now left
+		c.turn++
 	}
 	var task, frame uint64
 	if d.frame.present() {
-		task, frame = d.task.read(record), d.frame.read(record)+uint64(slot.FrameOffset)-d.top.read(record)
+		task, frame = d.task.read(record), d.frameOf(slot, record)-d.top.read(record)
 	}
 	if slot.Role == probe.Reset {
 		c.reset(t.callAt(&slot.Slot, task, frame))
-		return
+		return false
 	}
 	if slot.Use != schema.Whole && t.isRepeat(&slot.Slot) || (slot.Opens || slot.Closes) && !c.pair(t, &slot.Slot, task, frame, d.caller.read(record)) {
-		return
+		return false
 	}
 	if c.wantCallers && slot.Role != probe.Return {
 		if caller := d.caller.read(record); caller != 0 {
@@ -36,7 +40,7 @@ func (c *Collector) take(s *stream) {
 		}
 	}
 	if slot.Use == schema.Silent || slot.Use == schema.Note || c.isFull(time) {
-		return
+		return false
 	}
 
 	r := &c.record
@@ -49,9 +53,11 @@ func (c *Collector) take(s *stream) {
 		r.Stack = c.builder.Stack(c.unwind(d, record, t))
 	}
 	c.builder.Append(r)
-	if p.events++; slot.Role != probe.Return {
-		p.calls++
+	p.count(slot.kind)
+	if bare = c.isBare(d, slot); bare {
+		slot.precedent = precedent{c.turn, p}
 	}
+	return bare
 }
 
 // slotOf returns a nil slot for a record that is not a probe's.

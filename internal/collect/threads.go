@@ -74,6 +74,7 @@ func (c *Collector) threadOf(s *stream, tid int32) *thread {
 			c.threads[tid] = t
 		}
 		s.thread = t
+		c.turn++
 	}
 	if t.Thread == nil {
 		t.Thread, t.interned = c.census.Thread(tid), false

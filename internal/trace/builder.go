@@ -121,11 +121,7 @@ func appendStackKey(key []byte, s Stack) []byte {
 // instant stay in the order given.
 func (b *Builder) Append(r *Record) {
 	s := b.store
-	if g := s.groupOf[r.Probe]; r.Kind == Return {
-		g.returns++
-	} else {
-		g.calls++
-	}
+	s.groupOf[r.Probe].count(r.Kind)
 	var next row // a literal would be built aside and copied, which stalls the CPU
 	next.time, next.frame, next.source = r.Time, int64(r.Frame), sourceOf(r.Probe, r.Kind)
 	next.thread, next.stack, next.cpu = r.Thread, r.Stack, r.CPU

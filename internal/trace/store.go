@@ -35,6 +35,14 @@ type group struct {
 
 func (g *group) events() int { return g.calls + g.returns }
 
+func (g *group) count(kind Kind) {
+	if kind == Return {
+		g.returns++
+	} else {
+		g.calls++
+	}
+}
+
 // eventsOf returns a group's events. A group that has them all needs no list.
 func (s *store) eventsOf(g *group) Events {
 	if !s.indexed && g.events() < s.rows.len {

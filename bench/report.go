@@ -7,8 +7,8 @@ import (
 )
 
 const (
-	maxRuns = 9
-	// enough is the time after which a trial is not run again.
+	minRuns, maxRuns = 3, 9
+	// enough is the time after which a trial that has had minRuns is not run again.
 	enough = 5 * time.Second
 )
 
@@ -20,7 +20,7 @@ func (b *bench) compare(title, want string, trials ...trial) []sample {
 	spent := make([]time.Duration, len(trials))
 	for range maxRuns {
 		for i, t := range trials {
-			if spent[i] < enough {
+			if len(runs[i]) < minRuns || spent[i] < enough {
 				s := t.measure(want)
 				runs[i], spent[i] = append(runs[i], s), spent[i]+s.wall
 			}

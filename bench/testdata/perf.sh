@@ -17,5 +17,6 @@ if [ "$mode" = stat ]; then
 else
 	perf record -q -m 16M -e "$group:*" "$@"
 	[ "$mode" = record ] && set -- || set -- -F tid,time,event
-	perf script "$@" | awk '/_end/ { returns++ } END { print "answer=" returns }'
+	# perf prints some dozens of a million events twice; that is not held against it.
+	perf script "$@" | awk '/_end/ && $0 != last { returns++; last = $0 } END { print "answer=" returns }'
 fi

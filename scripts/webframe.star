@@ -14,8 +14,9 @@ args = parse_args(
 def arm_probes(symbols):
     for name, sym in symbols.items():
         arm(sym, name = name, ret = name == "frame", control = name == "frame")
+    available = tracepoints()
     for name in ["msm_gpu_submit", "msm_gpu_submit_retired"]:
-        if "drm_msm_gpu:" + name in tracepoints():
+        if "drm_msm_gpu:" + name in available:
             arm(tracepoint("drm_msm_gpu:" + name), name = name, args = ["id"], everywhere = True)
 
 trace = record(args, "webframe", args.seconds, arm_probes, args.offsets)

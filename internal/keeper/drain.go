@@ -189,9 +189,9 @@ func (d *drainer) round(margin time.Duration) (start int64, size int, err error)
 // forward sends one frame of a stream's pages, and says whether it may have
 // more from before until. A busy program never lets its buffer run dry.
 func (d *drainer) forward(s *stream, until int64) (size int, more bool, err error) {
-	data, lossy := d.pages, false
-	for more = true; more && size+s.layout.PageSize <= len(data); {
-		page := data[size:][:s.layout.PageSize]
+	lossy := false
+	for more = true; more && size+s.layout.PageSize <= len(d.pages); {
+		page := d.pages[size:][:s.layout.PageSize]
 		more, err = s.ReadPage(page)
 		if s.offline = errors.Is(err, tracefs.ErrOffline); err != nil && !s.offline {
 			return 0, false, err
@@ -203,7 +203,7 @@ func (d *drainer) forward(s *stream, until int64) (size int, more bool, err erro
 	if size == 0 {
 		return 0, false, nil
 	}
-	pages := wire.Pages{Audience: s.audience, CPU: uint16(s.CPU), Data: data[:size]}
+	pages := wire.Pages{Audience: s.audience, CPU: uint16(s.CPU), Data: d.pages[:size]}
 	if lossy {
 		total, err := s.Lost()
 		if err != nil {

@@ -77,8 +77,8 @@ func (s *Session) resizeBuffer(kb int) error {
 }
 
 // wantedBufferKB is the size that was configured, or else the usual one, which
-// holds a tenth of a second of the busiest function and takes some 4 ms to
-// allocate. Machines with many CPUs get less for each.
+// holds a tenth of a second of the busiest function; a larger one would slow
+// every start. Machines with many CPUs get less for each.
 func (s *Session) wantedBufferKB(large bool) int {
 	const usualKB, largeKB, fullShareCPUs = 4 << 10, 16 << 10, 16
 	kb := usualKB

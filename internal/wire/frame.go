@@ -46,7 +46,7 @@ type Writer struct {
 func NewWriter(out io.Writer) *Writer { return &Writer{out: out} }
 
 // Write sends one frame.
-func (w *Writer) Write(kind Kind, body []byte) error { return w.write(kind, body, nil) }
+func (w *Writer) Write(kind Kind, body []byte) error { return w.write(kind, nil, body) }
 
 // write sends a frame whose body is head and then bulk, without copying bulk.
 func (w *Writer) write(kind Kind, head, bulk []byte) error {

@@ -7,7 +7,7 @@ import (
 
 	"go.starlark.net/starlark"
 
-	"probesh/internal/plan"
+	"probesh/internal/probe/plan"
 	"probesh/internal/session"
 )
 

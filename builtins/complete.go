@@ -10,9 +10,9 @@ import (
 
 	"go.starlark.net/starlark"
 
-	"probesh/internal/loader"
-	"probesh/internal/scope"
-	"probesh/internal/symbols"
+	"probesh/internal/binary/filesearch"
+	"probesh/internal/binary/symbols"
+	"probesh/internal/target/scope"
 )
 
 // StringArgument is a string that is being typed. Outside a call, it has only a Prefix.
@@ -101,14 +101,14 @@ func recordedNames(receiver starlark.Value) (names []string) {
 // paths lists the entries of prefix's folder, with a slash after each folder.
 func paths(prefix string) []string {
 	folder, start := filepath.Split(prefix)
-	entries, _ := os.ReadDir(loader.ExpandHome(folder + "."))
+	entries, _ := os.ReadDir(filesearch.ExpandHome(folder + "."))
 	var found []string
 	for _, entry := range entries {
 		name := entry.Name()
 		if !strings.HasPrefix(name, start) || (start == "" && name[0] == '.') {
 			continue
 		}
-		if info, err := os.Stat(loader.ExpandHome(folder + name)); err == nil && info.IsDir() {
+		if info, err := os.Stat(filesearch.ExpandHome(folder + name)); err == nil && info.IsDir() {
 			name += "/"
 		}
 		found = append(found, folder+name)

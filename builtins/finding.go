@@ -5,8 +5,8 @@ import (
 
 	"go.starlark.net/starlark"
 
-	"probesh/internal/loader"
-	"probesh/internal/symbols"
+	"probesh/internal/binary/filesearch"
+	"probesh/internal/binary/symbols"
 )
 
 func findingBuiltins() Group {
@@ -114,6 +114,6 @@ func locateFile(c *Call) (starlark.Value, error) {
 	if err := c.Unpack("file", &file); err != nil {
 		return nil, err
 	}
-	path, _ := loader.FromEnvironment().Find(file) // the script asks whether, not why not
+	path, _ := filesearch.FromEnvironment().Find(file) // the script asks whether, not why not
 	return stringOrNone(path), nil
 }

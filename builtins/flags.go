@@ -7,7 +7,7 @@ import (
 
 	"go.starlark.net/starlark"
 
-	"probesh/internal/flags"
+	"probesh/internal/ui/flags"
 )
 
 func flagBuiltins() Group {

@@ -8,9 +8,9 @@ import (
 	"go.starlark.net/starlark"
 	"go.starlark.net/starlarkstruct"
 
-	"probesh/internal/console"
-	"probesh/internal/render"
-	"probesh/internal/suggest"
+	"probesh/internal/base/suggest"
+	"probesh/internal/ui/console"
+	"probesh/internal/ui/render"
 	"probesh/scripts"
 )
 

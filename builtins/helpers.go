@@ -11,7 +11,7 @@ import (
 	"go.starlark.net/lib/math"
 	"go.starlark.net/starlark"
 
-	"probesh/internal/flags"
+	"probesh/internal/ui/flags"
 	"probesh/scripts"
 )
 

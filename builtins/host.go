@@ -5,12 +5,12 @@ import (
 
 	"go.starlark.net/starlark"
 
-	"probesh/internal/console"
-	"probesh/internal/flags"
-	"probesh/internal/interrupt"
-	"probesh/internal/render"
+	"probesh/internal/binary/symbols"
 	"probesh/internal/session"
-	"probesh/internal/symbols"
+	"probesh/internal/ui/console"
+	"probesh/internal/ui/flags"
+	"probesh/internal/ui/interrupt"
+	"probesh/internal/ui/render"
 )
 
 // Host is what the builtins act on.

@@ -5,10 +5,10 @@ import (
 	"strings"
 	"time"
 
-	"probesh/internal/console"
-	"probesh/internal/interrupt"
-	"probesh/internal/render"
-	"probesh/internal/symbols"
+	"probesh/internal/binary/symbols"
+	"probesh/internal/ui/console"
+	"probesh/internal/ui/interrupt"
+	"probesh/internal/ui/render"
 )
 
 // NewLibrary returns a Library that warns on the console, shows a bar while it

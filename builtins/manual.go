@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"strings"
 
-	"probesh/internal/render"
+	"probesh/internal/ui/render"
 )
 
 // manualWidth is the width to which the manual's paragraphs are filled.

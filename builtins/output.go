@@ -7,8 +7,8 @@ import (
 
 	"go.starlark.net/starlark"
 
-	"probesh/internal/console"
-	"probesh/internal/render"
+	"probesh/internal/ui/console"
+	"probesh/internal/ui/render"
 )
 
 func outputBuiltins() Group {

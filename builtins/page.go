@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"strings"
 
-	"probesh/internal/console"
-	"probesh/internal/render"
+	"probesh/internal/ui/console"
+	"probesh/internal/ui/render"
 )
 
 // Shower is a value that can print itself for a person.

@@ -8,7 +8,7 @@ import (
 
 	"go.starlark.net/starlark"
 
-	"probesh/internal/flags"
+	"probesh/internal/ui/flags"
 )
 
 // collectParameters flattens parameters and lists of them, a few levels deep:

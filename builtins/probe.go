@@ -8,8 +8,8 @@ import (
 
 	"go.starlark.net/starlark"
 
-	"probesh/internal/console"
 	"probesh/internal/session"
+	"probesh/internal/ui/console"
 )
 
 // armedProbe is what a Probe value wraps.

@@ -7,11 +7,11 @@ import (
 
 	"go.starlark.net/starlark"
 
-	"probesh/internal/atomicfile"
-	"probesh/internal/export"
-	"probesh/internal/render"
+	"probesh/internal/base/atomicfile"
 	"probesh/internal/trace"
-	"probesh/internal/tracefile"
+	"probesh/internal/trace/export"
+	"probesh/internal/trace/tracefile"
+	"probesh/internal/ui/render"
 )
 
 func loadTraceBuiltin() Def {

@@ -6,9 +6,9 @@ import (
 
 	"go.starlark.net/starlark"
 
-	"probesh/internal/launch"
-	"probesh/internal/procfs"
+	"probesh/internal/kernel/procfs"
 	"probesh/internal/session"
+	"probesh/internal/target/launch"
 )
 
 func runningBuiltins() Group {

@@ -8,7 +8,7 @@ import (
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
 
-	"probesh/internal/render"
+	"probesh/internal/ui/render"
 )
 
 // sequence is a read-only list that makes its items on demand, so that one of

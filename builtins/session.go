@@ -6,9 +6,9 @@ import (
 
 	"go.starlark.net/starlark"
 
-	"probesh/internal/doctor"
+	"probesh/internal/keeper/wire"
 	"probesh/internal/session"
-	"probesh/internal/wire"
+	"probesh/internal/session/doctor"
 )
 
 func sessionBuiltins() Group {

@@ -5,8 +5,8 @@ import (
 
 	"go.starlark.net/starlark"
 
-	"probesh/internal/console"
-	"probesh/internal/render"
+	"probesh/internal/ui/console"
+	"probesh/internal/ui/render"
 )
 
 // Show prints a value for a person, as the prompt does.

@@ -3,8 +3,8 @@ package builtins
 import (
 	"go.starlark.net/starlark"
 
-	"probesh/internal/console"
 	"probesh/internal/trace"
+	"probesh/internal/ui/console"
 )
 
 // stackValue is a sequence of stack entries that knows whether it is whole.

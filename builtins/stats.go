@@ -7,8 +7,8 @@ import (
 
 	"go.starlark.net/starlark"
 
-	"probesh/internal/render"
-	"probesh/internal/stats"
+	"probesh/internal/trace/stats"
+	"probesh/internal/ui/render"
 )
 
 func statsBuiltin() Def {

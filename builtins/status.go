@@ -6,9 +6,9 @@ import (
 
 	"go.starlark.net/starlark"
 
-	"probesh/internal/console"
-	"probesh/internal/render"
 	"probesh/internal/session"
+	"probesh/internal/ui/console"
+	"probesh/internal/ui/render"
 )
 
 func statusBuiltin() Def {

@@ -7,8 +7,8 @@ import (
 
 	"go.starlark.net/starlark"
 
-	"probesh/internal/console"
-	"probesh/internal/symbols"
+	"probesh/internal/binary/symbols"
+	"probesh/internal/ui/console"
 )
 
 func symbolClass() *Class[*symbols.Symbol] {

@@ -8,7 +8,7 @@ import (
 
 	"go.starlark.net/starlark"
 
-	"probesh/internal/render"
+	"probesh/internal/ui/render"
 )
 
 // absent stands for None in a table.

@@ -5,7 +5,7 @@ import (
 
 	"go.starlark.net/starlark"
 
-	"probesh/internal/suggest"
+	"probesh/internal/base/suggest"
 	"probesh/internal/trace"
 )
 

@@ -15,7 +15,7 @@ import (
 	"syscall"
 	"testing"
 
-	"probesh/internal/process"
+	"probesh/internal/kernel/procfs"
 	"probesh/internal/testrig"
 )
 
@@ -78,11 +78,11 @@ func (r *run) expect(want string) {
 }
 
 // program reads a pid that the script prints.
-func (r *run) program() process.ID {
+func (r *run) program() procfs.ID {
 	r.t.Helper()
 	pid, err := strconv.Atoi(r.line())
 	testrig.Must(r.t, err)
-	info, _ := process.Look(pid)
+	info, _ := procfs.Look(pid)
 	return info.ID
 }
 
@@ -261,7 +261,7 @@ func TestCleanRemovesOnlyWhatTheDeadLeft(t *testing.T) {
 	defer os.Remove(instance)
 	appendTo(t, filepath.Join(instance, "trace_marker"), "their data")
 
-	keeper, _ := process.Look(dead.keeper)
+	keeper, _ := procfs.Look(dead.keeper)
 	testrig.Must(t, syscall.Kill(dead.keeper, syscall.SIGSTOP))
 	testrig.Must(t, dead.cmd.Process.Kill())
 	testrig.Must(t, syscall.Kill(dead.keeper, syscall.SIGKILL))

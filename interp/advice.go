@@ -7,7 +7,7 @@ import (
 
 	"go.starlark.net/starlark"
 
-	"probesh/internal/suggest"
+	"probesh/internal/base/suggest"
 )
 
 // habit is something that works in Python, and what to write here.

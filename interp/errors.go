@@ -11,9 +11,9 @@ import (
 	"go.starlark.net/syntax"
 
 	"probesh/builtins"
-	"probesh/internal/console"
-	"probesh/internal/flags"
-	"probesh/internal/render"
+	"probesh/internal/ui/console"
+	"probesh/internal/ui/flags"
+	"probesh/internal/ui/render"
 	"probesh/scripts"
 )
 

@@ -5,7 +5,7 @@ import (
 	"testing"
 
 	"probesh/builtins"
-	"probesh/internal/console"
+	"probesh/internal/ui/console"
 	"probesh/scripts"
 )
 

@@ -13,7 +13,7 @@ import (
 	"slices"
 	"strings"
 
-	"probesh/internal/suggest"
+	"probesh/internal/base/suggest"
 )
 
 // The commands are at the top, and the modules that they share are in lib/.

@@ -12,8 +12,8 @@ import (
 	"golang.org/x/term"
 
 	"probesh/builtins"
-	"probesh/internal/console"
-	"probesh/internal/flags"
+	"probesh/internal/ui/console"
+	"probesh/internal/ui/flags"
 	"probesh/scripts"
 )
 

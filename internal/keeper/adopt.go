@@ -4,8 +4,8 @@ import (
 	"errors"
 	"fmt"
 
-	"probesh/internal/tracefs"
-	"probesh/internal/wire"
+	"probesh/internal/keeper/wire"
+	"probesh/internal/kernel/tracefs"
 )
 
 // The name of a kept session is spelled by the fields of its mark, one for each

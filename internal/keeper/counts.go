@@ -3,7 +3,7 @@ package keeper
 import (
 	"errors"
 
-	"probesh/internal/wire"
+	"probesh/internal/keeper/wire"
 )
 
 func wantsLatch(e wire.Event) bool {

@@ -10,10 +10,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"probesh/internal/ring"
-	"probesh/internal/sideband"
-	"probesh/internal/tracefs"
-	"probesh/internal/wire"
+	"probesh/internal/keeper/wire"
+	"probesh/internal/kernel/ring"
+	"probesh/internal/kernel/sideband"
+	"probesh/internal/kernel/tracefs"
 )
 
 // drainer copies the kernel's buffers to the shell: whenever one begins to fill

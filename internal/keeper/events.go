@@ -9,8 +9,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"probesh/internal/tracefs"
-	"probesh/internal/wire"
+	"probesh/internal/keeper/wire"
+	"probesh/internal/kernel/tracefs"
 )
 
 // event is a defined kernel event.

@@ -11,8 +11,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"probesh/internal/procfs"
-	"probesh/internal/wire"
+	"probesh/internal/keeper/wire"
+	"probesh/internal/kernel/procfs"
 )
 
 // file is a probed file, pinned by a descriptor.

@@ -14,8 +14,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"probesh/internal/tracefs"
-	"probesh/internal/wire"
+	"probesh/internal/keeper/wire"
+	"probesh/internal/kernel/tracefs"
 )
 
 // Main serves the shell on standard input and output, and returns an exit status.

@@ -8,9 +8,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"probesh/internal/keeper/wire"
+	"probesh/internal/kernel/tracefs"
 	"probesh/internal/testrig"
-	"probesh/internal/tracefs"
-	"probesh/internal/wire"
 )
 
 func TestMain(m *testing.M) { testrig.Main(m) }

@@ -9,9 +9,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"probesh/internal/procfs"
-	"probesh/internal/tracefs"
-	"probesh/internal/wire"
+	"probesh/internal/keeper/wire"
+	"probesh/internal/kernel/procfs"
+	"probesh/internal/kernel/tracefs"
 )
 
 // erase removes a session's instances and events. It goes by what the kernel

@@ -7,8 +7,8 @@ import (
 	"strconv"
 	"strings"
 
-	"probesh/internal/tracefs"
-	"probesh/internal/wire"
+	"probesh/internal/keeper/wire"
+	"probesh/internal/kernel/tracefs"
 )
 
 // sessionID is "PID_RANDOM", after the keeper that began the session. Every

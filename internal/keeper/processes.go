@@ -5,8 +5,8 @@ import (
 	"io"
 	"slices"
 
-	"probesh/internal/procfs"
-	"probesh/internal/wire"
+	"probesh/internal/keeper/wire"
+	"probesh/internal/kernel/procfs"
 )
 
 // follow adds a process to the pid filter, and starts recording.
@@ -57,14 +57,14 @@ func threadsOf(request wire.Follow) []int32 {
 	return tids
 }
 
-func survey(pid int32) []procfs.Process {
+func survey(pid int32) []procfs.Description {
 	var chosen []procfs.Status
 	if pid == 0 {
 		chosen = procfs.Living()
 	} else {
 		chosen = procfs.Family(pid)
 	}
-	processes := make([]procfs.Process, len(chosen))
+	processes := make([]procfs.Description, len(chosen))
 	for i, status := range chosen {
 		processes[i] = procfs.Describe(status)
 	}

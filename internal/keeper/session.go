@@ -8,10 +8,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"probesh/internal/procfs"
-	"probesh/internal/ring"
-	"probesh/internal/tracefs"
-	"probesh/internal/wire"
+	"probesh/internal/keeper/wire"
+	"probesh/internal/kernel/procfs"
+	"probesh/internal/kernel/ring"
+	"probesh/internal/kernel/tracefs"
 )
 
 // session is all that one keeper has made in the kernel.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"strings"
 
-	"probesh/internal/wire"
+	"probesh/internal/keeper/wire"
 )
 
 // The kernel's limits on a definition.

@@ -5,14 +5,14 @@ import (
 	"errors"
 	"fmt"
 
-	"probesh/internal/elffile"
+	"probesh/internal/binary/elffile"
+	"probesh/internal/engine/ftrace/schema"
+	"probesh/internal/engine/stacks"
 	"probesh/internal/keeper/client"
-	"probesh/internal/plan"
+	"probesh/internal/keeper/wire"
 	"probesh/internal/probe"
-	"probesh/internal/schema"
-	"probesh/internal/stacks"
+	"probesh/internal/probe/plan"
 	"probesh/internal/trace"
-	"probesh/internal/wire"
 )
 
 // ArmOptions are the arguments of arm(), which apply to each target.

@@ -9,10 +9,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"probesh/internal/census"
-	"probesh/internal/process"
-	"probesh/internal/procfs"
-	"probesh/internal/wire"
+	"probesh/internal/engine/census"
+	"probesh/internal/keeper/wire"
+	"probesh/internal/kernel/procfs"
 )
 
 // Attach traces a running process, with its threads and its descendants, and
@@ -49,7 +48,7 @@ func (s *Session) Attach(ctx context.Context, pid int32) (p *Process, err error)
 }
 
 func (s *Session) attached(pid int32) (*Process, error) {
-	info, exists := process.Look(int(pid))
+	info, exists := procfs.Look(int(pid))
 	if owner, _ := procfs.ProcessOf(pid); !exists || info.Ended {
 		return nil, fmt.Errorf("there is no running process %d; find its pid with processes(NAME), or launch() it", pid)
 	} else if owner != pid {

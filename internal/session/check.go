@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"strings"
 
-	"probesh/internal/console"
-	"probesh/internal/render"
 	"probesh/internal/trace"
+	"probesh/internal/ui/console"
+	"probesh/internal/ui/render"
 )
 
 // check reports each silent probe. A silent control makes the run void.

@@ -6,8 +6,8 @@ import (
 	"maps"
 	"slices"
 
-	"probesh/internal/suggest"
-	"probesh/internal/wire"
+	"probesh/internal/base/suggest"
+	"probesh/internal/keeper/wire"
 )
 
 // Find returns the armed probe of that name.

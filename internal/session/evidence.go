@@ -5,13 +5,13 @@ import (
 	"os"
 	"sync"
 
-	"probesh/internal/census"
-	"probesh/internal/collect"
-	"probesh/internal/console"
-	"probesh/internal/procfs"
+	"probesh/internal/engine/census"
+	"probesh/internal/engine/collect"
+	"probesh/internal/keeper/wire"
+	"probesh/internal/kernel/procfs"
+	"probesh/internal/session/verdict"
 	"probesh/internal/trace"
-	"probesh/internal/verdict"
-	"probesh/internal/wire"
+	"probesh/internal/ui/console"
 )
 
 // evidence is gathered over a run: from a launch, an attach or a fresh read to
@@ -136,7 +136,7 @@ func (s *Session) checkLiving(probes []*Probe) {
 type machine struct {
 	session   *Session
 	inspected map[int32]bool
-	survey    []procfs.Process
+	survey    []procfs.Description
 }
 
 func (m *machine) Placement(pid int32, file wire.FileID) (wire.Placement, bool) {
@@ -156,7 +156,7 @@ func (m *machine) Placement(pid int32, file wire.FileID) (wire.Placement, bool) 
 	return placement, ok
 }
 
-func (m *machine) Survey() []procfs.Process {
+func (m *machine) Survey() []procfs.Description {
 	if m.survey == nil && m.session.kernel != nil {
 		reply, _ := m.session.keeper.Call(wire.Request{Survey: &wire.Survey{}})
 		m.survey = reply.Processes

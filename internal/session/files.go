@@ -4,8 +4,8 @@ import (
 	"path/filepath"
 	"slices"
 
-	"probesh/internal/verdict"
-	"probesh/internal/wire"
+	"probesh/internal/keeper/wire"
+	"probesh/internal/session/verdict"
 )
 
 // file is a probed file that the keeper holds open.

@@ -4,10 +4,10 @@ import (
 	"errors"
 	"slices"
 
-	"probesh/internal/collect"
-	"probesh/internal/render"
-	"probesh/internal/schema"
-	"probesh/internal/wire"
+	"probesh/internal/engine/collect"
+	"probesh/internal/engine/ftrace/schema"
+	"probesh/internal/keeper/wire"
+	"probesh/internal/ui/render"
 )
 
 // batch is kernel events that were enabled together, and the probes in them.

@@ -6,9 +6,9 @@ import (
 	"fmt"
 	"slices"
 
-	"probesh/internal/census"
-	"probesh/internal/suggest"
-	"probesh/internal/wire"
+	"probesh/internal/base/suggest"
+	"probesh/internal/engine/census"
+	"probesh/internal/keeper/wire"
 )
 
 // Keep lets the session's probes outlive it, under a name.

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"probesh/internal/census"
+	"probesh/internal/engine/census"
 	"probesh/internal/keeper/client"
-	"probesh/internal/wire"
+	"probesh/internal/keeper/wire"
 )
 
 // StartKeeper starts the keeper now, for a caller that is about to give up root.

@@ -4,10 +4,10 @@ import (
 	"context"
 	"time"
 
-	"probesh/internal/census"
-	"probesh/internal/launch"
-	"probesh/internal/scope"
-	"probesh/internal/wire"
+	"probesh/internal/engine/census"
+	"probesh/internal/keeper/wire"
+	"probesh/internal/target/launch"
+	"probesh/internal/target/scope"
 )
 
 // Launch starts a traced program. With a scope prefix, it runs in a new scope of

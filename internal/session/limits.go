@@ -7,8 +7,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"probesh/internal/render"
-	"probesh/internal/wire"
+	"probesh/internal/keeper/wire"
+	"probesh/internal/ui/render"
 )
 
 // Limits bound what a session records.

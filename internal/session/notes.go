@@ -10,10 +10,10 @@ import (
 	"slices"
 	"syscall"
 
-	"probesh/internal/invoker"
-	"probesh/internal/ring"
-	"probesh/internal/schema"
-	"probesh/internal/wire"
+	"probesh/internal/base/userdirs"
+	"probesh/internal/engine/ftrace/schema"
+	"probesh/internal/keeper/wire"
+	"probesh/internal/kernel/ring"
 )
 
 // notes are what the kernel cannot remember of a kept session: what its events
@@ -38,7 +38,7 @@ type notedProbe struct {
 
 // notesDirs lists where notes may be. The second is for a user with no home.
 func notesDirs() []string {
-	state, err := invoker.StateHome()
+	state, err := userdirs.StateHome()
 	spare := filepath.Join(os.TempDir(), fmt.Sprintf("probesh-%d", os.Getuid()))
 	if err != nil || !filepath.IsAbs(state) {
 		return []string{spare}

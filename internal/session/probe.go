@@ -3,11 +3,11 @@ package session
 import (
 	"slices"
 
+	"probesh/internal/binary/symbols"
+	"probesh/internal/engine/ftrace/schema"
+	"probesh/internal/keeper/wire"
 	"probesh/internal/probe"
-	"probesh/internal/schema"
-	"probesh/internal/symbols"
 	"probesh/internal/trace"
-	"probesh/internal/wire"
 )
 
 // Target is something to arm: a Symbol or a Tracepoint.

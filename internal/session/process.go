@@ -8,9 +8,9 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"probesh/internal/census"
-	"probesh/internal/launch"
-	"probesh/internal/process"
+	"probesh/internal/engine/census"
+	"probesh/internal/kernel/procfs"
+	"probesh/internal/target/launch"
 )
 
 // StopGrace is how long a program is given to act on SIGTERM.
@@ -22,11 +22,11 @@ type Process struct {
 	// Argv is just its name, if it was attached.
 	Argv  []string
 	Scope string
-	process.Life
+	procfs.Life
 
 	session *Session
-	child   *launch.Process // nil if it was attached
-	id      process.ID      // if it was attached
+	child   *launch.Child // nil if it was attached
+	id      procfs.ID     // if it was attached
 }
 
 // Processes lists what has been launched or attached, oldest first.

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"time"
 
-	"probesh/internal/collect"
-	"probesh/internal/render"
+	"probesh/internal/engine/collect"
 	"probesh/internal/trace"
+	"probesh/internal/ui/render"
 )
 
 // ReadOptions are the arguments of read_trace().

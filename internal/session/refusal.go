@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"probesh/internal/schema"
-	"probesh/internal/wire"
+	"probesh/internal/engine/ftrace/schema"
+	"probesh/internal/keeper/wire"
 )
 
 // refusal is the kernel's objection to some of the probes of a batch.

@@ -9,14 +9,14 @@ import (
 	"sync"
 	"time"
 
-	"probesh/internal/collect"
-	"probesh/internal/console"
+	"probesh/internal/binary/symbols"
+	"probesh/internal/engine/collect"
+	"probesh/internal/engine/ftrace/schema"
+	"probesh/internal/engine/stacks"
 	"probesh/internal/keeper/client"
-	"probesh/internal/schema"
-	"probesh/internal/stacks"
-	"probesh/internal/symbols"
+	"probesh/internal/keeper/wire"
 	"probesh/internal/trace"
-	"probesh/internal/wire"
+	"probesh/internal/ui/console"
 )
 
 // Options are a session's surroundings.

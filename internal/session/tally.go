@@ -3,8 +3,8 @@ package session
 import (
 	"slices"
 
-	"probesh/internal/schema"
-	"probesh/internal/wire"
+	"probesh/internal/engine/ftrace/schema"
+	"probesh/internal/keeper/wire"
 )
 
 // tally is the kernel's account of one probe.

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"probesh/internal/plan"
-	"probesh/internal/schema"
-	"probesh/internal/suggest"
-	"probesh/internal/tracefs"
-	"probesh/internal/wire"
+	"probesh/internal/base/suggest"
+	"probesh/internal/engine/ftrace/schema"
+	"probesh/internal/keeper/wire"
+	"probesh/internal/kernel/tracefs"
+	"probesh/internal/probe/plan"
 )
 
 // Tracepoint is one of the kernel's own events.

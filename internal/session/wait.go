@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"probesh/internal/render"
+	"probesh/internal/ui/render"
 )
 
 func (s *Session) wait(ctx context.Context, options ReadOptions, keeperGone <-chan struct{}) {

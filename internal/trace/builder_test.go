@@ -10,7 +10,7 @@ import (
 	"slices"
 	"testing"
 
-	"probesh/internal/stats"
+	"probesh/internal/trace/stats"
 )
 
 func TestEventsComeBackWholeAndInOrder(t *testing.T) {

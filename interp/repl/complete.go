@@ -9,7 +9,7 @@ import (
 	"go.starlark.net/syntax"
 
 	"probesh/builtins"
-	"probesh/internal/lineedit"
+	"probesh/internal/ui/lineedit"
 	"probesh/interp"
 	"probesh/scripts"
 )

@@ -8,8 +8,8 @@ import (
 
 	"golang.org/x/term"
 
-	"probesh/internal/console"
-	"probesh/internal/lineedit"
+	"probesh/internal/ui/console"
+	"probesh/internal/ui/lineedit"
 )
 
 // input is where the prompt's lines come from.

@@ -12,9 +12,9 @@ import (
 	"go.starlark.net/starlark"
 
 	"probesh/builtins"
-	"probesh/internal/console"
-	"probesh/internal/interrupt"
-	"probesh/internal/lineedit"
+	"probesh/internal/ui/console"
+	"probesh/internal/ui/interrupt"
+	"probesh/internal/ui/lineedit"
 	"probesh/interp"
 	"probesh/scripts"
 )

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"probesh/builtins"
-	"probesh/internal/console"
-	"probesh/internal/lineedit"
+	"probesh/internal/ui/console"
+	"probesh/internal/ui/lineedit"
 	"probesh/interp"
 )
 

@@ -3,7 +3,7 @@ package repl
 import (
 	"strings"
 
-	"probesh/internal/lineedit"
+	"probesh/internal/ui/lineedit"
 )
 
 // gatherer joins lines into whole statements.

@@ -15,7 +15,7 @@ import (
 	"strings"
 	"text/template"
 
-	"probesh/internal/flags"
+	"probesh/internal/ui/flags"
 )
 
 // Each template makes the file that has its name, less the extension.

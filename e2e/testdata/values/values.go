@@ -14,10 +14,10 @@ var (
 	sink   int
 )
 
-//: main.(*server).handle {"s.port": [8080], "s.at.y": [-2], "name.len": [3], "name.str[1]": [98], "p.y": [4], "ok": [true], "list.len": [2], "list.array[1]": [6], "retval": [-9]}
-//: main.(*server).handle {"limit": [-12], "main.limit": [-12], "arg2": [3]}
-//: main.(*server).handle {"name": ["abc"]}
-//! main.(*server).handle {"ratio": "floating-point"}
+// : main.(*server).handle {"s.port": [8080], "s.at.y": [-2], "name.len": [3], "name.str[1]": [98], "p.y": [4], "ok": [true], "list.len": [2], "list.array[1]": [6], "retval": [-9]}
+// : main.(*server).handle {"limit": [-12], "main.limit": [-12], "arg2": [3]}
+// : main.(*server).handle {"name": ["abc"]}
+// ! main.(*server).handle {"ratio": "floating-point"}
 //
 //go:noinline
 func (s *server) handle(name string, ratio float64, p point, ok bool, list []int) (int16, error) {
@@ -27,7 +27,7 @@ func (s *server) handle(name string, ratio float64, p point, ok bool, list []int
 	return -9, nil
 }
 
-//: main.awkward {"unused": [1], "table[1]": [3], "moved": [4], "last": [5], "retval": [true]}
+// : main.awkward {"unused": [1], "table[1]": [3], "moved": [4], "last": [5], "retval": [true]}
 //
 //go:noinline
 func awkward(unused int, _ int, table [2]int, moved int, last uint8) bool {
@@ -35,19 +35,19 @@ func awkward(unused int, _ int, table [2]int, moved int, last uint8) bool {
 	return table[1]+int(last) > 0
 }
 
-//: main.widest {"value": [7], "retval": [7]}
+// : main.widest {"value": [7], "retval": [7]}
 //
 //go:noinline
 func widest[T any](value T) T { return value }
 
-//: main.cut {"text": ["a\u0000b", ""], "raw:string": ["xy", ""], "*held": ["a\u0000b", null], "retval": ["a\u0000", ""]}
+// : main.cut {"text": ["a\u0000b", ""], "raw:string": ["xy", ""], "*held": ["a\u0000b", null], "retval": ["a\u0000", ""]}
 //
 //go:noinline
 func cut(text string, raw []byte, held *string) string { return text[:len(raw)] }
 
 // So many strings must share the room in an event.
 //
-//: main.many {"all[0]": ["a"], "all[1]": [""], "all[2]": [""], "all[3]": [""], "all[4]": [""], "all[5]": [""], "all[6]": [""], "all[7]": [""], "all[8]": [""], "all[9]": [""], "all[10]": [""], "all[11]": ["z"]}
+// : main.many {"all[0]": ["a"], "all[1]": [""], "all[2]": [""], "all[3]": [""], "all[4]": [""], "all[5]": [""], "all[6]": [""], "all[7]": [""], "all[8]": [""], "all[9]": [""], "all[10]": [""], "all[11]": ["z"]}
 //
 //go:noinline
 func many(all [12]string) { sink = len(all[0]) }

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"sync"
 
-	"probesh/internal/wire"
+	"probesh/internal/keeper/wire"
 )
 
 // Sink takes the data that the keeper sends, on a goroutine of the client's.

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
-	"probesh/internal/wire"
+	"probesh/internal/keeper/wire"
 )
 
 // Start starts a keeper. If sudo wants a password, it is asked for once where

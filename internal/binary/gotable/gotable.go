@@ -1,0 +1,110 @@
+// Package gotable reads the table of functions that every Go program carries
+// for its own stack traces, and that stripping does not remove.
+package gotable
+
+import (
+	"bytes"
+	"debug/gosym"
+	"encoding/binary"
+	"sync"
+
+	"probesh/internal/binary/elffile"
+)
+
+// The layout of the table's header, and of the runtime's moduledata, since Go 1.18.
+const (
+	headerSize       = 72
+	functionsAt      = 8
+	textStartAt      = 24
+	functionTableAt  = 64
+	moduleTextAt     = 176
+	functionItemSize = 8
+)
+
+var le = binary.LittleEndian
+
+// Table is the function table of one program. Its methods read the file's
+// mapping, so they run under its guard.
+type Table struct {
+	start, end uint64
+	parsed     func() (*gosym.Table, error)
+}
+
+// Find returns the table in f, if f was built by Go 1.18 or later.
+func Find(f *elffile.File) (*Table, bool) {
+	data, addr, ok := locate(f)
+	if !ok {
+		return nil, false
+	}
+	start := textStart(f, addr)
+	count, items := le.Uint64(data[functionsAt:]), le.Uint64(data[functionTableAt:])
+	if start == 0 || items > uint64(len(data)) || count >= (uint64(len(data))-items)/functionItemSize {
+		return nil, false
+	}
+	// The item after the last function holds the end of the code.
+	end := start + uint64(le.Uint32(data[items+count*functionItemSize:]))
+	return &Table{start, end, sync.OnceValues(func() (*gosym.Table, error) {
+		return gosym.NewTable(nil, gosym.NewLineTable(data, start))
+	})}, true
+}
+
+func locate(f *elffile.File) (data []byte, addr uint64, ok bool) {
+	if _, isGo := f.Section(".go.buildinfo"); !isGo {
+		return nil, 0, false
+	}
+	quantum := byte(1)
+	if f.Arch == elffile.ARM64 {
+		quantum = 4
+	}
+	// A C linker merges the table into .data.rel.ro.
+	for _, name := range []string{".gopclntab", ".data.rel.ro.gopclntab", ".data.rel.ro"} {
+		section, ok := f.Section(name)
+		if !ok {
+			continue
+		}
+		data, _ := section.Data() // without it, the next section is tried
+		for _, version := range []byte{0xf1, 0xf0} {
+			if at := bytes.Index(data, []byte{version, 0xff, 0xff, 0xff, 0, 0, quantum, 8}); at >= 0 && len(data)-at >= headerSize {
+				return data[at:], section.Addr + uint64(at), true
+			}
+		}
+	}
+	return nil, 0, false
+}
+
+// textStart returns the address that the table's offsets count from. Go 1.26
+// moved it from the table's header to a section of its own.
+func textStart(f *elffile.File, table uint64) uint64 {
+	word := table + textStartAt
+	if module, ok := f.Section(".go.module"); ok {
+		word = module.Addr + moduleTextAt
+	}
+	slot, _ := f.SlotAt(word) // 0 if it is damaged
+	return slot.Target
+}
+
+// Covers reports whether addr is in Go code. A nil Table covers nothing.
+func (t *Table) Covers(addr uint64) bool { return t != nil && t.start <= addr && addr < t.end }
+
+// Symbols returns the functions as a symbol table.
+func (t *Table) Symbols() (*elffile.Table, error) {
+	parsed, err := t.parsed()
+	if err != nil {
+		return nil, err
+	}
+	table := &elffile.Table{}
+	for _, f := range parsed.Funcs {
+		table.Append(f.Name, f.Entry, f.End-f.Entry)
+	}
+	return table, nil
+}
+
+// LineAt returns the source line of the instruction at addr.
+func (t *Table) LineAt(addr uint64) (file string, line int) {
+	parsed, err := t.parsed()
+	if err != nil {
+		return "", 0
+	}
+	file, line, _ = parsed.PCToLine(addr)
+	return file, line
+}

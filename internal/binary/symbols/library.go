@@ -1,0 +1,138 @@
+// Package symbols finds code by name: it gathers the linker symbols of one
+// source function from a file and its debug file, and works out the sites at
+// which each call of it is seen exactly once.
+package symbols
+
+import (
+	"context"
+	"debug/elf"
+	"fmt"
+	"os"
+	"path/filepath"
+	"sync"
+
+	"probesh/internal/binary/elffile"
+	"probesh/internal/binary/filesearch"
+)
+
+// Options connects a Library to the user. Any field may be nil.
+type Options struct {
+	// Warn is told what may make a result differ from what the user meant.
+	Warn func(format string, args ...any)
+	// Download is called as a debug file begins to be fetched for a file.
+	Download func(file string) Download
+}
+
+// Download follows one transfer from debuginfod.
+type Download struct {
+	Context  context.Context
+	Progress func(done, total int64)
+	End      func()
+}
+
+// Library opens files and keeps them open. It is safe for concurrent use.
+type Library struct {
+	options Options
+
+	mu       sync.Mutex
+	binaries map[binaryKey]*Binary
+	warned   map[string]bool
+}
+
+type binaryKey struct{ path, debug string }
+
+// NewLibrary returns an empty Library.
+func NewLibrary(options Options) *Library {
+	return &Library{options: options, binaries: map[binaryKey]*Binary{}, warned: map[string]bool{}}
+}
+
+// Open returns the file that a path, a library's name or a program's stands
+// for. debug is its debug file, a folder that holds that, or empty. A file that
+// has changed since it was last opened is read afresh.
+func (l *Library) Open(file, debug string) (*Binary, error) {
+	path, err := filesearch.FromEnvironment().Find(file)
+	if err != nil {
+		return nil, err
+	}
+	key := binaryKey{canonical(path), filesearch.ExpandHome(debug)}
+	l.mu.Lock()
+	known := l.binaries[key]
+	l.mu.Unlock()
+	if known != nil && known.current() {
+		return known, nil
+	}
+	b, err := l.load(key)
+	if err != nil {
+		return nil, err
+	}
+	// The one that this replaces stays mapped, for the Symbols that refer to it.
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.binaries[key] = b
+	return b, nil
+}
+
+func (l *Library) load(key binaryKey) (*Binary, error) {
+	f, err := elffile.Open(key.path)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkLoadable(f); err != nil {
+		f.Close()
+		return nil, err
+	}
+	b, err := newBinary(l, f, key.debug)
+	if err != nil {
+		f.Close()
+	}
+	return b, err
+}
+
+func checkLoadable(f *elffile.File) error {
+	switch {
+	case f.DebugOnly():
+		return fmt.Errorf("%s is a debug file, which holds no code; give the program or library itself, and this one with debug= or --debug", f.Path)
+	case f.Type == elf.ET_REL:
+		return fmt.Errorf("%s is an object file, which no process maps; give the program or library that it is linked into", f.Path)
+	case f.Type != elf.ET_EXEC && f.Type != elf.ET_DYN:
+		return fmt.Errorf("%s is an ELF file of type %s; give a program or a shared library", f.Path, f.Type)
+	}
+	return nil
+}
+
+// canonical returns the path by which a process's mappings would name the file.
+func canonical(path string) string {
+	if absolute, err := filepath.Abs(path); err == nil {
+		path = absolute
+	}
+	resolved, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return path
+	}
+	// The text of a link under /proc may name another file than the link leads to.
+	given, errGiven := os.Stat(path)
+	found, errFound := os.Stat(resolved)
+	if errGiven != nil || errFound != nil || !os.SameFile(given, found) {
+		return path
+	}
+	return resolved
+}
+
+// warn shows each warning once.
+func (l *Library) warn(format string, args ...any) {
+	text := fmt.Sprintf(format, args...)
+	l.mu.Lock()
+	seen := l.warned[text]
+	l.warned[text] = true
+	l.mu.Unlock()
+	if !seen && l.options.Warn != nil {
+		l.options.Warn("%s", text)
+	}
+}
+
+func (l *Library) startDownload(file string) Download {
+	if l.options.Download == nil {
+		return Download{context.Background(), func(_, _ int64) {}, func() {}}
+	}
+	return l.options.Download(file)
+}

@@ -1,0 +1,269 @@
+// Package census keeps track of the machine's threads and of the code that
+// their processes map, from side-band records and surveys of /proc. It gives
+// events their pid and name, stacks their files, and verdicts their evidence.
+package census
+
+import (
+	"cmp"
+	"iter"
+	"time"
+
+	"probesh/internal/kernel/procfs"
+	"probesh/internal/kernel/sideband"
+)
+
+// Thread is a thread, with the program that it runs.
+type Thread struct {
+	Comm  string
+	Image *Image
+}
+
+// Census is the state of the machine at the time of the last record applied.
+type Census struct {
+	threads map[int32]*Thread
+	images  map[int32]*Image // the living, by pid
+	// ended has one of each kind of image that has ended, by its signature, so
+	// that a million runs of one program take the room of one.
+	ended map[uint64]*Image
+	// gates are launched processes that have yet to begin their program, with
+	// the time from which their next exec is that program's.
+	gates map[int32]int64
+	// exited threads stay known for a moment: tracepoints fire after the exit.
+	exited []exit
+	// savedNames is a last resort, for threads that exited unseen.
+	savedNames map[int32]string
+	// blindAt is the last time at which records were missed, or 0.
+	blindAt int64
+}
+
+type exit struct {
+	tid    int32
+	thread *Thread
+	time   int64
+}
+
+// New returns a census that knows nothing yet.
+func New() *Census {
+	return &Census{threads: map[int32]*Thread{}, images: map[int32]*Image{}, ended: map[uint64]*Image{}, gates: map[int32]int64{}}
+}
+
+// ExpectLaunch notes that a gate will exec a traced program after time now.
+func (c *Census) ExpectLaunch(pid int32, now int64) { c.gates[pid] = now }
+
+// IsGate says whether a process is a launch that has not begun its program.
+func (c *Census) IsGate(pid int32) bool {
+	_, ok := c.gates[pid]
+	return ok
+}
+
+// Seed adds processes as a survey found them. For each that is traced, launch
+// gives its Image.Launch.
+func (c *Census) Seed(processes []procfs.Description, savedNames map[int32]string, launch func(pid int32) int32) {
+	c.savedNames = savedNames
+	for _, process := range processes {
+		image := c.image(process.PID, process.Comm)
+		image.Launch = cmp.Or(image.Launch, launch(process.PID))
+		if !image.Complete {
+			image.Complete = true
+			for _, m := range process.Code {
+				image.add(Mapping{Mapping: m})
+			}
+		}
+		for _, thread := range process.Threads {
+			c.join(image, thread.TID, thread.Comm)
+		}
+	}
+}
+
+// Thread finds a thread. One that no record told of is looked up in /proc.
+func (c *Census) Thread(tid int32) *Thread {
+	if thread, ok := c.threads[tid]; ok {
+		return thread
+	}
+	if pid, ok := procfs.ProcessOf(tid); ok {
+		comm := procfs.NameOf(tid)
+		return c.join(c.image(pid, comm), tid, comm)
+	}
+	comm := c.savedNames[tid]
+	if tid == 0 {
+		comm = "<idle>"
+	}
+	return &Thread{Comm: comm, Image: &Image{PID: tid, Comm: comm}}
+}
+
+// Apply takes the next record, in time order.
+func (c *Census) Apply(r *sideband.Record) {
+	c.forgetExited(r.Time - int64(time.Second))
+	switch r.Kind {
+	case sideband.Fork:
+		c.fork(r)
+	case sideband.Exec:
+		c.exec(r)
+	case sideband.Rename:
+		image := c.image(r.PID, r.Comm)
+		if c.join(image, r.TID, r.Comm); r.TID == r.PID {
+			image.Comm = r.Comm
+		}
+	case sideband.Map:
+		if r.Mapping.Executable || !r.Mapping.Shared {
+			c.Thread(r.TID)
+			c.image(r.PID, "").add(Mapping{Mapping: r.Mapping, Time: r.Time})
+		}
+	case sideband.Exit:
+		c.exit(r)
+	case sideband.Lost:
+		c.MarkBlind(r.Time)
+	}
+}
+
+func (c *Census) fork(r *sideband.Record) {
+	parent := c.Thread(r.ParentTID)
+	if r.PID != r.TID {
+		c.join(c.image(r.PID, parent.Comm), r.TID, parent.Comm)
+		return
+	}
+	c.end(r.PID, r.Time) // an earlier process with this pid, whose exit was missed
+	child := c.image(r.PID, parent.Comm)
+	child.inherit(parent.Image)
+	c.join(child, r.TID, parent.Comm)
+}
+
+func (c *Census) exec(r *sideband.Record) {
+	launch := c.image(r.PID, r.Comm).Launch
+	if since, ok := c.gates[r.PID]; ok && r.Time > since {
+		delete(c.gates, r.PID)
+		launch = r.PID
+	}
+	c.end(r.PID, r.Time)
+	image := c.image(r.PID, r.Comm)
+	image.Launch, image.Complete = launch, true
+	c.join(image, r.TID, r.Comm)
+}
+
+func (c *Census) exit(r *sideband.Record) {
+	if thread, ok := c.threads[r.TID]; ok {
+		c.exited = append(c.exited, exit{r.TID, thread, r.Time})
+	}
+	if r.TID == r.PID { // even of a process never heard of, it is evidence that it ended
+		c.image(r.PID, "")
+	}
+	if image, ok := c.images[r.PID]; ok {
+		if delete(image.threads, r.TID); len(image.threads) == 0 {
+			c.end(r.PID, r.Time)
+			delete(c.gates, r.PID)
+		}
+	}
+}
+
+func (c *Census) forgetExited(before int64) {
+	for len(c.exited) > 0 && c.exited[0].time < before {
+		if gone := c.exited[0]; c.threads[gone.tid] == gone.thread {
+			delete(c.threads, gone.tid)
+		}
+		c.exited = c.exited[1:]
+	}
+}
+
+func (c *Census) image(pid int32, comm string) *Image {
+	image, ok := c.images[pid]
+	if !ok {
+		image = &Image{PID: pid, Comm: comm, threads: map[int32]struct{}{}}
+		c.images[pid] = image
+	}
+	return image
+}
+
+func (c *Census) join(image *Image, tid int32, comm string) *Thread {
+	thread := &Thread{Comm: comm, Image: image}
+	c.threads[tid], image.threads[tid] = thread, struct{}{}
+	return thread
+}
+
+// maxEnded bounds the memory of a session that outlasts very many programs.
+const maxEnded = 20_000
+
+func (c *Census) end(pid int32, now int64) {
+	image, ok := c.images[pid]
+	if !ok {
+		return
+	}
+	delete(c.images, pid)
+	image.Ended = now
+	if signature := image.signature(); len(c.ended) < maxEnded || c.ended[signature] != nil {
+		c.ended[signature] = image
+	} else {
+		c.blindAt = now
+	}
+}
+
+// Distinguish keeps a living process from being merged with its like when it
+// ends, since there is evidence that is filed under its pid.
+func (c *Census) Distinguish(pid int32) {
+	if image, ok := c.images[pid]; ok {
+		image.distinct = true
+	}
+}
+
+// Forget drops the evidence of processes that had ended by a time.
+func (c *Census) Forget(before int64) {
+	for signature, image := range c.ended {
+		if image.Ended <= before {
+			delete(c.ended, signature)
+		}
+	}
+	if c.blindAt <= before {
+		c.blindAt = 0
+	}
+}
+
+// MarkBlind notes that records were missed at a time. A launch's exec may have
+// been among them, so no process is taken for a gate any longer.
+func (c *Census) MarkBlind(at int64) {
+	c.blindAt = at
+	for pid := range c.gates {
+		delete(c.threads, pid)
+		c.image(pid, "").Launch = pid
+	}
+	clear(c.gates)
+}
+
+// Traced yields the living traced processes.
+func (c *Census) Traced() iter.Seq[*Image] {
+	return func(yield func(*Image) bool) {
+		for _, image := range c.images {
+			if image.Traced() && !yield(image) {
+				return
+			}
+		}
+	}
+}
+
+// Snapshot is what is known of processes, living or ended since the last Forget.
+type Snapshot struct {
+	Images []Image
+	// Blind says that records were missed, so absence proves nothing.
+	Blind bool
+}
+
+// Living is a Snapshot of only the living traced processes.
+func (c *Census) Living() Snapshot {
+	var s Snapshot
+	for image := range c.Traced() {
+		s.Images = append(s.Images, *image)
+	}
+	sortImages(s.Images)
+	return s
+}
+
+// Snapshot returns a copy that later records do not change.
+func (c *Census) Snapshot() Snapshot {
+	s := Snapshot{Blind: c.blindAt != 0, Images: make([]Image, 0, len(c.images)+len(c.ended))}
+	for _, image := range c.images {
+		s.Images = append(s.Images, *image)
+	}
+	for _, image := range c.ended {
+		s.Images = append(s.Images, *image)
+	}
+	sortImages(s.Images)
+	return s
+}

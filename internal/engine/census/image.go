@@ -1,0 +1,99 @@
+package census
+
+import (
+	"cmp"
+	"slices"
+
+	"probesh/internal/kernel/procfs"
+)
+
+// Image is one run of one program: a process from its fork or exec to its next
+// exec or its exit.
+type Image struct {
+	PID  int32
+	Comm string
+	// Launch is the pid of the launched or attached process that it descends
+	// from, or 0 if it is not traced.
+	Launch int32
+	// Complete says that Mappings lacks none of its code.
+	Complete bool
+	// Ended is 0 while it lives.
+	Ended int64
+	// Mappings are oldest first. Unmapping is not seen, so a later one may lie
+	// over an earlier. Elements never change, so that copies can share them.
+	Mappings []Mapping
+
+	threads  map[int32]struct{}
+	distinct bool
+}
+
+// Mapping is a mapping, with the time that it was made: 0 if that was not seen.
+type Mapping struct {
+	procfs.Mapping
+	Time int64
+}
+
+// Traced says whether it was launched or attached, or descends from one that was.
+func (i *Image) Traced() bool { return i.Launch != 0 }
+
+// CodeAt finds the mapping of a file that holds the code at an address.
+func (i *Image) CodeAt(address uint64) (*Mapping, bool) {
+	for n := len(i.Mappings) - 1; n >= 0; n-- {
+		if m := &i.Mappings[n]; m.Executable && m.Start <= address && address < m.End {
+			return m, true
+		}
+	}
+	return nil, false
+}
+
+const maxMappings = 8192
+
+func (i *Image) add(m Mapping) {
+	again := slices.IndexFunc(i.Mappings, func(old Mapping) bool { return old.Start == m.Start && old.Mapping == m.Mapping })
+	switch {
+	case again >= 0 && m.Time == 0:
+		return
+	case again >= 0:
+		i.Mappings = slices.Concat(i.Mappings[:again], i.Mappings[again+1:])
+	case len(i.Mappings) == maxMappings && !m.Executable:
+		return
+	case len(i.Mappings) == maxMappings:
+		i.Mappings, i.Complete = i.Mappings[1:], false
+	}
+	i.Mappings = append(i.Mappings, m)
+}
+
+func (i *Image) inherit(parent *Image) {
+	i.Launch, i.Complete, i.Mappings = parent.Launch, parent.Complete, slices.Clip(parent.Mappings)
+}
+
+// signature is the same for images that are the same as evidence.
+func (i *Image) signature() uint64 {
+	const prime = 0x100000001b3
+	hash := uint64(i.Launch)
+	mix := func(n uint64) { hash = (hash ^ n ^ hash>>29) * prime }
+	if i.distinct {
+		mix(uint64(i.PID))
+	}
+	for _, c := range []byte(i.Comm) {
+		mix(uint64(c))
+	}
+	for _, m := range i.Mappings {
+		mix(m.File.Inode)
+		mix(m.File.Device)
+		mix(m.Offset)
+		for _, flag := range [...]bool{m.Executable, m.Writable, m.Shared, i.Complete} {
+			if mix(0); flag {
+				mix(1)
+			}
+		}
+	}
+	return hash
+}
+
+// sortImages puts the living first, then the order in which they began.
+func sortImages(images []Image) {
+	slices.SortFunc(images, func(a, b Image) int {
+		return cmp.Or(cmp.Compare(min(a.Ended, 1), min(b.Ended, 1)), cmp.Compare(a.PID, b.PID), cmp.Compare(b.Ended, a.Ended))
+	})
+}

@@ -1,0 +1,216 @@
+package collect
+
+import (
+	"bytes"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"math"
+	"strconv"
+	"strings"
+	"unsafe"
+
+	"probesh/internal/engine/ftrace/schema"
+	"probesh/internal/kernel/tracefs"
+	"probesh/internal/probe"
+	"probesh/internal/trace"
+)
+
+// decoder knows where everything is in the records of one kernel event.
+type decoder struct {
+	key   decoderKey
+	batch *Batch
+	size  int // of a record without its strings
+
+	tid, site, frame, task, top, caller, address, stack field
+
+	registers []field
+	slots     []slot
+}
+
+type slot struct {
+	schema.Slot
+	kind   trace.Kind
+	values []value
+	precedent
+}
+
+// frameOf returns where a record's frame is, or 0 if it does not say.
+func (d *decoder) frameOf(s *slot, record []byte) uint64 {
+	if !d.frame.present() {
+		return 0
+	}
+	return d.frame.read(record) + uint64(s.FrameOffset)
+}
+
+// field is a place in a record. The zero field is absent, and reads as 0.
+type field struct{ offset, size int }
+
+func (f field) present() bool { return f.size != 0 }
+
+func (f field) read(record []byte) uint64 {
+	switch data := record[f.offset:]; f.size {
+	case 8:
+		return binary.LittleEndian.Uint64(data)
+	case 4:
+		return uint64(binary.LittleEndian.Uint32(data))
+	case 2:
+		return uint64(binary.LittleEndian.Uint16(data))
+	case 1:
+		return uint64(data[0])
+	}
+	return 0
+}
+
+func newDecoder(event *schema.Event, batch *Batch) (*decoder, error) {
+	d := &decoder{key: keyOf(event.Audience, event.Format.ID), batch: batch}
+	for _, f := range event.Format.Fields {
+		d.size = max(d.size, f.Offset+f.Size)
+	}
+	find := func(name string) field {
+		f, _ := event.Format.Field(name)
+		return field{f.Offset, f.Size}
+	}
+	if d.tid = find("common_pid"); !d.tid.present() {
+		return nil, errors.New("it has no common_pid")
+	}
+	if event.Tracepoint == nil {
+		d.site, d.address, d.caller = find(schema.SiteField), find(schema.AddressField), find(schema.CallerField)
+		d.frame, d.task, d.top = find(schema.FrameField), find(schema.TaskField), find(schema.TopField)
+		d.registers = numbered(schema.RegisterField, find)
+		for _, piece := range numbered(schema.StackField, find) { // they lie end to end
+			d.stack = field{piece.offset - d.stack.size, d.stack.size + piece.size}
+		}
+	}
+	kinds := map[probe.Role]trace.Kind{probe.Entry: trace.Entry, probe.Return: trace.Return, probe.Hit: trace.Hit}
+	d.slots = make([]slot, len(event.Slots))
+	for i, s := range event.Slots {
+		d.slots[i] = slot{Slot: s, kind: kinds[s.Role]}
+		for _, v := range s.Values {
+			bound := value{Type: v.Type, length: find(v.Length)}
+			var ok bool
+			if bound.Field, ok = event.Format.Field(v.Field); !ok && v.Field != "" {
+				return nil, fmt.Errorf("it has no field %s", v.Field)
+			}
+			for _, pointer := range v.Pointers {
+				bound.pointers = append(bound.pointers, find(pointer))
+			}
+			d.slots[i].values = append(d.slots[i].values, bound)
+		}
+	}
+	return d, nil
+}
+
+func numbered(prefix string, find func(string) field) (fields []field) {
+	for f := find(prefix + "0"); f.present(); f = find(prefix + strconv.Itoa(len(fields))) {
+		fields = append(fields, f)
+	}
+	return fields
+}
+
+// value reads one of the user's values.
+type value struct {
+	Field    tracefs.Field // with no name if the site lacks the value
+	Type     probe.Type
+	pointers []field
+	length   field // of a string that has no NUL
+}
+
+func (v *value) read(record []byte) trace.Value {
+	if v.Field.Name == "" {
+		return trace.Value{}
+	}
+	pointers := v.pointers
+	if v.length.present() && len(pointers) > 0 && v.length.read(record) == 0 {
+		pointers = pointers[1:] // an empty string need not point anywhere
+	}
+	for _, pointer := range pointers {
+		if !isUserAddress(pointer.read(record)) {
+			return trace.Value{}
+		}
+	}
+	if v.Field.Storage == tracefs.Scalar {
+		return v.number(field{v.Field.Offset, v.Field.Size}, record)
+	}
+	data, ok := v.bytes(record)
+	switch {
+	case v.Type.Kind != probe.String:
+		return v.list(data)
+	case !ok:
+		return trace.Value{}
+	}
+	if length := v.length.read(record); length > uint64(len(data)) {
+		return trace.StringValue(string(data) + "...")
+	} else if v.length.present() {
+		data = data[:length]
+	} else {
+		data, _, _ = bytes.Cut(data, []byte{0})
+	}
+	if v.Type.Size > 0 {
+		data = data[:min(len(data), v.Type.Size)]
+	}
+	return trace.StringValue(unsafe.String(unsafe.SliceData(data), len(data))) // the builder copies it
+}
+
+// isUserAddress rules out the pointers that no program can follow: those into
+// the first page, and those beyond user space. The top byte may be an arm64 tag.
+func isUserAddress(address uint64) bool {
+	const firstPage, tagBits, addressBits = 4096, 8, 52
+	address = address << tagBits >> tagBits
+	return address >= firstPage && address>>addressBits == 0
+}
+
+func (v *value) number(f field, record []byte) trace.Value {
+	n, bits := f.read(record), f.size*8
+	if v.Type.Bits != 0 {
+		bits = v.Type.Bits
+	}
+	switch v.Type.Kind {
+	case probe.Signed:
+		unused := max(0, 64-bits)
+		return trace.IntValue(int64(n) << unused >> unused)
+	case probe.Pointer:
+		return trace.PointerValue(n)
+	case probe.Bool:
+		return trace.BoolValue(n != 0)
+	case probe.Float:
+		if f.size == 4 {
+			return trace.FloatValue(float64(math.Float32frombits(uint32(n))))
+		}
+		return trace.FloatValue(math.Float64frombits(n))
+	}
+	return trace.UintValue(n)
+}
+
+// bytes finds the contents of an array or a string. A string that the kernel
+// could not read has none, not even its NUL.
+func (v *value) bytes(record []byte) ([]byte, bool) {
+	start, size := v.Field.Offset, v.Field.Size
+	if v.Field.Storage != tracefs.Array {
+		location := field{start, size}.read(record)
+		base := 0
+		if v.Field.Storage == tracefs.RelLoc {
+			base = start + size
+		}
+		start, size = base+int(location&math.MaxUint16), int(location>>16&math.MaxUint16)
+	} else if size == 0 { // a flexible array
+		size = len(record) - start
+	}
+	if size == 0 || start+size > len(record) {
+		return nil, false
+	}
+	return record[start:][:size], true
+}
+
+// list spells a tracepoint's array of numbers, for which there is no kind of value.
+func (v *value) list(data []byte) trace.Value {
+	size := 1
+	if v.Field.Count > 0 {
+		size = max(1, v.Field.Size/v.Field.Count)
+	}
+	var items []string
+	for offset := 0; offset+size <= len(data); offset += size {
+		items = append(items, v.number(field{offset, size}, data).String())
+	}
+	return trace.StringValue("[" + strings.Join(items, ", ") + "]")
+}

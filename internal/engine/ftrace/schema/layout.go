@@ -1,0 +1,170 @@
+package schema
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+
+	"probesh/internal/keeper/wire"
+	"probesh/internal/probe"
+)
+
+// Layout gathers the sites of probes into events.
+type Layout struct {
+	events map[eventKey]*Event
+	order  []eventKey
+}
+
+type eventKey struct {
+	rank         int
+	audience     wire.Audience
+	kernelReturn bool
+	fields       string
+	filter       string
+}
+
+// rank orders events for enabling. Where several share an instruction the
+// kernel runs the last enabled first, so an entry is recorded before a return,
+// and a Preferred record before its Spare.
+func rank(slot *Slot) int {
+	n := 0
+	if slot.Role != probe.Return {
+		n += 2
+	}
+	if slot.Use == Preferred {
+		n++
+	}
+	return n
+}
+
+// Add lays out a probe. After an error, the Layout is as it was.
+func (l *Layout) Add(spec *Spec) error {
+	filter, err := translateFilter(spec.Filter, spec.Plan)
+	if err != nil {
+		return err
+	}
+	traits := traitsOf(spec.Plan, filter)
+	for i := range spec.Plan.Sites {
+		l.addSite(spec, i, filter, traits)
+	}
+	return nil
+}
+
+// Events returns the events in the order for enabling, numbered from first.
+func (l *Layout) Events(first wire.EventID) []*Event {
+	slices.SortStableFunc(l.order, func(a, b eventKey) int { return cmp.Compare(a.rank, b.rank) })
+	events := make([]*Event, len(l.order))
+	for i, key := range l.order {
+		events[i] = l.events[key].withSiteField()
+		events[i].ID = first + wire.EventID(i)
+	}
+	return events
+}
+
+// withSiteField returns a copy whose records say which site made them. A lone
+// site is spared that, which is a ninth of the bytes of a timed call.
+func (e Event) withSiteField() *Event {
+	if len(e.Sites) > 1 {
+		e.Fields, e.Sites = append([]wire.Field{{Name: SiteField, Type: "u32"}}, e.Fields...), slices.Clone(e.Sites)
+		for i := range e.Sites {
+			e.Sites[i].Fetches = append([]string{fmt.Sprintf(`\%d`, i)}, e.Sites[i].Fetches...)
+		}
+	}
+	return &e
+}
+
+// traits are what one site needs to know of the others of its plan.
+type traits struct {
+	// remembered says that returns, or loop passes, are judged by the open calls.
+	remembered bool
+	// noted lists the entries that record their caller themselves.
+	noted []uint64
+}
+
+func traitsOf(plan *probe.Plan, filter filter) traits {
+	t := traits{remembered: filter.onEntries() && plan.Returns}
+	for _, site := range plan.Sites {
+		t.remembered = t.remembered || site.Repeats || site.Shared
+		if site.KernelReturn && !filter.onEntries() && slices.ContainsFunc(plan.Sites, func(entry probe.Site) bool {
+			return entry.Role == probe.Entry && entry.Offset == site.Offset
+		}) {
+			t.noted = append(t.noted, site.Offset)
+		}
+	}
+	return t
+}
+
+func (l *Layout) addSite(spec *Spec, index int, filter filter, t traits) {
+	site := &spec.Plan.Sites[index]
+	slot := Slot{Probe: spec.Key, Site: index, Role: site.Role, FrameOffset: site.Frame.Offset}
+	var row row
+	row.frame(site.Frame)
+	if site.Role == probe.Reset {
+		row.caller(spec, site, false)
+		l.place(spec, site, slot, row, "")
+		return
+	}
+	labels, fetches, condition := spec.Plan.Labels, site.Args, ""
+	if site.Role == probe.Return {
+		slot.Closes, slot.OnlyOpen = t.remembered, site.Shared || filter.onEntries()
+		labels, fetches = []string{retvalLabel}, nil
+		if site.Retval != nil {
+			fetches, condition = []probe.Fetch{*site.Retval}, filter.returns
+		}
+		if !spec.Plan.Returns || filter.returns != "" && site.Retval == nil {
+			slot.Use = Silent
+		}
+		if site.KernelReturn && !slices.Contains(t.noted, site.Offset) {
+			l.addNote(spec, index)
+		}
+		if !site.KernelReturn {
+			row.caller(spec, site, site.Shared)
+		}
+	} else {
+		slot.Opens, slot.Repeats, condition = t.remembered && site.Role == probe.Entry, site.Repeats, filter.entries
+		inPlace := site.Frame.Base == spec.EntryFrame.Base && site.Frame.Offset == spec.EntryFrame.Offset
+		row.caller(spec, site, t.remembered && inPlace || slices.Contains(t.noted, site.Offset))
+	}
+	hasStrings := slices.ContainsFunc(fetches, func(f probe.Fetch) bool { return isOpenEnded(f) && f.Expr != "" })
+	if hasStrings && slot.Use == Whole && (condition == "" || !filter.onStrings) {
+		spare := slot
+		spare.Use, slot.Use = Spare, Preferred
+		spareRow := row.clone()
+		spare.Values = spareRow.values(labels, fetches, false)
+		l.place(spec, site, spare, spareRow, condition)
+	}
+	slot.Values = row.values(labels, fetches, true)
+	l.place(spec, site, slot, row, condition)
+}
+
+// addNote records the caller where a kernel return probe is about to hide it
+// from stacks. The breakpoint is there anyway.
+func (l *Layout) addNote(spec *Spec, index int) {
+	site := probe.Site{Offset: spec.Plan.Sites[index].Offset, Frame: spec.EntryFrame}
+	var row row
+	row.frame(site.Frame)
+	row.caller(spec, &site, true)
+	l.place(spec, &site, Slot{Probe: spec.Key, Site: index, Use: Note, FrameOffset: site.Frame.Offset}, row, "")
+}
+
+func (l *Layout) place(spec *Spec, site *probe.Site, slot Slot, row row, filter string) {
+	if site.Role.Counts() && slot.Use != Note {
+		row.stack(spec.Registers)
+	}
+	var signature strings.Builder
+	for _, field := range row.fields {
+		signature.WriteString(field.Name + ":" + field.Type + " ")
+	}
+	key := eventKey{rank(&slot), spec.Audience, site.KernelReturn, signature.String(), filter}
+	event, ok := l.events[key]
+	if !ok {
+		event = &Event{Event: wire.Event{Audience: spec.Audience, Filter: filter, Return: site.KernelReturn, Fields: row.fields}}
+		if l.events == nil {
+			l.events = map[eventKey]*Event{}
+		}
+		l.events[key], l.order = event, append(l.order, key)
+	}
+	event.Sites = append(event.Sites, wire.Site{File: spec.File, Offset: site.Offset, Semaphore: site.Semaphore, Fetches: row.fetches})
+	event.Slots = append(event.Slots, slot)
+}

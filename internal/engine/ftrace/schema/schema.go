@@ -1,0 +1,103 @@
+// Package schema lays probes out as kernel events. Disabling an event takes the
+// kernel some 40 ms however many sites it has, so all sites that record the
+// same fields share one, and a constant field tells them apart.
+//
+// A kept session stores these types as JSON, so fields are only ever added.
+package schema
+
+import (
+	"probesh/internal/keeper/wire"
+	"probesh/internal/kernel/tracefs"
+	"probesh/internal/probe"
+)
+
+// Key numbers a probe within its session.
+type Key int
+
+// Spec is a probe, ready to be laid out.
+type Spec struct {
+	Key      Key
+	File     wire.FileID
+	Plan     *probe.Plan
+	Audience wire.Audience
+	Filter   string
+	// Fields are those to record of a tracepoint, which has no File or Plan.
+	Fields []string
+	// Registers, if there are any, are recorded with the top of the stack.
+	Registers []string
+	// ReturnAddress fetches the return address at a function's entry, and
+	// EntryFrame gives the frame there.
+	ReturnAddress string
+	EntryFrame    probe.Frame
+}
+
+// Event is a kernel event, with the meaning of its records.
+type Event struct {
+	wire.Event
+	// Slots parallels Sites. A tracepoint has one.
+	Slots []Slot
+	// Format is filled in once the kernel has defined the event.
+	Format tracefs.Format
+}
+
+// The fields that a uprobe event has besides the user's values.
+const (
+	SiteField    = "_site" // an index into Slots; absent if there is only one
+	FrameField   = "_frame"
+	TaskField    = "_task"
+	TopField     = "_top"
+	CallerField  = "_caller" // the return address, unless a return probe has replaced it
+	AddressField = "__probe_ip"
+	// The fields of a stack are numbered from 0.
+	RegisterField = "_reg"
+	StackField    = "_stack"
+)
+
+// Slot is the meaning of the records of one site.
+type Slot struct {
+	Probe Key
+	// Site is the index of the site in the probe's plan.
+	Site int
+	Role probe.Role
+	Use  Use
+	// Opens says that the site's calls must be remembered until they return,
+	// and Repeats that a call that is already open is not a new one.
+	Opens, Repeats bool `json:",omitempty"`
+	// Closes says that the site ends a remembered call, and OnlyOpen that it
+	// means nothing if there is none.
+	Closes, OnlyOpen bool    `json:",omitempty"`
+	FrameOffset      int64   `json:",omitempty"`
+	Values           []Value `json:",omitempty"`
+}
+
+// Use is what becomes of a site's records.
+type Use uint8
+
+// The uses of a site.
+const (
+	// Whole records are events.
+	Whole Use = iota
+	// The kernel silently drops a record that outgrows a page, as one with long
+	// strings can. So a site with strings is armed twice. Its Preferred record is
+	// an event. Its Spare one has no strings, comes second, and is an event only
+	// if the first is missing.
+	Preferred
+	Spare
+	// Silent records only end a call, and Note records only tell its caller.
+	Silent
+	Note
+)
+
+// Value says how to read one of the user's values.
+type Value struct {
+	// Field is empty if the site has no such value.
+	Field string
+	Type  probe.Type
+	// Length is the field that says how many of a string's bytes count, if any does.
+	Length string `json:",omitempty"`
+	// Pointers are the fields of the pointers that were followed to reach it.
+	Pointers []string `json:",omitempty"`
+}
+
+// Counts says whether the kernel's hit count for the site is one of calls.
+func (s *Slot) Counts() bool { return s.Role.Counts() && (s.Use == Whole || s.Use == Preferred) }

@@ -1,0 +1,245 @@
+package wire
+
+import (
+	"probesh/internal/kernel/procfs"
+	"probesh/internal/kernel/ring"
+	"probesh/internal/kernel/tracefs"
+)
+
+// Audience is whose hits an event records. The kernel's pid filter belongs to
+// an instance, so a session has an instance for each audience that it uses.
+type Audience uint8
+
+// The audiences.
+const (
+	Traced   Audience = iota // launched and attached processes, and their descendants
+	Everyone                 // every process
+)
+
+// EventID numbers a session's kernel events. The keeper makes the kernel's names
+// from it, and takes no name from the shell.
+type EventID int
+
+// FileID numbers a session's probed files.
+type FileID int
+
+// None is the body of a request that needs none.
+type None struct{}
+
+// Request asks for one thing: exactly one field is set. The comments name the
+// fields of the Reply that answer it.
+type Request struct {
+	// Begin makes the session's instance: Session.
+	Begin *Begin `json:",omitempty"`
+	// Adopt takes over the session that another keeper left: Session.
+	Adopt *Adopt `json:",omitempty"`
+	// Open pins a file that is to be probed: File.
+	Open *File `json:",omitempty"`
+	// Define gives the kernel an event, still disabled: Format, Lines.
+	Define *Event `json:",omitempty"`
+	// Enable enables events, in this order.
+	Enable []EventID `json:",omitempty"`
+	Remove *Remove   `json:",omitempty"`
+	Follow *Follow   `json:",omitempty"`
+	// Flush sends all that has been recorded so far: Time.
+	Flush *None `json:",omitempty"`
+	// Count reads the kernel's own counts: Counts.
+	Count *Count `json:",omitempty"`
+	// Survey describes living processes: Processes, Names.
+	Survey *Survey `json:",omitempty"`
+	// Inspect looks for the breakpoints in processes' memory: Placements.
+	Inspect []int32 `json:",omitempty"`
+	// Recheck asks what has become of the probed files: Changes.
+	Recheck *None `json:",omitempty"`
+	// BufferKB sets the size of each CPU's buffer.
+	BufferKB int `json:",omitempty"`
+	// Keep makes the session outlive the keeper under a name, or not if empty.
+	Keep *string `json:",omitempty"`
+	// Tracepoints lists the kernel's tracepoints: Tracepoints.
+	Tracepoints *None `json:",omitempty"`
+	// Sessions lists all sessions on the machine: Sessions.
+	Sessions *None `json:",omitempty"`
+	// Discard removes the session with this id, if no keeper holds it.
+	Discard string `json:",omitempty"`
+}
+
+// Begin asks for a new session.
+type Begin struct {
+	// BufferKB is the size of each CPU's buffer.
+	BufferKB int
+}
+
+// Adopt names a session to take over.
+type Adopt struct {
+	ID    string
+	Files []AdoptedFile
+	// Events are its enabled events, as they were defined.
+	Events []Event
+	// Reported are the losses that the shell has been told of already.
+	Reported []Loss
+}
+
+// Loss is how many records one CPU's buffer has lost.
+type Loss struct {
+	Audience Audience
+	CPU      uint16
+	Records  uint64
+}
+
+// AdoptedFile is a probed file of an adopted session, as it was when opened.
+type AdoptedFile struct {
+	File
+	Mapped procfs.FileID
+}
+
+// File is a file to probe. The keeper refuses it if it is no longer what the
+// shell read.
+type File struct {
+	ID            FileID
+	Path          string
+	Device, Inode uint64
+	Size, ModTime int64
+}
+
+// Event is one kernel event: a tracepoint, or uprobe sites with the same fields.
+type Event struct {
+	ID       EventID
+	Audience Audience
+	Filter   string `json:",omitempty"`
+	// Tracepoint is set for a tracepoint, and the rest for uprobes.
+	Tracepoint *tracefs.Event `json:",omitempty"`
+	Return     bool           `json:",omitempty"`
+	Fields     []Field        `json:",omitempty"`
+	Sites      []Site         `json:",omitempty"`
+}
+
+// Field is a field of a uprobe event, with its type as the kernel spells it.
+type Field struct{ Name, Type string }
+
+// Site is one breakpoint of an event.
+type Site struct {
+	File      FileID
+	Offset    uint64
+	Semaphore uint64 `json:",omitempty"`
+	// Fetches has an expression for each of the event's fields.
+	Fetches []string
+}
+
+// Remove disables events.
+type Remove struct {
+	Events []EventID
+	// Purge also deletes the definitions of all disabled events, which clears
+	// the buffers. It is for moments when nothing can be recorded.
+	Purge bool
+	// Files are closed, if no event uses them.
+	Files []FileID
+}
+
+// Follow adds a process to the Traced audience.
+type Follow struct {
+	PID int32
+	// Family adds its other threads and its living descendants too.
+	Family bool
+}
+
+// Count asks for hit counts.
+type Count struct {
+	// Reset clears each event's Reached once it has been read.
+	Reset bool
+}
+
+// Survey chooses processes: one with its descendants, or all if PID is 0.
+type Survey struct{ PID int32 }
+
+// Reply answers a Request.
+type Reply struct {
+	Error *Error `json:",omitempty"`
+
+	Session     *Session             `json:",omitempty"`
+	File        procfs.FileID        `json:",omitzero"`
+	Format      tracefs.Format       `json:",omitzero"`
+	Lines       []string             `json:",omitempty"`
+	Time        int64                `json:",omitempty"`
+	Counts      map[EventID]Counts   `json:",omitempty"`
+	Processes   []procfs.Description `json:",omitempty"`
+	Names       map[int32]string     `json:",omitempty"`
+	Placements  []Placement          `json:",omitempty"`
+	Changes     map[FileID]Change    `json:",omitempty"`
+	Tracepoints []string             `json:",omitempty"`
+	Sessions    []SessionStatus      `json:",omitempty"`
+}
+
+// Session describes the keeper's session and its machine.
+type Session struct {
+	ID        string
+	KeeperPID int32
+	Layout    ring.Layout
+	// Kernel is the kernel's version, as major*100 + minor.
+	Kernel int
+	// NoSideband says why processes cannot be followed, if they cannot.
+	NoSideband string `json:",omitempty"`
+	// Followed lists the traced threads of an adopted session.
+	Followed []int32 `json:",omitempty"`
+}
+
+// Counts are the kernel's counts for one event.
+type Counts struct {
+	// Hits has, for each site, the hits by any process before any filter.
+	Hits []uint64
+	// Reached says whether the event's audience hit it, even if its filter
+	// dropped the record. It is nil without a filter, or if it cannot be told.
+	Reached *bool `json:",omitempty"`
+}
+
+// Placement is what a process's memory shows of the breakpoints in one file.
+type Placement struct {
+	PID  int32
+	File FileID
+	// Present lists the offsets that hold a breakpoint, and Missing those that
+	// are mapped as code and do not. Both are sorted.
+	Present, Missing []uint64
+}
+
+// Change is what has happened to a probed file since it was opened.
+type Change uint8
+
+// The changes to a file.
+const (
+	Unchanged Change = iota
+	// Replaced: its path now leads to another inode, or to none.
+	Replaced
+	// Rewritten: the same inode now holds other code.
+	Rewritten
+)
+
+// SessionStatus is a session that exists in the kernel.
+type SessionStatus struct {
+	ID string
+	// Live says that a keeper holds it.
+	Live bool
+	// Kept is the name that it is kept under, or empty.
+	Kept string
+}
+
+// Cause classifies the errors that the shell explains in its own terms.
+type Cause uint8
+
+// The causes of an Error.
+const (
+	Other         Cause = iota
+	BadDefinition       // the kernel refused the definition of site number Site
+	BadFilter
+	BadInstruction // the kernel cannot probe the instruction at one of the sites
+)
+
+// Error is a request's failure.
+type Error struct {
+	Cause   Cause
+	Message string
+	Event   EventID
+	Site    int
+	// Word is the part of a definition or filter that the kernel pointed at.
+	Word string
+}
+
+func (e *Error) Error() string { return e.Message }

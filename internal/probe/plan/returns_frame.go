@@ -1,0 +1,45 @@
+package plan
+
+import (
+	"strings"
+
+	"probesh/internal/binary/cfi"
+	"probesh/internal/binary/elffile"
+	"probesh/internal/probe"
+)
+
+// frameOf returns the frame rule at the address of a start.
+func (p *placer) frameOf(s start) probe.Frame {
+	frame := p.bareFrame(s)
+	if s.Address != s.Entry.Address || s.Entry.Inlined {
+		if row, ok := p.sym.Binary.Frames().RowAt(s.Address); ok && row.CFA.Expression == "" {
+			frame = p.frameBy(s, row.CFA)
+		}
+	}
+	if s.Entry.Inlined {
+		// It lies just inside its host, at an address that no call's frame can equal.
+		frame.Offset--
+	}
+	return frame
+}
+
+// bareFrame returns the frame rule at a function's entry and at its exits.
+func (p *placer) bareFrame(s start) probe.Frame {
+	return p.frameBy(s, cfi.ConventionOf(p.sym.Binary.File.Arch).Entry)
+}
+
+func (p *placer) frameBy(s start, cfa cfi.CFA) probe.Frame {
+	arch := p.sym.Binary.File.Arch
+	base, _ := cfi.KernelRegister(arch, cfa.Register)
+	frame := probe.Frame{Base: base, Offset: cfa.Offset}
+	// Go keeps the current goroutine in a register, whose second word is the
+	// top of its stack. Assembly for x86-64 may use that register as it likes.
+	switch {
+	case !p.program.IsGo(s.Entry.Address):
+	case arch == elffile.ARM64:
+		frame.Task, frame.Top = "%x28", "+8(%x28)"
+	case !strings.HasSuffix(p.sym.Mangled, ".abi0"):
+		frame.Task, frame.Top = "%r14", "+8(%r14)"
+	}
+	return frame
+}

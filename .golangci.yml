@@ -16,6 +16,7 @@ linters:
     - gocognit
     - gocritic
     - intrange
+    - lll
     - makezero
     - nilnesserr
     - nolintlint
@@ -29,6 +30,8 @@ linters:
   settings:
     gocognit:
       min-complexity: 30
+    lll:
+      line-length: 120
     nolintlint:
       require-explanation: true
       require-specific: true

@@ -3,6 +3,8 @@ package cfi
 import (
 	"bytes"
 	"encoding/binary"
+
+	"probesh/internal/base/leb128"
 )
 
 // The encodings of a pointer: a format in the low bits, and a base above them.
@@ -62,26 +64,22 @@ func (r *reader) signed(size uint64) uint64 {
 	return uint64(int64(r.fixed(size)<<unused) >> unused)
 }
 
-// leb returns the bits of a LEB128 number, and how many there are.
-func (r *reader) leb() (value uint64, bits uint) {
-	for {
-		b := r.u8()
-		value |= uint64(b&0x7f) << bits
-		if bits += 7; b < 0x80 {
-			return value, bits
-		}
-	}
-}
-
 func (r *reader) uleb() uint64 {
-	value, _ := r.leb()
+	value, size := leb128.Unsigned(r.data[r.pos:])
+	r.passNumber(size)
 	return value
 }
 
 func (r *reader) sleb() int64 {
-	value, bits := r.leb()
-	unused := 64 - min(bits, 64)
-	return int64(value<<unused) >> unused
+	value, size := leb128.Signed(r.data[r.pos:])
+	r.passNumber(size)
+	return value
+}
+
+// passNumber moves past a LEB128 number. A size of 0 says that it was cut short.
+func (r *reader) passNumber(size int) {
+	r.pos += uint64(size)
+	r.failed = r.failed || size == 0
 }
 
 func (r *reader) cString() []byte {

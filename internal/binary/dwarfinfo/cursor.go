@@ -1,6 +1,10 @@
 package dwarfinfo
 
-import "encoding/binary"
+import (
+	"encoding/binary"
+
+	"probesh/internal/base/leb128"
+)
 
 // cursor reads little-endian values from a section, up to a limit.
 type cursor struct {
@@ -62,27 +66,30 @@ func (c *cursor) int(size uint8) int64 {
 }
 
 func (c *cursor) uleb() uint64 {
-	value, _ := c.leb()
-	return value
+	for {
+		if value, size := leb128.Unsigned(c.data[c.pos:]); size > 0 {
+			c.pos += uint64(size)
+			return value
+		}
+		c.needMore()
+	}
 }
 
 func (c *cursor) sleb() int64 {
-	value, bits := c.leb()
-	if bits >= 64 {
-		return int64(value)
+	for {
+		if value, size := leb128.Signed(c.data[c.pos:]); size > 0 {
+			c.pos += uint64(size)
+			return value
+		}
+		c.needMore()
 	}
-	return int64(value<<(64-bits)) >> (64 - bits)
 }
 
-func (c *cursor) leb() (value uint64, bits uint) {
-	for {
-		b := c.u8()
-		value |= uint64(b&0x7f) << bits
-		bits += 7
-		if b < 0x80 {
-			return value, bits
-		}
-	}
+// needMore makes more bytes available: twice as many, if there are, so that
+// searching them again and again for a value's end takes linear time.
+func (c *cursor) needMore() {
+	have := uint64(len(c.data)) - c.pos
+	c.need(max(have+1, min(2*have, c.end-c.pos)))
 }
 
 // length reads the length that begins a unit or table, and the size of the

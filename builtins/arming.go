@@ -23,7 +23,11 @@ func armingBuiltins() Group {
 				Args:    []Arg{{"probe", "a Probe or its name, or a list of those"}},
 				Example: "disarm()",
 			}},
-			{Name: "probes", Fn: probes, Help: Help{Doc: "Lists the armed probes.", Example: "[probe.name for probe in probes()]"}},
+			{
+				Name: "probes",
+				Fn:   probes,
+				Help: Help{Doc: "Lists the armed probes.", Example: "[probe.name for probe in probes()]"},
+			},
 			{Name: "tracepoint", Fn: tracepoint, Help: Help{
 				Params: "name",
 				Doc: `Names one of the kernel's tracepoints, to arm beside uprobes.
@@ -42,15 +46,18 @@ func armingBuiltins() Group {
 
 func armHelp() Help {
 	return Help{
-		Params: "target, name=None, ret=False, args=None, retval=None, stack=False, filter=None, control=False, everywhere=False, late=False, partial=False",
+		Params: "target, name=None, ret=False, args=None, retval=None, stack=False, filter=None, control=False, " +
+			"everywhere=False, late=False, partial=False",
 		Doc: `Puts a probe on a target, and returns the Probe, or a list of them for a list of targets.
 			On an error, nothing of the call stays armed. Arm before you launch.`,
 		Args: []Arg{
 			{"target", "a Symbol or a Tracepoint, or a list of those"},
 			{"name", "unique in the session; by default the Symbol's, with its signature or source file where two would clash"},
 			{"ret", "record returns too, which gives spans and durations"},
-			{"args", "a list of expressions, or a dict from label to expression. With debug information: `i`, `p->size.w`, `buf[2]`, " +
-				"a global, `$params`, `$vars`. Without: `arg0`, `+8(arg2):f32`, `+0(arg0):string`, `%x2`, or an entry of `sym.params`"},
+			{"args", "a list of expressions, or a dict from label to expression. " +
+				"With debug information: `i`, `p->size.w`, `buf[2]`, " +
+				"a global, `$params`, `$vars`. Without: `arg0`, `+8(arg2):f32`, `+0(arg0):string`, `%x2`, " +
+				"or an entry of `sym.params`"},
 			{"retval", "`True`, or a type such as `\"s32\"`; implies `ret`"},
 			{"stack", "record the call stack"},
 			{"filter", "a condition on the fetched values, or on `retval`, run in the kernel: `\"size > 4096\"`"},
@@ -70,7 +77,8 @@ func arm(c *Call) (starlark.Value, error) {
 		options session.ArmOptions
 	)
 	if err := c.Unpack("target", &targets, "name??", &options.Name, "ret??", &options.Return, "args??", &args,
-		"retval??", intoRetval(&options.Options), "stack??", &options.Stack, "filter??", &options.Filter, "control??", &options.Control,
+		"retval??", intoRetval(&options.Options), "stack??", &options.Stack,
+		"filter??", &options.Filter, "control??", &options.Control,
 		"everywhere??", &options.Everywhere, "late??", &options.Late, "partial??", &options.Partial); err != nil {
 		return nil, err
 	}
@@ -161,8 +169,10 @@ func (l *argList) add(label string, expression starlark.Value) error {
 func (l *argList) checkOwners(targets []session.Target) error {
 	for _, p := range l.params {
 		for _, target := range targets {
-			if target.Symbol == nil || target.Symbol.Binary.File.ID != p.symbol.Binary.File.ID || target.Symbol.Offset != p.symbol.Offset {
-				return fmt.Errorf("%s is a parameter of %s alone; arm each function with its own .params", p.Param, p.symbol.Spelling())
+			other := target.Symbol
+			if other == nil || other.Binary.File.ID != p.symbol.Binary.File.ID || other.Offset != p.symbol.Offset {
+				return fmt.Errorf("%s is a parameter of %s alone; arm each function with its own .params",
+					p.Param, p.symbol.Spelling())
 			}
 		}
 	}

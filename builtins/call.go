@@ -70,7 +70,12 @@ func (f *Function) Truth() starlark.Bool { return true }
 func (f *Function) Hash() (uint32, error) { return starlark.String(f.name).Hash() }
 
 // CallInternal implements starlark.Callable.
-func (f *Function) CallInternal(thread *starlark.Thread, args starlark.Tuple, kwargs []starlark.Tuple) (starlark.Value, error) {
+func (f *Function) CallInternal(
+	thread *starlark.Thread, args starlark.Tuple, kwargs []starlark.Tuple,
+) (starlark.Value, error) {
 	state := thread.Local(threadStateKey).(threadState)
-	return f.fn(&Call{Host: state.host, Thread: thread, Name: f.name, Args: args, Kwargs: kwargs, ctx: state.ctx, params: f.help.Params})
+	return f.fn(&Call{
+		Host: state.host, Thread: thread, Name: f.name, Args: args, Kwargs: kwargs,
+		ctx: state.ctx, params: f.help.Params,
+	})
 }

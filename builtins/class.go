@@ -194,7 +194,8 @@ func (o *object[T]) MarshalJSON() ([]byte, error) {
 		}
 		fields[attr.Name] = value
 	}
-	encoded, err := starlark.Call(new(starlark.Thread), json.Module.Members["encode"], starlark.Tuple{newStruct(fields)}, nil)
+	encode := json.Module.Members["encode"]
+	encoded, err := starlark.Call(new(starlark.Thread), encode, starlark.Tuple{newStruct(fields)}, nil)
 	if err != nil {
 		return nil, errors.New(strings.TrimPrefix(err.Error(), "json.encode: "))
 	}

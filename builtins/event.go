@@ -25,7 +25,8 @@ func eventClass() *Class[*trace.Event] {
 					Get: func(e E) starlark.Value { return starlarkValue(e.Retval) }},
 			}, callAttrs(func(e E) E { return e })...),
 			String: func(e E) string {
-				return fmt.Sprintf("<%s %s at %s in thread %d>", e.Kind, spellCall(e, e.Retval), trace.Seconds(e.Time), e.Thread.TID)
+				call := spellCall(e, e.Retval)
+				return fmt.Sprintf("<%s %s at %s in thread %d>", e.Kind, call, trace.Seconds(e.Time), e.Thread.TID)
 			},
 			Columns: []string{"time", "tid", "comm", "kind", "event"},
 			Row: func(e E) []string {
@@ -44,16 +45,29 @@ func spanClass() *Class[*trace.Span] {
 			Attrs: append([]Attr[S]{
 				{Name: "duration", Doc: "how long it took, in nanoseconds",
 					Get: func(s S) starlark.Value { return starlark.MakeInt64(s.Duration()) }},
-				{Name: "start", Doc: "the time of the entry", Get: func(s S) starlark.Value { return starlark.MakeInt64(s.Entry.Time) }},
-				{Name: "end", Doc: "the time of the return", Get: func(s S) starlark.Value { return starlark.MakeInt64(s.Return.Time) }},
-				{Name: "retval", Doc: "what it returned, or `None`", Get: func(s S) starlark.Value { return starlarkValue(s.Return.Retval) }},
+				{
+					Name: "start",
+					Doc:  "the time of the entry",
+					Get:  func(s S) starlark.Value { return starlark.MakeInt64(s.Entry.Time) },
+				},
+				{
+					Name: "end",
+					Doc:  "the time of the return",
+					Get:  func(s S) starlark.Value { return starlark.MakeInt64(s.Return.Time) },
+				},
+				{
+					Name: "retval",
+					Doc:  "what it returned, or `None`",
+					Get:  func(s S) starlark.Value { return starlarkValue(s.Return.Retval) },
+				},
 			}, callAttrs(func(s S) *trace.Event { return &s.Entry })...),
 			String: func(s S) string {
 				return fmt.Sprintf("<span %s, %s>", spellCall(&s.Entry, s.Return.Retval), spellDuration(s.Duration()))
 			},
 			Columns: []string{"start", "duration", "tid", "call"},
 			Row: func(s S) []string {
-				return []string{trace.Seconds(s.Entry.Time), spellDuration(s.Duration()), spellTID(&s.Entry), spellCall(&s.Entry, s.Return.Retval)}
+				call := spellCall(&s.Entry, s.Return.Retval)
+				return []string{trace.Seconds(s.Entry.Time), spellDuration(s.Duration()), spellTID(&s.Entry), call}
 			},
 			Key: func(s S) any { return identify(&s.Entry) },
 		}

@@ -28,9 +28,11 @@ func findingBuiltins() Group {
 		Name: "functions", Fn: listFunctions,
 		Help: Help{
 			Params: `file, pattern="*", debug=None`,
-			Doc:    "Returns the Symbols whose mangled or demangled name matches a glob. Aliases of one address count as one function.",
+			Doc: "Returns the Symbols whose mangled or demangled name matches a glob. " +
+				"Aliases of one address count as one function.",
 			Args: []Arg{file, {
-				"pattern", "has `*`, `?` and `[a-z]`; if no whole name matches, outer scopes may be left out, as in `Page::update*`",
+				"pattern", "has `*`, `?` and `[a-z]`; if no whole name matches, outer scopes may be left out, " +
+					"as in `Page::update*`",
 			}, debug},
 			Example: `print([f.name for f in functions("libc", "pthread_mutex_*lock")])`,
 		},
@@ -51,8 +53,9 @@ func findingBuiltins() Group {
 	}, {
 		Name: "usdt", Fn: staticMarker,
 		Help: Help{
-			Params:  "file, marker",
-			Doc:     "Returns a Symbol for a static marker. Its arguments are `arg0`, `arg1` and so on, and arming it sets its semaphore.",
+			Params: "file, marker",
+			Doc: "Returns a Symbol for a static marker. Its arguments are `arg0`, `arg1` and so on, " +
+				"and arming it sets its semaphore.",
 			Args:    []Arg{file, {"marker", "`provider:name`"}},
 			Example: `print(usdt("/usr/bin/python3", "python:function__entry"))`,
 		},

@@ -27,7 +27,8 @@ func flagBuiltins() Group {
 					"`--verbose`, and `--help`, which starts with the docstring at the top of the script. " +
 					"Wrong usage ends the script with status 64.",
 				Args: []Arg{
-					{"parameters", "from `flag()`, `positional()` and `trailing()`, or lists of them, which scripts can share through `load()`"},
+					{"parameters", "from `flag()`, `positional()` and `trailing()`, or lists of them, " +
+						"which scripts can share through `load()`"},
 					{"usage", "a list of the forms that may follow the script's name, in place of the generated one"},
 					{"examples", "a list of command lines for `--help`"},
 					{"argv", "the words to parse, in place of the script's"},
@@ -43,10 +44,13 @@ print(args.file, args.top, args.command, args.json)`,
 		}, {
 			Name: "flag", Fn: declareFlag,
 			Help: Help{
-				Params: `name, help="", type=None, default=None, metavar=None, choices=None, repeated=False, required=False, short=None, field=None`,
-				Doc:    "Declares `--name` for `parse_args()`. With no type, default, metavar or choices it is a switch, True or False.",
+				Params: `name, help="", type=None, default=None, metavar=None, choices=None, ` +
+					`repeated=False, required=False, short=None, field=None`,
+				Doc: "Declares `--name` for `parse_args()`. With no type, default, metavar or choices it is a switch, " +
+					"True or False.",
 				Args: []Arg{
-					{"type", "`\"string\"`, `\"path\"`, `\"output\"` (a path that can be written), `\"int\"`, `\"float\"`, `\"seconds\"` (a float, not negative) or `\"bool\"`; else that of the default"},
+					{"type", "`\"string\"`, `\"path\"`, `\"output\"` (a path that can be written), `\"int\"`, `\"float\"`, " +
+						"`\"seconds\"` (a float, not negative) or `\"bool\"`; else that of the default"},
 					{"metavar", "what stands for the value in the help"},
 					{"choices", "a list of the words allowed"},
 					{"repeated", "it may be given many times, and its value is a list"},
@@ -58,8 +62,9 @@ print(args.file, args.top, args.command, args.json)`,
 		}, {
 			Name: "positional", Fn: declarePositional,
 			Help: Help{
-				Params:  `name, help="", type=None, default=None, metavar=None, choices=None, repeated=False, required=None`,
-				Doc:     "Declares a positional argument for `parse_args()`. It is required unless it has a default or `required = False`. The rest is as for `flag()`.",
+				Params: `name, help="", type=None, default=None, metavar=None, choices=None, repeated=False, required=None`,
+				Doc: "Declares a positional argument for `parse_args()`. " +
+					"It is required unless it has a default or `required = False`. The rest is as for `flag()`.",
 				Example: `positional("patterns", "globs", metavar = "PATTERN", repeated = True)`,
 			},
 		}, {

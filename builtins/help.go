@@ -58,7 +58,8 @@ func (p *Page) tour() {
 	}
 	p.Fields(sections...)
 	p.Line("")
-	p.Paragraph("", "help(arm) explains a builtin, and help(t) a value. Tab completes names, also inside the strings of resolve().")
+	p.Paragraph("", "help(arm) explains a builtin, and help(t) a value. "+
+		"Tab completes names, also inside the strings of resolve().")
 }
 
 // explainName explains a builtin, a type, or a method given as "Trace.spans".

@@ -18,7 +18,11 @@ import (
 func helperBuiltins() Group {
 	return Group{Title: "Helpers", Defs: []Def{{
 		Name: "sum", Fn: sumValues,
-		Help: Help{Params: "values, start=0", Doc: "Adds up the values. True counts as 1.", Example: "print(sum([1, 2, 3.5]))"},
+		Help: Help{
+			Params:  "values, start=0",
+			Doc:     "Adds up the values. True counts as 1.",
+			Example: "print(sum([1, 2, 3.5]))",
+		},
 	}, {
 		Name: "round", Fn: roundNumber,
 		Help: Help{
@@ -31,25 +35,35 @@ func helperBuiltins() Group {
 		Help: Help{Params: "n", Doc: "Spells an int in hexadecimal, after `0x`.", Example: "print(hex(4096))"},
 	}, {
 		Name: "struct", Fn: makeStruct,
-		Help: Help{Params: "**fields", Doc: "Makes a record with the given fields.", Example: "size = struct(w = 640, h = 480)\nprint(size.w)"},
+		Help: Help{
+			Params:  "**fields",
+			Doc:     "Makes a record with the given fields.",
+			Example: "size = struct(w = 640, h = 480)\nprint(size.w)",
+		},
 	}, {
 		Name: "catch", Fn: catch,
 		Help: Help{
 			Params: "fn, *args, **kwargs",
 			Doc: "Calls `fn`, and returns a struct with `.value` and `.error`. It stands in for `try`: " +
-				"`.error` is the message if the call failed, and else None. `exit()`, `usage_error()` and Ctrl-C still end the script.",
+				"`.error` is the message if the call failed, and else None. " +
+				"`exit()`, `usage_error()` and Ctrl-C still end the script.",
 			Example: `found = catch(lambda: resolve("libc", "no_such_function"))
 if found.error:
     print("skipped:", found.error)`,
 		},
 	}, {
 		Name: "sleep", Fn: sleep,
-		Help: Help{Params: "seconds", Doc: "Waits, while events go on being recorded. Ctrl-C stops the script.", Example: "sleep(0.01)"},
+		Help: Help{
+			Params:  "seconds",
+			Doc:     "Waits, while events go on being recorded. Ctrl-C stops the script.",
+			Example: "sleep(0.01)",
+		},
 	}, {
 		Name: "env", Fn: lookUpEnv,
 		Help: Help{
-			Params:  "name=None, default=None",
-			Doc:     "Returns an environment variable, or `default` if it is not set. Without a name, returns them all as a dict.",
+			Params: "name=None, default=None",
+			Doc: "Returns an environment variable, or `default` if it is not set. " +
+				"Without a name, returns them all as a dict.",
 			Example: `print(env("HOME", "/"))`,
 		},
 	}, {
@@ -69,8 +83,9 @@ if found.error:
 	}, {
 		Name: "save_script", Fn: saveScript,
 		Help: Help{
-			Params:  "path",
-			Doc:     "At the prompt, writes the statements that succeeded as a script. A value that the prompt showed is passed to `show()`.",
+			Params: "path",
+			Doc: "At the prompt, writes the statements that succeeded as a script. " +
+				"A value that the prompt showed is passed to `show()`.",
 			Example: `save_script("frames.star")`,
 		},
 	}, {
@@ -89,7 +104,8 @@ if found.error:
 	}, {
 		Name: "math", Value: func(*Host) starlark.Value { return math.Module },
 		Help: Help{
-			Doc:     "Starlark's math module. It has `ceil`, `floor`, `sqrt`, `pow`, `exp`, `log`, `pi` and more, which `dir(math)` lists.",
+			Doc: "Starlark's math module. It has `ceil`, `floor`, `sqrt`, `pow`, `exp`, `log`, `pi` and more, " +
+				"which `dir(math)` lists.",
 			Example: "print(math.sqrt(2))",
 		},
 	}}}

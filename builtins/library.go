@@ -39,5 +39,6 @@ func progressBar(done, total int64) string {
 		return render.Bytes(done)
 	}
 	filled := int(done * width / total)
-	return "[" + strings.Repeat("#", filled) + strings.Repeat(" ", width-filled) + "] " + render.Bytes(done) + " of " + render.Bytes(total)
+	bar := strings.Repeat("#", filled) + strings.Repeat(" ", width-filled)
+	return "[" + bar + "] " + render.Bytes(done) + " of " + render.Bytes(total)
 }

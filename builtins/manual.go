@@ -13,7 +13,8 @@ const manualWidth = 100
 // Manual returns docs/builtins.md, made from the same text as help().
 func Manual() string {
 	var m manual
-	m.printf("<!-- Made from the help text in builtins/ by: PROBESH_UPDATE=1 go test ./builtins -run Manual -->\n\n# Builtins\n\n")
+	m.printf("<!-- Made from the help text in builtins/ by: PROBESH_UPDATE=1 go test ./builtins -run Manual -->\n\n")
+	m.printf("# Builtins\n\n")
 	m.paragraph("Every script and loaded module has these names, beside [Starlark's own](" + starlarkSpec + "). " +
 		"At the prompt, `help(arm)` shows the same text. Times are integer nanoseconds.")
 	m.printf("| section | names |\n| --- | --- |\n")

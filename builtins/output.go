@@ -16,7 +16,8 @@ func outputBuiltins() Group {
 		Name: "table", Fn: printTable,
 		Help: Help{
 			Params: "rows, header=None, align=None",
-			Doc:    "Prints rows in aligned columns. Numbers keep to the right, None shows as `-`, and control characters are escaped.",
+			Doc: "Prints rows in aligned columns. Numbers keep to the right, None shows as `-`, " +
+				"and control characters are escaped.",
 			Args: []Arg{
 				{"rows", "lists of cells; or dicts or structs, whose keys are the columns; or values such as Symbols and spans"},
 				{"header", "a list of column titles; for dicts and structs, the keys to show"},
@@ -31,15 +32,17 @@ func outputBuiltins() Group {
 			Doc:    "Prints a histogram of numbers. A bucket holds its lower edge, and not its upper one.",
 			Args: []Arg{
 				{"unit", "`\"ns\"` for durations, which `Trace.durations()` implies; any other string follows each edge"},
-				{"log", "whether buckets grow; by default they do for durations, and for values that span more than a factor of 100"},
+				{"log", "whether buckets grow; by default they do for durations, " +
+					"and for values that span more than a factor of 100"},
 			},
 			Example: `hist([900, 1200, 1300, 48000], unit = "ns")`,
 		},
 	}, {
 		Name: "show", Fn: showValue,
 		Help: Help{
-			Params:  "value",
-			Doc:     "Prints a value as the prompt does. A Trace is a summary, a list of Symbols is a table, and what is long is cut.",
+			Params: "value",
+			Doc: "Prints a value as the prompt does. A Trace is a summary, a list of Symbols is a table, " +
+				"and what is long is cut.",
 			Example: `show(functions("libc", "str*cmp"))`,
 		},
 	}, {
@@ -60,8 +63,9 @@ func outputBuiltins() Group {
 	}, {
 		Name: "escape", Fn: escapeText,
 		Help: Help{
-			Params:  "value",
-			Doc:     "Returns `str(value)` with its control characters spelled out. Pass a traced program's strings and thread names through it before `print()`.",
+			Params: "value",
+			Doc: "Returns `str(value)` with its control characters spelled out. " +
+				"Pass a traced program's strings and thread names through it before `print()`.",
 			Example: `print(escape("two\nlines"))`,
 		},
 	}, {

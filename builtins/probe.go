@@ -30,12 +30,32 @@ func probeClass() *Class[armedProbe] {
 		return Class[P]{
 			Doc: "An armed target. It stands for its name wherever a Trace takes one.",
 			Attrs: []Attr[P]{
-				{Name: "name", Doc: "the name of its events", Get: func(p P) starlark.Value { return starlark.String(p.Info.Name) }},
+				{
+					Name: "name",
+					Doc:  "the name of its events",
+					Get:  func(p P) starlark.Value { return starlark.String(p.Info.Name) },
+				},
 				{Name: "target", Doc: "its Symbol or Tracepoint; `None` for a resumed probe of a function", Get: P.target},
-				{Name: "args", Doc: "the labels of the values that it fetches", Get: func(p P) starlark.Value { return stringList(p.Info.Labels) }},
-				{Name: "ret", Doc: "whether it records returns", Get: func(p P) starlark.Value { return starlark.Bool(p.Info.Returns) }},
-				{Name: "control", Doc: "whether it must fire", Get: func(p P) starlark.Value { return starlark.Bool(p.Info.Control) }},
-				{Name: "armed", Doc: "`False` once it is disarmed", Get: func(p P) starlark.Value { return starlark.Bool(p.session.Armed(p.Probe)) }},
+				{
+					Name: "args",
+					Doc:  "the labels of the values that it fetches",
+					Get:  func(p P) starlark.Value { return stringList(p.Info.Labels) },
+				},
+				{
+					Name: "ret",
+					Doc:  "whether it records returns",
+					Get:  func(p P) starlark.Value { return starlark.Bool(p.Info.Returns) },
+				},
+				{
+					Name: "control",
+					Doc:  "whether it must fire",
+					Get:  func(p P) starlark.Value { return starlark.Bool(p.Info.Control) },
+				},
+				{
+					Name: "armed",
+					Doc:  "`False` once it is disarmed",
+					Get:  func(p P) starlark.Value { return starlark.Bool(p.session.Armed(p.Probe)) },
+				},
 			},
 			String: func(p P) string { return fmt.Sprintf("<Probe %s at %s>", p.Info.Name, probePlace(p.Probe)) },
 			Show: func(p P, page *Page) {
@@ -100,8 +120,16 @@ func tracepointClass() *Class[*session.Tracepoint] {
 		return Class[T]{
 			Doc: "One of the kernel's own events, ready for `arm()`.",
 			Attrs: []Attr[T]{
-				{Name: "group", Doc: "the part before the colon", Get: func(t T) starlark.Value { return starlark.String(t.Group) }},
-				{Name: "name", Doc: "the part after it, and its probe's default name", Get: func(t T) starlark.Value { return starlark.String(t.Name) }},
+				{
+					Name: "group",
+					Doc:  "the part before the colon",
+					Get:  func(t T) starlark.Value { return starlark.String(t.Group) },
+				},
+				{
+					Name: "name",
+					Doc:  "the part after it, and its probe's default name",
+					Get:  func(t T) starlark.Value { return starlark.String(t.Name) },
+				},
 			},
 			String: func(t T) string { return "<Tracepoint " + t.String() + ">" },
 			Key:    func(t T) any { return *t },

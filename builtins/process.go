@@ -20,17 +20,35 @@ func processClass() *Class[*session.Process] {
 			Doc: "A program that was launched, or attached to.",
 			Attrs: []Attr[P]{
 				{Name: "pid", Doc: "its process id", Get: func(p P) starlark.Value { return starlark.MakeInt(int(p.PID)) }},
-				{Name: "argv", Doc: "its command; only its name, if it was attached", Get: func(p P) starlark.Value { return stringList(p.Argv) }},
-				{Name: "running", Doc: "whether it has yet to exit", Get: func(p P) starlark.Value { return starlark.Bool(p.Running()) }},
-				{Name: "exit_code", Doc: "its status, or 128 plus the signal that killed it; `None` while it runs, or if it was attached", Get: exitCode},
-				{Name: "scope", Doc: "the name of its systemd scope, or `None`", Get: func(p P) starlark.Value { return stringOrNone(p.Scope) }},
+				{
+					Name: "argv",
+					Doc:  "its command; only its name, if it was attached",
+					Get:  func(p P) starlark.Value { return stringList(p.Argv) },
+				},
+				{
+					Name: "running",
+					Doc:  "whether it has yet to exit",
+					Get:  func(p P) starlark.Value { return starlark.Bool(p.Running()) },
+				},
+				{
+					Name: "exit_code",
+					Doc:  "its status, or 128 plus the signal that killed it; `None` while it runs, or if it was attached",
+					Get:  exitCode,
+				},
+				{
+					Name: "scope",
+					Doc:  "the name of its systemd scope, or `None`",
+					Get:  func(p P) starlark.Value { return stringOrNone(p.Scope) },
+				},
 			},
 			Methods: []Method[P]{
 				{Name: "wait", Fn: waitProcess, Help: Help{
 					Params: "timeout=None", Doc: "Waits for it to exit, or for `timeout` seconds, and returns its `exit_code`.",
 				}},
 				{Name: "stop", Fn: stopProcess, Help: Help{
-					Params: "timeout=2", Doc: "Ends it with SIGTERM, and with SIGKILL after `timeout` seconds. A launched program's descendants end with it.",
+					Params: "timeout=2",
+					Doc: "Ends it with SIGTERM, and with SIGKILL after `timeout` seconds. " +
+						"A launched program's descendants end with it.",
 				}},
 			},
 			String:  func(p P) string { return fmt.Sprintf("<Process %d %s: %s>", p.PID, p.Argv[0], processState(p)) },

@@ -78,14 +78,16 @@ func stopScope(c *Call) (starlark.Value, error) {
 // unpackSpec reads what launch() and run() share. more comes after argv.
 func unpackSpec(c *Call, more ...any) (spec launch.Spec, err error) {
 	pairs := append([]any{"argv", intoArgv(&spec.Argv)}, more...)
-	err = c.Unpack(append(pairs, "env??", intoEnv(&spec.Env), "cwd??", &spec.Cwd, "stdout??", &spec.Stdout, "stderr??", &spec.Stderr)...)
+	pairs = append(pairs, "env??", intoEnv(&spec.Env), "cwd??", &spec.Cwd)
+	err = c.Unpack(append(pairs, "stdout??", &spec.Stdout, "stderr??", &spec.Stderr)...)
 	return spec, err
 }
 
 func intoArgv(target *[]string) starlark.Unpacker {
 	return unpackFunc(func(v starlark.Value) error {
 		if text, ok := v.(starlark.String); ok {
-			return fmt.Errorf(`got a string, want a list of words, since no shell is involved: write %s.split(), or ["sh", "-c", %[1]s]`, text)
+			return fmt.Errorf(`got a string, want a list of words, since no shell is involved: `+
+				`write %s.split(), or ["sh", "-c", %[1]s]`, text)
 		}
 		return intoStrings(target).Unpack(v)
 	})

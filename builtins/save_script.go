@@ -15,7 +15,8 @@ func saveScript(c *Call) (starlark.Value, error) {
 		return nil, err
 	}
 	if c.Transcript == nil {
-		return nil, fmt.Errorf("%s saves what was typed at the prompt, and there is none; start probesh with no script, or with -i", c.Name)
+		return nil, fmt.Errorf("%s saves what was typed at the prompt, and there is none; "+
+			"start probesh with no script, or with -i", c.Name)
 	}
 	text := c.Transcript()
 	if err := os.WriteFile(path, []byte(text), 0o755); err != nil {

@@ -18,7 +18,8 @@ func sessionBuiltins() Group {
 			Params: "buffer_kb=None, memory_mb=None",
 			Doc:    "Changes the limits on recording, and returns a struct of them all.",
 			Args: []Arg{
-				{"buffer_kb", "the size of the kernel's buffer for each CPU: 4 MiB by default, or 16 MiB with stacks or `everywhere=True`. " +
+				{"buffer_kb", "the size of the kernel's buffer for each CPU: 4 MiB by default, " +
+					"or 16 MiB with stacks or `everywhere=True`. " +
 					"It cannot change while events are being recorded"},
 				{"memory_mb", "the most that one trace may take: 4 GiB by default, or half of the machine's memory. " +
 					"At the limit recording stops until the next read, and the trace keeps what it has"},
@@ -72,12 +73,18 @@ func configure(c *Call) (starlark.Value, error) {
 	if err := c.Unpack("buffer_kb??", intoSize(&buffer), "memory_mb??", intoSize(&memory)); err != nil {
 		return nil, err
 	}
-	limits, err := c.Session.Configure(session.Limits{BufferKB: int(math.Ceil(buffer)), MemoryBytes: int64(math.Ceil(memory * (1 << 20)))})
+	limits, err := c.Session.Configure(session.Limits{
+		BufferKB:    int(math.Ceil(buffer)),
+		MemoryBytes: int64(math.Ceil(memory * (1 << 20))),
+	})
 	size := starlark.Value(starlark.None)
 	if limits.BufferKB != 0 {
 		size = starlark.MakeInt(limits.BufferKB)
 	}
-	return newStruct(starlark.StringDict{"buffer_kb": size, "memory_mb": starlark.Float(limits.MemoryBytes) / (1 << 20)}), err
+	return newStruct(starlark.StringDict{
+		"buffer_kb": size,
+		"memory_mb": starlark.Float(limits.MemoryBytes) / (1 << 20),
+	}), err
 }
 
 func keep(c *Call) (starlark.Value, error) {
@@ -117,7 +124,9 @@ func sessions(c *Call) (starlark.Value, error) {
 	}
 	all, err := c.Session.Sessions(c.Context())
 	return listOf(all, func(s wire.SessionStatus) starlark.Value {
-		return newStruct(starlark.StringDict{"id": starlark.String(s.ID), "live": starlark.Bool(s.Live), "kept": stringOrNone(s.Kept)})
+		return newStruct(starlark.StringDict{
+			"id": starlark.String(s.ID), "live": starlark.Bool(s.Live), "kept": stringOrNone(s.Kept),
+		})
 	}), err
 }
 

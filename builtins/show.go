@@ -83,7 +83,8 @@ func (p *Page) sequence(opener, closer string, items orderedItems) {
 		p.items(opener, closer, items.Len(), spellFirst(items, starlark.Value.String))
 		return
 	}
-	p.Table(items.Index(0).(tabular).columns(), items.Len(), func(i int) []string { return items.Index(i).(tabular).row() })
+	row := func(i int) []string { return items.Index(i).(tabular).row() }
+	p.Table(items.Index(0).(tabular).columns(), items.Len(), row)
 }
 
 // items adds the first texts of a collection of n: on one line if they fit, and

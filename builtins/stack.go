@@ -54,10 +54,26 @@ func stackEntryClass() *Class[*trace.StackEntry] {
 		return Class[F]{
 			Doc: "One frame of a call stack.",
 			Attrs: []Attr[F]{
-				{Name: "function", Doc: "the function's name, or `None`", Get: func(f F) starlark.Value { return stringOrNone(f.Function) }},
-				{Name: "file", Doc: "the program or library, or `None`", Get: func(f F) starlark.Value { return stringOrNone(f.File) }},
-				{Name: "offset", Doc: "the offset in that file", Get: func(f F) starlark.Value { return starlark.MakeUint64(f.Offset) }},
-				{Name: "address", Doc: "the address in the process", Get: func(f F) starlark.Value { return starlark.MakeUint64(f.Address) }},
+				{
+					Name: "function",
+					Doc:  "the function's name, or `None`",
+					Get:  func(f F) starlark.Value { return stringOrNone(f.Function) },
+				},
+				{
+					Name: "file",
+					Doc:  "the program or library, or `None`",
+					Get:  func(f F) starlark.Value { return stringOrNone(f.File) },
+				},
+				{
+					Name: "offset",
+					Doc:  "the offset in that file",
+					Get:  func(f F) starlark.Value { return starlark.MakeUint64(f.Offset) },
+				},
+				{
+					Name: "address",
+					Doc:  "the address in the process",
+					Get:  func(f F) starlark.Value { return starlark.MakeUint64(f.Address) },
+				},
 				{Name: "source", Doc: "`file:line`, or `None`", Get: func(f F) starlark.Value { return stringOrNone(f.Source) }},
 			},
 			String: func(f F) string {

@@ -37,7 +37,8 @@ func status(c *Call) (starlark.Value, error) {
 	}
 	if len(state.Processes) > 0 {
 		page.Line("")
-		page.Table(processClass().Columns, len(state.Processes), func(i int) []string { return processRow(state.Processes[i]) })
+		row := func(i int) []string { return processRow(state.Processes[i]) }
+		page.Table(processClass().Columns, len(state.Processes), row)
 	}
 	if state.Kept != "" {
 		page.Line("Kept as %q: the probes outlive probesh, until disarm().", state.Kept)

@@ -17,14 +17,46 @@ func symbolClass() *Class[*symbols.Symbol] {
 		return Class[S]{
 			Doc: "A function, a place or a static marker in one file, ready for `arm()`.",
 			Attrs: []Attr[S]{
-				{Name: "name", Doc: "the qualified name, without a signature", Get: func(s S) starlark.Value { return starlark.String(s.Name) }},
-				{Name: "spelling", Doc: "the name with what it takes for `resolve()` to find this one alone", Get: func(s S) starlark.Value { return starlark.String(s.Spelling()) }},
-				{Name: "mangled", Doc: "the linker's name, or `None`", Get: func(s S) starlark.Value { return stringOrNone(s.Mangled) }},
-				{Name: "file", Doc: "the path of the program or library", Get: func(s S) starlark.Value { return starlark.String(s.Binary.File.Path) }},
-				{Name: "offset", Doc: "the file offset of the main entry", Get: func(s S) starlark.Value { return starlark.MakeUint64(s.Offset) }},
-				{Name: "address", Doc: "its link-time address, as `nm` prints it", Get: func(s S) starlark.Value { return starlark.MakeUint64(s.Address) }},
-				{Name: "size", Doc: "the bytes of code there; 0 for a place", Get: func(s S) starlark.Value { return starlark.MakeUint64(s.Size) }},
-				{Name: "build_id", Doc: "the file's build-id, or `None`", Get: func(s S) starlark.Value { return stringOrNone(s.Binary.File.BuildID) }},
+				{
+					Name: "name",
+					Doc:  "the qualified name, without a signature",
+					Get:  func(s S) starlark.Value { return starlark.String(s.Name) },
+				},
+				{
+					Name: "spelling",
+					Doc:  "the name with what it takes for `resolve()` to find this one alone",
+					Get:  func(s S) starlark.Value { return starlark.String(s.Spelling()) },
+				},
+				{
+					Name: "mangled",
+					Doc:  "the linker's name, or `None`",
+					Get:  func(s S) starlark.Value { return stringOrNone(s.Mangled) },
+				},
+				{
+					Name: "file",
+					Doc:  "the path of the program or library",
+					Get:  func(s S) starlark.Value { return starlark.String(s.Binary.File.Path) },
+				},
+				{
+					Name: "offset",
+					Doc:  "the file offset of the main entry",
+					Get:  func(s S) starlark.Value { return starlark.MakeUint64(s.Offset) },
+				},
+				{
+					Name: "address",
+					Doc:  "its link-time address, as `nm` prints it",
+					Get:  func(s S) starlark.Value { return starlark.MakeUint64(s.Address) },
+				},
+				{
+					Name: "size",
+					Doc:  "the bytes of code there; 0 for a place",
+					Get:  func(s S) starlark.Value { return starlark.MakeUint64(s.Size) },
+				},
+				{
+					Name: "build_id",
+					Doc:  "the file's build-id, or `None`",
+					Get:  func(s S) starlark.Value { return stringOrNone(s.Binary.File.BuildID) },
+				},
 				{Name: "sites", Doc: "the file offsets of all its entries", Get: sitesOf},
 				{Name: "source", Doc: "`file:line`, or `None` without debug information", Try: sourceOf},
 				{Name: "params", Doc: "its Params, without `this`; empty if neither DWARF nor a signature tells", Try: paramsOf},
@@ -78,7 +110,8 @@ func showSymbol(s *symbols.Symbol, page *Page) {
 		declared = append(declared, p.String())
 	}
 	page.Styled(console.Strong, "%s", s.Spelling())
-	page.Fields("file", s.Binary.File.Path, "offset", place, "source", sourceText(s), "params", strings.Join(declared, ", "))
+	page.Fields("file", s.Binary.File.Path, "offset", place,
+		"source", sourceText(s), "params", strings.Join(declared, ", "))
 }
 
 // param is a parameter, with what arm() needs to fetch it.
@@ -105,7 +138,11 @@ func paramClass() *Class[param] {
 		return Class[param]{
 			Doc: "A parameter of a function. `arm()` takes one in `args`.",
 			Attrs: []Attr[param]{
-				{Name: "name", Doc: "its name, or `None` without DWARF", Get: func(p param) starlark.Value { return stringOrNone(p.Name) }},
+				{
+					Name: "name",
+					Doc:  "its name, or `None` without DWARF",
+					Get:  func(p param) starlark.Value { return stringOrNone(p.Name) },
+				},
 				{Name: "type", Doc: "its type, as text", Get: func(p param) starlark.Value { return starlark.String(p.Type) }},
 			},
 			String:  param.String,

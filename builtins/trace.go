@@ -32,22 +32,39 @@ func traceClass() *Class[*trace.Trace] {
 func traceAttrs() []Attr[*trace.Trace] {
 	type T = *trace.Trace
 	return []Attr[T]{
-		{Name: "names", Doc: "the probes' names, silent ones too", Get: func(t T) starlark.Value { return stringList(t.Names()) }},
+		{
+			Name: "names",
+			Doc:  "the probes' names, silent ones too",
+			Get:  func(t T) starlark.Value { return stringList(t.Names()) },
+		},
 		{Name: "probes", Doc: "a RecordedProbe for each name", Get: recordedProbes},
-		{Name: "start", Doc: "when the window opened", Get: func(t T) starlark.Value { return starlark.MakeInt64(t.Window().Start) }},
+		{
+			Name: "start",
+			Doc:  "when the window opened",
+			Get:  func(t T) starlark.Value { return starlark.MakeInt64(t.Window().Start) },
+		},
 		{Name: "end", Doc: "when it closed", Get: func(t T) starlark.Value { return starlark.MakeInt64(t.Window().End) }},
 		{Name: "duration", Doc: "its length", Get: func(t T) starlark.Value { return starlark.MakeInt64(t.Duration()) }},
 		{Name: "lost", Doc: "how many events were lost; a loss of unknown size counts as 1", Get: func(t T) starlark.Value {
 			lost, _ := t.Lost()
 			return starlark.MakeUint64(lost)
 		}},
-		{Name: "interrupted", Doc: "whether Ctrl-C ended the wait", Get: func(t T) starlark.Value { return starlark.Bool(t.Window().Interrupted) }},
-		{Name: "truncated", Doc: "whether recording stopped at the memory limit", Get: func(t T) starlark.Value { return starlark.Bool(t.Window().Truncated) }},
+		{
+			Name: "interrupted",
+			Doc:  "whether Ctrl-C ended the wait",
+			Get:  func(t T) starlark.Value { return starlark.Bool(t.Window().Interrupted) },
+		},
+		{
+			Name: "truncated",
+			Doc:  "whether recording stopped at the memory limit",
+			Get:  func(t T) starlark.Value { return starlark.Bool(t.Window().Truncated) },
+		},
 	}
 }
 
 func traceQueries() []Method[*trace.Trace] {
-	outermost := Arg{"outermost", "leave out a call that lies inside another of the same probe and thread, so that recursion counts once"}
+	outermost := Arg{"outermost",
+		"leave out a call that lies inside another of the same probe and thread, so that recursion counts once"}
 	return []Method[*trace.Trace]{
 		{Name: "count", Fn: traceCount, Help: Help{
 			Params: "name=None", Doc: "Counts the calls of one probe, or of all. Returns are not counted.",

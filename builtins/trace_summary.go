@@ -79,7 +79,11 @@ func verdictClass() *Class[trace.Verdict] {
 			Attrs: []Attr[V]{
 				{Name: "code", Get: func(v V) starlark.Value { return starlark.String(v.Code) },
 					Doc: "`fired`, `never_called`, `elsewhere`, `not_mapped`, `replaced`, `not_installed`, `filtered` or `unknown`"},
-				{Name: "reason", Doc: "the evidence, and what to do", Get: func(v V) starlark.Value { return starlark.String(v.Reason) }},
+				{
+					Name: "reason",
+					Doc:  "the evidence, and what to do",
+					Get:  func(v V) starlark.Value { return starlark.String(v.Reason) },
+				},
 			},
 			String: func(v V) string { return string(v.Code) + ": " + v.Reason },
 			Show: func(v V, page *Page) {
@@ -110,7 +114,11 @@ func recordedProbeClass() *Class[recordedProbe] {
 			Doc: "What a Trace remembers of a probe. Its place is `None` for a tracepoint, and in text.",
 			Attrs: []Attr[P]{
 				{Name: "name", Doc: "its name", Get: func(p P) starlark.Value { return starlark.String(p.Name) }},
-				{Name: "function", Doc: "the function that it was on", Get: func(p P) starlark.Value { return stringOrNone(p.Function) }},
+				{
+					Name: "function",
+					Doc:  "the function that it was on",
+					Get:  func(p P) starlark.Value { return stringOrNone(p.Function) },
+				},
 				{Name: "file", Doc: "the program or library", Get: func(p P) starlark.Value { return stringOrNone(p.File) }},
 				{Name: "build_id", Doc: "that file's build-id", Get: func(p P) starlark.Value { return stringOrNone(p.BuildID) }},
 				{Name: "offset", Doc: "its offset in that file", Get: func(p P) starlark.Value {
@@ -119,8 +127,16 @@ func recordedProbeClass() *Class[recordedProbe] {
 					}
 					return starlark.MakeUint64(p.Offset)
 				}},
-				{Name: "ret", Doc: "whether returns were recorded", Get: func(p P) starlark.Value { return starlark.Bool(p.Returns) }},
-				{Name: "control", Doc: "whether it was a control", Get: func(p P) starlark.Value { return starlark.Bool(p.Control) }},
+				{
+					Name: "ret",
+					Doc:  "whether returns were recorded",
+					Get:  func(p P) starlark.Value { return starlark.Bool(p.Returns) },
+				},
+				{
+					Name: "control",
+					Doc:  "whether it was a control",
+					Get:  func(p P) starlark.Value { return starlark.Bool(p.Control) },
+				},
 			},
 			String:  func(p P) string { return "<recorded probe " + p.Name + ">" },
 			Columns: []string{"name", "file", "build-id"},

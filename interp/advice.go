@@ -34,7 +34,8 @@ func adviseOnSyntax(message, line string) string {
 	return "syntax error: " + message + cmp.Or(adviceFor(code, []habit{
 		{`\b[fF]""`, `Starlark has no f-strings: write "%s" % x or "{}".format(x), and format(x, ".2f") for a precision`},
 		{`^\s*(try|except|finally)\b`, "Starlark has no try: r = catch(lambda: ...) gives r.value and r.error"},
-		{`^\s*(import|from)\s`, `Starlark has no import: json and math are built in, and load("file.star", "name") takes a name from a file`},
+		{`^\s*(import|from)\s`,
+			`Starlark has no import: json and math are built in, and load("file.star", "name") takes a name from a file`},
 		{`^\s*raise\b`, `Starlark has no raise: call fail("message")`},
 		{`^\s*assert\b`, `Starlark has no assert: write if not ok: fail("message")`},
 		{`^\s*class\s`, "Starlark has no classes: use struct(x = 1) or a dict"},
@@ -63,8 +64,10 @@ func advise(message string, names []string) string {
 		return "the recursion is too deep; check that it has a case that ends it, or use a while loop"
 	}
 	return message + adviceFor(message, []habit{
-		{`^unknown conversion %[-+ #.\d]|format spec features not supported`, `for a width or a precision, use format(x, "8.2f")`},
-		{`^string value is not iterable|got string, want iterable`, "use .elems() for its characters, or .split() for its words"},
+		{`^unknown conversion %[-+ #.\d]|format spec features not supported`,
+			`for a width or a precision, use format(x, "8.2f")`},
+		{`^string value is not iterable|got string, want iterable`,
+			"use .elems() for its characters, or .split() for its words"},
 		{`^list has no \.sort `, "use sorted(x)"},
 		{`^list has no \.reverse `, "use reversed(x)"},
 		{`^string has no \.(ljust|rjust|center|zfill) `, `use format(x, ">10")`},
@@ -72,7 +75,8 @@ func advise(message string, names []string) string {
 		{`^module has no \.loads? `, "use json.decode(text)"},
 		{`^print: unexpected keyword argument "?file`, "eprint() prints to standard error"},
 		{`^print: unexpected keyword argument "?(end|flush)`, "print() always writes a whole line"},
-		{`^local variable \w+ referenced before assignment`, "a function cannot assign to a global: keep the value in a list or a dict"},
+		{`^local variable \w+ referenced before assignment`,
+			"a function cannot assign to a global: keep the value in a list or a dict"},
 		{`^unknown binary op: (string \+ (int|float)|(int|float) \+ string)$`, "convert the number with str()"},
 	})
 }

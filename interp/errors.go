@@ -112,7 +112,8 @@ func headline(stream *console.Stream, where, message string) string {
 		where = console.Escape(where) + ": "
 	}
 	const label = "error:"
-	return stream.Paint(console.Strong, where) + stream.Paint(console.Failure, label) + " " + stream.Message(where+label+" ", message) + "\n"
+	prefix := stream.Paint(console.Strong, where) + stream.Paint(console.Failure, label)
+	return prefix + " " + stream.Message(where+label+" ", message) + "\n"
 }
 
 func (e *Error) render(stream *console.Stream) string {
@@ -127,7 +128,8 @@ func (e *Error) render(stream *console.Stream) string {
 		return headline(stream, "", e.message)
 	}
 	here := e.places[own]
-	return headline(stream, here.String(), e.message) + here.excerpt(stream) + stream.Paint(console.Faint, callers(e.places[own+1:]))
+	calledFrom := stream.Paint(console.Faint, callers(e.places[own+1:]))
+	return headline(stream, here.String(), e.message) + here.excerpt(stream) + calledFrom
 }
 
 // excerpt shows the line, or as much around the column as fits, over a caret.
@@ -143,7 +145,8 @@ func (p place) excerpt(stream *console.Stream) string {
 	if console.TextWidth(before) >= room-1 {
 		before = "…" + console.Escape(string(line[max(column-room/2, 0):column]))
 	}
-	return stream.Paint(console.Faint, margin) + console.Truncate(before+console.Escape(string(line[column:])), room) + "\n" +
+	code := console.Truncate(before+console.Escape(string(line[column:])), room)
+	return stream.Paint(console.Faint, margin) + code + "\n" +
 		strings.Repeat(" ", len(margin)+console.TextWidth(before)) + stream.Paint(console.Failure, "^") + "\n"
 }
 

@@ -104,7 +104,8 @@ func (in *Interpreter) load(thread *starlark.Thread, name string) (starlark.Stri
 		for _, s := range in.running[start:] {
 			cycle = append(cycle, s.Name)
 		}
-		return nil, fmt.Errorf("the loads form a cycle: %s -> %s; move what they share to another module", strings.Join(cycle, " -> "), source.Name)
+		return nil, fmt.Errorf("the loads form a cycle: %s -> %s; move what they share to another module",
+			strings.Join(cycle, " -> "), source.Name)
 	}
 	globals, err := in.runFile(thread, source)
 	if err != nil {

@@ -71,12 +71,15 @@ func TestNamespace(t *testing.T) {
 		"redefinition":      {[]string{"def g(): return 1\ndef f(): return g()", "def g(): return 2", "f()"}, "2"},
 		"within a loop":     {[]string{"def f(): return i", "l = []\nfor i in [1, 2]:\n  l += [f()]", "l"}, "[1, 2]"},
 		"unpacking":         {[]string{"a, (b, [c]) = 1, (2, [3])", "d = {}; d[a] = b + c", "d"}, "{1: 5}"},
-		"locals and names":  {[]string{"x = 1", "def f(x, y = x): return dict(x = x, y = y)", "[f(x = x) for x in [5]], x, f"}, `([{"x": 5, "y": 1}], 1, <function f>)`},
-		"shadowed builtin":  {[]string{"def f(): return len", "len = 4", "f()"}, "4"},
-		"before a failure":  {[]string{"x = 1; fail()", "x"}, "1"},
-		"undefined":         {[]string{"total = 1", "totl"}, "<input 1>:1:1: undefined: totl; did you mean total?"},
-		"undefined in def":  {[]string{"def f(): return zzz", "f()"}, "<input 0>:1:17: undefined: zzz; assign it first, or see help() for the builtins"},
-		"undefined in +=":   {[]string{"zzz += 1"}, "<input 0>:1:1: undefined: zzz; assign it first, or see help() for the builtins"},
+		"locals and names": {[]string{"x = 1", "def f(x, y = x): return dict(x = x, y = y)", "[f(x = x) for x in [5]], x, f"},
+			`([{"x": 5, "y": 1}], 1, <function f>)`},
+		"shadowed builtin": {[]string{"def f(): return len", "len = 4", "f()"}, "4"},
+		"before a failure": {[]string{"x = 1; fail()", "x"}, "1"},
+		"undefined":        {[]string{"total = 1", "totl"}, "<input 1>:1:1: undefined: totl; did you mean total?"},
+		"undefined in def": {[]string{"def f(): return zzz", "f()"},
+			"<input 0>:1:17: undefined: zzz; assign it first, or see help() for the builtins"},
+		"undefined in +=": {[]string{"zzz += 1"},
+			"<input 0>:1:1: undefined: zzz; assign it first, or see help() for the builtins"},
 	} {
 		names, got := newInterpreter().NewNamespace(), ""
 		for i, piece := range c.pieces {

@@ -113,7 +113,8 @@ func parseShared(source scripts.Source) (*syntax.File, error) {
 		return nil, err
 	}
 	for i, resolved := range idents[0] {
-		if binding, ok := resolved.Binding.(*resolve.Binding); ok && (binding.Scope == resolve.Global || binding.Scope == resolve.Predeclared) {
+		binding, ok := resolved.Binding.(*resolve.Binding)
+		if ok && (binding.Scope == resolve.Global || binding.Scope == resolve.Predeclared) {
 			idents[1][i].Name = aliasPrefix + resolved.Name
 		}
 	}

@@ -40,7 +40,8 @@ func Find(name string) (Source, error) {
 		for _, command := range Commands() {
 			names = append(names, command.Command())
 		}
-		return source, fmt.Errorf("%w named %q%s", ErrNotFound, name, cmp.Or(suggest.Hint(name, names), "; probesh --help lists them"))
+		return source, fmt.Errorf("%w named %q%s",
+			ErrNotFound, name, cmp.Or(suggest.Hint(name, names), "; probesh --help lists them"))
 	}
 	return source, err
 }

@@ -47,7 +47,8 @@ func ReadFrom(name string, r io.Reader) (Source, error) {
 	text := strings.TrimPrefix(string(data), "\ufeff")
 	switch {
 	case strings.Contains(text, "\x00"):
-		return Source{}, fmt.Errorf("%s is a binary file, not a script; probesh --help lists the tools that take a program or a recording", name)
+		return Source{}, fmt.Errorf("%s is a binary file, not a script; "+
+			"probesh --help lists the tools that take a program or a recording", name)
 	case len(data) > maxSize:
 		return Source{}, fmt.Errorf("%s is too large for a script; the limit is %d MiB", name, maxSize>>20)
 	}

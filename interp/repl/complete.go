@@ -62,14 +62,18 @@ func (c completer) afterHead(head, word string, s scan) []string {
 	if word == "" && len(keywords) > 0 {
 		return keywords
 	}
-	return slices.Concat(keywords, c.names.Names(), strings.Fields("and break continue def elif else for if in lambda load not or pass return while"))
+	reserved := strings.Fields("and break continue def elif else for if in lambda load not or pass return while")
+	return slices.Concat(keywords, c.names.Names(), reserved)
 }
 
 func (c completer) inString(code string, s scan) []string {
 	before := code[:s.content-len(s.quote)]
 	call, _ := c.enclosingCall(before, s.brackets)
-	argument := builtins.StringArgument{Function: call.name, Receiver: call.receiver, Prefix: code[s.content:], Others: map[string]string{}}
-	if argument.Parameter, _ = splitKeyword(call.current); argument.Parameter == "" && call.positionals < len(call.parameters) {
+	argument := builtins.StringArgument{
+		Function: call.name, Receiver: call.receiver, Prefix: code[s.content:], Others: map[string]string{},
+	}
+	argument.Parameter, _ = splitKeyword(call.current)
+	if argument.Parameter == "" && call.positionals < len(call.parameters) {
 		argument.Parameter = call.parameters[call.positionals]
 	}
 	for name, text := range call.arguments {

@@ -54,14 +54,15 @@ func explain(path string, err error) error {
 	} else if failed, ok := errors.AsType[*os.LinkError](err); ok {
 		err = failed.Err
 	}
-	return fmt.Errorf("cannot write %s: %w; name a file in a folder that exists, is yours to write to, and has room", path, err)
+	return fmt.Errorf("cannot write %s: %w; name a file in a folder that exists, is yours to write to, and has room",
+		path, err)
 }
 
 func write(path string, fill func(io.Writer) error) error {
 	old, err := os.Stat(path)
 	switch {
 	case err != nil:
-		return replace(path, nil, fill)
+		return Replace(path, 0o666, func(file *os.File) error { return fill(file) })
 	case !old.Mode().IsRegular():
 		file, err := os.OpenFile(path, os.O_WRONLY, 0)
 		if err != nil {
@@ -69,15 +70,23 @@ func write(path string, fill func(io.Writer) error) error {
 		}
 		return errors.Join(fill(file), file.Close())
 	}
-	if path, err = filepath.EvalSymlinks(path); err != nil {
+	target, err := filepath.EvalSymlinks(path)
+	if err != nil {
 		return err
 	}
-	return replace(path, old, fill)
+	return Replace(target, old.Mode().Perm(), func(file *os.File) error {
+		_ = file.Chmod(old.Mode().Perm()) // undoes the umask; some file systems have no permissions
+		return fill(file)
+	})
 }
 
-func replace(path string, old fs.FileInfo, fill func(io.Writer) error) (err error) {
-	// Unlike os.CreateTemp, this leaves the permissions to the umask.
-	file, err := os.OpenFile(filepath.Join(filepath.Dir(path), fmt.Sprintf(".probesh-%016x", rand.Uint64())), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+// Replace is Write for a file that is probesh's own, and not one that the user
+// named. Whatever is at path gives way to a new file with the given mode, less
+// the umask. fill gets that file under a temporary name, so it can check what
+// it wrote before the file appears.
+func Replace(path string, mode fs.FileMode, fill func(*os.File) error) (err error) {
+	temporary := filepath.Join(filepath.Dir(path), fmt.Sprintf(".probesh-%016x", rand.Uint64()))
+	file, err := os.OpenFile(temporary, os.O_RDWR|os.O_CREATE|os.O_EXCL, mode)
 	if err != nil {
 		return err
 	}
@@ -87,9 +96,6 @@ func replace(path string, old fs.FileInfo, fill func(io.Writer) error) (err erro
 			_ = os.Remove(file.Name())
 		}
 	}()
-	if old != nil {
-		_ = file.Chmod(old.Mode().Perm()) // some file systems have no permissions
-	}
 	if err := fill(file); err != nil {
 		return err
 	}

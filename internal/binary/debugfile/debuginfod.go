@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"probesh/internal/base/atomicfile"
 	"probesh/internal/binary/elffile"
 )
 
@@ -139,19 +140,15 @@ func (d *download) store(body io.Reader, path string) error {
 	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 		return err
 	}
-	partial, err := os.CreateTemp(filepath.Dir(path), "debuginfo.*")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(partial.Name()) }()
-	_, err = io.Copy(io.MultiWriter(partial, d), body)
-	if err := errors.Join(err, partial.Close()); err != nil {
-		return err
-	}
-	debug, err := open(partial.Name(), hasBuildID(d.buildID, ""))
-	if err != nil {
-		return errors.New("what it sent is not the debug file with build-id " + d.buildID)
-	}
-	debug.Close()
-	return os.Rename(partial.Name(), path)
+	return atomicfile.Replace(path, 0o600, func(partial *os.File) error {
+		if _, err := io.Copy(io.MultiWriter(partial, d), body); err != nil {
+			return err
+		}
+		debug, err := open(partial.Name(), hasBuildID(d.buildID, ""))
+		if err != nil {
+			return errors.New("what it sent is not the debug file with build-id " + d.buildID)
+		}
+		debug.Close()
+		return nil
+	})
 }

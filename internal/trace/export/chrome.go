@@ -52,11 +52,17 @@ func writeChrome(w *bufio.Writer, t *trace.Trace) error {
 	}
 	for _, gap := range t.Gaps() {
 		if gap.Lost > 0 {
-			c.write(chromeEvent{Name: "events lost", Phase: "i", Scope: "g", Time: microseconds(gap.From), Args: map[string]any{"count": gap.Lost}})
+			c.write(chromeEvent{
+				Name: "events lost", Phase: "i", Scope: "g", Time: microseconds(gap.From),
+				Args: map[string]any{"count": gap.Lost},
+			})
 		}
 	}
 	for _, row := range c.tracks {
-		label := chromeEvent{Name: "thread_name", Phase: "M", Time: "0", PID: row.pid, TID: row.tid, Args: map[string]any{"name": row.name}}
+		label := chromeEvent{
+			Name: "thread_name", Phase: "M", Time: "0", PID: row.pid, TID: row.tid,
+			Args: map[string]any{"name": row.name},
+		}
 		c.write(label)
 		if row.pid == row.tid {
 			label.Name = "process_name"

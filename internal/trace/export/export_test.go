@@ -23,9 +23,11 @@ func sample() *trace.Trace {
 	outer := b.AddProbe(trace.Probe{Name: "outer", Labels: []string{"s", "n", "f"}})
 	inner, hit := b.AddProbe(trace.Probe{Name: "inner"}), b.AddProbe(trace.Probe{Name: "hit"})
 	thread := b.Thread(trace.Thread{PID: 4, TID: 5, Comm: awkward})
-	stack := b.Stack(trace.Stack{Truncated: true, Frames: []trace.StackEntry{{Function: awkward, Source: "a.c:7"}, {File: "/lib/b.so", Offset: 16}}})
+	frames := []trace.StackEntry{{Function: awkward, Source: "a.c:7"}, {File: "/lib/b.so", Offset: 16}}
+	stack := b.Stack(trace.Stack{Truncated: true, Frames: frames})
+	values := []trace.Value{trace.StringValue(awkward), trace.IntValue(-3), trace.FloatValue(math.Inf(-1))}
 	for _, r := range []trace.Record{
-		{Time: 1000, Probe: outer, Values: []trace.Value{trace.StringValue(awkward), trace.IntValue(-3), trace.FloatValue(math.Inf(-1))}},
+		{Time: 1000, Probe: outer, Values: values},
 		{Time: 1010, Probe: inner},
 		{Time: 1040, Probe: inner, Kind: trace.Return},
 		{Time: 1050, Probe: hit, Kind: trace.Hit, Stack: stack},
@@ -99,7 +101,8 @@ func TestPprof(t *testing.T) {
 	var samples []string
 	for _, s := range p.Sample {
 		leaf := s.Location[0].Line[0]
-		samples = append(samples, fmt.Sprintf("%.5s %s:%d %d %v", leaf.Function.Name, leaf.Function.Filename, leaf.Line, len(s.Location), s.Value))
+		samples = append(samples, fmt.Sprintf("%.5s %s:%d %d %v",
+			leaf.Function.Name, leaf.Function.Filename, leaf.Line, len(s.Location), s.Value))
 	}
 	if want := []string{"outer :0 1 [1 70]", "inner :0 2 [1 30]", "=SUM( a.c:7 3 [1 0]"}; !slices.Equal(samples, want) {
 		t.Errorf("got %q, want %q", samples, want)

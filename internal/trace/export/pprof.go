@@ -55,7 +55,8 @@ func (b *pprofBuilder) location(frame trace.StackEntry) *profile.Location {
 			line, _ = strconv.ParseInt(source[colon+1:], 10, 64)
 			source = source[:colon]
 		}
-		return &profile.Location{ID: id, Mapping: b.mapping(frame.File), Line: []profile.Line{{Function: b.function(frame.Function, source), Line: line}}}
+		lines := []profile.Line{{Function: b.function(frame.Function, source), Line: line}}
+		return &profile.Location{ID: id, Mapping: b.mapping(frame.File), Line: lines}
 	})
 }
 

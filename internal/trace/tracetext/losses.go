@@ -39,7 +39,8 @@ func newLosses(builder *trace.Builder) *losses {
 // readHeader takes the count from "# entries-in-buffer/entries-written: 177/1020".
 func (l *losses) readHeader(line string) {
 	var kept, written uint64
-	if _, err := fmt.Sscanf(line, "# entries-in-buffer/entries-written: %d/%d", &kept, &written); err == nil && written > kept {
+	_, err := fmt.Sscanf(line, "# entries-in-buffer/entries-written: %d/%d", &kept, &written)
+	if err == nil && written > kept {
 		l.overwritten += written - kept
 	}
 }

@@ -86,7 +86,8 @@ func (p *payload) parseFields(text string) {
 // retvalIndex picks a return event's return value, by the labels that people
 // and tools give it. Failing those, it is the first.
 func retvalIndex(labels []string) int {
-	return max(0, slices.IndexFunc(labels, func(label string) bool { return label == "ret" || label == "retval" || label == "rv" }))
+	namesResult := func(label string) bool { return label == "ret" || label == "retval" || label == "rv" }
+	return max(0, slices.IndexFunc(labels, namesResult))
 }
 
 // labelAt returns the label that text starts with, or "".

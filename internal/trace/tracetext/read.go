@@ -26,7 +26,10 @@ func Read(r io.Reader) (*trace.Trace, Unread, error) {
 		return nil, Unread{}, err
 	}
 	builder := trace.NewBuilder()
-	text := reader{builder: builder, losses: newLosses(builder), probes: map[string]trace.ProbeID{}, groups: map[string]string{}}
+	text := reader{
+		builder: builder, losses: newLosses(builder),
+		probes: map[string]trace.ProbeID{}, groups: map[string]string{},
+	}
 	for number := 1; lines.Scan(); number++ {
 		line := trimBlanks(strings.TrimPrefix(lines.Text(), "\ufeff"))
 		if line != "" && !text.read(line) {

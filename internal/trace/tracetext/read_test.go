@@ -61,7 +61,8 @@ func TestRealOutput(t *testing.T) {
 				hasPID := strings.Contains(name, "gid") || strings.Contains(name, "pid")
 				if s.Entry.Thread.Comm != comm || (s.Entry.Thread.PID != trace.NoPID) != hasPID ||
 					s.Entry.Args[0] != trace.IntValue(n) || s.Entry.Args[1].String() != []string{"plain", `a b=2 "q" c`, ""}[i%3] ||
-					s.Entry.Args[2] != trace.PointerValue(uint64(n)) || s.Return.Retval != trace.IntValue(-n) || s.Duration() < 200_000 {
+					s.Entry.Args[2] != trace.PointerValue(uint64(n)) ||
+					s.Return.Retval != trace.IntValue(-n) || s.Duration() < 200_000 {
 					t.Errorf("span %d is %+v", i, s)
 				}
 			}
@@ -71,20 +72,25 @@ func TestRealOutput(t *testing.T) {
 
 func TestPerfStacks(t *testing.T) {
 	stack := mustRead(t, sample(t, "perf-stacks")).Events(trace.All()).At(0).Stack
-	if want := (trace.StackEntry{Function: "th", File: "/tmp/demo", Offset: 0x11d5, Address: 0x11d5}); len(stack.Frames) != 3 || stack.Frames[1] != want {
+	want := trace.StackEntry{Function: "th", File: "/tmp/demo", Offset: 0x11d5, Address: 0x11d5}
+	if len(stack.Frames) != 3 || stack.Frames[1] != want {
 		t.Errorf("got %+v", stack)
 	}
 }
 
 func TestLines(t *testing.T) {
 	for line, want := range map[string]string{
-		`<idle>-0 (-------) [001] d.h2. 1.000001: s: prev_comm=7 prev_state=S ==> next_comm=a b`: `1000001000 "<idle>" -1/0 [1] hit s [prev_comm prev_state next_comm]=["7" "S" "a b"] `,
-		`kworker/0:1-12 [000] .... 1.000001: r: ring=0:18 elapsed=60 ns mhz=007`:                 `1000001000 "kworker/0:1" -1/12 [0] hit r [ring elapsed mhz]=["0:18" "60" "7"] `,
-		`kworker/0:1 12 [000] 1.000000001: g:f_ret: (7f <- 7e) a=1 ret=18446744073709551615`:     `1000000001 "kworker/0:1" -1/12 [0] return f [a ret]=["1" "18446744073709551615"] 18446744073709551615`,
-		`#1 (x) [2] 3/4 1.000001: g:f:`:                   `1000001000 "#1 (x) [2]" 3/4 [65535] hit f []=[] `,
-		`:-1 -1 [000] 1.000001: 250 cycles:pp:`:           `1000001000 ":-1" -1/-1 [0] hit cycles:pp []=[] `,
-		`a-1 [000] 1.000001: k: (vfs_read+0x0/0x2f0)`:     `1000001000 "a" -1/1 [0] entry k []=[] `,
-		`a-1 [000] 1.000001: tracing_mark_write: so: far`: `1000001000 "a" -1/1 [0] hit tracing_mark_write [text]=["so: far"] `,
+		`<idle>-0 (-------) [001] d.h2. 1.000001: s: prev_comm=7 prev_state=S ==> next_comm=a b`: `1000001000 ` +
+			`"<idle>" -1/0 [1] hit s [prev_comm prev_state next_comm]=["7" "S" "a b"] `,
+		`kworker/0:1-12 [000] .... 1.000001: r: ring=0:18 elapsed=60 ns mhz=007`: `1000001000 ` +
+			`"kworker/0:1" -1/12 [0] hit r [ring elapsed mhz]=["0:18" "60" "7"] `,
+		`kworker/0:1 12 [000] 1.000000001: g:f_ret: (7f <- 7e) a=1 ret=18446744073709551615`: `1000000001 ` +
+			`"kworker/0:1" -1/12 [0] return f [a ret]=["1" "18446744073709551615"] 18446744073709551615`,
+		`#1 (x) [2] 3/4 1.000001: g:f:`:               `1000001000 "#1 (x) [2]" 3/4 [65535] hit f []=[] `,
+		`:-1 -1 [000] 1.000001: 250 cycles:pp:`:       `1000001000 ":-1" -1/-1 [0] hit cycles:pp []=[] `,
+		`a-1 [000] 1.000001: k: (vfs_read+0x0/0x2f0)`: `1000001000 "a" -1/1 [0] entry k []=[] `,
+		`a-1 [000] 1.000001: tracing_mark_write: so: far`: `1000001000 ` +
+			`"a" -1/1 [0] hit tracing_mark_write [text]=["so: far"] `,
 	} {
 		if got := dump(mustRead(t, line)); got != want+"\n" {
 			t.Errorf("%s\n got %swant %s", line, got, want)
@@ -139,7 +145,8 @@ func TestUnreadLinesAreCounted(t *testing.T) {
 		t.Errorf("got %+v, %v", unread, err)
 	}
 	for text, want := range map[string]string{
-		"": "empty", "# tracer: nop\n": "nothing fired", "a,b\n": `line 1 is "a,b"`, strings.Repeat(":", 3*maxLine): "no line",
+		"": "empty", "# tracer: nop\n": "nothing fired", "a,b\n": `line 1 is "a,b"`,
+		strings.Repeat(":", 3*maxLine): "no line",
 	} {
 		if _, _, err := Read(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("for %.20q got %v, want %q", text, err, want)

@@ -58,7 +58,10 @@ func TestDashesEndTheFlagsWhereNoCommandFollows(t *testing.T) {
 }
 
 func TestPositionalsMustBeToldApart(t *testing.T) {
-	for _, first := range []Param{{Kind: Positional, Name: "a"}, {Kind: Positional, Name: "a", Required: true, Repeated: true}} {
+	for _, first := range []Param{
+		{Kind: Positional, Name: "a"},
+		{Kind: Positional, Name: "a", Required: true, Repeated: true},
+	} {
 		spec := Spec{Params: []Param{first, {Kind: Positional, Name: "b", Required: true}}}
 		if err := spec.Check(); err == nil || !strings.Contains(err.Error(), "B cannot follow A") {
 			t.Errorf("after %+v: got %v", first, err)

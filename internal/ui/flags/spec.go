@@ -93,7 +93,9 @@ func Common() []Param {
 
 // Check reports a mistake in the declaration of a parameter.
 func (p Param) Check() error {
-	types := []string{string(Bool), string(String), string(Path), string(Output), string(Int), string(Float), string(Seconds)}
+	types := []string{
+		string(Bool), string(String), string(Path), string(Output), string(Int), string(Float), string(Seconds),
+	}
 	switch {
 	case p.Name == "" || p.Name[0] == '-' || strings.ContainsAny(p.Name, "= \t\n"):
 		return fmt.Errorf("%q is not a name; use a word without leading dashes, such as \"seconds\"", p.Name)
@@ -124,7 +126,8 @@ func (s Spec) Check() error {
 			continue
 		}
 		if previous.Repeated || (previous.Name != "" && !previous.Required && p.Required) {
-			return fmt.Errorf("%s cannot follow %s; put optional positionals last, and a repeated one at the very end", p.Label(), previous.Label())
+			return fmt.Errorf("%s cannot follow %s; put optional positionals last, and a repeated one at the very end",
+				p.Label(), previous.Label())
 		}
 		previous = p
 	}
@@ -175,7 +178,8 @@ func ParseFloat(word string) (float64, error) {
 // accept reports why word is no value for the parameter.
 func (p Param) accept(word string) error {
 	if len(p.Choices) > 0 && !slices.Contains(p.Choices, word) {
-		return fmt.Errorf("%s must be one of %s, not %q%s", p.Label(), strings.Join(p.Choices, ", "), word, suggest.Hint(word, p.Choices))
+		return fmt.Errorf("%s must be one of %s, not %q%s",
+			p.Label(), strings.Join(p.Choices, ", "), word, suggest.Hint(word, p.Choices))
 	}
 	var wanted error
 	switch p.Type {

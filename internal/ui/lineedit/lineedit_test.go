@@ -85,7 +85,8 @@ func TestHistoryIsPrivateSharedAndBounded(t *testing.T) {
 	}
 	shells.Wait()
 	h := open()
-	if lines := slices.Compact(slices.Sorted(slices.Values(h.Lines()))); len(lines) != historyLimit || lines[0] != "    line(0, 0)" {
+	lines := slices.Compact(slices.Sorted(slices.Values(h.Lines())))
+	if len(lines) != historyLimit || lines[0] != "    line(0, 0)" {
 		t.Errorf("%d lines were kept, the first being %q", len(lines), lines[0])
 	}
 

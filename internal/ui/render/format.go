@@ -53,7 +53,8 @@ func ParseFormat(spec string) (Format, error) {
 	f.verb = take("bcdeEfFgGnosxX%")
 	switch {
 	case rest != "":
-		return f, fmt.Errorf("%q is not a format; it is [[fill]align][sign][#][0][width][,][.precision][type], as in \">8.2f\"", spec)
+		return f, fmt.Errorf("%q is not a format; "+
+			"it is [[fill]align][sign][#][0][width][,][.precision][type], as in \">8.2f\"", spec)
 	case !sizesOK:
 		return f, fmt.Errorf("the format %q is too wide; the limit is %d", spec, maxFormatSize)
 	}

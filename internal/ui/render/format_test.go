@@ -46,7 +46,8 @@ func TestFormatAgreesWithPython(t *testing.T) {
 	}
 	var cases []string
 	for range 20000 {
-		value := pick("int:0|int:65|int:-1234567|int:18446744073709551616|str:|str:héllo|float:0|float:-0|float:2.5|float:-0.0004|" +
+		value := pick("int:0|int:65|int:-1234567|int:18446744073709551616|str:|str:héllo|" +
+			"float:0|float:-0|float:2.5|float:-0.0004|" +
 			"float:1e-5|float:1234567.891|float:100000|float:99.96|float:1e16|float:1e15|float:inf|float:-inf|float:nan")
 		spec := pick("||||<|>|^|=|*^|0=|é>") + pick("||||+|-| ") + pick("||||||#") + pick("|||0") + pick("||1|8|12|13") +
 			pick("||||,|_") + pick("|||.0|.1|.3|.6|.") + pick("|||d|b|o|x|X|e|E|f|F|g|G|%|s")
@@ -78,7 +79,8 @@ func FuzzFormat(f *testing.F) {
 	f.Fuzz(func(t *testing.T, spec string, x float64) {
 		format, _ := ParseFormat(spec)
 		for _, value := range []string{fmt.Sprint("float:", x), fmt.Sprint("int:", int64(x)), "str:text"} {
-			if got, err := apply(value, spec); err == nil && utf8.ValidString(spec) && utf8.RuneCountInString(got) < format.width {
+			got, err := apply(value, spec)
+			if err == nil && utf8.ValidString(spec) && utf8.RuneCountInString(got) < format.width {
 				t.Errorf("format(%s, %q) = %q, which is too narrow", value, spec, got)
 			}
 		}

@@ -54,7 +54,8 @@ func NewHistogram(values iter.Seq[float64], scale Scale) (Histogram, error) {
 	switch {
 	case low > high:
 		return h, nil
-	case low >= 0 && lowestPositive <= high && (scale == Logarithmic || scale == AutoScale && high/lowestPositive > wideRange):
+	case low >= 0 && lowestPositive <= high &&
+		(scale == Logarithmic || scale == AutoScale && high/lowestPositive > wideRange):
 		h.Edges = logarithmicEdges(lowestPositive, high, whole)
 		if low < h.Edges[0] {
 			h.Edges = slices.Insert(h.Edges, 0, 0)

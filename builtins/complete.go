@@ -2,16 +2,13 @@ package builtins
 
 import (
 	"context"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"time"
 
 	"go.starlark.net/starlark"
 
-	"probesh/internal/binary/filesearch"
-	"probesh/internal/binary/symbols"
+	"probesh/internal/binary/machine"
 	"probesh/internal/target/scope"
 )
 
@@ -27,11 +24,14 @@ type StringArgument struct {
 // do not start with it. A failure is an empty list: Tab is no place for errors.
 func (h *Host) Complete(ctx context.Context, a StringArgument) []string {
 	parameterIs := func(names ...string) bool { return slices.Contains(names, a.Parameter) }
+	own, traced := machine.Local{}, h.Library.Files()
 	switch {
-	case a.Function == "load" || parameterIs("path", "debug", "cwd", "stdout", "stderr"):
-		return paths(a.Prefix)
+	case a.Function == "load" || parameterIs("path", "debug"):
+		return own.CompletePath(a.Prefix)
+	case parameterIs("cwd", "stdout", "stderr"):
+		return traced.CompletePath(a.Prefix)
 	case parameterIs("file", "argv"):
-		return append(symbols.CompleteFile(a.Prefix), paths(a.Prefix)...)
+		return append(traced.CompleteName(a.Prefix), traced.CompletePath(a.Prefix)...)
 	case a.Others["file"] != "" && parameterIs("name", "pattern", "marker"):
 		return h.namesInFile(a)
 	case a.Function == "tracepoint":
@@ -47,7 +47,7 @@ func (h *Host) Complete(ctx context.Context, a StringArgument) []string {
 		}
 		return names
 	case strings.Contains(a.Prefix, "/"):
-		return paths(a.Prefix)
+		return traced.CompletePath(a.Prefix)
 	}
 	return nil
 }
@@ -96,24 +96,6 @@ func recordedNames(receiver starlark.Value) (names []string) {
 		}
 	}
 	return names
-}
-
-// paths lists the entries of prefix's folder, with a slash after each folder.
-func paths(prefix string) []string {
-	folder, start := filepath.Split(prefix)
-	entries, _ := os.ReadDir(filesearch.ExpandHome(folder + "."))
-	var found []string
-	for _, entry := range entries {
-		name := entry.Name()
-		if !strings.HasPrefix(name, start) || (start == "" && name[0] == '.') {
-			continue
-		}
-		if info, err := os.Stat(filesearch.ExpandHome(folder + name)); err == nil && info.IsDir() {
-			name += "/"
-		}
-		found = append(found, folder+name)
-	}
-	return found
 }
 
 func scopeNames(ctx context.Context) []string {

@@ -5,7 +5,6 @@ import (
 
 	"go.starlark.net/starlark"
 
-	"probesh/internal/binary/filesearch"
 	"probesh/internal/binary/symbols"
 )
 
@@ -117,6 +116,6 @@ func locateFile(c *Call) (starlark.Value, error) {
 	if err := c.Unpack("file", &file); err != nil {
 		return nil, err
 	}
-	path, _ := filesearch.FromEnvironment().Find(file) // the script asks whether, not why not
-	return stringOrNone(path), nil
+	match, _ := c.Library.Files().Find(file) // the script asks whether, not why not
+	return stringOrNone(match.FoundAt), nil
 }

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 
 	"probesh/internal/binary/elffile"
+	"probesh/internal/binary/machine"
 )
 
 // systemRoot is where distributions install debug files.
@@ -18,9 +19,10 @@ const systemRoot = "/usr/lib/debug"
 // ErrNotFound means that no debug file was there, as opposed to a wrong one.
 var ErrNotFound = errors.New("no debug file")
 
-// Installed finds f's debug file on this machine: by build-id, by debuglink,
-// or in the debuginfod cache. If there is only a wrong one, the error says so.
-func Installed(f *elffile.File) (*elffile.File, error) {
+// Installed finds f's debug file: by build-id on this machine or in the
+// debuginfod cache, or else by build-id or debuglink among the traced files.
+// If there is only a wrong one, the error says so.
+func Installed(traced machine.Files, f *elffile.File) (*elffile.File, error) {
 	link, _, err := f.DebugLink()
 	if err != nil {
 		return nil, err
@@ -32,7 +34,9 @@ func Installed(f *elffile.File) (*elffile.File, error) {
 			paths = append(paths, filepath.Join(systemRoot, unmerged, link))
 		}
 	}
-	return firstOf(append(paths, inCache(f.BuildID)...), f.ID, func(debug *elffile.File) error { return verify(f, debug) })
+	check := func(debug *elffile.File) error { return verify(f, debug) }
+	local := append(byBuildID(systemRoot, f.BuildID), inCache(f.BuildID)...)
+	return firstOf(f.ID, check, here(local...), place{traced, paths})
 }
 
 // Given opens the debug file that the user named: a file, or a folder that has it anywhere below.
@@ -48,7 +52,7 @@ func Given(f *elffile.File, path string) (*elffile.File, error) {
 			paths = append(paths, filepath.Join(dir, name))
 		}
 	}
-	debug, err := firstOf(paths, f.ID, check)
+	debug, err := firstOf(f.ID, check, here(paths...))
 	if err == nil {
 		return debug, nil
 	}
@@ -66,7 +70,7 @@ func walk(root string, f *elffile.File, link string) (found *elffile.File, ok bo
 	// The slash makes it follow a root that is a symbolic link.
 	_ = filepath.WalkDir(root+"/", func(path string, d fs.DirEntry, err error) error {
 		if err == nil && (f.BuildID != "" || d.Name() == link) {
-			found, _ = firstOf([]string{path}, f.ID, func(debug *elffile.File) error { return verify(f, debug) })
+			found, _ = firstOf(f.ID, func(debug *elffile.File) error { return verify(f, debug) }, here(path))
 		}
 		if found != nil {
 			return fs.SkipAll
@@ -78,10 +82,20 @@ func walk(root string, f *elffile.File, link string) (found *elffile.File, ok bo
 
 // Alternate finds the file into which dwz moved what owner's DWARF shares with
 // others. The debug file or folder that the user named, if any, is searched too.
-func Alternate(owner *elffile.File, path, buildID, given string) (*elffile.File, error) {
+func Alternate(traced machine.Files, owner *elffile.File, path, buildID, given string) (*elffile.File, error) {
+	check := hasBuildID(buildID, owner.Path)
+	local := append(alternatePaths(machine.Local{}, owner, path, buildID, given), inCache(buildID)...)
+	alt, err := firstOf(owner.ID, check, here(local...))
+	if !errors.Is(err, ErrNotFound) {
+		return alt, err
+	}
+	return firstOf(owner.ID, check, place{traced, alternatePaths(traced, owner, path, buildID, "")})
+}
+
+func alternatePaths(files machine.Files, owner *elffile.File, path, buildID, given string) []string {
 	dir := filepath.Dir(owner.Path)
-	if resolved, err := filepath.EvalSymlinks(owner.Path); err == nil {
-		dir = filepath.Dir(resolved)
+	if match, err := files.Find(owner.Path); err == nil {
+		dir = filepath.Dir(match.Path)
 	}
 	paths := []string{filepath.Join(dir, path), filepath.Join(dir, filepath.Base(path))}
 	if filepath.IsAbs(path) {
@@ -95,8 +109,7 @@ func Alternate(owner *elffile.File, path, buildID, given string) (*elffile.File,
 			paths = append(paths, filepath.Join(up, below))
 		}
 	}
-	paths = append(append(paths, byBuildID(systemRoot, buildID)...), inCache(buildID)...)
-	return firstOf(paths, owner.ID, hasBuildID(buildID, owner.Path))
+	return append(paths, byBuildID(systemRoot, buildID)...)
 }
 
 func byBuildID(root, id string) []string {
@@ -106,17 +119,43 @@ func byBuildID(root, id string) []string {
 	return []string{filepath.Join(root, ".build-id", id[:2], id[2:]+".debug")}
 }
 
-// firstOf opens the first of paths that passes check, other than the file self.
-// Otherwise it returns the first complaint, or ErrNotFound if none exists.
-func firstOf(paths []string, self elffile.Identity, check func(*elffile.File) error) (*elffile.File, error) {
+// place is some paths on one machine.
+type place struct {
+	files machine.Files
+	paths []string
+}
+
+// here is some paths on this machine.
+func here(paths ...string) place { return place{machine.Local{}, paths} }
+
+// firstOf opens the first file of places that passes check, other than the file
+// self. Otherwise it returns the first complaint, or ErrNotFound if none exists.
+func firstOf(self elffile.Identity, check func(*elffile.File) error, places ...place) (*elffile.File, error) {
 	failure := ErrNotFound
-	for _, path := range paths {
+	for _, p := range places {
+		debug, err := p.first(self, check)
+		if err == nil {
+			return debug, nil
+		}
+		if errors.Is(failure, ErrNotFound) {
+			failure = err
+		}
+	}
+	return nil, failure
+}
+
+func (p place) first(self elffile.Identity, check func(*elffile.File) error) (*elffile.File, error) {
+	existing, err := p.files.Existing(p.paths...)
+	if err != nil {
+		return nil, err
+	}
+	failure := ErrNotFound
+	for _, file := range existing {
 		// An empty file is how other debuginfod clients remember a miss.
-		info, err := os.Stat(path)
-		if err != nil || !info.Mode().IsRegular() || info.Size() == 0 || elffile.IdentityOf(info) == self {
+		if file.ID.Size == 0 || file.ID == self {
 			continue
 		}
-		switch debug, err := open(path, check); {
+		switch debug, err := openOn(p.files, file, check); {
 		case err == nil && hasDebugData(debug):
 			return debug, nil
 		case err == nil:
@@ -138,7 +177,11 @@ func hasDebugData(f *elffile.File) bool {
 }
 
 func open(path string, check func(*elffile.File) error) (*elffile.File, error) {
-	debug, err := elffile.Open(path)
+	return openOn(machine.Local{}, machine.File{Path: path}, check)
+}
+
+func openOn(files machine.Files, file machine.File, check func(*elffile.File) error) (*elffile.File, error) {
+	debug, err := files.Open(file)
 	if err != nil {
 		return nil, err
 	}

@@ -145,21 +145,30 @@ func (s Search) libraryNames(versions bool) []string {
 	return slices.Compact(all)
 }
 
-// Needed returns the paths of the libraries that f names as its dependencies,
-// leaving out those that cannot be found.
-func (s Search) Needed(f *elffile.File) ([]string, error) {
+// Needs is what a file asks of the loader.
+type Needs struct {
+	elffile.Dependencies
+	Arch   elffile.Arch
+	Origin string // the file's folder
+}
+
+// NeedsOf reads what f asks of the loader.
+func NeedsOf(f *elffile.File) (Needs, error) {
 	deps, err := f.Dependencies()
-	if err != nil {
-		return nil, err
-	}
-	origin := filepath.Dir(f.Path)
-	s.Arch, s.LibraryPath = f.Arch, slices.Clone(s.LibraryPath)
-	for _, dir := range deps.SearchPath {
-		s.LibraryPath = append(s.LibraryPath, strings.NewReplacer("$ORIGIN", origin, "${ORIGIN}", origin).Replace(dir))
+	return Needs{Dependencies: deps, Arch: f.Arch, Origin: filepath.Dir(f.Path)}, err
+}
+
+// Needed returns the paths of the libraries that a file names as its
+// dependencies, leaving out those that cannot be found.
+func (s Search) Needed(needs Needs) []string {
+	s.Arch, s.LibraryPath = needs.Arch, slices.Clone(s.LibraryPath)
+	origin := strings.NewReplacer("$ORIGIN", needs.Origin, "${ORIGIN}", needs.Origin)
+	for _, dir := range needs.SearchPath {
+		s.LibraryPath = append(s.LibraryPath, origin.Replace(dir))
 	}
 	places := slices.Collect(s.places())
 	var paths []string
-	for _, name := range deps.Needed {
+	for _, name := range needs.Needed {
 		path := name
 		for i := 0; i < len(places) && !strings.Contains(path, "/"); i++ {
 			if found, _ := s.choose(name, places[i]); found != "" {
@@ -170,5 +179,5 @@ func (s Search) Needed(f *elffile.File) ([]string, error) {
 			paths = append(paths, path)
 		}
 	}
-	return paths, nil
+	return paths
 }

@@ -3,7 +3,6 @@ package symbols
 import (
 	"errors"
 	"fmt"
-	"os"
 	"sync"
 	"sync/atomic"
 
@@ -13,6 +12,7 @@ import (
 	"probesh/internal/binary/dwarfinfo"
 	"probesh/internal/binary/elffile"
 	"probesh/internal/binary/gotable"
+	"probesh/internal/binary/machine"
 )
 
 // ErrNoDWARF is wrapped by the error for a file that has no debug information.
@@ -55,7 +55,7 @@ func newBinary(library *Library, f *elffile.File, given string) (_ *Binary, err 
 			library.warn("%s has neither a build-id nor a debuglink, so only its layout says that %s is of the same build", f.Path, debug.Path)
 		}
 	} else if !hasDWARF(f) {
-		if debug, err = debugfile.Installed(f); err != nil && !errors.Is(err, debugfile.ErrNotFound) {
+		if debug, err = debugfile.Installed(library.Files(), f); err != nil && !errors.Is(err, debugfile.ErrNotFound) {
 			b.refused = err
 		}
 	}
@@ -75,28 +75,21 @@ func hasDWARF(f *elffile.File) bool {
 	return ok
 }
 
-// current reports whether opening the file again would give the same result.
-func (b *Binary) current() bool {
-	if !unchanged(b.File) {
-		return false
-	}
+// debugIsCurrent reports whether opening the file again would find the same debug file.
+func (b *Binary) debugIsCurrent() bool {
 	if debug := b.known.Load().debug; debug != nil {
-		return unchanged(debug)
+		// It may be on either machine.
+		return machine.Unchanged(machine.Local{}, debug) || machine.Unchanged(b.library.Files(), debug)
 	}
 	if hasDWARF(b.File) {
 		return true
 	}
 	// An error may have led the user to install one.
-	debug, err := debugfile.Installed(b.File)
+	debug, err := debugfile.Installed(b.library.Files(), b.File)
 	if err == nil {
 		debug.Close()
 	}
 	return err != nil
-}
-
-func unchanged(f *elffile.File) bool {
-	info, err := os.Stat(f.Path)
-	return err == nil && elffile.IdentityOf(info) == f.ID
 }
 
 // Frames returns the file's call frame information.
@@ -164,7 +157,7 @@ func (b *Binary) download(buildID string) (debug *elffile.File, interrupted bool
 
 // alternate finds the file into which dwz moved part of owner's DWARF.
 func (b *Binary) alternate(owner *elffile.File, path, buildID string) (*elffile.File, error) {
-	alt, local := debugfile.Alternate(owner, path, buildID, b.given)
+	alt, local := debugfile.Alternate(b.library.Files(), owner, path, buildID, b.given)
 	if local == nil {
 		return alt, nil
 	}

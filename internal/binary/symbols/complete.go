@@ -5,12 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"probesh/internal/binary/filesearch"
 	"probesh/internal/binary/names"
 )
-
-// CompleteFile returns, sorted, the names of the libraries and programs that begin with prefix.
-func CompleteFile(prefix string) []string { return filesearch.FromEnvironment().Complete(prefix) }
 
 // Complete returns, sorted, the ways to go on from the start of a function's
 // name. Each begins with prefix, and ends with a name or at the next "::" (for

@@ -7,16 +7,18 @@ import (
 	"context"
 	"debug/elf"
 	"fmt"
-	"os"
-	"path/filepath"
 	"sync"
 
 	"probesh/internal/binary/elffile"
 	"probesh/internal/binary/filesearch"
+	"probesh/internal/binary/machine"
 )
 
 // Options connects a Library to the user. Any field may be nil.
 type Options struct {
+	// Files is the traced machine's files; by default, this one's. Debug files
+	// that the user names are always this machine's.
+	Files machine.Files
 	// Warn is told what may make a result differ from what the user meant.
 	Warn func(format string, args ...any)
 	// Download is called as a debug file begins to be fetched for a file.
@@ -43,25 +45,31 @@ type binaryKey struct{ path, debug string }
 
 // NewLibrary returns an empty Library.
 func NewLibrary(options Options) *Library {
+	if options.Files == nil {
+		options.Files = machine.Local{}
+	}
 	return &Library{options: options, binaries: map[binaryKey]*Binary{}, warned: map[string]bool{}}
 }
+
+// Files returns the files that the Library opens.
+func (l *Library) Files() machine.Files { return l.options.Files }
 
 // Open returns the file that a path, a library's name or a program's stands
 // for. debug is its debug file, a folder that holds that, or empty. A file that
 // has changed since it was last opened is read afresh.
 func (l *Library) Open(file, debug string) (*Binary, error) {
-	path, err := filesearch.FromEnvironment().Find(file)
+	match, err := l.Files().Find(file)
 	if err != nil {
 		return nil, err
 	}
-	key := binaryKey{canonical(path), filesearch.ExpandHome(debug)}
+	key := binaryKey{match.Path, filesearch.ExpandHome(debug)}
 	l.mu.Lock()
 	known := l.binaries[key]
 	l.mu.Unlock()
-	if known != nil && known.current() {
+	if known != nil && known.File.ID == match.ID && known.debugIsCurrent() {
 		return known, nil
 	}
-	b, err := l.load(key)
+	b, err := l.load(match.File, key.debug)
 	if err != nil {
 		return nil, err
 	}
@@ -72,8 +80,8 @@ func (l *Library) Open(file, debug string) (*Binary, error) {
 	return b, nil
 }
 
-func (l *Library) load(key binaryKey) (*Binary, error) {
-	f, err := elffile.Open(key.path)
+func (l *Library) load(file machine.File, debug string) (*Binary, error) {
+	f, err := l.Files().Open(file)
 	if err != nil {
 		return nil, err
 	}
@@ -81,7 +89,7 @@ func (l *Library) load(key binaryKey) (*Binary, error) {
 		f.Close()
 		return nil, err
 	}
-	b, err := newBinary(l, f, key.debug)
+	b, err := newBinary(l, f, debug)
 	if err != nil {
 		f.Close()
 	}
@@ -98,24 +106,6 @@ func checkLoadable(f *elffile.File) error {
 		return fmt.Errorf("%s is an ELF file of type %s; give a program or a shared library", f.Path, f.Type)
 	}
 	return nil
-}
-
-// canonical returns the path by which a process's mappings would name the file.
-func canonical(path string) string {
-	if absolute, err := filepath.Abs(path); err == nil {
-		path = absolute
-	}
-	resolved, err := filepath.EvalSymlinks(path)
-	if err != nil {
-		return path
-	}
-	// The text of a link under /proc may name another file than the link leads to.
-	given, errGiven := os.Stat(path)
-	found, errFound := os.Stat(resolved)
-	if errGiven != nil || errFound != nil || !os.SameFile(given, found) {
-		return path
-	}
-	return resolved
 }
 
 // warn shows each warning once.

@@ -120,8 +120,7 @@ func (c *catalog) definer(symbol string, indirect bool) string {
 	if symbol == "" || strings.ContainsAny(symbol, ":( ") {
 		return ""
 	}
-	search := filesearch.FromEnvironment()
-	queue, _ := search.Needed(c.File)
+	queue := c.neededLibraries()
 	for i := 0; i < len(queue); i++ {
 		b, err := c.library.Open(queue[i], "")
 		if err != nil {
@@ -132,11 +131,22 @@ func (c *catalog) definer(symbol string, indirect bool) string {
 			return b.File.Path
 		}
 		if indirect {
-			more, _ := search.Needed(b.File)
+			more := b.neededLibraries()
 			queue = append(queue, slices.DeleteFunc(more, func(path string) bool { return slices.Contains(queue, path) })...)
 		}
 	}
 	return ""
+}
+
+// neededLibraries returns the paths of the libraries that the file depends on,
+// as far as they can be found: they only serve for a hint.
+func (b *Binary) neededLibraries() []string {
+	needs, err := filesearch.NeedsOf(b.File)
+	if err != nil {
+		return nil
+	}
+	paths, _ := b.library.Files().Needed(needs)
+	return paths
 }
 
 // nearest returns the functions whose names most resemble q: first by their

@@ -34,7 +34,7 @@ type AddressSpace interface {
 // maxFrames ends a stack whose damaged rules lead in a circle.
 const maxFrames = 512
 
-// Unwinder unwinds the samples of this machine's processes. It remembers what
+// Unwinder unwinds the samples of the traced machine's processes. It remembers what
 // it learns of each address, and is not safe for concurrent use.
 type Unwinder struct {
 	modules modules
@@ -43,7 +43,7 @@ type Unwinder struct {
 }
 
 // New returns an Unwinder that opens files through library.
-func New(library *symbols.Library) *Unwinder { return newFor(elffile.HostArch, library) }
+func New(library *symbols.Library) *Unwinder { return newFor(library.Files().Arch(), library) }
 
 func newFor(arch elffile.Arch, library *symbols.Library) *Unwinder {
 	return &Unwinder{

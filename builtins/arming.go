@@ -105,14 +105,12 @@ func (l *targetList) Unpack(v starlark.Value) error {
 	_, isList := v.(starlark.Iterable)
 	l.single = !isList
 	for _, item := range oneOrMany(v) {
-		var target session.Target
-		var ok bool
-		if target.Symbol, ok = symbolClass().From(item); !ok {
-			if target.Tracepoint, ok = tracepointClass().From(item); !ok {
-				return fmt.Errorf("got %s, want a Symbol or a Tracepoint, as from resolve(FILE, FUNCTION)", item.Type())
-			}
+		symbol, isSymbol := symbolClass().From(item)
+		tracepoint, isTracepoint := tracepointClass().From(item)
+		if !isSymbol && !isTracepoint {
+			return fmt.Errorf("got %s, want a Symbol or a Tracepoint, as from resolve(FILE, FUNCTION)", item.Type())
 		}
-		l.items = append(l.items, target)
+		l.items = append(l.items, session.Target{Symbol: symbol, Tracepoint: tracepoint})
 	}
 	return nil
 }
@@ -154,7 +152,9 @@ func (l *argList) add(label string, expression starlark.Value) error {
 	arg := plan.Arg{Label: label, Param: -1}
 	if p, ok := paramClass().From(expression); ok {
 		arg.Param, l.params = p.index, append(l.params, p)
-	} else if arg.Expr, ok = starlark.AsString(expression); !ok {
+	} else if text, ok := starlark.AsString(expression); ok {
+		arg.Expr = text
+	} else {
 		return fmt.Errorf("got %s, want an expression in a string, or an entry of sym.params", expression.Type())
 	}
 	if arg.Label == "" {

@@ -2,8 +2,8 @@ package builtins
 
 import (
 	"context"
+	"errors"
 	"fmt"
-	"strings"
 
 	"go.starlark.net/starlark"
 )
@@ -21,14 +21,30 @@ type Call struct {
 }
 
 // Unpack reads the arguments, as starlark.UnpackArgs does. An error that
-// has no next step of its own, after a semicolon, gets the signature as one.
+// has no next step of its own gets the signature as one.
 func (c *Call) Unpack(pairs ...any) error {
-	err := starlark.UnpackArgs(c.Name, c.Args, c.Kwargs, pairs...)
-	if err != nil && !strings.Contains(err.Error(), "; ") {
-		return fmt.Errorf("%w\nusage: %s(%s)", err, c.Name, c.params)
+	// UnpackArgs keeps only the text of a target's error, so its type is noted on the way.
+	advised := false
+	for i, target := range pairs {
+		if unpacker, ok := target.(starlark.Unpacker); ok {
+			pairs[i] = unpackFunc(func(v starlark.Value) error {
+				err := unpacker.Unpack(v)
+				_, advised = errors.AsType[advisedError](err)
+				return err
+			})
+		}
 	}
-	return err
+	err := starlark.UnpackArgs(c.Name, c.Args, c.Kwargs, pairs...)
+	if err == nil || advised {
+		return err
+	}
+	return fmt.Errorf("%w\nusage: %s(%s)", err, c.Name, c.params)
 }
+
+// advisedError is the error of an Unpack target that gives the next step itself.
+type advisedError struct{ error }
+
+func advisef(format string, args ...any) error { return advisedError{fmt.Errorf(format, args...)} }
 
 // Context is cancelled when the script is to stop: by Ctrl-C, a fatal signal
 // or a closed output. Whatever the builtin then returns, the script stops.

@@ -181,7 +181,8 @@ func printHistogram(c *Call) (starlark.Value, error) {
 		label, scale = render.RoundDuration, render.Logarithmic
 	}
 	if log != nil {
-		if scale = render.Linear; log.Truth() {
+		scale = render.Linear
+		if log.Truth() {
 			scale = render.Logarithmic
 		}
 	}

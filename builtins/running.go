@@ -104,7 +104,7 @@ func intoEnv(target *map[string]string) starlark.Unpacker {
 			name, nameOK := starlark.AsString(key)
 			text, textOK := starlark.AsString(value)
 			if !nameOK || !textOK {
-				return fmt.Errorf("%s: %s is not a pair of strings; convert it with str()", key, value)
+				return advisef("%s: %s is not a pair of strings; convert it with str()", key, value)
 			}
 			(*target)[name] = text
 		}

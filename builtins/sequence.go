@@ -112,7 +112,8 @@ func (s *sequence) CompareSameType(op syntax.Token, other starlark.Value, depth 
 	equal = equal && t.Len() == s.len
 	for i := 0; equal && i < s.len; i++ {
 		var err error
-		if equal, err = starlark.EqualDepth(s.item(i), t.Index(i), depth-1); err != nil {
+		equal, err = starlark.EqualDepth(s.item(i), t.Index(i), depth-1)
+		if err != nil {
 			return false, err
 		}
 	}

@@ -209,7 +209,7 @@ func (a *probeArg) Unpack(v starlark.Value) error {
 		if hint == "" {
 			hint = "; its .names lists those that it has"
 		}
-		return fmt.Errorf("the trace has no probe named %q%s", name, hint)
+		return advisef("the trace has no probe named %q%s", name, hint)
 	}
 	a.name, a.selection = name, trace.Named(name)
 	return nil

@@ -21,7 +21,7 @@ func writeCSV(w *bufio.Writer, t *trace.Trace) error {
 			}
 		}
 	}
-	_, err := w.WriteString(strings.Join(header, ",") + "\n")
+	_, _ = w.WriteString(strings.Join(header, ",") + "\n")
 	row := make([]string, len(header))
 	for s := range steps(t) {
 		clear(row)
@@ -29,11 +29,11 @@ func writeCSV(w *bufio.Writer, t *trace.Trace) error {
 		for i, v := range s.Args {
 			row[columnOf[s.Probe.Labels[i]]] = csvValue(v)
 		}
-		if _, err = w.WriteString(strings.Join(row, ",") + "\n"); err != nil {
-			break
+		if _, err := w.WriteString(strings.Join(row, ",") + "\n"); err != nil {
+			return err
 		}
 	}
-	return err
+	return nil
 }
 
 func fixedCells(s *step) []string {

@@ -28,7 +28,8 @@ func steps(t *trace.Trace) iter.Seq[*step] {
 				s.opens = new(spans.At(next))
 				awaited[s.opens.Return.Index] = true
 				next++
-			} else if s.closes = awaited[s.Index]; s.closes {
+			} else if awaited[s.Index] {
+				s.closes = true
 				delete(awaited, s.Index)
 			}
 			if !yield(&s) {

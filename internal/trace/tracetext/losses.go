@@ -55,10 +55,11 @@ func (l *losses) readNotice(line string) bool {
 	if !isNotice {
 		count, isNotice = between(message, "[", "EVENTS DROPPED]")
 	}
-	if ok = ok && isNumber && isNotice; ok {
-		l.note(uint16(cpu), count)
+	if !ok || !isNumber || !isNotice {
+		return false
 	}
-	return ok
+	l.note(uint16(cpu), count)
+	return true
 }
 
 func (l *losses) note(cpu uint16, count string) {

@@ -28,7 +28,8 @@ func cutPrefix(line string) (p prefix, rest string, ok bool) {
 			continue
 		}
 		before, stamp := cutLastField(line[:colon])
-		if p.time, ok = parseTime(stamp); !ok {
+		p.time, ok = parseTime(stamp)
+		if !ok {
 			continue
 		}
 		p.thread.PID = trace.NoPID
@@ -91,7 +92,8 @@ func (p *prefix) parseThread(text string) (ok bool) {
 	if !hasPID {
 		tid = ids
 	}
-	if p.thread.TID, ok = parseID(tid); ok && hasPID {
+	p.thread.TID, ok = parseID(tid)
+	if ok && hasPID {
 		p.thread.PID, ok = parseID(pid)
 	}
 	if dash := strings.LastIndexByte(text, '-'); !ok && dash >= 0 {

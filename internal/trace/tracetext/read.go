@@ -144,7 +144,8 @@ func (r *reader) probe(p *payload) trace.ProbeID {
 
 func (r *reader) skip(number int, line string) {
 	const shown = 80
-	if r.unread.Count++; r.unread.Count == 1 {
+	r.unread.Count++
+	if r.unread.Count == 1 {
 		r.unread.Line, r.unread.Text = number, line[:min(len(line), shown)]
 	}
 }

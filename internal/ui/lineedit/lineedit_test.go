@@ -22,7 +22,8 @@ func press(input string) (keys []rune, pasted []string) {
 		if key == keyClosed {
 			return keys, pasted
 		}
-		if keys = append(keys, key); key == keyText {
+		keys = append(keys, key)
+		if key == keyText {
 			pasted = append(pasted, text)
 		}
 	}

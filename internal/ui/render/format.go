@@ -163,7 +163,8 @@ func (f Format) general(x float64, precision int) string {
 	decimals, limit := -1, 16
 	if precision >= 0 {
 		decimals = max(precision, 1) - 1
-		if limit = decimals; f.verb != "" {
+		limit = decimals
+		if f.verb != "" {
 			limit++
 		}
 	}

@@ -99,7 +99,8 @@ func logarithmicEdges(low, high float64, whole bool) (edges []float64) {
 				}
 			}
 		}
-		if edges = trim(edges, low, high); len(edges) <= maxBuckets+1 {
+		edges = trim(edges, low, high)
+		if len(edges) <= maxBuckets+1 {
 			break
 		}
 	}

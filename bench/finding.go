@@ -13,15 +13,17 @@ const (
 	// snapSet is early in librbd's DWARF, and lastUnit is in its last unit.
 	snapSet        = "librbd::ImageCtx::snap_set"
 	snapSetMangled = "_ZN6librbd8ImageCtx8snap_setEm"
-	lastUnit       = "_ZNSt6vectorI12ObjectExtentSaIS0_EE17_M_realloc_insertIJR8object_tRmS6_S6_S6_EEEvN9__gnu_cxx17__normal_iteratorIPS0_S2_EEDpOT_"
+	lastUnit       = "_ZNSt6vectorI12ObjectExtentSaIS0_EE17_M_realloc_insertIJR8object_tRmS6_S6_S6_EEE" +
+		"vN9__gnu_cxx17__normal_iteratorIPS0_S2_EEDpOT_"
 )
 
 // finders look a function up, each by the spelling that is quickest for it.
 // bpftrace prints no offset, so a right name stands for one.
 func (b *bench) finders(file, name, mangled, offset string) []trial {
+	const listed = `[ "$(bpftrace -l "$0")" = "$0" ] && echo "answer=$1"`
 	return []trial{
 		b.script(`print("answer=" + hex(resolve(argv[0], argv[1]).offset))`, file, name),
-		{tool: "bpftrace", argv: []string{"sh", "-c", `[ "$(bpftrace -l "$0")" = "$0" ] && echo "answer=$1"`, "uprobe:" + file + ":" + mangled, offset}},
+		{tool: "bpftrace", argv: []string{"sh", "-c", listed, "uprobe:" + file + ":" + mangled, offset}},
 		perfDefinition(file, mangled, `(?m):(0x[0-9a-f]+)$`),
 		gdb(`(?:address|at) (0x[0-9a-f]+)`, []string{"info address " + mangled}, file),
 	}
@@ -32,7 +34,8 @@ func (b *bench) resolve() error {
 	if err != nil {
 		return err
 	}
-	debugFile := fmt.Sprintf("/usr/lib/debug/.build-id/%s/%s.debug", find(`Build ID: (..)`, notes), find(`Build ID: ..(\w+)`, notes))
+	folder, name := find(`Build ID: (..)`, notes), find(`Build ID: ..(\w+)`, notes)
+	debugFile := fmt.Sprintf("/usr/lib/debug/.build-id/%s/%s.debug", folder, name)
 	offset, err := offsetOf(librbd, debugFile, snapSetMangled)
 	if err != nil {
 		return err
@@ -46,8 +49,9 @@ func (b *bench) argument() error {
 	// The calling convention gives the answers: `this` is in %di, and the next in %si.
 	arm := func(name, mangled, argument, register string) (ours, theirs sample) {
 		const definition = `=%(\w+):`
+		const script = "arm(resolve(argv[0], argv[1]), args = [argv[2]])"
 		s := b.compare(fmt.Sprintf("argument: arm %.40s with %s", name, argument), register,
-			trial{"probesh", []string{b.probesh, "--verbose", "-c", "arm(resolve(argv[0], argv[1]), args = [argv[2]])", librbd, name, argument}, definition},
+			trial{"probesh", []string{b.probesh, "--verbose", "-c", script, librbd, name, argument}, definition},
 			perfDefinition(librbd, mangled+" "+argument, definition))
 		return s[0], s[1]
 	}
@@ -72,7 +76,8 @@ func (b *bench) symbols() error {
 			return err
 		}
 		name := fmt.Sprintf("Class%06d::update", n-1)
-		ours = append(ours, b.compare(fmt.Sprintf("symbols: resolve one of %d", n), offset, b.finders(file, name, mangled(n-1), offset)...)[0])
+		finders := b.finders(file, name, mangled(n-1), offset)
+		ours = append(ours, b.compare(fmt.Sprintf("symbols: resolve one of %d", n), offset, finders...)[0])
 	}
 	b.linear(ours[0], ours[1])
 	return nil

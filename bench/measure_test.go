@@ -22,7 +22,11 @@ func TestOnlyTheRightAnswerCounts(t *testing.T) {
 }
 
 func TestMedianTakesEachQuantityApart(t *testing.T) {
-	got := median([]sample{{wall: 9, cpu: 2, memory: 1}, {wall: 5, cpu: 1, memory: 8}, {wall: 1, cpu: time.Hour, memory: 3}})
+	got := median([]sample{
+		{wall: 9, cpu: 2, memory: 1},
+		{wall: 5, cpu: 1, memory: 8},
+		{wall: 1, cpu: time.Hour, memory: 3},
+	})
 	if want := (sample{wall: 5, cpu: 2, memory: 3}); got != want {
 		t.Errorf("the median is %+v", got)
 	}

@@ -13,7 +13,8 @@ func (b *bench) script(code string, args ...string) trial {
 
 // bundled is one of probesh's own tools, whose answer is a function's calls.
 func (b *bench) bundled(tool, file, function string, command []string) trial {
-	return trial{"probesh", slices.Concat([]string{b.probesh, tool, "--json", file, function, "--"}, command), `"calls": *(\d+)`}
+	argv := slices.Concat([]string{b.probesh, tool, "--json", file, function, "--"}, command)
+	return trial{"probesh", argv, `"calls": *(\d+)`}
 }
 
 // bpftrace runs a program whose map @ is the answer.
@@ -26,7 +27,8 @@ func bpftraceCount(file, function string, command []string) trial {
 }
 
 func perf(mode, file string, functions, command []string) trial {
-	return trial{tool: "perf", argv: slices.Concat([]string{"sh", "perf.sh", mode, file, strings.Join(functions, " ")}, command)}
+	argv := slices.Concat([]string{"sh", "perf.sh", mode, file, strings.Join(functions, " ")}, command)
+	return trial{tool: "perf", argv: argv}
 }
 
 // perfDefinition only works out a probe's definition, and does not place it.
@@ -50,7 +52,8 @@ func raw(file, offset string, command []string) trial {
 // offsetOf asks binutils for a function's file offset, in hexadecimal: the
 // answer must not come from a tool that is on trial.
 func offsetOf(file, symbolFile, symbol string) (string, error) {
-	text, err := output("sh", "-c", `address=0x$({ nm "$1"; nm -D "$1"; } 2>/dev/null | awk -v name="$2" '{ sub(/@.*/, "") } $3 == name { print $1; exit }')
+	text, err := output("sh", "-c", `address=0x$({ nm "$1"; nm -D "$1"; } 2>/dev/null |
+			awk -v name="$2" '{ sub(/@.*/, "") } $3 == name { print $1; exit }')
 		objdump -dF --start-address=$address --stop-address=$((address + 1)) "$0"`, file, symbolFile, symbol)
 	offset := find(`File Offset: (0x[0-9a-f]+)`, text)
 	if err == nil && offset == "" {

@@ -23,7 +23,9 @@ func (b *bench) startup() error {
 		b.bundled("count", "libc", "malloc", ls),
 		bpftraceCount(libc, "malloc", ls),
 		perf("stat", libc, []string{"malloc"}, ls),
-		gdb(`(?s)malloc.*already hit (\d+)`, []string{"catch load libc.so", "run", "break *__libc_malloc", "ignore 2 1000000", "continue", "info breakpoints 2"}, ls...),
+		gdb(`(?s)malloc.*already hit (\d+)`, []string{
+			"catch load libc.so", "run", "break *__libc_malloc", "ignore 2 1000000", "continue", "info breakpoints 2",
+		}, ls...),
 		floor)
 	b.atLeast("faster than bpftrace, ×", ratio(s[1].wall, s[0].wall), 3, s[:2]...)
 	b.atMost("memory, MB", float64(s[0].memory)/1e6, 30, s[0])
@@ -96,7 +98,9 @@ func (b *bench) hit() error {
 		}
 		command := []string{program, function, calls}
 		s := b.compare("hit: the cost to a function that begins with "+first, calls,
-			b.bundled("count", program, function, command), raw(program, offset, command), bpftraceCount(program, function, command))
+			b.bundled("count", program, function, command),
+			raw(program, offset, command),
+			bpftraceCount(program, function, command))
 		return s[0], s[1], nil
 	}
 	ours, theirs, err := cost("plain", "push")
@@ -126,7 +130,8 @@ func (b *bench) idle() error {
 	if number(`processes=(\d+)`, text) != 2 {
 		return errors.New("the shell and its keeper were not found:\n" + text)
 	}
-	fmt.Printf("\nidle: %d s with a probe armed; the shell and the keeper together hold %.0f MB\n", seconds, float64(number(`memory_kb=(\d+)`, text)<<10)/1e6)
+	held := float64(number(`memory_kb=(\d+)`, text)<<10) / 1e6
+	fmt.Printf("\nidle: %d s with a probe armed; the shell and the keeper together hold %.0f MB\n", seconds, held)
 	b.atMost("CPU, % of one core", float64(number(`cpu_ns=(\d+)`, text))/(seconds*1e9)*100, 0.1)
 	return nil
 }

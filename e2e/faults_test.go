@@ -23,7 +23,9 @@ const tracefsRoot = "/sys/kernel/tracing"
 
 func ticker(t *testing.T) string {
 	t.Helper()
-	return testrig.Compile(t, testrig.Fixture{Files: []string{"testdata/sources/ticker.c"}, Flags: []string{"-O1"}, Output: "ticker"})
+	return testrig.Compile(t, testrig.Fixture{
+		Files: []string{"testdata/sources/ticker.c"}, Flags: []string{"-O1"}, Output: "ticker",
+	})
 }
 
 // run is a probesh that a test acts on while it runs. Its script has armed
@@ -42,8 +44,10 @@ type run struct {
 
 func startRun(t *testing.T, script string) *run {
 	t.Helper()
-	prelude := `ticker = argv[0]; arm(resolve(ticker, "tick"), args = ["arg0:s32"], ret = True); print("armed"); sleep(0)` + "\n"
-	r := &run{t: t, cmd: exec.Command(testrig.Probesh(t), "--verbose", "-c", prelude+script, ticker(t)), errors: filepath.Join(t.TempDir(), "stderr")}
+	prelude := `ticker = argv[0]; arm(resolve(ticker, "tick"), args = ["arg0:s32"], ret = True); ` +
+		`print("armed"); sleep(0)` + "\n"
+	cmd := exec.Command(testrig.Probesh(t), "--verbose", "-c", prelude+script, ticker(t))
+	r := &run{t: t, cmd: cmd, errors: filepath.Join(t.TempDir(), "stderr")}
 	stderr, err := os.Create(r.errors)
 	testrig.Must(t, err)
 	defer stderr.Close()
@@ -182,7 +186,8 @@ func TestAClosedOutputEndsTheRunQuietly(t *testing.T) {
 
 func TestCtrlCEndsOnlyTheWait(t *testing.T) {
 	t.Parallel()
-	r := startRun(t, `launch([ticker, "5"]).wait(); print("waiting"); t = read_trace(seconds = 600); print(t.interrupted, t.count())`)
+	r := startRun(t, `launch([ticker, "5"]).wait(); print("waiting"); `+
+		`t = read_trace(seconds = 600); print(t.interrupted, t.count())`)
 	r.expect("waiting")
 	testrig.Must(t, r.cmd.Process.Signal(syscall.SIGINT))
 	r.expect("True 5")
@@ -199,7 +204,8 @@ arm(resolve(ticker, "tick"))
 print(read_trace(until = launch([ticker, "2"])).count())`)
 		r.expect("waiting")
 		testrig.Must(t, syscall.Kill(r.keeper, signal))
-		if said := r.line(); !strings.Contains(said, "the keeper") || !strings.Contains(said, "probes have been removed; the events so far are kept") {
+		const outcome = "probes have been removed; the events so far are kept"
+		if said := r.line(); !strings.Contains(said, "the keeper") || !strings.Contains(said, outcome) {
 			t.Errorf("after %v, the error is %q", signal, said)
 		}
 		r.expect("7 []")
@@ -250,7 +256,8 @@ func appendTo(t *testing.T, path, line string) {
 }
 
 func TestCleanRemovesOnlyWhatTheDeadLeft(t *testing.T) {
-	living, dead := startRun(t, awaitTest+`print(read_trace(until = launch([ticker, "3"])).count())`), startRun(t, "sleep(600)")
+	living := startRun(t, awaitTest+`print(read_trace(until = launch([ticker, "3"])).count())`)
+	dead := startRun(t, "sleep(600)")
 
 	// Another tool's probe and buffer, with names much like ours.
 	foreign := fmt.Sprintf("probesh_other%d", os.Getpid())
@@ -271,7 +278,8 @@ func TestCleanRemovesOnlyWhatTheDeadLeft(t *testing.T) {
 	}
 
 	got := testrig.Run(t, "clean")
-	if got.Status != 0 || !strings.Contains(got.Stdout, dead.group) || strings.Contains(got.Stdout, living.group) || len(dead.leftovers()) > 0 {
+	onlyTheDead := strings.Contains(got.Stdout, dead.group) && !strings.Contains(got.Stdout, living.group)
+	if got.Status != 0 || !onlyTheDead || len(dead.leftovers()) > 0 {
 		t.Errorf("clean gave %+v, and left %q", got, dead.leftovers())
 	}
 	testrig.Must(t, living.stdin.Close())
@@ -280,7 +288,8 @@ func TestCleanRemovesOnlyWhatTheDeadLeft(t *testing.T) {
 	data, err := os.ReadFile(filepath.Join(instance, "trace"))
 	testrig.Must(t, err)
 	events, _ := filepath.Glob(filepath.Join(tracefsRoot, "events", foreign, "*"))
-	if !strings.Contains(string(data), "their data") || !slices.Contains(events, filepath.Join(tracefsRoot, "events", foreign, "theirs")) {
+	theirEvent := filepath.Join(tracefsRoot, "events", foreign, "theirs")
+	if !strings.Contains(string(data), "their data") || !slices.Contains(events, theirEvent) {
 		t.Errorf("the other tool's buffer or probe was touched: %q, %q", data, events)
 	}
 }

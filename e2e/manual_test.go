@@ -24,7 +24,9 @@ func TestExamplesOfTheReferenceRun(t *testing.T) {
 	t.Parallel()
 	// These would act on the machine's own programs and kept sessions, take
 	// seconds, or need the prompt. They are only compiled.
-	onlyCompiled := []string{"stop_scope", "attach", "keep", "resume", "discard", "diagnose", "join_traces", "save_script", "exit"}
+	onlyCompiled := []string{
+		"stop_scope", "attach", "keep", "resume", "discard", "diagnose", "join_traces", "save_script", "exit",
+	}
 	manual, err := os.ReadFile("../docs/builtins.md")
 	testrig.Must(t, err)
 	example := regexp.MustCompile("(?s)```python\n(.*?)\n```")

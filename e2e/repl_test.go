@@ -80,7 +80,10 @@ func TestCtrlCNeverEndsThePrompt(t *testing.T) {
 	term.enter("if True:")
 	term.send("  unfinished" + ctrlC)
 	term.expect(`\^C`, idlePrompt)
-	for _, stuck := range []string{"def spin():\r  while True: pass\rprint(6 * 7); catch(spin)", "print(6 * 7); sleep(1000)"} {
+	for _, stuck := range []string{
+		"def spin():\r  while True: pass\rprint(6 * 7); catch(spin)",
+		"print(6 * 7); sleep(1000)",
+	} {
 		term.send(stuck + "\r")
 		term.expect(`^42$`)
 		term.send(ctrlC)

@@ -16,7 +16,7 @@ import (
 // argument, it then tries to read the keyboard, and stays.
 func painter(t *testing.T) string {
 	t.Helper()
-	return testrig.Compile(t, testrig.Fixture{Compiler: "g++", Flags: []string{"-g"}, Sources: map[string]string{"painter.cc": `
+	sources := map[string]string{"painter.cc": `
 #include <sys/prctl.h>
 #include <unistd.h>
 namespace gfx { struct Canvas { void draw(const char *label) {} void drop() {} }; }
@@ -31,7 +31,8 @@ int main(int argc, char **) {
 	write(1, "painted\n", 8);
 	pause();
 }
-`}})
+`}
+	return testrig.Compile(t, testrig.Fixture{Compiler: "g++", Flags: []string{"-g"}, Sources: sources})
 }
 
 func TestPromptTeachesTheWorkflow(t *testing.T) {
@@ -61,7 +62,9 @@ func TestPromptTeachesTheWorkflow(t *testing.T) {
 	term.enter(`t.interrupted, t.count("dr`+"\t"+`"), p.running`, `^\(True, 5, True\)$`)
 	term.enter("t", `^draw +5 +fired$`)
 	term.enter("status()", `^draw +5 `, `running`, `^Next: `)
-	for _, hostile := range []string{"t.events()", "t.events()[0]", "t.spans()", "t.events()[0].args", "table(t.events())", "t.events()[0].comm"} {
+	for _, hostile := range []string{
+		"t.events()", "t.events()[0]", "t.spans()", "t.events()[0].args", "table(t.events())", "t.events()[0].comm",
+	} {
 		term.enter(hostile, `\\x1b`)
 	}
 	if raw := term.raw(); strings.Contains(raw, "\x1b]0;") || strings.Contains(raw, "\x1b[31mred") {

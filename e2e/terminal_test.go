@@ -36,7 +36,8 @@ func startTerminal(t *testing.T, dir string, argv ...string) *terminal {
 	term := &terminal{t: t, master: master, slave: slave}
 	term.original = term.mode()
 	path := strings.TrimSuffix(testrig.Probesh(t), "/probesh") + ":" + os.Getenv("PATH")
-	term.cmd = exec.Command("env", append([]string{"-u", "NO_COLOR", "TERM=xterm", "PATH=" + path, "XDG_STATE_HOME=" + dir}, argv...)...)
+	settings := []string{"-u", "NO_COLOR", "TERM=xterm", "PATH=" + path, "XDG_STATE_HOME=" + dir}
+	term.cmd = exec.Command("env", append(settings, argv...)...)
 	term.cmd.Dir, term.cmd.Stdin, term.cmd.Stdout, term.cmd.Stderr = dir, slave, slave, slave
 	term.cmd.SysProcAttr = &unix.SysProcAttr{Setsid: true, Setctty: true}
 	testrig.Start(t, term.cmd)

@@ -51,7 +51,8 @@ for name in ["one", "two"]:
 func TestSudoAsksOnceOnATerminal(t *testing.T) {
 	t.Parallel()
 	screen, status := answerSudo(t, armTwice, testrig.Password+"\n")
-	if status != 0 || !strings.Contains(screen, "one counted 1\r\n") || !strings.Contains(screen, "two counted 1\r\n") || strings.Contains(screen, testrig.Password) {
+	bothCounted := strings.Contains(screen, "one counted 1\r\n") && strings.Contains(screen, "two counted 1\r\n")
+	if status != 0 || !bothCounted || strings.Contains(screen, testrig.Password) {
 		t.Errorf("exit status %d, with this on the screen:\n%s", status, screen)
 	}
 }

@@ -37,10 +37,15 @@ func TestEpiphany(t *testing.T) {
 	desk.Give(t, desk.Home)
 	site := serve(t, desk)
 	// Only the manager knows these, as for someone who came in over ssh.
-	desktop := []string{startDisplay(t, desk), "GSETTINGS_BACKEND=keyfile", fmt.Sprintf("DBUS_SESSION_BUS_ADDRESS=unix:path=/run/user/%d/bus", testrig.UserID)}
+	desktop := []string{
+		startDisplay(t, desk),
+		"GSETTINGS_BACKEND=keyfile",
+		fmt.Sprintf("DBUS_SESSION_BUS_ADDRESS=unix:path=/run/user/%d/bus", testrig.UserID),
+	}
 	testrig.Must(t, desk.Command(append([]string{"systemctl", "--user", "set-environment"}, desktop...)...).Run())
 	start(t, desk.Command(slices.Concat([]string{"env"}, desktop,
-		[]string{"systemd-run", "--user", "--scope", "--unit=app-gnome-org.gnome.Epiphany-1", "epiphany", site + "/page.html?first"})...))
+		[]string{"systemd-run", "--user", "--scope", "--unit=app-gnome-org.gnome.Epiphany-1"},
+		[]string{"epiphany", site + "/page.html?first"})...))
 	testrig.Await(t, "the first browser's page", func() bool {
 		_, err := os.Stat(filepath.Join(desk.Home, "first"))
 		return err == nil
@@ -53,13 +58,15 @@ func TestEpiphany(t *testing.T) {
 
 	t.Run("without stop_scope", func(t *testing.T) {
 		result := probesh(t, "careless")
-		if result.Status != 1 || !regexp.MustCompile(`(?s)elsewhere.*WebKitWebProces.*hand(ed|s)`).MatchString(result.Stderr) {
+		handOver := regexp.MustCompile(`(?s)elsewhere.*WebKitWebProces.*hand(ed|s)`)
+		if result.Status != 1 || !handOver.MatchString(result.Stderr) {
 			t.Error("the run is not void with the hand-over named")
 		}
 	})
 	t.Run("with stop_scope", func(t *testing.T) {
 		result := probesh(t, "careful")
-		match := regexp.MustCompile(`Epiphany-1\.scope(?s:.*)probe: (\d+) calls\npage: (\d+) frames`).FindStringSubmatch(result.Stdout)
+		counts := regexp.MustCompile(`Epiphany-1\.scope(?s:.*)probe: (\d+) calls\npage: (\d+) frames`)
+		match := counts.FindStringSubmatch(result.Stdout)
 		if result.Status != 0 || match == nil {
 			t.Fatal("the old browser was not stopped, or there are no counts")
 		}
@@ -97,7 +104,8 @@ func serve(t *testing.T, desk *testrig.Desk) string {
 	mux := http.NewServeMux()
 	mux.Handle("GET /", http.FileServer(http.Dir("testdata")))
 	mux.HandleFunc("POST /{run}/{frames}", func(_ http.ResponseWriter, r *http.Request) {
-		if err := os.WriteFile(filepath.Join(desk.Home, filepath.Base(r.PathValue("run"))), []byte(r.PathValue("frames")), 0o644); err != nil {
+		path := filepath.Join(desk.Home, filepath.Base(r.PathValue("run")))
+		if err := os.WriteFile(path, []byte(r.PathValue("frames")), 0o644); err != nil {
 			t.Error(err)
 		}
 	})

@@ -30,7 +30,8 @@ type machine struct {
 }
 
 func TestArm64(t *testing.T) {
-	machine{"arm64", "aarch64-linux-gnu", "ttyAMA0", []string{"qemu-system-aarch64", "-M", "virt", "-cpu", "max,pauth-impdef=on"}}.test(t)
+	qemu := []string{"qemu-system-aarch64", "-M", "virt", "-cpu", "max,pauth-impdef=on"}
+	machine{"arm64", "aarch64-linux-gnu", "ttyAMA0", qemu}.test(t)
 }
 
 func TestX86(t *testing.T) {
@@ -66,8 +67,12 @@ func (m machine) test(t *testing.T) {
 func (m machine) initramfs(t *testing.T, busybox, suite string) string {
 	root, image := t.TempDir(), filepath.Join(t.TempDir(), "initramfs")
 	probesh := testrig.GoProgram(t, "probesh/cmd/probesh", "GOARCH="+m.arch)
-	env := []string{"env", "CGO_ENABLED=0", "GOARCH=" + m.arch, "CC=" + m.triplet + "-gcc", "CXX=" + m.triplet + "-g++", "OBJCOPY=" + m.triplet + "-objcopy"}
-	testrig.Tool(t, "", append(env, "go", "test", "-c", "-vet=off", "-tags=vm", "-ldflags=-s", "-o", filepath.Join(root, "vm.test"))...)
+	env := []string{
+		"env", "CGO_ENABLED=0", "GOARCH=" + m.arch,
+		"CC=" + m.triplet + "-gcc", "CXX=" + m.triplet + "-g++", "OBJCOPY=" + m.triplet + "-objcopy",
+	}
+	tests := filepath.Join(root, "vm.test")
+	testrig.Tool(t, "", append(env, "go", "test", "-c", "-vet=off", "-tags=vm", "-ldflags=-s", "-o", tests)...)
 	testrig.Tool(t, "", append(env, "sh", "initramfs.sh", root, busybox, probesh, suite, image)...)
 	return image
 }

@@ -101,8 +101,10 @@ func WriteProgram(t testing.TB, path, text string) {
 
 func (d *Desk) setUp(t testing.TB, options DeskOptions) {
 	t.Helper()
-	holder := exec.Command("sh", "-c", `echo $$ >"$cgroup/cgroup.procs" && exec unshare --mount --cgroup --net sh -ec "$0"`, setupScript)
-	holder.Env = append(os.Environ(), "desk="+d.dir, "cgroup="+d.cgroup, "uid="+strconv.Itoa(d.uid), "sudo="+string(options.Sudo),
+	const enter = `echo $$ >"$cgroup/cgroup.procs" && exec unshare --mount --cgroup --net sh -ec "$0"`
+	holder := exec.Command("sh", "-c", enter, setupScript)
+	holder.Env = append(os.Environ(),
+		"desk="+d.dir, "cgroup="+d.cgroup, "uid="+strconv.Itoa(d.uid), "sudo="+string(options.Sudo),
 		"name="+UserName, "id="+strconv.Itoa(UserID), "extra="+strconv.Itoa(ExtraGroupID))
 	holder.Stderr = os.Stderr
 	// The holder also ends with this pipe, should the test be killed.
@@ -163,6 +165,7 @@ func (d *Desk) remove(t testing.TB) {
 
 func cgroup2Mount(t testing.TB) string {
 	t.Helper()
-	mount, _, _ := strings.Cut(Tool(t, "", "findmnt", "--noheadings", "--list", "--types", "cgroup2", "--output", "TARGET"), "\n")
+	mounts := Tool(t, "", "findmnt", "--noheadings", "--list", "--types", "cgroup2", "--output", "TARGET")
+	mount, _, _ := strings.Cut(mounts, "\n")
 	return mount
 }

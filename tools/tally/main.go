@@ -66,7 +66,10 @@ func (t *tally) add(e event) {
 		fmt.Fprint(t.out, e.Output)
 	case e.Action == "output":
 		// A time-out's report is filed under the test that spoke last, even one that passed.
-		if t.timedOut[e.Package] = t.timedOut[e.Package] || strings.HasPrefix(e.Output, "panic: test timed out"); t.timedOut[e.Package] {
+		if strings.HasPrefix(e.Output, "panic: test timed out") {
+			t.timedOut[e.Package] = true
+		}
+		if t.timedOut[e.Package] {
 			id.name = ""
 		}
 		t.pending[id] = append(t.pending[id], e.Output)

@@ -14,10 +14,13 @@ func TestOnlyARunOfPassesSucceeds(t *testing.T) {
 	)
 	for _, test := range []struct{ input, output, err string }{
 		{pass + `{"Action":"skip","Package":"untested"}`, "1 passed, 0 failed, 0 skipped\n", ""},
-		{pass + output + `{"Action":"fail","Package":"p","Test":"B"}`, "evidence\n1 passed, 1 failed, 0 skipped\n", "tests failed"},
-		{pass + output + `{"Action":"skip","Package":"p","Test":"B"}`, "evidence\n1 passed, 0 failed, 1 skipped\n", "a skipped test counts as a failure"},
+		{pass + output + `{"Action":"fail","Package":"p","Test":"B"}`,
+			"evidence\n1 passed, 1 failed, 0 skipped\n", "tests failed"},
+		{pass + output + `{"Action":"skip","Package":"p","Test":"B"}`,
+			"evidence\n1 passed, 0 failed, 1 skipped\n", "a skipped test counts as a failure"},
 		{pass + output + `{"Action":"fail","Package":"p"}`, "evidence\n1 passed, 0 failed, 0 skipped\n", "tests failed"},
-		{hang + pass + `{"Action":"fail","Package":"p"}`, "panic: test timed out\nstack\n1 passed, 0 failed, 0 skipped\n", "tests failed"},
+		{hang + pass + `{"Action":"fail","Package":"p"}`,
+			"panic: test timed out\nstack\n1 passed, 0 failed, 0 skipped\n", "tests failed"},
 		{"go: no such package", "go: no such package\n0 passed, 0 failed, 0 skipped\n", "no test ran"},
 	} {
 		var out strings.Builder

@@ -64,7 +64,8 @@ func locate(f *elffile.File) (data []byte, addr uint64, ok bool) {
 		}
 		data, _ := section.Data() // without it, the next section is tried
 		for _, version := range []byte{0xf1, 0xf0} {
-			if at := bytes.Index(data, []byte{version, 0xff, 0xff, 0xff, 0, 0, quantum, 8}); at >= 0 && len(data)-at >= headerSize {
+			magic := []byte{version, 0xff, 0xff, 0xff, 0, 0, quantum, 8}
+			if at := bytes.Index(data, magic); at >= 0 && len(data)-at >= headerSize {
 				return data[at:], section.Addr + uint64(at), true
 			}
 		}

@@ -25,7 +25,8 @@ func ParseGlob(pattern string) (*Glob, error) {
 	}
 	whole, err := regexp.Compile(`(?s)^` + expr.String() + `$`)
 	if err != nil {
-		return nil, fmt.Errorf(`%q is not a valid pattern; use *, ? and sets such as [a-z], and \ before one that is meant literally`, pattern)
+		return nil, fmt.Errorf(`%q is not a valid pattern; `+
+			`use *, ? and sets such as [a-z], and \ before one that is meant literally`, pattern)
 	}
 	suffix, err := regexp.Compile(`(?s)(::|\.|/)` + expr.String() + `$`)
 	if err != nil {
@@ -45,7 +46,8 @@ func globPiece(pattern string) (expr, literal string, length int) {
 	case c == '\\' && len(pattern) > 1:
 		return regexp.QuoteMeta(pattern[1:2]), pattern[1:2], 2
 	case c == '[':
-		if end := strings.IndexByte(pattern, ']'); end > 1 && !strings.HasPrefix(pattern, "[abi:") && !strings.HasPrefix(pattern, "[...]") {
+		partOfName := strings.HasPrefix(pattern, "[abi:") || strings.HasPrefix(pattern, "[...]")
+		if end := strings.IndexByte(pattern, ']'); end > 1 && !partOfName {
 			set, negated := pattern[1:end], ""
 			if set[0] == '!' || set[0] == '^' {
 				set, negated = set[1:], "^"
@@ -78,7 +80,8 @@ func (g *Glob) MatchSuffix(n *Name) bool { return n.Language != C && g.match(g.s
 
 func (g *Glob) match(pattern *regexp.Regexp, n *Name) bool {
 	if n.Language == C {
-		return pattern.MatchString(n.Text) || n.Symbol != n.Text && (pattern.MatchString(n.Symbol) || pattern.MatchString(n.Base))
+		return pattern.MatchString(n.Text) ||
+			n.Symbol != n.Text && (pattern.MatchString(n.Symbol) || pattern.MatchString(n.Base))
 	}
 	return pattern.MatchString(n.Symbol) || pattern.MatchString(n.Short()) || pattern.MatchString(n.Text) ||
 		n.Base != n.Symbol && pattern.MatchString(n.Base) ||

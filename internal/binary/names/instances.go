@@ -41,7 +41,9 @@ func Instances(family []*Name) []int {
 		s := signatureOf(n)
 		number := slices.IndexFunc(functions, func(f function) bool { return f.signatures[s.instance] == s.text })
 		if number < 0 {
-			number = slices.IndexFunc(functions, func(f function) bool { return f.signatures[s.instance] == "" && f.first.agrees(s) })
+			number = slices.IndexFunc(functions, func(f function) bool {
+				return f.signatures[s.instance] == "" && f.first.agrees(s)
+			})
 		}
 		if number < 0 {
 			number, functions = len(functions), append(functions, function{s, map[string]string{}})

@@ -60,7 +60,8 @@ func (q *Query) matchPath(n *Name) Rank {
 	rank, left := Complete, len(n.Path)
 	for i := len(q.path) - 1; i >= 0; i-- {
 		want := q.path[i]
-		for left > 0 && left < len(n.Path) && isTransparent(n.Path[left-1].Base) && !sameText(want.Base, n.Path[left-1].Base) {
+		skipped := func(scope string) bool { return isTransparent(scope) && !sameText(want.Base, scope) }
+		for left > 0 && left < len(n.Path) && skipped(n.Path[left-1].Base) {
 			left, rank = left-1, min(rank, Suffix)
 		}
 		if left == 0 {
@@ -68,7 +69,9 @@ func (q *Query) matchPath(n *Name) Rank {
 		}
 		left--
 		// binutils names a lambda's constructor or destructor after whatever it read last.
-		if have := n.Path[left].Base; i > 0 && n.Forwarder && left == len(n.Path)-1 && strings.HasSuffix(have, "}") && (have[0] == '~') == strings.HasPrefix(want.Base, "~") {
+		have := n.Path[left].Base
+		ofLambda := i > 0 && n.Forwarder && left == len(n.Path)-1 && strings.HasSuffix(have, "}")
+		if ofLambda && (have[0] == '~') == strings.HasPrefix(want.Base, "~") {
 			want.Base = have
 		}
 		if rank = min(rank, matchComponent(want, n.Path[left], n.Language)); rank == NoMatch {

@@ -96,7 +96,8 @@ func TestRanks(t *testing.T) {
 func TestGoNames(t *testing.T) {
 	n := ParseGo("gopkg.in/yaml%2ev3.(*List[go.shape.struct { a.b int }]).Push.abi0")
 	for typed, want := range map[string]bool{
-		"yaml.v3.(*List).Push": true, "List.Push": true, "(*List[...]).Push": true, "Push": true, n.Generic(): true, n.Text: true,
+		"yaml.v3.(*List).Push": true, "List.Push": true, "(*List[...]).Push": true, "Push": true,
+		n.Generic(): true, n.Text: true,
 		"ist.Push": false, "(*List[int]).Push": false, "List": false,
 	} {
 		if got := ParseQuery(typed).Match(n) != NoMatch; got != want {
@@ -131,7 +132,8 @@ func TestInstancesKeepOverloadsApart(t *testing.T) {
 		want    []int
 	}{
 		// Vec<int> and Vec<char>, each with push(T const&) and push(T&&).
-		{[]string{"_ZN3VecIiE4pushERKi", "_ZN3VecIiE4pushEOi", "_ZN3VecIcE4pushEOc", "_ZN3VecIcE4pushERKc"}, []int{0, 1, 1, 0}},
+		{[]string{"_ZN3VecIiE4pushERKi", "_ZN3VecIiE4pushEOi", "_ZN3VecIcE4pushEOc", "_ZN3VecIcE4pushERKc"},
+			[]int{0, 1, 1, 0}},
 		// at(int), whether or not T is int too.
 		{[]string{"_ZN3VecIiE2atEi", "_ZN3VecIcE2atEi"}, []int{0, 0}},
 		// f(T) and f(T*).

@@ -52,7 +52,8 @@ func (p *Partial) Next(path []string, complete bool) (next string, outer bool) {
 		if !strings.HasPrefix(name, p.last) || !slices.Equal(path[at-len(p.scopes):at], p.scopes) {
 			continue
 		}
-		if strings.Contains(name, " ") && name != anonymousNamespace && !strings.HasPrefix(name, "operator") || strings.HasPrefix(name, "{") {
+		phrase := strings.Contains(name, " ") && name != anonymousNamespace && !strings.HasPrefix(name, "operator")
+		if phrase || strings.HasPrefix(name, "{") {
 			return "", false // a lambda, or a name that the compiler made up
 		}
 		if at < len(path)-1 || !complete {

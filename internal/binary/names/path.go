@@ -203,7 +203,10 @@ func startsParams(text string) bool {
 }
 
 func operatorSymbolLength(text string) int {
-	for _, symbol := range []string{"<=>", "<<=", ">>=", "->*", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "++", "--", "->", "+=", "-=", "*=", "/=", "%=", "&=", "|=", "^="} {
+	for _, symbol := range []string{
+		"<=>", "<<=", ">>=", "->*", "<<", ">>", "<=", ">=", "==", "!=", "&&", "||", "++", "--", "->",
+		"+=", "-=", "*=", "/=", "%=", "&=", "|=", "^=",
+	} {
 		if strings.HasPrefix(text, symbol) {
 			return len(symbol)
 		}

@@ -179,8 +179,9 @@ func survivesMangling(word string) bool {
 
 // vocabulary holds the words that a demangler prints for codes, and that a
 // mangled name therefore does not contain.
-const vocabulary = ` std allocator basic_string string char_traits basic_istream basic_ostream basic_iostream istream ostream iostream
- void bool char wchar_t char8_t char16_t char32_t short int long signed unsigned float double __int128 __float128 _Float16 _Complex
+const vocabulary = ` std allocator basic_string string char_traits basic_istream basic_ostream basic_iostream
+ istream ostream iostream void bool char wchar_t char8_t char16_t char32_t
+ short int long signed unsigned float double __int128 __float128 _Float16 _Complex
  const volatile restrict auto decltype nullptr noexcept throw sizeof alignof true false typename __vector
  operator new delete co_await anonymous namespace lambda unnamed type parm default arg abi clone
  non virtual covariant return thunk to for TLS init wrapper function transaction global constructors destructors keyed

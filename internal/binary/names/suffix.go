@@ -75,7 +75,9 @@ func (s *Suffixes) note(word, whole string) bool {
 
 // isProcessorTarget recognises the suffixes of target_clones and of function multiversioning.
 func isProcessorTarget(word string) bool {
-	for _, prefix := range []string{"default", "arch_", "avx", "sse", "ssse", "fma", "bmi", "popcnt", "mmx", "aes", "pclmul", "_M"} {
+	for _, prefix := range []string{
+		"default", "arch_", "avx", "sse", "ssse", "fma", "bmi", "popcnt", "mmx", "aes", "pclmul", "_M",
+	} {
 		if strings.HasPrefix(word, prefix) {
 			return true
 		}

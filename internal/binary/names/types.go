@@ -21,7 +21,9 @@ func similarTypes(typed, demangled string) bool {
 	want, have := canonicalTokens(typed), tokens(strings.ReplaceAll(demangled, anonymousNamespace+"::", ""))
 	for len(want) > 0 && len(have) > 0 {
 		switch {
-		case want[0] == have[0], want[0] == "string" && have[0] == "basic_string", isNumber(want[0]) && want[0] == strings.TrimRight(have[0], "ul"):
+		case want[0] == have[0],
+			want[0] == "string" && have[0] == "basic_string",
+			isNumber(want[0]) && want[0] == strings.TrimRight(have[0], "ul"):
 			want, have = want[1:], have[1:]
 		case len(have) > 2 && have[1] == "::" && want[0] != "::":
 			have = have[2:]

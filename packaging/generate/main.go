@@ -103,7 +103,9 @@ func (c command) Choices() (words []string) {
 
 // roff keeps text literal. The zero-width \& stops a leading dot from being a request.
 func roff(text string) string {
-	return `\&` + strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`, "\n\n", "\n.PP\n\\&", "\n", "\n\\&").Replace(strings.TrimSpace(text))
+	escapes := strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, "`", `\(ga`,
+		"\n\n", "\n.PP\n\\&", "\n", "\n\\&")
+	return `\&` + escapes.Replace(strings.TrimSpace(text))
 }
 
 // zsh escapes a description for a single-quoted word of _arguments or _describe.

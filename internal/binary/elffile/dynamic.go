@@ -48,7 +48,9 @@ func (f *File) recoverSections() {
 	for _, p := range f.segments {
 		switch p.Type {
 		case elf.PT_NOTE:
-			f.addSection(elf.SectionHeader{Name: ".note", Type: elf.SHT_NOTE, Offset: p.Off, Size: p.Filesz, FileSize: p.Filesz, Addralign: p.Align})
+			f.addSection(elf.SectionHeader{
+				Name: ".note", Type: elf.SHT_NOTE, Offset: p.Off, Size: p.Filesz, FileSize: p.Filesz, Addralign: p.Align,
+			})
 		case elf.PT_GNU_EH_FRAME:
 			f.addLoaded(".eh_frame_hdr", elf.SHT_PROGBITS, p.Vaddr, p.Filesz, 0)
 		case elf.PT_DYNAMIC:
@@ -82,7 +84,9 @@ func (f *File) addLoaded(name string, kind elf.SectionType, addr, size uint64, l
 	}
 	offset, _ := f.OffsetOf(addr)
 	size = min(size, uint64(len(data)))
-	f.addSection(elf.SectionHeader{Name: name, Type: kind, Flags: elf.SHF_ALLOC, Addr: addr, Offset: offset, Size: size, FileSize: size, Link: link})
+	f.addSection(elf.SectionHeader{
+		Name: name, Type: kind, Flags: elf.SHF_ALLOC, Addr: addr, Offset: offset, Size: size, FileSize: size, Link: link,
+	})
 }
 
 // countDynamicSymbols finds the length of the dynamic symbol table, which only

@@ -21,7 +21,8 @@ func (f *File) Guard(err *error) func() {
 		switch cause := recover().(type) {
 		case nil:
 		case interface{ Addr() uintptr }:
-			*err = fmt.Errorf("%s or its debug file was truncated while it was being read; resolve it again once it is complete", f.Path)
+			*err = fmt.Errorf("%s or its debug file was truncated while it was being read; resolve it again once it is complete",
+				f.Path)
 		default:
 			*err = f.Damaged("%v", cause)
 		}
@@ -34,7 +35,8 @@ func (f *File) Damaged(format string, args ...any) error {
 }
 
 func (f *File) truncated() error {
-	return fmt.Errorf("%s is truncated: its headers describe more than its %d bytes; copy or build it again", f.Path, len(f.data))
+	return fmt.Errorf("%s is truncated: its headers describe more than its %d bytes; copy or build it again",
+		f.Path, len(f.data))
 }
 
 func unsupported(path, what string) error {
@@ -72,11 +74,14 @@ func notELF(path string, data []byte) error {
 	head := data[:min(len(data), 1024)]
 	switch {
 	case bytes.HasPrefix(head, []byte("#!")):
-		return fmt.Errorf("%s is a #! script, not an ELF file; give its interpreter%s or the program that it starts", path, interpreterOf(head))
+		return fmt.Errorf("%s is a #! script, not an ELF file; give its interpreter%s or the program that it starts",
+			path, interpreterOf(head))
 	case bytes.HasPrefix(head, []byte("!<arch>")):
 		return fmt.Errorf("%s is a static archive, not an ELF file; give the program that it was linked into", path)
-	case bytes.Contains(head, []byte("GNU ld script")), bytes.HasPrefix(head, []byte("INPUT")), bytes.HasPrefix(head, []byte("GROUP")):
-		return fmt.Errorf("%s is a linker script, not an ELF file; give the library's name without a folder, or the file that the script names", path)
+	case bytes.Contains(head, []byte("GNU ld script")),
+		bytes.HasPrefix(head, []byte("INPUT")), bytes.HasPrefix(head, []byte("GROUP")):
+		return fmt.Errorf("%s is a linker script, not an ELF file; "+
+			"give the library's name without a folder, or the file that the script names", path)
 	}
 	return fmt.Errorf("%s is not an ELF file; %s", path, giveBinary)
 }

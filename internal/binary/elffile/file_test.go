@@ -21,7 +21,8 @@ int shared_total = 1;
 int unlock(void) { return puts("x") + shared_total; }
 int lock(void) { return 2; }
 int lock_all(void) { return 3; }`
-	return testrig.C(t, source, append([]string{"-g", "-shared", "-fPIC", "-Wl,--build-id", "-Wl,-Ttext-segment=0x400000"}, flags...)...)
+	always := []string{"-g", "-shared", "-fPIC", "-Wl,--build-id", "-Wl,-Ttext-segment=0x400000"}
+	return testrig.C(t, source, append(always, flags...)...)
 }
 
 func open(t *testing.T, path string) *elffile.File {
@@ -70,7 +71,8 @@ func TestOffsetsAndAddresses(t *testing.T) {
 		}
 	}
 	entry, ok, err := f.GOTEntry("shared_total")
-	if slot, _ := f.SlotAt(entry); !ok || slot.Symbol != "shared_total" || !mustSection(t, f, ".data").Contains(slot.Target) {
+	slot, _ := f.SlotAt(entry)
+	if !ok || slot.Symbol != "shared_total" || !mustSection(t, f, ".data").Contains(slot.Target) {
 		t.Errorf("the GOT entry at %#x holds %+v (%v)", entry, slot, err)
 	}
 }
@@ -92,7 +94,8 @@ func TestFileWithoutSectionHeaders(t *testing.T) {
 		f, err := elffile.Parse("bare", data)
 		testrig.Must(t, err)
 		whole := open(t, path)
-		if got, want := found(t, f.Dynsym, ""), found(t, whole.Dynsym, ""); !slices.Equal(got, want) || f.BuildID != whole.BuildID || f.BuildID == "" {
+		got, want := found(t, f.Dynsym, ""), found(t, whole.Dynsym, "")
+		if !slices.Equal(got, want) || f.BuildID != whole.BuildID || f.BuildID == "" {
 			t.Errorf("with a %s hash table: build-id %q and symbols %q, want %q", style, f.BuildID, got, want)
 		}
 	}
@@ -132,7 +135,8 @@ func TestTruncationWhileMappedIsAnError(t *testing.T) {
 	testrig.Must(t, os.WriteFile(path, read(t, library(t)), 0o600))
 	f := open(t, path)
 	testrig.Must(t, os.Truncate(path, 0))
-	if _, err := f.Bytes(mustSection(t, f, ".text").Addr, 16); err == nil || !strings.Contains(err.Error(), "truncated while") {
+	text := mustSection(t, f, ".text").Addr
+	if _, err := f.Bytes(text, 16); err == nil || !strings.Contains(err.Error(), "truncated while") {
 		t.Errorf("got %v", err)
 	}
 }

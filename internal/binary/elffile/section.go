@@ -147,7 +147,8 @@ func (s *Section) startInflating(raw []byte) error {
 	}
 	// Anonymous pages cost nothing until they are written, and the garbage
 	// collector does not count them when it sizes the heap.
-	room, err := unix.Mmap(-1, 0, int(s.Size), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
+	room, err := unix.Mmap(-1, 0, int(s.Size), unix.PROT_READ|unix.PROT_WRITE,
+		unix.MAP_PRIVATE|unix.MAP_ANON|unix.MAP_NORESERVE)
 	if err != nil {
 		return fmt.Errorf("no room for %d bytes: %w", s.Size, err)
 	}

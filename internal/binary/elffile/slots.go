@@ -107,7 +107,10 @@ func (f *File) relocations() iter.Seq[relocation] {
 			// A loaded section lies in a segment, and Parse has checked those.
 			entries, _ := f.span(s.offset, s.span)
 			for ; len(entries) >= entrySize; entries = entries[entrySize:] {
-				r := relocation{addr: le.Uint64(entries), kind: le.Uint32(entries[8:]), symbol: le.Uint32(entries[12:]), addend: le.Uint64(entries[16:])}
+				r := relocation{
+					addr: le.Uint64(entries), kind: le.Uint32(entries[8:]),
+					symbol: le.Uint32(entries[12:]), addend: le.Uint64(entries[16:]),
+				}
 				if !yield(r) {
 					return
 				}

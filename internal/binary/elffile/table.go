@@ -152,7 +152,8 @@ func (f *File) loadVersions(t *Table) (err error) {
 	const verdefSize, baseVersion = 20, 1
 	t.versions = map[uint16]string{}
 	for len(definitions) >= verdefSize {
-		index, aux, next := le.Uint16(definitions[4:]), uint64(le.Uint32(definitions[12:])), uint64(le.Uint32(definitions[16:]))
+		index := le.Uint16(definitions[4:])
+		aux, next := uint64(le.Uint32(definitions[12:])), uint64(le.Uint32(definitions[16:]))
 		if aux+4 > uint64(len(definitions)) || next > uint64(len(definitions)) {
 			return f.Damaged("a symbol version runs past the end of its section")
 		}

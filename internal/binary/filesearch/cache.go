@@ -21,7 +21,8 @@ const (
 // in the loader's order of preference.
 func (s Search) cached() []entry {
 	data, _ := os.ReadFile(filepath.Join(s.Root, "etc", "ld.so.cache")) // without one, the folders serve
-	entries := slices.DeleteFunc(parseCache(string(data)), func(e entry) bool { return levelOf(e.path) > processorLevel() })
+	tooNew := func(e entry) bool { return levelOf(e.path) > processorLevel() }
+	entries := slices.DeleteFunc(parseCache(string(data)), tooNew)
 	slices.SortStableFunc(entries, func(a, b entry) int { return levelOf(b.path) - levelOf(a.path) })
 	if s.Root != "/" {
 		for i := range entries {

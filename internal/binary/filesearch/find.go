@@ -108,7 +108,8 @@ func (s Search) programNames() []string {
 // prefix. For an empty prefix it leaves the programs out, as they are too many.
 func (s Search) Complete(prefix string) []string {
 	all := s.libraryNames(false)
-	if strings.Contains(prefix, ".") && !slices.ContainsFunc(all, func(stem string) bool { return strings.HasPrefix(stem, prefix) }) {
+	continues := func(stem string) bool { return strings.HasPrefix(stem, prefix) }
+	if strings.Contains(prefix, ".") && !slices.ContainsFunc(all, continues) {
 		all = s.libraryNames(true)
 	}
 	if prefix != "" {

@@ -47,7 +47,8 @@ func (s Search) choose(name string, place []entry) (string, error) {
 	// A soname stands for the fuller versions that begin with it.
 	var best []entry
 	for _, e := range found {
-		if !slices.ContainsFunc(best, func(b entry) bool { return strings.HasPrefix(e.name+".", b.name+".") || sameFile(b.path, e.path) }) {
+		standsFor := func(b entry) bool { return strings.HasPrefix(e.name+".", b.name+".") || sameFile(b.path, e.path) }
+		if !slices.ContainsFunc(best, standsFor) {
 			best = append(best, e)
 		}
 	}
@@ -106,7 +107,9 @@ func (s Search) system() ([]entry, []string) {
 		return s.muslBuiltIn(), s.muslFolders()
 	}
 	triplet := s.machine() + "-linux-gnu"
-	return s.cached(), []string{"/lib/" + triplet, "/usr/lib/" + triplet, "/lib64", "/usr/lib64", "/lib", "/usr/lib", "/usr/local/lib"}
+	return s.cached(), []string{
+		"/lib/" + triplet, "/usr/lib/" + triplet, "/lib64", "/usr/lib64", "/lib", "/usr/lib", "/usr/local/lib",
+	}
 }
 
 func (s Search) machine() string {

@@ -40,7 +40,8 @@ func write(t *testing.T, path string, contents []byte) {
 func expect(t *testing.T, s Search, found map[string]string) {
 	t.Helper()
 	for name, want := range found {
-		if got, err := s.Find(name); got != filepath.Join(s.Root, want) && (err == nil || !strings.Contains(err.Error(), want)) {
+		got, err := s.Find(name)
+		if got != filepath.Join(s.Root, want) && (err == nil || !strings.Contains(err.Error(), want)) {
 			t.Errorf("%s is %q (%v), want %q", name, got, err, want)
 		}
 	}
@@ -49,7 +50,8 @@ func expect(t *testing.T, s Search, found map[string]string) {
 func TestGlibcSearch(t *testing.T) {
 	multiarch := "usr/lib/" + Search{Arch: elffile.HostArch}.machine() + "-linux-gnu/"
 	s := system(t, "script/libc.so", "foreign/libc.so.6", "own/libcrypt.so.1", "own/libz.so", "bin/tool", "bin/librarian",
-		multiarch+"libc.so.6", multiarch+"libz.so.1", multiarch+"libssl.so.1.1", multiarch+"libssl.so.3", multiarch+"libssl.so",
+		multiarch+"libc.so.6", multiarch+"libz.so.1", multiarch+"libssl.so.1.1",
+		multiarch+"libssl.so.3", multiarch+"libssl.so",
 		"usr/lib/libwebkitgtk-6.0.so.4", "usr/lib/libwebkitgtk-6.0.so.4.1.2", "usr/lib/libtwo.so.1", "usr/lib/libtwo.so.2")
 	s.LibraryPath = []string{s.Root + "/script", s.Root + "/foreign", s.Root + "/own"}
 	s.ProgramPath = []string{s.Root + "/bin"}
@@ -61,7 +63,10 @@ func TestGlibcSearch(t *testing.T) {
 		"tool":             "bin/tool", "librarian": "bin/librarian",
 		"libtwo": "2 versions of libtwo", "libssl": "2 versions of libssl", "libwebkitgtk": "did you mean libwebkitgtk-6.0",
 	})
-	for prefix, want := range map[string][]string{"libc": {"libc", "libcrypt"}, "libtwo.": {"libtwo.so.1", "libtwo.so.2"}, "to": {"tool"}} {
+	completions := map[string][]string{
+		"libc": {"libc", "libcrypt"}, "libtwo.": {"libtwo.so.1", "libtwo.so.2"}, "to": {"tool"},
+	}
+	for prefix, want := range completions {
 		if got := s.Complete(prefix); !slices.Equal(got, want) {
 			t.Errorf("%s completes to %q, want %q", prefix, got, want)
 		}
@@ -81,10 +86,13 @@ func TestCacheThatLdconfigWrote(t *testing.T) {
 func TestMuslSearch(t *testing.T) {
 	name := "ld-musl-" + Search{Arch: elffile.HostArch}.machine()
 	s := system(t, "lib/"+name+".so.1", "lib/libc.so.6", "usr/lib/libz.so.1", "opt/lib/libz.so.1")
-	shell, err := os.ReadFile(testrig.Compile(t, testrig.Fixture{Compiler: "musl-gcc", Sources: map[string]string{"sh.c": "int main(void) {}"}}))
+	fixture := testrig.Fixture{Compiler: "musl-gcc", Sources: map[string]string{"sh.c": "int main(void) {}"}}
+	shell, err := os.ReadFile(testrig.Compile(t, fixture))
 	testrig.Must(t, err)
 	write(t, s.Root+"/bin/sh", shell)
-	expect(t, s, map[string]string{"libc": "lib/" + name + ".so.1", "libpthread": "lib/" + name + ".so.1", "libz": "usr/lib/libz.so.1"})
+	expect(t, s, map[string]string{
+		"libc": "lib/" + name + ".so.1", "libpthread": "lib/" + name + ".so.1", "libz": "usr/lib/libz.so.1",
+	})
 
 	write(t, s.Root+"/etc/"+name+".path", []byte("/lib:/opt/lib\n/usr/lib\n"))
 	expect(t, s, map[string]string{"libz": "opt/lib/libz.so.1"})

@@ -37,7 +37,11 @@ func (s Search) isMusl() bool {
 // muslBuiltIn lists the libraries that musl's loader answers for itself.
 func (s Search) muslBuiltIn() []entry {
 	var entries []entry
-	for _, name := range []string{"libc.so", "libc.so.6", "libm.so", "libpthread.so", "librt.so", "libdl.so", "libutil.so", "libc.musl-" + s.machine() + ".so.1"} {
+	names := []string{
+		"libc.so", "libc.so.6", "libm.so", "libpthread.so", "librt.so", "libdl.so", "libutil.so",
+		"libc.musl-" + s.machine() + ".so.1",
+	}
+	for _, name := range names {
 		entries = append(entries, entry{name, s.muslLoader()})
 	}
 	return entries

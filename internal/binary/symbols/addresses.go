@@ -45,7 +45,8 @@ func (x *addressIndex) row(i int) row { return row{x.tables[x.items[i].table], i
 
 // first returns the position of the first symbol at or above addr.
 func (x *addressIndex) first(addr uint64) int {
-	at, _ := slices.BinarySearchFunc(x.items, addr, func(item addressed, addr uint64) int { return cmp.Compare(item.addr, addr) })
+	compare := func(item addressed, addr uint64) int { return cmp.Compare(item.addr, addr) }
+	at, _ := slices.BinarySearchFunc(x.items, addr, compare)
 	return at
 }
 

@@ -60,7 +60,8 @@ func BenchmarkManySymbols(b *testing.B) {
 				name := fmt.Sprintf("_ZN7WebCore11Class%06d13method%07dERKNS_9FloatRectEi", i/20, i*7919%count)
 				fmt.Fprintf(&source, ".type %[1]s, %%function\n%[1]s: ret\n.size %[1]s, .-%[1]s\n", name)
 			}
-			file := testrig.Compile(b, testrig.Fixture{Flags: []string{"-shared", "-nostdlib"}, Sources: map[string]string{"many.s": source.String()}})
+			sources := map[string]string{"many.s": source.String()}
+			file := testrig.Compile(b, testrig.Fixture{Flags: []string{"-shared", "-nostdlib"}, Sources: sources})
 			benchmarkFile(b, file, "method0001234", "*Class000061*", "WebCore::")
 		})
 	}

@@ -52,7 +52,8 @@ func newBinary(library *Library, f *elffile.File, given string) (_ *Binary, err 
 			return nil, err
 		}
 		if !debugfile.Proven(f, debug) {
-			library.warn("%s has neither a build-id nor a debuglink, so only its layout says that %s is of the same build", f.Path, debug.Path)
+			library.warn("%s has neither a build-id nor a debuglink, so only its layout says that %s is of the same build",
+				f.Path, debug.Path)
 		}
 	} else if !hasDWARF(f) {
 		if debug, err = debugfile.Installed(library.Files(), f); err != nil && !errors.Is(err, debugfile.ErrNotFound) {
@@ -168,7 +169,8 @@ func (b *Binary) alternate(owner *elffile.File, path, buildID string) (*elffile.
 	case !errors.Is(local, debugfile.ErrNotFound):
 		return nil, local
 	}
-	return nil, fmt.Errorf("part of the debug information of %s is in %s (build-id %s), which is missing; install it, or put it beside %s", b.File.Path, path, buildID, owner.Path)
+	return nil, fmt.Errorf("part of the debug information of %s is in %s (build-id %s), which is missing; "+
+		"install it, or put it beside %s", b.File.Path, path, buildID, owner.Path)
 }
 
 // debugAdvice says how to get a debug file, as the end of a sentence.

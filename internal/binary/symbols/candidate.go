@@ -106,7 +106,8 @@ const scansPerIndex = 100
 func (c *catalog) named(q *names.Query) iter.Seq[row] {
 	needles := q.Needles()
 	if c.scans.Add(1) > scansPerIndex && q.LeafIsCertain() {
-		return slices.Values(slices.DeleteFunc(slices.Clone(c.byLeaf().find(q.Leaf())), func(r row) bool { return r.lacks(needles) }))
+		lacking := func(r row) bool { return r.lacks(needles) }
+		return slices.Values(slices.DeleteFunc(slices.Clone(c.byLeaf().find(q.Leaf())), lacking))
 	}
 	return func(yield func(row) bool) {
 		for r := range c.rows(needles...) {

@@ -47,7 +47,9 @@ type row struct {
 func newCatalog(b *Binary, debug *elffile.File) (_ *catalog, err error) {
 	defer b.File.Guard(&err)()
 	c := &catalog{Binary: b, debug: debug}
-	c.byLeaf, c.byAddress, c.clones = sync.OnceValue(c.indexLeaves), sync.OnceValue(c.indexAddresses), sync.OnceValue(c.findClones)
+	c.byLeaf = sync.OnceValue(c.indexLeaves)
+	c.byAddress = sync.OnceValue(c.indexAddresses)
+	c.clones = sync.OnceValue(c.findClones)
 	for _, f := range []*elffile.File{b.File, debug} {
 		if f != nil && hasDWARF(f) {
 			c.dwarf = dwarfinfo.New(f, func(path, id string) (*elffile.File, error) { return b.alternate(f, path, id) })
@@ -122,13 +124,15 @@ func (t *table) containing(needles []string) iter.Seq[int] {
 			}
 		}
 	}
-	return slices.Values(slices.DeleteFunc(t.Containing(needles[0]), func(i int) bool { return row{t, i}.lacks(needles[1:]) }))
+	lacking := func(i int) bool { return row{t, i}.lacks(needles[1:]) }
+	return slices.Values(slices.DeleteFunc(t.Containing(needles[0]), lacking))
 }
 
 // lacks reports whether the row's name is mangled and misses one of the needles.
 func (r row) lacks(needles []string) bool {
 	name := r.peek()
-	return names.Mangled(name) && slices.ContainsFunc(needles, func(needle string) bool { return !strings.Contains(name, needle) })
+	isAbsent := func(needle string) bool { return !strings.Contains(name, needle) }
+	return names.Mangled(name) && slices.ContainsFunc(needles, isAbsent)
 }
 
 func (r row) sym() elffile.Sym { return r.At(r.index) }

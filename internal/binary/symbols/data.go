@@ -28,7 +28,8 @@ func (c *catalog) variables(q *names.Query) []Variable {
 	top := names.Loose
 	for r := range c.rows(q.Needles()...) {
 		s := r.sym()
-		if !s.Defined() || s.Type == elf.STT_FILE || s.Type == elf.STT_SECTION || s.Type == elf.STT_FUNC || c.isCode(r) || !q.MayMatch(r.peek()) {
+		notData := s.Type == elf.STT_FILE || s.Type == elf.STT_SECTION || s.Type == elf.STT_FUNC
+		if !s.Defined() || notData || c.isCode(r) || !q.MayMatch(r.peek()) {
 			continue
 		}
 		symbol, _, _ := names.SplitVersion(r.Name(r.index))

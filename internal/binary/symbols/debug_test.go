@@ -19,8 +19,10 @@ import (
 func split(t *testing.T, result string, flags ...string) (dir string) {
 	source := "__attribute__((used)) static int secret(int key) { return " + result + "; } int main(void) {}"
 	dir = t.TempDir()
-	copyTo(t, testrig.C(t, source, append([]string{"-g", "-no-pie", "-Wl,--build-id"}, flags...)...), filepath.Join(dir, "full"))
-	testrig.Tool(t, dir, "sh", "-c", "mkdir dbg && objcopy --only-keep-debug --compress-debug-sections full dbg/prog.debug && strip -o prog full")
+	built := testrig.C(t, source, append([]string{"-g", "-no-pie", "-Wl,--build-id"}, flags...)...)
+	copyTo(t, built, filepath.Join(dir, "full"))
+	testrig.Tool(t, dir, "sh", "-c",
+		"mkdir dbg && objcopy --only-keep-debug --compress-debug-sections full dbg/prog.debug && strip -o prog full")
 	return dir
 }
 
@@ -43,7 +45,8 @@ func TestGivenDebugFiles(t *testing.T) {
 	testrig.Tool(t, dir, "eu-strip", "-f", "elfutils.debug", "-o", "other", "full")
 	want, err := NewLibrary(Options{}).Resolve(dir+"/full", "secret", ResolveOptions{})
 	testrig.Must(t, err)
-	for _, debug := range []string{dir + "/dbg/prog.debug", dir + "/dbg", dir + "/full", dir + "/elfutils.debug", unpacked} {
+	places := []string{dir + "/dbg/prog.debug", dir + "/dbg", dir + "/full", dir + "/elfutils.debug", unpacked}
+	for _, debug := range places {
 		s, err := NewLibrary(Options{}).Resolve(dir+"/prog", "secret", ResolveOptions{Debug: debug})
 		testrig.Must(t, err)
 		if params, err := s.Params(); s.Offset != want.Offset || len(params) != 1 || params[0].String() != "int key" {
@@ -61,7 +64,8 @@ func TestDebugLinkAndItsChecksum(t *testing.T) {
 	testrig.Tool(t, dir, "objcopy", "--add-gnu-debuglink=dbg/prog.debug", "prog")
 	l := NewLibrary(Options{})
 	copyTo(t, other+"/dbg/prog.debug", dir+"/prog.debug")
-	if _, err := l.Resolve(dir+"/prog", "secret", ResolveOptions{}); err == nil || !strings.Contains(err.Error(), "its checksum") {
+	_, err := l.Resolve(dir+"/prog", "secret", ResolveOptions{})
+	if err == nil || !strings.Contains(err.Error(), "its checksum") {
 		t.Errorf("with another build's debug file beside it: %v", err)
 	}
 	// The same Library notices when the right one arrives.
@@ -74,10 +78,12 @@ func TestDebugLinkAndItsChecksum(t *testing.T) {
 func TestMiniDebugInfo(t *testing.T) {
 	t.Parallel()
 	dir := split(t, "key")
-	testrig.Tool(t, dir, "sh", "-c", "objcopy -S -K secret dbg/prog.debug mini && xz mini && objcopy --add-section .gnu_debugdata=mini.xz prog")
+	testrig.Tool(t, dir, "sh", "-c",
+		"objcopy -S -K secret dbg/prog.debug mini && xz mini && objcopy --add-section .gnu_debugdata=mini.xz prog")
 	expectSecret(t, dir, "", "secret ×1")
 
-	testrig.Tool(t, dir, "sh", "-c", "xz -d mini.xz && xz --lzma2=dict=128MiB,mf=hc3 mini && objcopy --update-section .gnu_debugdata=mini.xz prog")
+	testrig.Tool(t, dir, "sh", "-c",
+		"xz -d mini.xz && xz --lzma2=dict=128MiB,mf=hc3 mini && objcopy --update-section .gnu_debugdata=mini.xz prog")
 	expectSecret(t, dir, "", "error: …is stripped…")
 }
 
@@ -143,7 +149,8 @@ func TestDebuginfod(t *testing.T) {
 	}})
 	_, err = l.Resolve(dir+"/prog", "secret", ResolveOptions{})
 	testrig.Must(t, err)
-	if cached, err := os.Stat(filepath.Join(cache, "debuginfod_client", b.File.BuildID, "debuginfo")); err != nil || cached.Size() != received {
+	cached, err := os.Stat(filepath.Join(cache, "debuginfod_client", b.File.BuildID, "debuginfo"))
+	if err != nil || cached.Size() != received {
 		t.Errorf("%d bytes were reported, and the cache has %v (%v)", received, cached, err)
 	}
 

@@ -27,11 +27,13 @@ func (c *catalog) entriesOf(f *function) ([]Entry, error) {
 	var entries []Entry
 	kept, reentered := c.withoutForwarders(sites)
 	for _, s := range kept {
-		entries = append(entries, c.entry(Entry{Address: s.addr, Size: s.size, Name: s.symbol.name, Reentered: reentered[s.addr]}))
+		own := Entry{Address: s.addr, Size: s.size, Name: s.symbol.name, Reentered: reentered[s.addr]}
+		entries = append(entries, c.entry(own))
 	}
 	for _, inlined := range f.copies {
 		if !slices.ContainsFunc(sites, inlined.countedBy) {
-			entries = append(entries, c.entry(Entry{Address: inlined.Entry, Name: inlined.name, Inlined: true, Copy: inlined.Function}))
+			copied := Entry{Address: inlined.Entry, Name: inlined.name, Inlined: true, Copy: inlined.Function}
+			entries = append(entries, c.entry(copied))
 		}
 	}
 	return entries, nil
@@ -78,7 +80,8 @@ func (c *catalog) sitesOf(f *function) ([]site, error) {
 func (c *catalog) implementations(k *candidate) ([]uint64, error) {
 	targets, err := c.program.ResolverTargets(k.Value)
 	if err != nil || len(targets) == 0 {
-		return nil, fmt.Errorf("%s in %s is an IFUNC, and its resolver does not show which code it selects; name the implementation itself", k.name.Short(), c.File.Path)
+		return nil, fmt.Errorf("%s in %s is an IFUNC, and its resolver does not show which code it selects; "+
+			"name the implementation itself", k.name.Short(), c.File.Path)
 	}
 	return targets, nil
 }
@@ -189,7 +192,8 @@ func (b *Binary) findSelections() map[uint64][]*candidate {
 		}
 	}
 	selections := map[uint64][]*candidate{}
-	for _, aliases := range partition(c.candidates(slices.Values(rows)), func(_ int, k *candidate) uint64 { return k.Value }) {
+	address := func(_ int, k *candidate) uint64 { return k.Value }
+	for _, aliases := range partition(c.candidates(slices.Values(rows)), address) {
 		k := slices.MinFunc(aliases, compareAliases)
 		targets, _ := c.implementations(k) // one that cannot be read is not known to share
 		for _, target := range targets {

@@ -68,7 +68,8 @@ func (c *catalog) inFile(f *function, file string) *function {
 	})
 	// Without DWARF, a global symbol's file shows only in those of its clones.
 	if slices.ContainsFunc(part.symbols, func(k *candidate) bool { return k.name.Clone }) {
-		part.symbols = f.keep(func(k *candidate) bool { return k.home() == home{} || slices.Contains(part.symbols, k) }).symbols
+		belongs := func(k *candidate) bool { return k.home() == home{} || slices.Contains(part.symbols, k) }
+		part.symbols = f.keep(belongs).symbols
 	}
 	return part
 }

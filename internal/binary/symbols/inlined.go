@@ -21,8 +21,11 @@ func (i inlinedCopy) signed() bool { return i.name.Language != names.C }
 // as when a thunk or a destructor's variant has the body inlined.
 func (i inlinedCopy) countedBy(s site) bool {
 	n := s.symbol.name
-	isWrapper := n.Forwarder && (n.Language != names.Go || n.Symbol != n.Base || n.Path.Templated() || n.PointerReceiver() != i.name.PointerReceiver())
-	return s.addr == i.Entry || isWrapper && s.addr == i.Host.Entry && (n.Language == names.Go || n.Generic() == i.name.Generic())
+	isWrapper := n.Forwarder &&
+		(n.Language != names.Go || n.Symbol != n.Base || n.Path.Templated() ||
+			n.PointerReceiver() != i.name.PointerReceiver())
+	return s.addr == i.Entry ||
+		isWrapper && s.addr == i.Host.Entry && (n.Language == names.Go || n.Generic() == i.name.Generic())
 }
 
 func nameOf(f *dwarfinfo.Function) *names.Name {
@@ -49,7 +52,9 @@ func (c *catalog) copiesOf(q *names.Query, fits func(*names.Name) bool, known []
 	positions := c.positions(known)
 	for _, f := range found {
 		// LLVM may begin a copy with the padding before a loop, which runs only once.
-		if past := c.Code().PastPadding(f.Entry); !f.ByGCC() && slices.ContainsFunc(f.Ranges, func(r dwarfinfo.Range) bool { return r.Contains(f.Entry) && r.Contains(past) }) {
+		past := c.Code().PastPadding(f.Entry)
+		spansPadding := func(r dwarfinfo.Range) bool { return r.Contains(f.Entry) && r.Contains(past) }
+		if !f.ByGCC() && slices.ContainsFunc(f.Ranges, spansPadding) {
 			f.Entry = past
 		}
 		inlined := inlinedCopy{f, nameOf(f), positionOf(f)}
@@ -139,7 +144,8 @@ func (c *catalog) warnOfUnrolling(f *function, s *Symbol) {
 			other, _ := c.LineAt(r.Low)
 			return r != first && r.High-r.Low == first.High-first.Low && other == line
 		}) {
-			c.library.warn("%s seems to be inlined in an unrolled loop of %s, where only one of the repeats can be found, so the count may be too low; mark it noinline for an exact one", s.Name, inlined.Host.Name)
+			c.library.warn("%s seems to be inlined in an unrolled loop of %s, where only one of the repeats can be found, "+
+				"so the count may be too low; mark it noinline for an exact one", s.Name, inlined.Host.Name)
 		}
 	}
 }

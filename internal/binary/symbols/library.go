@@ -99,9 +99,11 @@ func (l *Library) load(file machine.File, debug string) (*Binary, error) {
 func checkLoadable(f *elffile.File) error {
 	switch {
 	case f.DebugOnly():
-		return fmt.Errorf("%s is a debug file, which holds no code; give the program or library itself, and this one with debug= or --debug", f.Path)
+		return fmt.Errorf("%s is a debug file, which holds no code; "+
+			"give the program or library itself, and this one with debug= or --debug", f.Path)
 	case f.Type == elf.ET_REL:
-		return fmt.Errorf("%s is an object file, which no process maps; give the program or library that it is linked into", f.Path)
+		return fmt.Errorf("%s is an object file, which no process maps; give the program or library that it is linked into",
+			f.Path)
 	case f.Type != elf.ET_EXEC && f.Type != elf.ET_DYN:
 		return fmt.Errorf("%s is an ELF file of type %s; give a program or a shared library", f.Path, f.Type)
 	}

@@ -60,7 +60,8 @@ func (f lineFlow) beginnings() []dwarfinfo.LinePlace {
 
 // continuesAnother reports whether s comes straight after a statement to its left.
 func (f lineFlow) continuesAnother(s dwarfinfo.LinePlace) bool {
-	left := slices.DeleteFunc(slices.Clone(f.statements), func(other dwarfinfo.LinePlace) bool { return other.Column >= s.Column })
+	notLeft := func(other dwarfinfo.LinePlace) bool { return other.Column >= s.Column }
+	left := slices.DeleteFunc(slices.Clone(f.statements), notLeft)
 	return slices.Contains(f.body.NextOf(addressesOf(left), append(f.earlierAddresses(), s.Address)), s.Address)
 }
 
@@ -84,7 +85,8 @@ func (f lineFlow) isExact(copies []dwarfinfo.LinePlace) bool {
 // followsEarlier reports whether an earlier line's statement, which takes no
 // instruction, comes just before s.
 func (f lineFlow) followsEarlier(s dwarfinfo.LinePlace) bool {
-	return slices.ContainsFunc(f.earlier, func(p dwarfinfo.Point) bool { return p.Address == s.Address && p.View < s.View })
+	precedes := func(p dwarfinfo.Point) bool { return p.Address == s.Address && p.View < s.View }
+	return slices.ContainsFunc(f.earlier, precedes)
 }
 
 func (f lineFlow) earlierAddresses() (addresses []uint64) {
@@ -95,7 +97,8 @@ func (f lineFlow) earlierAddresses() (addresses []uint64) {
 }
 
 func (f lineFlow) among(addresses []uint64) []dwarfinfo.LinePlace {
-	return slices.DeleteFunc(slices.Clone(f.statements), func(s dwarfinfo.LinePlace) bool { return !slices.Contains(addresses, s.Address) })
+	elsewhere := func(s dwarfinfo.LinePlace) bool { return !slices.Contains(addresses, s.Address) }
+	return slices.DeleteFunc(slices.Clone(f.statements), elsewhere)
 }
 
 // resembles reports whether s begins in the same column as one of others.

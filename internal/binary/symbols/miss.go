@@ -29,7 +29,8 @@ func listed(items []string, limit int) string {
 }
 
 func (c *catalog) ambiguous(name string, choices []string) error {
-	return fmt.Errorf("%s is ambiguous in %s, where it has %d matches; give one of these, or take them all with functions():%s",
+	return fmt.Errorf("%s is ambiguous in %s, where it has %d matches; "+
+		"give one of these, or take them all with functions():%s",
 		name, c.File.Path, len(choices), listed(choices, maxChoices))
 }
 
@@ -37,33 +38,39 @@ func (c *catalog) onlyInlined(name, fragment string) error {
 	if fragment != "" {
 		fragment = ", but for the fragment " + fragment
 	}
-	return fmt.Errorf("%s exists only inlined in %s%s; probe its inlined copies with inlined=True or --inlined", name, c.File.Path, fragment)
+	return fmt.Errorf("%s exists only inlined in %s%s; probe its inlined copies with inlined=True or --inlined",
+		name, c.File.Path, fragment)
 }
 
 // explainMiss says why no function matches q: each way to miss has its own remedy.
 func (c *catalog) explainMiss(q *names.Query, name string) error {
 	if functions, _ := c.namesakes(q, false); len(functions) > 0 {
-		return fmt.Errorf("%s has no function %s; by that name it has:%s", c.File.Path, name, listed(c.variants(q, functions), maxChoices))
+		return fmt.Errorf("%s has no function %s; by that name it has:%s",
+			c.File.Path, name, listed(c.variants(q, functions), maxChoices))
 	}
 	if len(c.variables(q)) > 0 {
-		return fmt.Errorf("%s is a data symbol in %s, not a function; probe a function that uses it, and fetch it with args=", name, c.File.Path)
+		return fmt.Errorf("%s is a data symbol in %s, not a function; probe a function that uses it, and fetch it with args=",
+			name, c.File.Path)
 	}
 	if symbol := c.importOf(q); symbol != "" {
 		return c.imported(name, symbol)
 	}
 	if c.dwarf != nil {
 		unsigned := q.Unsigned()
-		if copies, _ := c.copiesOf(q, func(n *names.Name) bool { return unsigned.Match(n) != names.NoMatch }, nil); len(copies) > 0 {
+		fits := func(n *names.Name) bool { return unsigned.Match(n) != names.NoMatch }
+		if copies, _ := c.copiesOf(q, fits, nil); len(copies) > 0 {
 			return c.onlyInlined(name, "")
 		}
 	}
 	// As when glibc moved libpthread's functions into libc.
 	if library := c.definer(q.Symbol, false); library != "" {
-		return fmt.Errorf("%s has no function %s, but %s, which it loads, has; use resolve(%q, %q)", c.File.Path, name, filepath.Base(library), library, name)
+		return fmt.Errorf("%s has no function %s, but %s, which it loads, has; use resolve(%q, %q)",
+			c.File.Path, name, filepath.Base(library), library, name)
 	}
 	message := fmt.Sprintf("%s has no function %s", c.File.Path, name)
 	if c.stripped {
-		message = fmt.Sprintf("%s has no symbol for %s: it is stripped, so only the functions that it exports have names; %s", c.File.Path, name, c.debugAdvice())
+		message = fmt.Sprintf("%s has no symbol for %s: it is stripped, so only the functions that it exports have names; %s",
+			c.File.Path, name, c.debugAdvice())
 	}
 	switch near := c.nearest(q); {
 	case len(near) > 0 && c.stripped:
@@ -107,10 +114,12 @@ func (c *catalog) importOf(q *names.Query) string {
 
 func (c *catalog) imported(name, symbol string) error {
 	if library := c.definer(symbol, true); library != "" {
-		return fmt.Errorf("%s only imports %s, which %s defines; use resolve(%q, %q)", c.File.Path, name, filepath.Base(library), library, name)
+		return fmt.Errorf("%s only imports %s, which %s defines; use resolve(%q, %q)",
+			c.File.Path, name, filepath.Base(library), library, name)
 	}
 	deps, _ := c.File.Dependencies() // they are only a hint
-	return fmt.Errorf("%s only imports %s; resolve it in the library that defines it, which is not among those found here (it needs: %s)",
+	return fmt.Errorf("%s only imports %s; resolve it in the library that defines it, "+
+		"which is not among those found here (it needs: %s)",
 		c.File.Path, name, strings.Join(deps.Needed, ", "))
 }
 
@@ -127,7 +136,8 @@ func (c *catalog) definer(symbol string, indirect bool) string {
 			continue
 		}
 		dynamic := b.known.Load().tables[0]
-		if slices.ContainsFunc(dynamic.Containing(symbol), func(i int) bool { return dynamic.At(i).Defined() && dynamic.PeekName(i) == symbol }) {
+		defines := func(i int) bool { return dynamic.At(i).Defined() && dynamic.PeekName(i) == symbol }
+		if slices.ContainsFunc(dynamic.Containing(symbol), defines) {
 			return b.File.Path
 		}
 		if indirect {

@@ -71,7 +71,8 @@ func (c *catalog) resolveLine(file string, line int, inlined bool) (*Symbol, err
 	files := partition(places, func(_ int, p dwarfinfo.LinePlace) string { return filepath.Clean(p.File) })
 	switch len(files) {
 	case 0:
-		return nil, fmt.Errorf("%s has no code for %s or any later line; check the file's name and the line, and that it was built with -g", c.File.Path, name)
+		return nil, fmt.Errorf("%s has no code for %s or any later line; "+
+			"check the file's name and the line, and that it was built with -g", c.File.Path, name)
 	case 1:
 	default:
 		var choices []string
@@ -96,7 +97,8 @@ func (c *catalog) resolveLine(file string, line int, inlined bool) (*Symbol, err
 		}
 	}
 	if !exact {
-		c.library.warn("the optimiser has repeated or scattered the code of %s, so its hits may not be one for each run; probe a function, or build with less optimisation", name)
+		c.library.warn("the optimiser has repeated or scattered the code of %s, so its hits may not be one for each run; "+
+			"probe a function, or build with less optimisation", name)
 	}
 	return c.newSymbol(Place, name, entries), nil
 }

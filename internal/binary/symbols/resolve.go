@@ -72,7 +72,8 @@ func (c *catalog) resolve(q *names.Query, inlined bool) (*Symbol, error) {
 	}
 	s, err := c.symbolFor(q, best[0])
 	if err == nil && len(outranked) > 0 {
-		c.library.warn("%s is taken to mean %s, which has exactly that name; it also fits:%s", q, s.Spelling(), listed(spellings(outranked), maxHints))
+		c.library.warn("%s is taken to mean %s, which has exactly that name; it also fits:%s",
+			q, s.Spelling(), listed(spellings(outranked), maxHints))
 	}
 	return s, err
 }
@@ -123,7 +124,8 @@ func (c *catalog) choose(q *names.Query, functions []*function) (best, outranked
 		}
 	}
 	// Aliases of one address, such as functions that the linker folded, are one choice.
-	if len(best) > 1 && !slices.ContainsFunc(best, func(f *function) bool { return f.size() > 1 || f.address() != best[0].address() }) {
+	isApart := func(f *function) bool { return f.size() > 1 || f.address() != best[0].address() }
+	if len(best) > 1 && !slices.ContainsFunc(best, isApart) {
 		best = best[:1]
 	}
 	return best, outranked
@@ -200,7 +202,8 @@ func (c *catalog) single(named []*candidate, whole *Symbol) *Symbol {
 	k := named[0]
 	switch at := whole.indexOf(k.Value); {
 	case k.name.Fragment() && whole != nil:
-		c.library.warn("%s is a fragment of %s, so that function's entry is used; at() probes the fragment itself", k.name.Symbol, whole.Name)
+		c.library.warn("%s is a fragment of %s, so that function's entry is used; at() probes the fragment itself",
+			k.name.Symbol, whole.Name)
 		return whole
 	case k.isIFUNC():
 		return whole
@@ -217,7 +220,8 @@ func (c *catalog) single(named []*candidate, whole *Symbol) *Symbol {
 	}
 	s := c.newSymbol(Function, k.name.Short(), entries)
 	if s.Mangled, s.spelling = k.name.Symbol, k.name.Symbol; k.name.Fragment() {
-		c.library.warn("%s is a fragment of a function that is otherwise inlined, so it sees only some calls; inlined=True finds them all", k.name.Symbol)
+		c.library.warn("%s is a fragment of a function that is otherwise inlined, so it sees only some calls; "+
+			"inlined=True finds them all", k.name.Symbol)
 	}
 	if k.name.Cold {
 		s.Kind = Place

@@ -13,16 +13,19 @@ import (
 )
 
 func cxx(t testing.TB, compiler string, flags ...string) string {
-	return testrig.Compile(t, testrig.Fixture{Compiler: compiler, Flags: flags, Files: []string{"testdata/names.cc", "testdata/more.cc"}})
+	files := []string{"testdata/names.cc", "testdata/more.cc"}
+	return testrig.Compile(t, testrig.Fixture{Compiler: compiler, Flags: flags, Files: files})
 }
 
 func TestNamesThatPeopleType(t *testing.T) {
 	t.Parallel()
-	for _, file := range []string{cxx(t, "g++"), cxx(t, "clang++", "-g", "-fuse-ld=lld"), cxx(t, "aarch64-linux-gnu-g++", "-g")} {
+	builds := []string{cxx(t, "g++"), cxx(t, "clang++", "-g", "-fuse-ld=lld"), cxx(t, "aarch64-linux-gnu-g++", "-g")}
+	for _, file := range builds {
 		expect(t, file, ResolveOptions{}, map[string]string{
-			"Page::update":                "web::Page::update() ×1",
-			"_ZN3web4Page6updateEv":       "web::Page::update() ×1",
-			"Page::draw":                  "error: …ambiguous…:\n  web::Page::draw(int)\n  web::Page::draw(web::Rect const&)",
+			"Page::update":          "web::Page::update() ×1",
+			"_ZN3web4Page6updateEv": "web::Page::update() ×1",
+			"Page::draw": "error: …ambiguous…:\n  " +
+				"web::Page::draw(int)\n  web::Page::draw(web::Rect const&)",
 			"draw( const Rect & )":        "web::Page::draw(web::Rect const&) ×1",
 			"draw(char)":                  "error: …by that name it has:\n  web::Page::draw(int)\n…",
 			"Page::size()":                "web::Page::size() ×1",
@@ -52,7 +55,8 @@ func TestNamesThatPeopleType(t *testing.T) {
 
 func TestEveryPrintedNameCanBePasted(t *testing.T) {
 	t.Parallel()
-	for _, file := range []string{cxx(t, "g++"), cxx(t, "clang++", "-g", "-fuse-ld=lld"), cxx(t, "aarch64-linux-gnu-g++", "-g")} {
+	builds := []string{cxx(t, "g++"), cxx(t, "clang++", "-g", "-fuse-ld=lld"), cxx(t, "aarch64-linux-gnu-g++", "-g")}
+	for _, file := range builds {
 		l := NewLibrary(Options{})
 		all, err := l.Functions(file, "*", "")
 		if len(all) < 20 {
@@ -64,13 +68,16 @@ func TestEveryPrintedNameCanBePasted(t *testing.T) {
 			}
 		}
 		// So many look-ups also bring the index into use.
-		for line := range strings.Lines(testrig.Tool(t, "", "nm", "-C", "--defined-only", file) + testrig.Tool(t, "", "nm", "--defined-only", file)) {
+		demangled := testrig.Tool(t, "", "nm", "-C", "--defined-only", file)
+		for line := range strings.Lines(demangled + testrig.Tool(t, "", "nm", "--defined-only", file)) {
 			fields := strings.SplitN(strings.TrimSpace(line), " ", 3)
 			addr, _ := strconv.ParseUint(fields[0], 16, 64)
-			if len(fields) < 3 || !all[0].Binary.File.IsCode(addr) || strings.Contains(fields[2], "helper") || fields[2][0] == '$' {
+			if len(fields) < 3 || !all[0].Binary.File.IsCode(addr) ||
+				strings.Contains(fields[2], "helper") || fields[2][0] == '$' {
 				continue
 			}
-			if s, err := l.Resolve(file, fields[2], ResolveOptions{}); err != nil || s.indexOf(addr) < 0 && !s.Entries[0].Name.Forwarder {
+			s, err := l.Resolve(file, fields[2], ResolveOptions{})
+			if err != nil || s.indexOf(addr) < 0 && !s.Entries[0].Name.Forwarder {
 				t.Errorf("%s does not lead to %#x: %v", fields[2], addr, err)
 			}
 		}
@@ -95,15 +102,19 @@ func TestCloneOfAnotherFilesStatic(t *testing.T) {
 	t.Parallel()
 	file := testrig.Compile(t, testrig.Fixture{Flags: []string{"-O2", "-g"}, Sources: map[string]string{
 		"a.c": "int from_b(void); int step(int n) { return n; } int main(void) { return from_b(); }",
-		"b.c": "volatile int v; __attribute__((noinline)) static int step(int n) { return v + n; } int from_b(void) { return step(3) * 2; }",
+		"b.c": "volatile int v; __attribute__((noinline)) static int step(int n) { return v + n; } " +
+			"int from_b(void) { return step(3) * 2; }",
 	}})
-	expect(t, file, ResolveOptions{}, map[string]string{"step": "error: …:\n  step@a.c\n  step@b.c", "step.constprop.0": "step.constprop.0 ×1"})
+	expect(t, file, ResolveOptions{}, map[string]string{
+		"step": "error: …:\n  step@a.c\n  step@b.c", "step.constprop.0": "step.constprop.0 ×1",
+	})
 }
 
 func TestInstancesWithDependentParameters(t *testing.T) {
 	t.Parallel()
 	for flag, want := range map[string]string{"-g": "Bag<...>::add(…) ×2", "-g0": "error: …has 2 matches…"} {
-		file := testrig.Compile(t, testrig.Fixture{Compiler: "g++", Flags: []string{flag}, Sources: map[string]string{"bag.cc": `
+		flags := []string{flag}
+		file := testrig.Compile(t, testrig.Fixture{Compiler: "g++", Flags: flags, Sources: map[string]string{"bag.cc": `
 struct Ints { using Item = int; }; struct Chars { using Item = char; };
 template <class T> struct Bag { void add(typename T::Item) {} };
 int main() { Bag<Ints>().add(1); Bag<Chars>().add(2); }`}})
@@ -113,8 +124,11 @@ int main() { Bag<Ints>().add(1); Bag<Chars>().add(2); }`}})
 
 func TestColdPartsBelongToTheirFunction(t *testing.T) {
 	t.Parallel()
-	file := testrig.C(t, "#include <stdlib.h>\nint main(int n, char **v) { if (n > 3) abort(); return 0; }", "-O2", "-freorder-blocks-and-partition")
-	expect(t, file, ResolveOptions{}, map[string]string{"main": "main ×1", "main.cold": "main ×1; main.cold is a fragment…"})
+	file := testrig.C(t, "#include <stdlib.h>\nint main(int n, char **v) { if (n > 3) abort(); return 0; }",
+		"-O2", "-freorder-blocks-and-partition")
+	expect(t, file, ResolveOptions{}, map[string]string{
+		"main": "main ×1", "main.cold": "main ×1; main.cold is a fragment…",
+	})
 	s, err := NewLibrary(Options{}).Resolve(file, "main", ResolveOptions{})
 	testrig.Must(t, err)
 	parts := s.Binary.partsAt(s.Address)
@@ -129,12 +143,15 @@ func TestColdPartsBelongToTheirFunction(t *testing.T) {
 func TestSymbolVersions(t *testing.T) {
 	t.Parallel()
 	for _, strip := range []string{"-s", "-g"} {
-		file := testrig.Compile(t, testrig.Fixture{Flags: []string{strip, "-shared", "-fPIC", "-Wl,--version-script=lib.map"}, Sources: map[string]string{
+		flags := []string{strip, "-shared", "-fPIC", "-Wl,--version-script=lib.map"}
+		file := testrig.Compile(t, testrig.Fixture{Flags: flags, Sources: map[string]string{
 			"lib.map": "V1 { global: fetch; local: *; }; V2 { global: fetch; } V1;",
-			"lib.c":   `__attribute__((symver("fetch@V1"))) int old(void) { return 1; } __attribute__((symver("fetch@@V2"))) int new(void) { return 2; }`,
+			"lib.c": `__attribute__((symver("fetch@V1"))) int old(void) { return 1; }
+				__attribute__((symver("fetch@@V2"))) int new(void) { return 2; }`,
 		}})
 		expect(t, file, ResolveOptions{}, map[string]string{
-			"fetch": "fetch ×2", "fetch@V1": "fetch@V1 ×1", "fetch@@V2": "fetch@V2 ×1", "fetch@V3": "error: …\n  fetch@V1\n  fetch@V2",
+			"fetch": "fetch ×2", "fetch@V1": "fetch@V1 ×1", "fetch@@V2": "fetch@V2 ×1",
+			"fetch@V3": "error: …\n  fetch@V1\n  fetch@V2",
 		})
 	}
 }
@@ -148,8 +165,10 @@ func TestIFUNCsOfTheArm64Libc(t *testing.T) {
 		testrig.Must(t, err)
 		exported, err := s.Binary.File.Dynsym()
 		testrig.Must(t, err)
-		resolves := slices.ContainsFunc(exported.Containing(name), func(i int) bool { return exported.Name(i) == name && s.indexOf(exported.At(i).Value) >= 0 })
-		if s.Binary.File.Arch != elffile.ARM64 || len(s.Entries) < 2 || resolves || slices.ContainsFunc(s.Entries, func(e Entry) bool { return e.Size == 0 }) {
+		isEntry := func(i int) bool { return exported.Name(i) == name && s.indexOf(exported.At(i).Value) >= 0 }
+		resolves := slices.ContainsFunc(exported.Containing(name), isEntry)
+		unsized := slices.ContainsFunc(s.Entries, func(e Entry) bool { return e.Size == 0 })
+		if s.Binary.File.Arch != elffile.ARM64 || len(s.Entries) < 2 || resolves || unsized {
 			t.Errorf("%s has the entries %+v", name, s.Entries)
 		}
 	}
@@ -160,9 +179,10 @@ func TestCompletionGoesOneScopeAtATime(t *testing.T) {
 	b, err := NewLibrary(Options{}).Open(cxx(t, "g++"), "")
 	testrig.Must(t, err)
 	for prefix, want := range map[string][]string{
-		"we":            {"web::"},
-		"web::P":        {"web::Page::"},
-		"web::Page::":   {"web::Page::draw", "web::Page::operator bool", "web::Page::operator()", "web::Page::size", "web::Page::update"},
+		"we":     {"web::"},
+		"web::P": {"web::Page::"},
+		"web::Page::": {"web::Page::draw", "web::Page::operator bool", "web::Page::operator()",
+			"web::Page::size", "web::Page::update"},
 		"Page::u":       {"Page::update"},
 		"upd":           {"update"},
 		"Box<int>::":    {"Box<int>::get", "Box<int>::put"},
@@ -200,7 +220,8 @@ func TestMarkers(t *testing.T) {
 	counters, err := s.Binary.Variables("app_gc__start_semaphore")
 	testrig.Must(t, err)
 	semaphore, _ := s.Binary.File.OffsetOf(counters[0].Address)
-	if e := s.Entries; s.Name != "app:gc__start" || len(e) != 2 || e[0].Semaphore != semaphore || !strings.HasPrefix(e[0].MarkerArgs, "-4@") || e[0].Offset == e[0].Address {
+	if e := s.Entries; s.Name != "app:gc__start" || len(e) != 2 || e[0].Semaphore != semaphore ||
+		!strings.HasPrefix(e[0].MarkerArgs, "-4@") || e[0].Offset == e[0].Address {
 		t.Errorf("%s has %+v, want two sites with the semaphore %#x", s.Name, e, semaphore)
 	}
 	if _, err := l.USDT(file, "app:gc__strat"); err == nil || !strings.HasSuffix(err.Error(), "\n  app:gc__start") {

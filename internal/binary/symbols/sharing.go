@@ -12,7 +12,8 @@ func (c *catalog) warnOfSharing(f *function, s *Symbol) {
 	others := c.foldedWith(f, s)
 	if slices.ContainsFunc(f.symbols, (*candidate).isIFUNC) {
 		if leaf := strings.TrimLeft(f.name().Text, "_"); leaf == "time" || leaf == "gettimeofday" {
-			c.library.warn("%s normally runs in the kernel's vDSO, which cannot be probed; only its fallback in %s is, so probe its callers", s.Name, c.File.Path)
+			c.library.warn("%s normally runs in the kernel's vDSO, which cannot be probed; "+
+				"only its fallback in %s is, so probe its callers", s.Name, c.File.Path)
 		}
 		others = c.selectedWith(f, s)
 	}
@@ -66,5 +67,6 @@ func (c *catalog) foldedWith(f *function, s *Symbol) (others []string) {
 // mayBeAlias reports whether a second name for this symbol's code is likely to
 // be the author's doing, as among the names that a C library exports or hides.
 func mayBeAlias(k *candidate) bool {
-	return k.name.Language == names.Go || k.name.Language == names.C && (k.row.unit() == unit{} || k.Size == 0 || strings.HasPrefix(k.name.Base, "_"))
+	return k.name.Language == names.Go ||
+		k.name.Language == names.C && (k.row.unit() == unit{} || k.Size == 0 || strings.HasPrefix(k.name.Base, "_"))
 }

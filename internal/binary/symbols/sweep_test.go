@@ -43,7 +43,8 @@ func sample[T any](items []T, n int) []T {
 func TestSweepNames(t *testing.T) {
 	eachLargeFile(t, func(t *testing.T, l *Library, b *Binary) {
 		tally, ambiguous := map[string]int{}, map[string]bool{}
-		for _, line := range sample(strings.Split(testrig.Tool(t, ".", "nm", "-C", "--defined-only", b.known.Load().debug.Path), "\n"), 8000) {
+		listing := testrig.Tool(t, ".", "nm", "-C", "--defined-only", b.known.Load().debug.Path)
+		for _, line := range sample(strings.Split(listing, "\n"), 8000) {
 			fields := strings.SplitN(strings.TrimSpace(line), " ", 3)
 			addr, _ := strconv.ParseUint(fields[0], 16, 64)
 			if len(fields) < 3 || !b.File.IsCode(addr) {
@@ -71,7 +72,8 @@ func pasted(l *Library, b *Binary, name string, addr uint64, isIFUNC bool) (outc
 	if err != nil && strings.Contains(err.Error(), "is ambiguous") {
 		for _, choice := range strings.Split(err.Error(), "\n  ")[1:] {
 			choice, _, _ = strings.Cut(choice, "\n")
-			if _, err := l.Resolve(b.File.Path, choice, ResolveOptions{}); err != nil && !strings.Contains(err.Error(), "only inlined") {
+			_, err := l.Resolve(b.File.Path, choice, ResolveOptions{})
+			if err != nil && !strings.Contains(err.Error(), "only inlined") {
 				return "bad choice", err
 			}
 		}
@@ -110,7 +112,8 @@ func TestSweepSpellings(t *testing.T) {
 		for _, listed := range all {
 			s, err := l.Resolve(b.File.Path, listed.Spelling(), ResolveOptions{})
 			if err == nil && s.Identity() != listed.Identity() {
-				err = fmt.Errorf("%d sites from %#x, and listed with %d from %#x", len(s.Entries), s.Offset, len(listed.Entries), listed.Offset)
+				err = fmt.Errorf("%d sites from %#x, and listed with %d from %#x",
+					len(s.Entries), s.Offset, len(listed.Entries), listed.Offset)
 			}
 			if err != nil {
 				if wrong++; wrong <= 10 {
@@ -129,13 +132,16 @@ func TestSweepAgainstReadelfAndGDB(t *testing.T) {
 		testrig.Must(t, err)
 		all = sample(all, 300)
 
-		sizes := testrig.Tool(t, ".", "sh", "-c", `readelf -sW --sym-base=10 "$0" 2>/dev/null | tr -s ' '`, b.known.Load().debug.Path)
-		text := regexp.MustCompile(`\.text +PROGBITS +(\w+) (\w+)`).FindStringSubmatch(testrig.Tool(t, ".", "readelf", "-SW", b.File.Path))
+		sizes := testrig.Tool(t, ".", "sh", "-c", `readelf -sW --sym-base=10 "$0" 2>/dev/null | tr -s ' '`,
+			b.known.Load().debug.Path)
+		sections := testrig.Tool(t, ".", "readelf", "-SW", b.File.Path)
+		text := regexp.MustCompile(`\.text +PROGBITS +(\w+) (\w+)`).FindStringSubmatch(sections)
 		textAddr, _ := strconv.ParseUint(text[1], 16, 64)
 		textOffset, _ := strconv.ParseUint(text[2], 16, 64)
 		script := filepath.Join(t.TempDir(), "show.py")
 		testrig.Must(t, os.WriteFile(script, []byte(gdbSource), 0o600))
-		gdb := []string{"gdb", "-nx", "-batch", "-iex", "set debuginfod enabled off", "-iex", "set auto-load off", b.File.Path, "-x", script}
+		gdb := []string{"gdb", "-nx", "-batch", "-iex", "set debuginfod enabled off", "-iex", "set auto-load off",
+			b.File.Path, "-x", script}
 		for _, s := range all {
 			gdb = append(gdb, "-ex", fmt.Sprintf("python show(%d)", s.Address))
 		}
@@ -144,7 +150,8 @@ func TestSweepAgainstReadelfAndGDB(t *testing.T) {
 		tally, optimisedAtLink := map[string]int{}, strings.Contains(sizes, ".lto_priv.")
 		for i, s := range all {
 			sized := strings.Contains(sizes, fmt.Sprintf(" %016x %d ", s.Address, s.Size))
-			if unsized := strings.Contains(sizes, fmt.Sprintf(" %016x 0 ", s.Address)); s.Offset != s.Address-textAddr+textOffset || !sized && !unsized {
+			unsized := strings.Contains(sizes, fmt.Sprintf(" %016x 0 ", s.Address))
+			if s.Offset != s.Address-textAddr+textOffset || !sized && !unsized {
 				t.Errorf("%s: readelf does not have offset %#x and size %d", s.Name, s.Offset, s.Size)
 			} else {
 				tally["as readelf"]++

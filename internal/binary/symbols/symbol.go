@@ -79,7 +79,10 @@ func (s *Symbol) Identity() Identity {
 
 func (c *catalog) newSymbol(kind Kind, name string, entries []Entry) *Symbol {
 	main := entries[0]
-	s := &Symbol{Binary: c.Binary, Kind: kind, Name: name, Offset: main.Offset, Address: main.Address, Size: main.Size, Entries: entries, spelling: name}
+	s := &Symbol{
+		Binary: c.Binary, Kind: kind, Name: name,
+		Offset: main.Offset, Address: main.Address, Size: main.Size, Entries: entries, spelling: name,
+	}
 	if main.Name != nil {
 		s.Mangled = main.Name.Symbol
 		if len(entries) > 1 && main.Name.Clone {

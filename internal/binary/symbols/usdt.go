@@ -47,7 +47,8 @@ func (l *Library) USDT(file, name string) (_ *Symbol, err error) {
 		if m.semaphore != 0 {
 			var inFile bool
 			if entry.Semaphore, inFile = b.File.OffsetOf(m.semaphore); !inFile {
-				return nil, fmt.Errorf("the semaphore of %s is not in the contents of %s, so the kernel cannot set it; define it in the section .probes", name, b.File.Path)
+				return nil, fmt.Errorf("the semaphore of %s is not in the contents of %s, so the kernel cannot set it; "+
+					"define it in the section .probes", name, b.File.Path)
 			}
 		}
 		entries = append(entries, entry)
@@ -72,7 +73,8 @@ func markerNames(markers []marker) []string {
 
 func noMarker(f *elffile.File, name string, known []string) error {
 	if len(known) == 0 {
-		return fmt.Errorf("%s has no static markers; use a build that was made with sys/sdt.h, or resolve() a function", f.Path)
+		return fmt.Errorf("%s has no static markers; use a build that was made with sys/sdt.h, or resolve() a function",
+			f.Path)
 	}
 	if near := suggest.Nearest(name, slices.Values(known), maxHints); len(near) > 0 {
 		return fmt.Errorf("%s has no marker %s; the nearest names are:%s", f.Path, name, listed(near, maxHints))

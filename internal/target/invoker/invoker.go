@@ -38,7 +38,8 @@ func (u User) Become() error {
 		account = &user.User{Username: u.Name, Gid: strconv.Itoa(u.GID), HomeDir: os.Getenv("SUDO_HOME")}
 	}
 	if err := u.changeIDs(account); err != nil {
-		return fmt.Errorf("cannot become %s again after sudo: %w; run probesh without sudo, which it calls when it must", u.Name, err)
+		return fmt.Errorf("cannot become %s again after sudo: %w; run probesh without sudo, which it calls when it must",
+			u.Name, err)
 	}
 	return u.restoreEnvironment(account)
 }

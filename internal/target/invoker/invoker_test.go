@@ -14,7 +14,8 @@ import (
 func TestMain(m *testing.M) { testrig.Main(m) }
 
 func TestSudoed(t *testing.T) {
-	for uid, want := range map[string]bool{"1000": true, "0": false, "": false, "x": false, "-1": false, "4294967295": false} {
+	cases := map[string]bool{"1000": true, "0": false, "": false, "x": false, "-1": false, "4294967295": false}
+	for uid, want := range cases {
 		t.Setenv("SUDO_UID", uid)
 		t.Setenv("SUDO_GID", "100")
 		if u, got := Sudoed(); got != want || got && u != (User{UID: 1000, GID: 100}) {

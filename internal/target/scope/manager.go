@@ -86,7 +86,8 @@ func (m *Manager) Environment(ctx context.Context) (map[string]string, error) {
 	ctx, cancel := context.WithTimeout(ctx, answerPatience)
 	defer cancel()
 	var entries []string
-	err := m.object.CallWithContext(ctx, "org.freedesktop.DBus.Properties.Get", 0, managerInterface, "Environment").Store(&entries)
+	err := m.object.CallWithContext(ctx, "org.freedesktop.DBus.Properties.Get", 0, managerInterface, "Environment").
+		Store(&entries)
 	if err != nil {
 		return nil, failure("read the user manager's environment", err)
 	}

@@ -115,7 +115,8 @@ func stopEndsOnlyWhatMatches(b bench) {
 func stopKillsTheStubborn(b bench) {
 	name, id := b.scoped("app-stubborn", stubborn)
 	// This one counts as stopped at once, with its process still running.
-	unmanaged := b.spawn(willing, "systemd-run", "--user", "--quiet", "--scope", "--unit=app-stubborn-z", "--property=KillMode=none")
+	unmanaged := b.spawn(willing, "systemd-run", "--user", "--quiet", "--scope",
+		"--unit=app-stubborn-z", "--property=KillMode=none")
 	b.stop("app-stubborn-*", 50*time.Millisecond, name, "app-stubborn-z.scope")
 	if id.Alive() || unmanaged.Alive() {
 		b.Errorf("alive: %v, %v", id.Alive(), unmanaged.Alive())
@@ -168,7 +169,8 @@ func stopRefusesItsOwnScope(b bench) {
 func TestNoManagerSaysHowToGetOne(t *testing.T) {
 	t.Setenv("XDG_RUNTIME_DIR", t.TempDir())
 	_, err := Connect(t.Context())
-	if err == nil || !regexp.MustCompile(`^no systemd user manager.*no such file.*enable-linger`).MatchString(err.Error()) {
+	want := regexp.MustCompile(`^no systemd user manager.*no such file.*enable-linger`)
+	if err == nil || !want.MatchString(err.Error()) {
 		t.Errorf("Connect gave %v", err)
 	}
 }

@@ -58,7 +58,8 @@ func (m *Manager) unitOf(ctx context.Context, pid int) string {
 func unitName(prefix string) (string, error) {
 	stem := strings.TrimRight(strings.TrimSuffix(prefix, ".scope"), "-")
 	if stem == "" || len(stem) > maxPrefix || strings.ContainsFunc(stem, invalidInName) {
-		return "", fmt.Errorf("%q cannot begin a scope's name; use 1 to %d letters, digits and any of - _ . : \\, as in \"app-myprogram\"", prefix, maxPrefix)
+		return "", fmt.Errorf("%q cannot begin a scope's name; "+
+			"use 1 to %d letters, digits and any of - _ . : \\, as in \"app-myprogram\"", prefix, maxPrefix)
 	}
 	return fmt.Sprintf("%s-%08d.scope", stem, rand.N(100_000_000)), nil
 }

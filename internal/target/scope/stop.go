@@ -31,7 +31,8 @@ func (m *Manager) Stop(ctx context.Context, glob string, timeout time.Duration) 
 		return nil, err
 	}
 	if own := m.unitOf(ctx, os.Getpid()); slices.Contains(names, own) {
-		return nil, fmt.Errorf("%q matches %s, the scope that probesh itself runs in, so nothing was stopped; use a narrower pattern, or run probesh from another terminal or over ssh", glob, own)
+		return nil, fmt.Errorf("%q matches %s, the scope that probesh itself runs in, so nothing was stopped; "+
+			"use a narrower pattern, or run probesh from another terminal or over ssh", glob, own)
 	}
 	s := stopping{Manager: m, glob: glob, names: names}
 	err = s.begin(ctx)

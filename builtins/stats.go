@@ -21,11 +21,10 @@ func statsBuiltin() Def {
 	}}
 }
 
-// summary is the value of stats(). Its figures are ints where the samples are.
+// summary is the value of stats().
 type summary struct {
-	n                                    int
-	min, max, mean, total, p50, p90, p99 starlark.Value
-	ofDurations                          bool
+	*stats.Summary
+	ofDurations bool
 }
 
 func callStats(c *Call) (starlark.Value, error) {
@@ -38,89 +37,66 @@ func callStats(c *Call) (starlark.Value, error) {
 		for i := range samples {
 			samples[i] = at(i)
 		}
-		s := summarizeInts(samples)
-		s.ofDurations = true
-		return statsClass().New(s), nil
+		return statsClass().New(&summary{stats.OfInts(samples), true}), nil
 	}
-	s, err := summarize(values)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", c.Name, err)
-	}
-	return statsClass().New(s), nil
-}
-
-// summarize uses the first kind of number that holds every value exactly, and
-// failing that, floats.
-func summarize(values starlark.Iterable) (*summary, error) {
-	if samples, ok := wholeSamples(values, starlark.Int.Int64); ok {
-		return summarizeInts(samples), nil
-	}
-	if samples, ok := wholeSamples(values, starlark.Int.Uint64); ok {
-		return summarizeUints(samples), nil
-	}
-	var samples []float64
+	var samples stats.Samples
 	for v := range starlark.Elements(values) {
-		f, ok := starlark.AsFloat(v)
-		if !ok || math.IsNaN(f) {
-			return nil, fmt.Errorf("item %d is %s, not a number; give it numbers, such as a trace's .durations(name)", len(samples), v)
+		if !addSample(&samples, v) {
+			return nil, fmt.Errorf("%s: item %d is %s, not a number; give it numbers, such as a trace's .durations(name)",
+				c.Name, samples.Len(), v)
 		}
-		samples = append(samples, f)
 	}
-	return summarizeFloats(samples), nil
+	return statsClass().New(&summary{Summary: samples.Summary()}), nil
 }
 
-// wholeSamples returns the values, if each is an int that fits a T.
-func wholeSamples[T stats.Number](values starlark.Iterable, convert func(starlark.Int) (T, bool)) ([]T, bool) {
-	var samples []T
-	for v := range starlark.Elements(values) {
-		whole, isInt := v.(starlark.Int)
-		if !isInt {
-			return nil, false
+// addSample adds v, and reports whether it is a number.
+func addSample(samples *stats.Samples, v starlark.Value) bool {
+	if whole, isInt := v.(starlark.Int); isInt {
+		if n, fits := whole.Int64(); fits {
+			samples.AddInt(n)
+			return true
 		}
-		n, fits := convert(whole)
-		if !fits {
-			return nil, false
+		if n, fits := whole.Uint64(); fits {
+			samples.AddUint(n)
+			return true
 		}
-		samples = append(samples, n)
 	}
-	return samples, true
-}
-
-func summarizeInts(samples []int64) *summary {
-	total := starlark.MakeBigInt(stats.Total(samples))
-	return newSummary(stats.Summarize(samples), total, starlark.MakeInt64)
-}
-
-func summarizeUints(samples []uint64) *summary {
-	total := starlark.MakeInt(0)
-	for _, n := range samples {
-		total = total.Add(starlark.MakeUint64(n))
+	f, ok := starlark.AsFloat(v)
+	if !ok || math.IsNaN(f) {
+		return false
 	}
-	return newSummary(stats.Summarize(samples), total, starlark.MakeUint64)
+	samples.AddFloat(f)
+	return true
 }
 
-func summarizeFloats(samples []float64) *summary {
-	total := 0.0
-	for _, f := range samples {
-		total += f
+func figureValue(f stats.Figure) starlark.Value {
+	if f.Whole != nil {
+		return starlark.MakeBigInt(f.Whole)
 	}
-	return newSummary(stats.Summarize(samples), starlark.Float(total), func(f float64) starlark.Float { return starlark.Float(f) })
+	return starlark.Float(f.Float)
 }
 
-func newSummary[T stats.Number, V starlark.Value](s stats.Summary[T], total V, box func(T) V) *summary {
+// orNone returns a figure that only means something if there are samples.
+func (s *summary) orNone(f stats.Figure) starlark.Value {
 	if s.N == 0 {
-		none := starlark.None
-		return &summary{total: total, min: none, max: none, mean: none, p50: none, p90: none, p99: none}
+		return starlark.None
 	}
-	sum, _ := starlark.AsFloat(total)
-	result := &summary{
-		n: s.N, total: total, mean: starlark.Float(sum / float64(s.N)),
-		min: box(s.Min), p50: box(s.Middle[0]), p90: box(s.P90), p99: box(s.P99), max: box(s.Max),
+	return figureValue(f)
+}
+
+func (s *summary) percentile(c *Call) (starlark.Value, error) {
+	var percent starlark.Value
+	if err := c.Unpack("percent", &percent); err != nil {
+		return nil, err
 	}
-	if s.N%2 == 0 {
-		result.p50 = starlark.Float(s.Median())
+	p, isNumber := starlark.AsFloat(percent)
+	if inRange := p >= 0 && p <= 100; !isNumber || !inRange {
+		return nil, fmt.Errorf("%s: got %s, want a number from 0 to 100, as in .p(99.9)", c.Name, percent)
 	}
-	return result
+	if s.N == 0 {
+		return starlark.None, nil
+	}
+	return figureValue(s.Percentile(p)), nil
 }
 
 func statsClass() *Class[*summary] {
@@ -129,20 +105,24 @@ func statsClass() *Class[*summary] {
 		return Class[S]{
 			Doc: "A summary of numbers. With none, all but `.n` and `.total` are `None`.",
 			Attrs: []Attr[S]{
-				{Name: "n", Doc: "how many", Get: func(s S) starlark.Value { return starlark.MakeInt(s.n) }},
-				{Name: "min", Doc: "the least", Get: func(s S) starlark.Value { return s.min }},
-				{Name: "p50", Doc: "the median", Get: func(s S) starlark.Value { return s.p50 }},
-				{Name: "p90", Doc: "the 90th percentile", Get: func(s S) starlark.Value { return s.p90 }},
-				{Name: "p99", Doc: "the 99th percentile", Get: func(s S) starlark.Value { return s.p99 }},
-				{Name: "max", Doc: "the greatest", Get: func(s S) starlark.Value { return s.max }},
-				{Name: "mean", Doc: "the mean", Get: func(s S) starlark.Value { return s.mean }},
-				{Name: "total", Doc: "the sum", Get: func(s S) starlark.Value { return s.total }},
+				{Name: "n", Doc: "how many", Get: func(s S) starlark.Value { return starlark.MakeInt(s.N) }},
+				{Name: "min", Doc: "the least", Get: func(s S) starlark.Value { return s.orNone(s.Min) }},
+				{Name: "p50", Doc: "the median", Get: func(s S) starlark.Value { return s.orNone(s.P50) }},
+				{Name: "p90", Doc: "the 90th percentile", Get: func(s S) starlark.Value { return s.orNone(s.P90) }},
+				{Name: "p99", Doc: "the 99th percentile", Get: func(s S) starlark.Value { return s.orNone(s.P99) }},
+				{Name: "max", Doc: "the greatest", Get: func(s S) starlark.Value { return s.orNone(s.Max) }},
+				{Name: "mean", Doc: "the mean", Get: func(s S) starlark.Value { return s.orNone(s.Mean) }},
+				{Name: "total", Doc: "the sum", Get: func(s S) starlark.Value { return figureValue(s.Total) }},
 			},
+			Methods: []Method[S]{{Name: "p", Fn: (*summary).percentile, Help: Help{
+				Params: "percent", Doc: "Returns any percentile, from 0 to 100.",
+				Example: `stats(trace.durations("malloc")).p(99.9)`,
+			}}},
 			String:  (*summary).String,
 			Show:    func(s S, page *Page) { page.Table(statsColumns(), 1, func(int) []string { return s.row() }) },
 			Columns: statsColumns(),
 			Row:     (*summary).row,
-			Key:     func(s S) any { return fmt.Sprint(s.n, s.figures()) },
+			Key:     func(s S) any { return fmt.Sprint(s.N, s.figures()) },
 		}
 	})
 }
@@ -152,11 +132,14 @@ func statsColumns() []string {
 }
 
 func (s *summary) figures() []starlark.Value {
-	return []starlark.Value{s.min, s.p50, s.p90, s.p99, s.max, s.mean, s.total}
+	return []starlark.Value{
+		s.orNone(s.Min), s.orNone(s.P50), s.orNone(s.P90), s.orNone(s.P99), s.orNone(s.Max),
+		s.orNone(s.Mean), figureValue(s.Total),
+	}
 }
 
 func (s *summary) row() []string {
-	cells := []string{render.Count(s.n)}
+	cells := []string{render.Count(s.N)}
 	for _, figure := range s.figures() {
 		cells = append(cells, s.spell(figure))
 	}
@@ -180,7 +163,7 @@ func (s *summary) spell(figure starlark.Value) string {
 }
 
 func (s *summary) String() string {
-	if s.n == 0 {
+	if s.N == 0 {
 		return "stats(n=0)"
 	}
 	cells := s.row()

@@ -52,6 +52,11 @@ func (b *Builder) AddProbe(p Probe) ProbeID {
 	return g.latest
 }
 
+// SetOverhead gives a probe its Overhead, which may be measured after it is added.
+func (b *Builder) SetOverhead(id ProbeID, nanoseconds int64) {
+	b.store.probes[id].Overhead = nanoseconds
+}
+
 // Unlist leaves a probe out of Names unless it has events, as befits one that
 // was disarmed before it had a chance. It can still be asked about by name.
 func (b *Builder) Unlist(id ProbeID) {
@@ -106,7 +111,7 @@ func appendStackKey(key []byte, s Stack) []byte {
 	for i := range s.Frames {
 		f := &s.Frames[i]
 		key = binary.AppendUvarint(binary.AppendUvarint(key, f.Address), f.Offset)
-		for _, text := range [...]string{f.Function, f.File, f.Source} {
+		for _, text := range [...]string{f.Function, f.File, f.Source, string(f.Inlined)} {
 			key = append(binary.AppendUvarint(key, uint64(len(text))), text...)
 		}
 	}
@@ -137,6 +142,9 @@ func (b *Builder) Append(r *Record) {
 	s.rows.set(s.rows.len-1, &next)
 }
 
+// AddCount notes calls of a probe that were counted, but left no event.
+func (b *Builder) AddCount(id ProbeID, calls uint64) { b.store.groupOf[id].unrecorded += int(calls) }
+
 // Lose notes that n events were lost between two times. An n of 0 means that
 // their number is unknown, which counts as at least one.
 func (b *Builder) Lose(from, to int64, n uint64) {
@@ -151,7 +159,9 @@ func (b *Builder) Len() int { return b.store.rows.len + len(b.late) }
 
 // Bytes returns about how much memory the events so far take.
 func (b *Builder) Bytes() int64 {
-	return b.store.rows.bytes + b.store.values.bytes + b.tableBytes + int64(cap(b.late))*int64(unsafe.Sizeof(row{}))
+	late := int64(cap(b.late)) * int64(unsafe.Sizeof(row{}))
+	switches := int64(cap(b.store.schedule.switches)) * int64(unsafe.Sizeof(Switch{}))
+	return b.store.rows.bytes + b.store.values.bytes + b.tableBytes + late + switches
 }
 
 // Finish returns the Trace, after which the Builder must not be used. The
@@ -165,6 +175,7 @@ func (b *Builder) Finish(w Window, verdict func(ProbeID) Verdict) *Trace {
 	for id, g := range s.groupOf {
 		s.probes[id].Returns = s.probes[id].Returns || g.returns > 0 // text does not say beforehand
 	}
+	s.schedule.mergeWatched()
 	s.judge = verdict
 	return &Trace{store: s, end: s.rows.len, window: w}
 }

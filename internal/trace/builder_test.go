@@ -15,7 +15,10 @@ import (
 
 func TestEventsComeBackWholeAndInOrder(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 2))
-	values := []Value{{}, IntValue(math.MinInt64), UintValue(math.MaxUint64), PointerValue(1), FloatValue(-0.5), BoolValue(true), StringValue("a\xff")}
+	values := []Value{
+		{}, IntValue(math.MinInt64), UintValue(math.MaxUint64), PointerValue(1),
+		FloatValue(-0.5), BoolValue(true), StringValue("a\xff"),
+	}
 	b := NewBuilder()
 	b.AddProbe(Probe{Name: "f"})
 	var want []Record
@@ -42,7 +45,8 @@ func TestEventsComeBackWholeAndInOrder(t *testing.T) {
 		want = want[1:]
 	}
 	if tables := trace.Tables(); len(want) != 0 || len(tables.Threads) != 5 || len(tables.Stacks) != 3 {
-		t.Errorf("%d events are missing; %d threads, want 5; %d stacks, want 3", len(want), len(tables.Threads), len(tables.Stacks))
+		t.Errorf("%d events are missing; %d threads, want 5; %d stacks, want 3",
+			len(want), len(tables.Threads), len(tables.Stacks))
 	}
 }
 
@@ -58,7 +62,8 @@ func TestVerdictsAreAskedForOnlyWhenSilent(t *testing.T) {
 		return Verdict{Code: Replaced}
 	})
 	for _, each := range []*Trace{trace, Join([]*Trace{trace})} {
-		got := fmt.Sprintln(each.Names(), each.Verdict("busy").Code, each.Verdict("silent").Code, each.Verdict("gone").Code, each.Verdict("other").Code)
+		got := fmt.Sprintln(each.Names(), each.Verdict("busy").Code, each.Verdict("silent").Code,
+			each.Verdict("gone").Code, each.Verdict("other").Code)
 		if want := "[busy silent] fired replaced replaced unknown\n"; got != want {
 			t.Errorf("got %swant %s", got, want)
 		}
@@ -85,7 +90,7 @@ func percentiles(calls int) *Trace {
 	for i := range durations {
 		durations[i] = spans.Duration(i)
 	}
-	stats.Summarize(durations)
+	stats.OfInts(durations)
 	return trace
 }
 

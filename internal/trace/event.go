@@ -9,7 +9,6 @@ package trace
 import (
 	"fmt"
 	"math"
-	"path"
 )
 
 // Kind is what an event marks.
@@ -26,24 +25,6 @@ func (k Kind) String() string {
 	return [...]string{Entry: "entry", Return: "return", Hit: "hit"}[k]
 }
 
-// Probe describes a source of events. Several may share a name, as when a name
-// is armed again with other arguments; queries treat those as one.
-type Probe struct {
-	Name string
-	// Labels name the arguments of its events, in order.
-	Labels    []string
-	Returns   bool
-	HasRetval bool
-	Control   bool
-	// Unlisted leaves it out of Names while it has no events.
-	Unlisted bool
-	// File, BuildID, Function and Offset say where it was, if that is known.
-	File     string
-	BuildID  string
-	Function string
-	Offset   uint64
-}
-
 // What stands for a fact that text traces may leave out.
 const (
 	NoPID = -1
@@ -56,6 +37,8 @@ type Thread struct {
 	Comm     string
 	// Task identifies a goroutine within its process, or is 0.
 	Task uint64
+	// Goroutine is the id that Go's runtime gave it, or 0 if that is not known.
+	Goroutine uint64
 }
 
 // Flow returns the part of t that tells one flow of control from another: its
@@ -65,31 +48,6 @@ func (t Thread) Flow() Thread {
 		return Thread{PID: t.PID, Task: t.Task}
 	}
 	return Thread{TID: t.TID}
-}
-
-// Stack is a call stack, innermost frame first.
-type Stack struct {
-	Frames []StackEntry
-	// Truncated says that the outer frames are missing.
-	Truncated bool
-}
-
-// StackEntry is one frame of a Stack. What is not known is empty.
-type StackEntry struct {
-	Function, File, Source string
-	Offset, Address        uint64
-}
-
-// Label names the frame as well as it can: by its function, else by its place in
-// its file, else by its address.
-func (e StackEntry) Label() string {
-	switch {
-	case e.Function != "":
-		return e.Function
-	case e.File != "":
-		return fmt.Sprintf("%s+%#x", path.Base(e.File), e.Offset)
-	}
-	return fmt.Sprintf("%#x", e.Address)
 }
 
 // A Builder numbers what it is given in order: probes and threads from 0, and
@@ -113,8 +71,9 @@ type Record struct {
 	// Frame is the same at a call's entry and return. As an int64 it is lower
 	// for the calls that this one makes. It is 0 when unknown.
 	Frame uint64
-	// Values are the arguments. Those of a Return, if any, start with the
-	// return value.
+	// Values parallel the probe's Labels, and if the probe is Indirect, one more
+	// follows them: the callee's name. A Return's values, if it has any, are the
+	// return value (None if it was not asked for) and then one for each of RetLabels.
 	Values []Value
 	Stack  StackID
 }
@@ -128,29 +87,21 @@ type Event struct {
 	Kind   Kind
 	Thread Thread
 	CPU    uint16
-	// Args[i] is labelled Probe.Labels[i]. A Return usually has none.
+	// Args[i] is labelled Labels()[i]. A Return usually has none.
 	Args   []Value
 	Retval Value
 	Stack  *Stack // nil if none was recorded
+	// Callee names where a call site's call went, or is empty.
+	Callee string
 }
 
-// Window is the time that a Trace covers, and how it came to end.
-type Window struct {
-	Start, End  int64
-	Interrupted bool // by Ctrl-C
-	Truncated   bool // by the memory limit
-	// Imported marks a trace read from text, which names only the probes that
-	// fired: a name that it lacks may have been armed all the same.
-	Imported bool
-}
-
-// Gap is a time in which events may be missing. No span overlaps one.
-type Gap struct {
-	From, To int64
-	// Lost is how many events are missing. It is 0 for a pause in recording.
-	Lost uint64
-	// AtLeast says that the true number is unknown, and may be higher.
-	AtLeast bool
+// Labels returns the labels of the event's Args. Text does not tell a return's
+// labels from an entry's, so without RetLabels a return shares the entry's.
+func (e *Event) Labels() []string {
+	if e.Kind == Return && len(e.Probe.RetLabels) > 0 {
+		return e.Probe.RetLabels
+	}
+	return e.Probe.Labels
 }
 
 // Seconds spells a time as the kernel does: in seconds, to the microsecond.

@@ -19,6 +19,8 @@ func Join(parts []*Trace) *Trace {
 		}
 		j.extendWindow(part)
 		j.copyEvents(part, part.Events(All()))
+		j.copyCounts(part)
+		j.copySchedule(part)
 	}
 	return j.finish()
 }
@@ -39,7 +41,7 @@ func newJoiner() *joiner {
 func (j *joiner) finish() *Trace {
 	joined := j.Finish(j.window, nil)
 	for _, g := range joined.store.groups {
-		if g.events() == 0 {
+		if !g.fired() {
 			g.verdict = j.latestPart[g.name].Verdict(g.name)
 		}
 	}
@@ -57,6 +59,7 @@ func (j *joiner) extendWindow(part *Trace) {
 	for _, gap := range part.Gaps() {
 		j.AddGap(gap)
 	}
+	j.window.Origin.Command = cmp.Or(j.window.Origin.Command, w.Origin.Command)
 	j.window.End = max(j.window.End, w.End)
 	j.window.Interrupted = j.window.Interrupted || w.Interrupted
 	j.window.Truncated = j.window.Truncated || w.Truncated
@@ -81,6 +84,21 @@ func (j *joiner) copyEvents(part *Trace, events Events) {
 		}
 		r.Probe, r.Thread, r.Stack = probes[r.Probe], threads[r.Thread], stacks[r.Stack]
 		j.Append(r)
+	}
+}
+
+func (j *joiner) copyCounts(part *Trace) {
+	for _, g := range part.store.groups {
+		j.store.byName[g.name].unrecorded += part.Unrecorded(Named(g.name))
+	}
+}
+
+func (j *joiner) copySchedule(part *Trace) {
+	for _, watched := range part.Watched() {
+		j.Watch(watched)
+	}
+	for s := range part.Switches() {
+		j.AddSwitch(s)
 	}
 }
 

@@ -14,7 +14,7 @@ func (t *Trace) Pending() *Trace {
 	}
 	slices.Sort(rows)
 	j := newJoiner()
-	j.window = Window{Start: t.window.Start, End: t.window.End, Imported: t.window.Imported}
+	j.window = Window{Start: t.window.Start, End: t.window.End, Imported: t.window.Imported, Origin: t.window.Origin}
 	j.copyEvents(t, Events{store: t.store, rows: rows, n: len(rows)})
 	return j.finish()
 }

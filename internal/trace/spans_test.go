@@ -157,7 +157,8 @@ func TestSpansAreTheCallsThatTheWindowSawWhole(t *testing.T) {
 		p := simulate(t)
 		window, lost := p.interval(t, "window"), p.interval(t, "lost")
 		seen := slices.DeleteFunc(slices.Clone(p.calls), func(c trueCall) bool {
-			return c.start < window.start || c.end >= window.end || lost.end > lost.start && c.start < lost.end && c.end > lost.start
+			overlapsLoss := lost.end > lost.start && c.start < lost.end && c.end > lost.start
+			return c.start < window.start || c.end >= window.end || overlapsLoss
 		})
 		var all, outermost []call
 		for _, c := range seen {
@@ -182,7 +183,9 @@ func TestSlicesGiveTheSpansOfTheWhole(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		p := simulate(t)
 		cut, end := p.interval(t, "cut"), int64(len(p.events))
-		parts := []*Trace{p.record(0, cut.start, call{}), p.record(cut.start, cut.end, call{}), p.record(cut.end, end, call{})}
+		parts := []*Trace{
+			p.record(0, cut.start, call{}), p.record(cut.start, cut.end, call{}), p.record(cut.end, end, call{}),
+		}
 		want := callsOf(p.record(0, end, call{}).Spans(All()))
 		if got := callsOf(Join(parts).Spans(All())); !slices.Equal(got, want) {
 			t.Fatalf("joined, spans are %v, want %v", got, want)
@@ -216,7 +219,8 @@ func TestAFrameIsLikeATraceOfItsTime(t *testing.T) {
 			t.Fatalf("%d frames for %d calls", frames.Len(), whole.Count(Named("g")))
 		}
 		describe := func(t *Trace) string {
-			return fmt.Sprint(t.Len(), t.Count(All()), t.Count(Named("f")), callsOf(t.Spans(All())), callsOf(t.Spans(Named("f")).Outermost()))
+			return fmt.Sprint(t.Len(), t.Count(All()), t.Count(Named("f")),
+				callsOf(t.Spans(All())), callsOf(t.Spans(Named("f")).Outermost()))
 		}
 		for i := range frames.Len() {
 			frame := frames.At(i)

@@ -10,6 +10,8 @@ type store struct {
 	gaps    []Gap   // by From, once finished
 	judge   func(ProbeID) Verdict
 
+	schedule schedule
+
 	groups  []*group // in the order that their names were added
 	groupOf []*group // by ProbeID
 	byName  map[string]*group
@@ -26,6 +28,8 @@ type group struct {
 	latest         ProbeID
 	calls, returns int
 	listed         int // how many of its probes are
+	// unrecorded is the calls that were only counted, and have no rows.
+	unrecorded int
 
 	// These are worked out on first need.
 	rows    []uint32
@@ -34,6 +38,8 @@ type group struct {
 }
 
 func (g *group) events() int { return g.calls + g.returns }
+
+func (g *group) fired() bool { return g.events() > 0 || g.unrecorded > 0 }
 
 func (g *group) count(kind Kind) {
 	if kind == Return {
@@ -76,10 +82,14 @@ func (s *store) event(i int) Event {
 		CPU:    r.cpu,
 		Args:   s.values.get(nil, r.values),
 	}
+	e.Callee = e.Probe.Callee
+	if e.Probe.Indirect && e.Kind != Return && len(e.Args) > len(e.Probe.Labels) {
+		e.Callee = e.Args[len(e.Probe.Labels)].String()
+	}
 	if e.Kind == Return && len(e.Args) > 0 {
 		e.Retval, e.Args = e.Args[0], e.Args[1:]
 	}
-	e.Args = e.Args[:min(len(e.Args), len(e.Probe.Labels))]
+	e.Args = e.Args[:min(len(e.Args), len(e.Labels()))]
 	if r.stack != 0 {
 		e.Stack = &s.stacks[r.stack-1]
 	}

@@ -42,7 +42,7 @@ func (t *Trace) Len() int { return t.end - t.first }
 func (t *Trace) Names() []string {
 	names := make([]string, 0, len(t.store.groups))
 	for _, g := range t.store.groups {
-		if g.listed > 0 || g.events() > 0 {
+		if g.listed > 0 || g.fired() {
 			names = append(names, g.name)
 		}
 	}
@@ -71,7 +71,20 @@ func (t *Trace) Count(sel Selection) int {
 		return calls
 	}
 	for _, g := range t.store.selected(sel) {
-		calls += g.calls
+		calls += g.calls + g.unrecorded
+	}
+	return calls
+}
+
+// Unrecorded returns how many of the calls that Count gives have no event.
+// Nothing says when those happened, so a frame has none.
+func (t *Trace) Unrecorded(sel Selection) int {
+	if t.isFrame {
+		return 0
+	}
+	calls := 0
+	for _, g := range t.store.selected(sel) {
+		calls += g.unrecorded
 	}
 	return calls
 }

@@ -28,6 +28,11 @@ func (t *Trace) Verdict(name string) Verdict {
 	switch {
 	case known && g.events() > 0 && (!t.isFrame || t.Events(Named(name)).Len() > 0):
 		return Verdict{Fired, "it has events"}
+	case known && g.unrecorded > 0 && t.isFrame:
+		return Verdict{Unknown, "its calls were only counted, so nothing says which frame they fell in; " +
+			"arm it without events = False"}
+	case known && g.unrecorded > 0:
+		return Verdict{Fired, "its calls were counted"}
 	case known && g.events() > 0:
 		return Verdict{NeverCalled, "it fired in this trace, but not in this frame"}
 	case known && g.verdict.Code != "":

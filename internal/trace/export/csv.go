@@ -2,6 +2,7 @@ package export
 
 import (
 	"bufio"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode"
@@ -14,7 +15,7 @@ func writeCSV(w *bufio.Writer, t *trace.Trace) error {
 	header := []string{"time", "name", "kind", "pid", "tid", "comm", "cpu", "duration", "retval", "stack"}
 	columnOf := map[string]int{}
 	for _, p := range t.Tables().Probes {
-		for _, label := range p.Labels {
+		for _, label := range slices.Concat(p.Labels, p.RetLabels) {
 			if _, seen := columnOf[label]; !seen && (!p.Unlisted || t.Count(trace.Named(p.Name)) > 0) {
 				columnOf[label] = len(header)
 				header = append(header, csvText("args."+label))
@@ -27,7 +28,7 @@ func writeCSV(w *bufio.Writer, t *trace.Trace) error {
 		clear(row)
 		copy(row, fixedCells(s))
 		for i, v := range s.Args {
-			row[columnOf[s.Probe.Labels[i]]] = csvValue(v)
+			row[columnOf[s.Labels()[i]]] = csvValue(v)
 		}
 		if _, err := w.WriteString(strings.Join(row, ",") + "\n"); err != nil {
 			return err

@@ -21,16 +21,19 @@ type jsonEvent struct {
 	Args           map[string]any `json:"args"`
 	Retval         any            `json:"retval"`
 	Duration       *int64         `json:"duration,omitempty"`
+	Callee         string         `json:"callee,omitempty"`
+	Goroutine      uint64         `json:"goroutine,omitempty"`
 	Stack          []jsonFrame    `json:"stack,omitempty"`
 	StackTruncated bool           `json:"stack_truncated,omitempty"`
 }
 
 type jsonFrame struct {
-	Function string `json:"function,omitempty"`
-	File     string `json:"file,omitempty"`
-	Source   string `json:"source,omitempty"`
-	Offset   uint64 `json:"offset"`
-	Address  uint64 `json:"address"`
+	Function string   `json:"function,omitempty"`
+	File     string   `json:"file,omitempty"`
+	Source   string   `json:"source,omitempty"`
+	Offset   uint64   `json:"offset"`
+	Address  uint64   `json:"address"`
+	Inlined  []string `json:"inlined,omitempty"`
 }
 
 func writeJSONLines(w *bufio.Writer, t *trace.Trace) error {
@@ -39,6 +42,7 @@ func writeJSONLines(w *bufio.Writer, t *trace.Trace) error {
 		line := jsonEvent{
 			Time: s.Time, Name: s.Probe.Name, Kind: s.Kind.String(), TID: s.Thread.TID, Comm: s.Thread.Comm,
 			Args: jsonArgs(&s.Event, jsonValue), Retval: jsonValue(s.Retval),
+			Callee: s.Callee, Goroutine: s.Thread.Goroutine,
 		}
 		if s.Thread.PID != trace.NoPID {
 			line.PID = &s.Thread.PID
@@ -52,7 +56,9 @@ func writeJSONLines(w *bufio.Writer, t *trace.Trace) error {
 		if s.Stack != nil {
 			line.StackTruncated = s.Stack.Truncated
 			for _, frame := range s.Stack.Frames {
-				line.Stack = append(line.Stack, jsonFrame(frame))
+				line.Stack = append(line.Stack, jsonFrame{
+					frame.Function, frame.File, frame.Source, frame.Offset, frame.Address, frame.Inlined.Names(),
+				})
 			}
 		}
 		if err := encoder.Encode(&line); err != nil {
@@ -71,7 +77,7 @@ func newEncoder(w *bufio.Writer) *json.Encoder {
 func jsonArgs(e *trace.Event, convert func(trace.Value) any) map[string]any {
 	args := make(map[string]any, len(e.Args))
 	for i, v := range e.Args {
-		args[e.Probe.Labels[i]] = convert(v)
+		args[e.Labels()[i]] = convert(v)
 	}
 	return args
 }

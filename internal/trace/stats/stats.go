@@ -1,96 +1,136 @@
-// Package stats summarises samples with exact percentiles, in linear time.
+// Package stats describes samples with exact percentiles, in linear time.
 package stats
 
 import (
 	"math/big"
 	"math/bits"
 	"slices"
+	"strconv"
 )
 
-// Number is what a sample may be. Floats must not be NaN.
-type Number interface{ int64 | uint64 | float64 }
-
-// Summary describes samples. With an N of 0, the rest means nothing.
-type Summary[T Number] struct {
-	N        int
-	Min, Max T
-	// Middle is the two samples whose mean is the median. For an odd N they are
-	// the same one.
-	Middle [2]T
-	// P90 and P99 are sorted[floor(N*90/100)] and sorted[floor(N*99/100)].
-	P90, P99 T
+// Figure is a number that describes samples. It is whole where it can be exact.
+type Figure struct {
+	// Whole is the number, or nil if it is a Float.
+	Whole *big.Int
+	Float float64
 }
 
-// Median returns the middle sample, or the mean of the middle two.
-func (s Summary[T]) Median() float64 { return float64(s.Middle[0])/2 + float64(s.Middle[1])/2 }
+func wholeFigure(n *big.Int) Figure {
+	approximate, _ := n.Float64()
+	return Figure{Whole: n, Float: approximate}
+}
 
-// Summarize describes the samples, and leaves them in another order.
-func Summarize[T Number](samples []T) Summary[T] {
-	n := len(samples)
-	if n == 0 {
-		return Summary[T]{}
+// Summary describes samples. With an N of 0, only Total means anything.
+type Summary struct {
+	N                     int
+	Min, Max, Mean, Total Figure
+	P50, P90, P99         Figure
+	// ranked returns what would be at an index if the samples were sorted.
+	ranked func(rank int) Figure
+}
+
+// Percentile returns the median for a p of 50, and otherwise the sample at
+// sorted[floor(N*p/100)], or the last. p must be from 0 to 100, and N above 0.
+func (s *Summary) Percentile(p float64) Figure {
+	if p == 50 {
+		return s.median()
 	}
-	// Placing a rank leaves nothing smaller after it, so each later search
-	// covers only what remains.
-	placed := 0
-	ranked := func(rank int) T {
-		if rank >= placed {
-			place(samples[placed:], rank-placed)
-			placed = rank + 1
-		}
-		return samples[rank]
+	// The float nearest to 99.9 is not 99.9, so go by its shortest spelling.
+	share, _ := new(big.Rat).SetString(strconv.FormatFloat(p, 'f', -1, 64))
+	share.Mul(share, big.NewRat(int64(s.N), 100))
+	rank := new(big.Int).Quo(share.Num(), share.Denom())
+	return s.ranked(min(int(rank.Int64()), s.N-1))
+}
+
+// median is the middle sample, or the mean of the middle two.
+func (s *Summary) median() Figure {
+	if s.N%2 == 1 {
+		return s.ranked(s.N / 2)
 	}
-	s := Summary[T]{N: n, Min: slices.Min(samples), Max: slices.Max(samples)}
-	s.Middle = [2]T{ranked((n - 1) / 2), ranked(n / 2)}
-	s.P90 = ranked(n * 90 / 100)
-	s.P99 = ranked(n * 99 / 100)
+	return Figure{Float: s.ranked(s.N/2-1).Float/2 + s.ranked(s.N/2).Float/2}
+}
+
+func summarize[T number](samples []T, total Figure, figure func(T) Figure) *Summary {
+	s := &Summary{N: len(samples), Total: total}
+	if s.N == 0 {
+		return s
+	}
+	ranks := ranking[T]{samples: samples}
+	s.ranked = func(rank int) Figure { return figure(ranks.at(rank)) }
+	s.Min, s.Max = figure(slices.Min(samples)), figure(slices.Max(samples))
+	s.Mean = Figure{Float: total.Float / float64(s.N)}
+	s.P50, s.P90, s.P99 = s.Percentile(50), s.Percentile(90), s.Percentile(99)
 	return s
 }
 
-// Total adds integers exactly, even where the sum outgrows 64 bits.
-func Total(samples []int64) *big.Int {
+// OfInts describes integers. It keeps the slice, and changes its order.
+func OfInts(samples []int64) *Summary {
+	return summarize(samples, wholeFigure(sum(samples)), func(n int64) Figure { return wholeFigure(big.NewInt(n)) })
+}
+
+func ofUints(samples []uint64) *Summary {
+	figure := func(n uint64) Figure { return wholeFigure(new(big.Int).SetUint64(n)) }
+	return summarize(samples, wholeFigure(sum(samples)), figure)
+}
+
+func ofFloats(samples []float64) *Summary {
+	total := 0.0
+	for _, f := range samples {
+		total += f
+	}
+	return summarize(samples, Figure{Float: total}, func(f float64) Figure { return Figure{Float: f} })
+}
+
+// sum adds integers exactly, even where the result outgrows 64 bits.
+func sum[T int64 | uint64](samples []T) *big.Int {
 	var high int64
 	var low, carry uint64
 	for _, v := range samples {
 		low, carry = bits.Add64(low, uint64(v), 0)
-		high += int64(carry) + v>>63
+		high += int64(carry)
+		if v < 0 {
+			high--
+		}
 	}
 	total := new(big.Int).Lsh(big.NewInt(high), 64)
 	return total.Add(total, new(big.Int).SetUint64(low))
 }
 
-// place puts at samples[rank] what sorting would, with nothing larger before it
-// and nothing smaller after. It is quickselect, which falls back on sorting when
-// little is left or its pivots have been unlucky.
-func place[T Number](samples []T, rank int) {
-	const worthPartitioning = 16
-	for tries := 2 * bits.Len(uint(len(samples))); tries > 0 && len(samples) > worthPartitioning; tries-- {
-		if split := partition(samples); rank < split {
-			samples = samples[:split]
-		} else {
-			samples, rank = samples[split:], rank-split
-		}
-	}
-	slices.Sort(samples)
+// Samples gathers numbers of mixed kinds.
+type Samples struct {
+	ints   []int64
+	uints  []uint64
+	floats []float64
 }
 
-// partition arranges that nothing before the index it returns is larger than
-// anything from there on. Samples equal to the pivot go to both sides, which
-// keeps the halves even when most are the same, as durations often are.
-func partition[T Number](samples []T) int {
-	n := len(samples)
-	a, b, c := samples[n/4], samples[n/2], samples[n-n/4]
-	pivot := max(min(a, b), min(max(a, b), c))
-	for i, j := 0, n-1; ; i, j = i+1, j-1 {
-		for samples[i] < pivot {
-			i++
-		}
-		for samples[j] > pivot {
-			j--
-		}
-		if i >= j {
-			return i
-		}
-		samples[i], samples[j] = samples[j], samples[i]
+// AddInt adds a signed integer.
+func (s *Samples) AddInt(n int64) { s.ints = append(s.ints, n) }
+
+// AddUint adds an integer that is too large for AddInt.
+func (s *Samples) AddUint(n uint64) { s.uints = append(s.uints, n) }
+
+// AddFloat adds any other number, which must not be NaN.
+func (s *Samples) AddFloat(f float64) { s.floats = append(s.floats, f) }
+
+// Len returns how many there are.
+func (s *Samples) Len() int { return len(s.ints) + len(s.uints) + len(s.floats) }
+
+// Summary describes them in the first kind of number that holds each one
+// exactly, and failing that, in floats.
+func (s *Samples) Summary() *Summary {
+	hasNegative := slices.ContainsFunc(s.ints, func(n int64) bool { return n < 0 })
+	switch {
+	case len(s.floats) == 0 && len(s.uints) == 0:
+		return OfInts(s.ints)
+	case len(s.floats) == 0 && !hasNegative:
+		return ofUints(appendAs(s.uints, s.ints))
 	}
+	return ofFloats(appendAs(appendAs(s.floats, s.ints), s.uints))
+}
+
+func appendAs[To, From number](to []To, from []From) []To {
+	for _, n := range from {
+		to = append(to, To(n))
+	}
+	return to
 }

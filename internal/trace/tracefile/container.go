@@ -18,7 +18,7 @@ import (
 
 const (
 	magic   = "\x89PROBESH"
-	version = 1
+	version = 2
 
 	headerSize   = len(magic) + 4
 	checksumSize = 4
@@ -31,7 +31,7 @@ var errDamaged = errors.New("the saved trace is cut short or damaged; copy it ag
 
 // Write writes a trace in the saved form.
 func Write(w io.Writer, t *trace.Trace) error {
-	return seal(w, func(body *bufio.Writer) { (&encoder{out: body}).trace(t) })
+	return seal(w, func(body *bufio.Writer) { encode(body, t) })
 }
 
 // seal compresses a body, and puts the header and the checksum around it.
@@ -65,17 +65,20 @@ func read(file []byte) (*trace.Trace, error) {
 	if len(file) < headerSize+checksumSize {
 		return nil, errDamaged
 	}
-	if v := binary.LittleEndian.Uint32(file[len(magic):]); v > version {
-		return nil, fmt.Errorf("the saved trace has format version %d, and this probesh reads up to version %d; open it with a later probesh", v, version)
+	fileVersion := binary.LittleEndian.Uint32(file[len(magic):])
+	if fileVersion > version {
+		return nil, fmt.Errorf("the saved trace has format version %d, and this probesh reads up to version %d; "+
+			"open it with a later probesh", fileVersion, version)
 	}
 	summed := file[:len(file)-checksumSize]
 	if crc32.ChecksumIEEE(summed) != binary.LittleEndian.Uint32(file[len(summed):]) {
 		return nil, fmt.Errorf("wrong checksum: %w", errDamaged)
 	}
-	body, err := zstd.NewReader(bytes.NewReader(summed[headerSize:]), zstd.WithDecoderMaxWindow(windowSize), zstd.WithDecoderConcurrency(1))
+	body, err := zstd.NewReader(bytes.NewReader(summed[headerSize:]),
+		zstd.WithDecoderMaxWindow(windowSize), zstd.WithDecoderConcurrency(1))
 	if err != nil {
 		return nil, err
 	}
 	defer body.Close()
-	return decode(body)
+	return decode(body, fileVersion)
 }

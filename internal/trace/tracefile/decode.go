@@ -24,76 +24,107 @@ type decoder struct {
 	failed  bool
 	scratch []byte
 
-	builder  *trace.Builder
-	verdicts []trace.Verdict // by probe
+	builder *trace.Builder
+	window  trace.Window
+	// Several sections add to the tables, so the builder gets them only once the
+	// events begin.
+	trace.Tables
+	verdicts    []trace.Verdict // by probe
+	unrecorded  map[trace.ProbeID]uint64
+	eventsBegan bool
 	// A file may list a thread or a stack twice, so the builder's numbers for
 	// them need not be the file's.
-	threads []trace.ThreadID
-	stacks  []trace.StackID
+	threadIDs []trace.ThreadID
+	stackIDs  []trace.StackID
 }
 
-func decode(body io.Reader) (*trace.Trace, error) {
-	d := decoder{in: bufio.NewReader(body), builder: trace.NewBuilder(), stacks: []trace.StackID{0}}
-	w := trace.Window{Start: d.int(), End: d.int()}
-	d.flags(&w.Interrupted, &w.Truncated, &w.Imported)
-	for range d.list() {
-		d.probe()
+func decode(body io.Reader, fileVersion uint32) (*trace.Trace, error) {
+	d := &decoder{in: bufio.NewReader(body), builder: trace.NewBuilder(), unrecorded: map[trace.ProbeID]uint64{}}
+	if fileVersion == 1 {
+		d.untagged()
+	} else {
+		d.tagged()
 	}
-	for range d.list() {
-		thread := trace.Thread{PID: int32(d.int()), TID: int32(d.int()), Comm: d.string(), Task: d.uint()}
-		d.threads = append(d.threads, d.builder.Thread(thread))
-	}
-	for range d.list() {
-		d.stack()
-	}
-	for range d.list() {
-		gap := trace.Gap{From: d.int(), To: d.int(), Lost: d.uint()}
-		d.flags(&gap.AtLeast)
-		d.builder.AddGap(gap)
-	}
-	d.events()
-	if _, err := d.in.ReadByte(); d.failed || !errors.Is(err, io.EOF) {
+	if _, err := d.in.ReadByte(); d.failed || !d.eventsBegan || !errors.Is(err, io.EOF) {
 		return nil, errDamaged
 	}
 	verdicts := d.verdicts
-	return d.builder.Finish(w, func(id trace.ProbeID) trace.Verdict { return verdicts[id] }), nil
+	return d.builder.Finish(d.window, func(id trace.ProbeID) trace.Verdict { return verdicts[id] }), nil
 }
 
-func (d *decoder) probe() {
-	p := trace.Probe{Name: d.string(), File: d.string(), BuildID: d.string(), Function: d.string(), Offset: d.uint()}
-	d.flags(&p.Returns, &p.HasRetval, &p.Control, &p.Unlisted)
-	for range d.list() {
-		p.Labels = append(p.Labels, d.string())
+// untagged reads version 1: the first sections and the events, end to end.
+func (d *decoder) untagged() {
+	for _, s := range firstSections() {
+		s.decode(d)
 	}
-	d.builder.AddProbe(p)
-	d.verdicts = append(d.verdicts, trace.Verdict{Code: trace.VerdictCode(d.string()), Reason: d.string()})
+	d.events()
 }
 
-func (d *decoder) stack() {
-	var s trace.Stack
-	d.flags(&s.Truncated)
-	for range d.list() {
-		s.Frames = append(s.Frames, trace.StackEntry{Function: d.string(), File: d.string(), Source: d.string(), Offset: d.uint(), Address: d.uint()})
+func (d *decoder) tagged() {
+	body, buffered := d.in, bufio.NewReader(nil)
+	for !d.failed {
+		if _, err := body.Peek(1); err != nil {
+			d.failed = !errors.Is(err, io.EOF)
+			return
+		}
+		tag := d.string()
+		content := &io.LimitedReader{R: body, N: int64(d.below(math.MaxInt))}
+		buffered.Reset(content)
+		d.in = buffered
+		d.section(tag)
+		d.in = body
+		_, err := io.Copy(io.Discard, content) // what a later release has added
+		d.failed = d.failed || err != nil || content.N > 0
 	}
-	d.stacks = append(d.stacks, d.builder.Stack(s))
+}
+
+func (d *decoder) section(tag string) {
+	known := sections()
+	i := slices.IndexFunc(known, func(s section) bool { return s.tag == tag })
+	switch {
+	case tag == eventsTag:
+		d.events()
+	case i >= 0 && d.eventsBegan:
+		d.failed = true
+	case i >= 0:
+		known[i].decode(d)
+	}
+}
+
+func (d *decoder) beginEvents() {
+	d.eventsBegan = true
+	for _, p := range d.Probes {
+		id := d.builder.AddProbe(p)
+		d.builder.AddCount(id, d.unrecorded[id])
+	}
+	for _, thread := range d.Threads {
+		d.threadIDs = append(d.threadIDs, d.builder.Thread(thread))
+	}
+	d.stackIDs = []trace.StackID{0}
+	for _, stack := range d.Stacks {
+		d.stackIDs = append(d.stackIDs, d.builder.Stack(stack))
+	}
 }
 
 func (d *decoder) events() {
+	if !d.eventsBegan {
+		d.beginEvents()
+	}
 	var r trace.Record
 	for range d.list() {
 		r.Time += d.int()
-		r.Probe = trace.ProbeID(d.below(len(d.verdicts)))
+		r.Probe = trace.ProbeID(d.below(len(d.Probes)))
 		r.Kind = trace.Kind(d.below(int(trace.Hit) + 1))
-		thread := d.below(len(d.threads))
+		r.Thread = *pick(d, d.threadIDs)
 		r.CPU = uint16(d.below(math.MaxUint16 + 1))
 		r.Frame += uint64(d.int())
-		r.Stack = d.stacks[d.below(len(d.stacks))]
-		var wellFormed bool
-		if r.Values, wellFormed = trace.UnpackValues(r.Values[:0], d.bytes()); !wellFormed || d.failed {
+		r.Stack = *pick(d, d.stackIDs)
+		values, wellFormed := trace.UnpackValues(r.Values[:0], d.bytes())
+		if !wellFormed || d.failed {
 			d.failed = true
 			return
 		}
-		r.Thread = d.threads[thread]
+		r.Values = values
 		d.builder.Append(&r)
 	}
 }
@@ -111,7 +142,8 @@ func (d *decoder) list() iter.Seq[uint64] {
 
 func (d *decoder) uint() uint64 {
 	n, err := binary.ReadUvarint(d.in)
-	if d.failed = d.failed || err != nil; d.failed {
+	d.failed = d.failed || err != nil
+	if d.failed {
 		return 0
 	}
 	return n
@@ -152,3 +184,21 @@ func (d *decoder) bytes() []byte {
 
 // string shares equal strings, of which stacks have a great many.
 func (d *decoder) string() string { return unique.Make(string(d.bytes())).Value() }
+
+func (d *decoder) stringList() []string {
+	var texts []string
+	for range d.list() {
+		texts = append(texts, d.string())
+	}
+	return texts
+}
+
+// pick reads the number of one of the items, and returns that item. After a
+// failure it returns one that belongs to nobody.
+func pick[T any](d *decoder, items []T) *T {
+	i := d.below(len(items))
+	if d.failed {
+		return new(T)
+	}
+	return &items[i]
+}

@@ -1,26 +1,82 @@
 package tracefile
 
 import (
-	"bufio"
 	"encoding/binary"
+	"io"
 
 	"probesh/internal/trace"
 )
 
-// encoder writes the body. Its writer remembers the first error.
-type encoder struct{ out *bufio.Writer }
+// eventSectionSize is about where one section of events ends and the next
+// begins, so that saving needs little memory.
+const eventSectionSize = 1 << 20
 
-func (e *encoder) uint(n uint64) {
-	_, _ = e.out.Write(binary.AppendUvarint(e.out.AvailableBuffer(), n))
+// encode writes the body. The writer must remember its first error.
+func encode(body io.Writer, t *trace.Trace) {
+	var content encoder
+	for _, s := range sections() {
+		content = content[:0]
+		s.encode(&content, t)
+		writeSection(body, s.tag, content)
+	}
+	encodeEvents(body, t)
 }
-func (e *encoder) int(n int64) { _, _ = e.out.Write(binary.AppendVarint(e.out.AvailableBuffer(), n)) }
-func (e *encoder) count(n int) { e.uint(uint64(n)) }
+
+func writeSection(body io.Writer, tag string, content encoder) {
+	var header encoder
+	header.strings(tag)
+	header.count(len(content))
+	_, _ = body.Write(header)
+	_, _ = body.Write(content)
+}
+
+func encodeEvents(body io.Writer, t *trace.Trace) {
+	var events listEncoder
+	var previous trace.Record
+	flush := func() {
+		var content encoder
+		events.appendTo(&content)
+		writeSection(body, eventsTag, content)
+		events, previous = listEncoder{items: events.items[:0]}, trace.Record{}
+	}
+	var values []byte
+	for r := range t.Records() {
+		if len(events.items) >= eventSectionSize {
+			flush()
+		}
+		e := events.next()
+		e.int(r.Time - previous.Time)
+		e.uint(uint64(r.Probe))
+		e.uint(uint64(r.Kind))
+		e.uint(uint64(r.Thread))
+		e.uint(uint64(r.CPU))
+		e.int(int64(r.Frame - previous.Frame))
+		e.uint(uint64(r.Stack))
+		values = trace.AppendValues(values[:0], r.Values)
+		e.count(len(values))
+		*e = append(*e, values...)
+		previous = *r
+	}
+	flush()
+}
+
+// encoder is the bytes of a section so far.
+type encoder []byte
+
+func (e *encoder) uint(n uint64) { *e = binary.AppendUvarint(*e, n) }
+func (e *encoder) int(n int64)   { *e = binary.AppendVarint(*e, n) }
+func (e *encoder) count(n int)   { e.uint(uint64(n)) }
 
 func (e *encoder) strings(texts ...string) {
 	for _, text := range texts {
 		e.count(len(text))
-		_, _ = e.out.WriteString(text)
+		*e = append(*e, text...)
 	}
+}
+
+func (e *encoder) stringList(texts []string) {
+	e.count(len(texts))
+	e.strings(texts...)
 }
 
 func (e *encoder) flags(flags ...bool) {
@@ -33,74 +89,25 @@ func (e *encoder) flags(flags ...bool) {
 	e.uint(bits)
 }
 
-func (e *encoder) trace(t *trace.Trace) {
-	w := t.Window()
-	e.int(w.Start)
-	e.int(w.End)
-	e.flags(w.Interrupted, w.Truncated, w.Imported)
-
-	tables := t.Tables()
-	encodeList(e, tables.Probes, func(p trace.Probe) { e.probe(p, t.Verdict(p.Name)) })
-	encodeList(e, tables.Threads, e.thread)
-	encodeList(e, tables.Stacks, e.stack)
-	encodeList(e, t.Gaps(), e.gap)
-	e.events(t)
+// listEncoder makes a list whose length is not known beforehand.
+type listEncoder struct {
+	items encoder
+	n     int
 }
 
-func encodeList[T any](e *encoder, items []T, encode func(T)) {
-	e.count(len(items))
-	for _, item := range items {
-		encode(item)
-	}
+// next begins an item.
+func (l *listEncoder) next() *encoder {
+	l.n++
+	return &l.items
 }
 
-func (e *encoder) probe(p trace.Probe, verdict trace.Verdict) {
-	e.strings(p.Name, p.File, p.BuildID, p.Function)
-	e.uint(p.Offset)
-	e.flags(p.Returns, p.HasRetval, p.Control, p.Unlisted)
-	e.count(len(p.Labels))
-	e.strings(p.Labels...)
-	e.strings(string(verdict.Code), verdict.Reason)
+// about begins an item with the number of the probe, thread or stack that it adds to.
+func (l *listEncoder) about(number int) *encoder {
+	l.next().count(number)
+	return &l.items
 }
 
-func (e *encoder) thread(t trace.Thread) {
-	e.int(int64(t.PID))
-	e.int(int64(t.TID))
-	e.strings(t.Comm)
-	e.uint(t.Task)
-}
-
-func (e *encoder) stack(s trace.Stack) {
-	e.flags(s.Truncated)
-	encodeList(e, s.Frames, func(f trace.StackEntry) {
-		e.strings(f.Function, f.File, f.Source)
-		e.uint(f.Offset)
-		e.uint(f.Address)
-	})
-}
-
-func (e *encoder) gap(g trace.Gap) {
-	e.int(g.From)
-	e.int(g.To)
-	e.uint(g.Lost)
-	e.flags(g.AtLeast)
-}
-
-func (e *encoder) events(t *trace.Trace) {
-	e.count(t.Len())
-	var previous trace.Record
-	var values []byte
-	for r := range t.Records() {
-		e.int(r.Time - previous.Time)
-		e.uint(uint64(r.Probe))
-		e.uint(uint64(r.Kind))
-		e.uint(uint64(r.Thread))
-		e.uint(uint64(r.CPU))
-		e.int(int64(r.Frame - previous.Frame))
-		e.uint(uint64(r.Stack))
-		values = trace.AppendValues(values[:0], r.Values)
-		e.count(len(values))
-		_, _ = e.out.Write(values)
-		previous = *r
-	}
+func (l *listEncoder) appendTo(e *encoder) {
+	e.count(l.n)
+	*e = append(*e, l.items...)
 }

@@ -86,7 +86,8 @@ func refuseForeign(start []byte) error {
 	}
 	// A saved trace's version has zeros, which no text has but UTF-16.
 	if len(start) >= headerSize && bytes.Contains(start[len(magic):headerSize], []byte{0, 0, 0}) {
-		return errors.New("this is neither text nor a saved trace, unless its start is damaged; copy it again, or record it anew")
+		return errors.New("this is neither text nor a saved trace, unless its start is damaged; " +
+			"copy it again, or record it anew")
 	}
 	return nil
 }

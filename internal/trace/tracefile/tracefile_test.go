@@ -1,50 +1,100 @@
 package tracefile
 
 import (
-	"bufio"
 	"bytes"
 	"compress/gzip"
 	"fmt"
 	"io"
 	"math"
+	"os"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/klauspost/compress/zstd"
+
 	"probesh/internal/trace"
 )
 
-// sample has something in every field. testdata/version1.trace holds it, and
-// must never be made again.
+// sample has something in every field of version 1. testdata/version1.trace
+// holds it, and must never be made again.
 func sample() *trace.Trace {
 	b := trace.NewBuilder()
 	paint := b.AddProbe(trace.Probe{
 		Name: "paint", Labels: []string{"none", "int", "uint", "pointer", "float", "bool", "string"},
-		Returns: true, HasRetval: true, Control: true, File: "/usr/lib/libui.so", BuildID: "ab12", Function: "ui::paint", Offset: 0x1200,
+		Returns: true, HasRetval: true, Control: true,
+		File: "/usr/lib/libui.so", BuildID: "ab12", Function: "ui::paint", Offset: 0x1200,
 	})
 	b.AddProbe(trace.Probe{Name: "silent"})
 	b.Unlist(b.AddProbe(trace.Probe{Name: "disarmed"}))
 	tick := b.AddProbe(trace.Probe{Name: "tick"})
 	thread := b.Thread(trace.Thread{PID: 7, TID: 8, Comm: "a\xff\n", Task: 9})
 	stack := b.Stack(trace.Stack{Truncated: true, Frames: []trace.StackEntry{
-		{Function: "ui::paint", File: "/usr/lib/libui.so", Source: "ui.cc:4", Offset: 0x1200, Address: 0x7f1200}, {Address: 0x42},
+		{Function: "ui::paint", File: "/usr/lib/libui.so", Source: "ui.cc:4", Offset: 0x1200, Address: 0x7f1200},
+		{Address: 0x42},
 	}})
-	b.Append(&trace.Record{Time: 110, Probe: paint, Thread: thread, CPU: 3, Frame: math.MaxUint64 - 15, Stack: stack, Values: []trace.Value{
-		{}, trace.IntValue(-5), trace.UintValue(math.MaxUint64), trace.PointerValue(0x10), trace.FloatValue(1.5), trace.BoolValue(true), trace.StringValue("é\x00"),
-	}})
-	b.Append(&trace.Record{Time: 150, Probe: paint, Kind: trace.Return, Thread: thread, Frame: math.MaxUint64 - 15, Values: []trace.Value{trace.IntValue(1)}})
-	b.Append(&trace.Record{Time: 190, Probe: tick, Kind: trace.Hit, Thread: b.Thread(trace.Thread{PID: trace.NoPID, TID: 1}), CPU: trace.NoCPU})
+	values := []trace.Value{
+		{}, trace.IntValue(-5), trace.UintValue(math.MaxUint64), trace.PointerValue(0x10),
+		trace.FloatValue(1.5), trace.BoolValue(true), trace.StringValue("é\x00"),
+	}
+	const frame = math.MaxUint64 - 15
+	b.Append(&trace.Record{Time: 110, Probe: paint, Thread: thread, CPU: 3, Frame: frame, Stack: stack, Values: values})
+	values = []trace.Value{trace.IntValue(1)}
+	b.Append(&trace.Record{Time: 150, Probe: paint, Kind: trace.Return, Thread: thread, Frame: frame, Values: values})
+	thread = b.Thread(trace.Thread{PID: trace.NoPID, TID: 1})
+	b.Append(&trace.Record{Time: 190, Probe: tick, Kind: trace.Hit, Thread: thread, CPU: trace.NoCPU})
 	b.Lose(160, 170, 12)
 	b.Lose(170, 180, 0)
-	return b.Finish(trace.Window{Start: 100, End: 200, Interrupted: true, Truncated: true}, func(trace.ProbeID) trace.Verdict {
+	window := trace.Window{Start: 100, End: 200, Interrupted: true, Truncated: true}
+	return b.Finish(window, func(trace.ProbeID) trace.Verdict {
 		return trace.Verdict{Code: trace.Replaced, Reason: "it was rebuilt"}
 	})
 }
 
+// laterSample has something in every field that version 2 added.
+// testdata/version2.trace holds it, and must never be made again.
+func laterSample() *trace.Trace {
+	b := trace.NewBuilder()
+	site := b.AddProbe(trace.Probe{
+		Name: "site", Labels: []string{"mode"}, RetLabels: []string{"*out"}, Returns: true, Overhead: 1500,
+		Callee: "draw", Source: "ui.cc:9", Indirect: true,
+		Enums: map[string]trace.Enum{"mode": {-1: "Off", 2: "On"}, trace.RetvalLabel: {0: "OK"}},
+	})
+	b.AddCount(b.AddProbe(trace.Probe{Name: "counted", CountOnly: true}), 1<<40)
+	thread := b.Thread(trace.Thread{PID: 7, TID: 8, Task: 9, Goroutine: 17})
+	b.Stack(trace.Stack{Frames: []trace.StackEntry{{Function: "a"}, {Function: "b"}}})
+	inlined := trace.InlinedOf([]string{"inner", "outer"})
+	stack := b.Stack(trace.Stack{Frames: []trace.StackEntry{{Function: "a"}, {Function: "b", Inlined: inlined}}})
+	values := []trace.Value{trace.IntValue(2), trace.StringValue("Circle::draw")}
+	b.Append(&trace.Record{Time: 110, Probe: site, Thread: thread, Stack: stack, Values: values})
+	values = []trace.Value{{}, trace.IntValue(5)}
+	b.Append(&trace.Record{Time: 150, Probe: site, Kind: trace.Return, Thread: thread, Values: values})
+	b.Watch(trace.Interval{From: 100, To: 180})
+	b.AddSwitch(trace.Switch{Time: 120, TID: 8, To: trace.Blocked})
+	b.AddSwitch(trace.Switch{Time: 130, TID: 8, To: trace.Running})
+	b.AddSwitch(trace.Switch{Time: 125, TID: 3, To: trace.Preempted})
+	origin := trace.Origin{
+		Host: "phone", Kernel: "7.2.2", Arch: "arm64", Engine: "bpf", Command: "ls /", Epoch: 1_700_000_000e9,
+	}
+	return b.Finish(trace.Window{Start: 100, End: 200, Origin: origin}, nil)
+}
+
+// longSample needs several sections for its events.
+func longSample() *trace.Trace {
+	b := trace.NewBuilder()
+	probe, thread := b.AddProbe(trace.Probe{Name: "f", Labels: []string{"s"}}), b.Thread(trace.Thread{TID: 1})
+	values := []trace.Value{trace.StringValue(strings.Repeat("x", eventSectionSize/4))}
+	for i := range 10 {
+		b.Append(&trace.Record{Time: int64(i), Probe: probe, Thread: thread, Frame: uint64(100 - i), Values: values})
+	}
+	return b.Finish(trace.Window{End: 10}, nil)
+}
+
 func dump(t *trace.Trace) string {
 	text := fmt.Sprintf("%+v\n%+v\n%+v\n%d spans\n", t.Window(), t.Tables(), t.Gaps(), t.Spans(trace.All()).Len())
+	text += fmt.Sprintln(t.Watched(), slices.Collect(t.Switches()))
 	for _, name := range t.Names() {
-		text += fmt.Sprintln(name, t.Verdict(name))
+		text += fmt.Sprintln(name, t.Count(trace.Named(name)), t.Verdict(name))
 	}
 	for r := range t.Records() {
 		text += fmt.Sprintf("%#v\n", r)
@@ -69,18 +119,49 @@ func gzipped(data []byte) []byte {
 	return file.Bytes()
 }
 
-func TestVersion1Opens(t *testing.T) {
-	got, _, err := Open(t.Context(), "testdata/version1.trace")
-	if err != nil {
-		t.Fatal(err)
+func TestEveryVersionOpens(t *testing.T) {
+	for path, want := range map[string]*trace.Trace{"version1.trace": sample(), "version2.trace": laterSample()} {
+		got, _, err := Open(t.Context(), "testdata/"+path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if dump(got) != dump(want) {
+			t.Errorf("%s has\n%swant\n%s", path, dump(got), dump(want))
+		}
 	}
-	if dump(got) != dump(sample()) {
-		t.Errorf("got\n%swant\n%s", dump(got), dump(sample()))
+}
+
+func bodyOf(t *trace.Trace) []byte {
+	var body bytes.Buffer
+	encode(&body, t)
+	return body.Bytes()
+}
+
+func TestUnknownSectionsAreSkipped(t *testing.T) {
+	unknown := []byte("\x06future\x03abc")
+	got, err := decode(bytes.NewReader(slices.Concat(unknown, bodyOf(laterSample()), unknown)), version)
+	if err != nil || dump(got) != dump(laterSample()) {
+		t.Errorf("error %v; want\n%s", err, dump(laterSample()))
+	}
+}
+
+func TestMalformedSectionsAreRefused(t *testing.T) {
+	whole := bodyOf(laterSample())
+	for name, body := range map[string][]byte{
+		"nothing":                  nil,
+		"a section cut short":      append(slices.Clone(whole), "\x06future\x03ab"...),
+		"a table after the events": append(slices.Clone(whole), "\x07threads\x01\x00"...),
+		"a probe that is not":      append([]byte("\x08overhead\x03\x01\x05\x02"), whole...),
+	} {
+		if _, err := decode(bytes.NewReader(body), version); err == nil {
+			t.Errorf("%s was accepted", name)
+		}
 	}
 }
 
 func TestWhatIsSavedComesBack(t *testing.T) {
-	for _, want := range []*trace.Trace{sample(), trace.NewBuilder().Finish(trace.Window{Imported: true}, nil)} {
+	empty := trace.NewBuilder().Finish(trace.Window{Imported: true}, nil)
+	for _, want := range []*trace.Trace{sample(), laterSample(), longSample(), empty} {
 		for _, file := range [][]byte{saved(t, want), gzipped(saved(t, want))} {
 			if got, _, err := readAny(bytes.NewReader(file)); err != nil || dump(got) != dump(want) {
 				t.Errorf("error %v; want\n%s", err, dump(want))
@@ -115,13 +196,19 @@ func wantError(t *testing.T, file []byte, want string) {
 
 // FuzzDecode goes behind the checksum, which would stop nearly every input.
 func FuzzDecode(f *testing.F) {
-	var body bytes.Buffer
-	e := encoder{out: bufio.NewWriter(&body)}
-	e.trace(sample())
-	_ = e.out.Flush()
-	f.Add(body.Bytes())
-	f.Fuzz(func(t *testing.T, body []byte) {
-		got, err := decode(bytes.NewReader(body))
+	released, err := os.ReadFile("testdata/version1.trace")
+	if err != nil {
+		f.Fatal(err)
+	}
+	first, err := zstd.DecodeTo(nil, released[headerSize:len(released)-checksumSize])
+	if err != nil {
+		f.Fatal(err)
+	}
+	f.Add(first, uint32(1))
+	f.Add(bodyOf(sample()), uint32(version))
+	f.Add(bodyOf(laterSample()), uint32(version))
+	f.Fuzz(func(t *testing.T, body []byte, version uint32) {
+		got, err := decode(bytes.NewReader(body), version)
 		if err != nil {
 			return
 		}

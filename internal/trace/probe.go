@@ -1,0 +1,51 @@
+package trace
+
+// Probe describes a source of events. Several may share a name, as when a name
+// is armed again with other arguments; queries treat those as one.
+type Probe struct {
+	Name string
+	// Labels name the arguments of its events, in order.
+	Labels []string
+	// RetLabels name the values that are read as a call returns, in order.
+	RetLabels []string
+	// Enums holds, by label, the names of the numbers that have them. The return
+	// value's are under RetvalLabel. They are for display: a value stays a number.
+	Enums     map[string]Enum
+	Returns   bool
+	HasRetval bool
+	Control   bool
+	// CountOnly says that its calls are counted, and leave no events.
+	CountOnly bool
+	// Unlisted leaves it out of Names while it has no events.
+	Unlisted bool
+	// File, BuildID, Function and Offset say where it was, if that is known.
+	File     string
+	BuildID  string
+	Function string
+	Offset   uint64
+	// Source is its place in the source, as "file:line", if that is known.
+	Source string
+	// Callee is the function that a call site calls, if that is known beforehand.
+	Callee string
+	// Indirect marks a call through a pointer. Each of its entries records where
+	// it went; see Record.Values.
+	Indirect bool
+	// Overhead is the nanoseconds that the probe itself adds to each of its
+	// spans, or 0 if that was not measured.
+	Overhead int64
+}
+
+// RetvalLabel stands for the return value among labels.
+const RetvalLabel = "$ret"
+
+// Enum names numbers. An unsigned number is keyed by the int64 with its bits.
+type Enum map[int64]string
+
+// EnumName returns the name that a labelled value has in the source, if any.
+func (p *Probe) EnumName(label string, v Value) (string, bool) {
+	if v.kind != Int && v.kind != Uint {
+		return "", false
+	}
+	name, named := p.Enums[label][v.Int()]
+	return name, named
+}

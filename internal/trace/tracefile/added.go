@@ -1,0 +1,180 @@
+package tracefile
+
+import (
+	"maps"
+	"math"
+	"slices"
+
+	"probesh/internal/trace"
+)
+
+// addedSections lists the sections that version 1 lacks. Most add to some of the
+// probes, threads or stacks, and name them by number.
+func addedSections() []section {
+	return []section{
+		{"origin", encodeOrigin, decodeOrigin},
+		aboutProbes("ret-labels", func(p *trace.Probe) bool { return len(p.RetLabels) > 0 },
+			func(e *encoder, p *trace.Probe) { e.stringList(p.RetLabels) },
+			func(d *decoder, p *trace.Probe) { p.RetLabels = d.stringList() }),
+		aboutProbes("overhead", func(p *trace.Probe) bool { return p.Overhead != 0 },
+			func(e *encoder, p *trace.Probe) { e.int(p.Overhead) },
+			func(d *decoder, p *trace.Probe) { p.Overhead = d.int() }),
+		aboutProbes("call-sites", func(p *trace.Probe) bool { return p.Source != "" || p.Callee != "" },
+			func(e *encoder, p *trace.Probe) { e.strings(p.Source, p.Callee) },
+			func(d *decoder, p *trace.Probe) { p.Source, p.Callee = d.string(), d.string() }),
+		aboutProbes("enums", func(p *trace.Probe) bool { return len(p.Enums) > 0 }, encodeEnums, decodeEnums),
+		{"counts", encodeCounts, decodeCounts},
+		{"goroutines", encodeGoroutines, decodeGoroutines},
+		{"inlined", encodeInlined, decodeInlined},
+		{"scheduling", encodeScheduling, decodeScheduling},
+	}
+}
+
+func encodeOrigin(e *encoder, t *trace.Trace) {
+	o := t.Window().Origin
+	e.strings(o.Host, o.Kernel, o.Arch, o.Engine, o.Command)
+	e.int(o.Epoch)
+}
+
+func decodeOrigin(d *decoder) {
+	d.window.Origin = trace.Origin{
+		Host: d.string(), Kernel: d.string(), Arch: d.string(), Engine: d.string(), Command: d.string(), Epoch: d.int(),
+	}
+}
+
+// aboutProbes makes a section that holds one more fact, for the probes that have it.
+func aboutProbes(
+	tag string, has func(*trace.Probe) bool, write func(*encoder, *trace.Probe), read func(*decoder, *trace.Probe),
+) section {
+	encodeAll := func(e *encoder, t *trace.Trace) {
+		var list listEncoder
+		for i, p := range t.Tables().Probes {
+			if has(&p) {
+				write(list.about(i), &p)
+			}
+		}
+		list.appendTo(e)
+	}
+	decodeAll := func(d *decoder) {
+		for range d.list() {
+			read(d, pick(d, d.Probes))
+		}
+	}
+	return section{tag, encodeAll, decodeAll}
+}
+
+func encodeEnums(e *encoder, p *trace.Probe) {
+	e.count(len(p.Enums))
+	for _, label := range slices.Sorted(maps.Keys(p.Enums)) {
+		enum := p.Enums[label]
+		e.strings(label)
+		e.count(len(enum))
+		for _, number := range slices.Sorted(maps.Keys(enum)) {
+			e.int(number)
+			e.strings(enum[number])
+		}
+	}
+}
+
+func decodeEnums(d *decoder, p *trace.Probe) {
+	p.Enums = map[string]trace.Enum{}
+	for range d.list() {
+		label, enum := d.string(), trace.Enum{}
+		for range d.list() {
+			number := d.int()
+			enum[number] = d.string()
+		}
+		p.Enums[label] = enum
+	}
+}
+
+// encodeCounts puts a name's count under the first of the probes that share it.
+func encodeCounts(e *encoder, t *trace.Trace) {
+	var list listEncoder
+	written := map[string]bool{}
+	for i, p := range t.Tables().Probes {
+		if calls := t.Unrecorded(trace.Named(p.Name)); calls > 0 && !written[p.Name] {
+			written[p.Name] = true
+			list.about(i).count(calls)
+		}
+	}
+	list.appendTo(e)
+}
+
+func decodeCounts(d *decoder) {
+	for range d.list() {
+		id := trace.ProbeID(d.below(len(d.Probes)))
+		d.unrecorded[id] = uint64(d.below(math.MaxInt))
+	}
+}
+
+func encodeGoroutines(e *encoder, t *trace.Trace) {
+	var list listEncoder
+	for i, thread := range t.Tables().Threads {
+		if thread.Goroutine != 0 {
+			list.about(i).uint(thread.Goroutine)
+		}
+	}
+	list.appendTo(e)
+}
+
+func decodeGoroutines(d *decoder) {
+	for range d.list() {
+		thread := pick(d, d.Threads)
+		thread.Goroutine = d.uint()
+	}
+}
+
+func encodeInlined(e *encoder, t *trace.Trace) {
+	var list listEncoder
+	for i, stack := range t.Tables().Stacks {
+		for depth, frame := range stack.Frames {
+			if frame.Inlined != "" {
+				item := list.about(i)
+				item.count(depth)
+				item.stringList(frame.Inlined.Names())
+			}
+		}
+	}
+	list.appendTo(e)
+}
+
+func decodeInlined(d *decoder) {
+	for range d.list() {
+		stack := pick(d, d.Stacks)
+		frame := pick(d, stack.Frames)
+		frame.Inlined = trace.InlinedOf(d.stringList())
+	}
+}
+
+func encodeScheduling(e *encoder, t *trace.Trace) {
+	watched := t.Watched()
+	e.count(len(watched))
+	for _, w := range watched {
+		e.int(w.From)
+		e.int(w.To)
+	}
+	var list listEncoder
+	var previous trace.Switch
+	for s := range t.Switches() {
+		item := list.next()
+		item.int(s.Time - previous.Time)
+		item.int(int64(s.TID) - int64(previous.TID))
+		item.uint(uint64(s.To))
+		previous = s
+	}
+	list.appendTo(e)
+}
+
+func decodeScheduling(d *decoder) {
+	for range d.list() {
+		d.builder.Watch(trace.Interval{From: d.int(), To: d.int()})
+	}
+	var s trace.Switch
+	for range d.list() {
+		s.Time += d.int()
+		s.TID += int32(d.int())
+		s.To = trace.ThreadState(d.below(int(trace.Blocked) + 1))
+		d.builder.AddSwitch(s)
+	}
+}

@@ -26,6 +26,7 @@ type Program struct {
 	symbols func(addr uint64) []Range
 	decode  func(text []byte, addr uint64) (Inst, bool)
 	runtime func() runtimeFacts
+	links   func() []link
 
 	// recent spares the several questions about one function a decoding each.
 	recent [64]atomic.Pointer[Function]
@@ -44,6 +45,7 @@ func New(file *elffile.File, frames *cfi.Table, symbols func(addr uint64) []Rang
 		p.decode = decodeARM64
 	}
 	p.runtime = sync.OnceValue(func() runtimeFacts { return readRuntimeFacts(file) })
+	p.links = sync.OnceValue(p.findLinks)
 	return p
 }
 

@@ -39,7 +39,7 @@ type Type struct {
 	Vector bool
 
 	spelling
-	die      die // of a Struct
+	die      die // of a Struct or an enumeration
 	language Language
 }
 
@@ -144,7 +144,7 @@ func baseType(e die, size int64) Type {
 }
 
 func (b typeBuilder) enumeration(e die, size int64) Type {
-	t := Type{Kind: Unsigned, Size: size, spelling: b.tagged(e)}
+	t := Type{Kind: Unsigned, Size: size, die: e, spelling: b.tagged(e)}
 	if under := b.referredBy(e, dwarf.AttrType); under.Kind != Void {
 		if t.Size = under.Size; under.Kind == Signed {
 			t.Kind = Signed

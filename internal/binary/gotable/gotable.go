@@ -1,5 +1,5 @@
-// Package gotable reads the table of functions that every Go program carries
-// for its own stack traces, and that stripping does not remove.
+// Package gotable reads the tables of functions and of types that every Go
+// program carries for its own use, and that stripping does not remove.
 package gotable
 
 import (
@@ -18,16 +18,23 @@ const (
 	textStartAt      = 24
 	functionTableAt  = 64
 	moduleTextAt     = 176
+	moduleTypesAt    = 296
 	functionItemSize = 8
 )
+
+// The first byte of the table, by the release that brought in its format.
+const go118, go120 = 0xf0, 0xf1
 
 var le = binary.LittleEndian
 
 // Table is the function table of one program. Its methods read the file's
 // mapping, so they run under its guard.
 type Table struct {
-	start, end uint64
-	parsed     func() (*gosym.Table, error)
+	file *elffile.File
+	// address is the table's own. The code lies from start to end.
+	address, start, end uint64
+	moduleTypesAt       uint64
+	parsed              func() (*gosym.Table, error)
 }
 
 // Find returns the table in f, if f was built by Go 1.18 or later.
@@ -43,9 +50,14 @@ func Find(f *elffile.File) (*Table, bool) {
 	}
 	// The item after the last function holds the end of the code.
 	end := start + uint64(le.Uint32(data[items+count*functionItemSize:]))
-	return &Table{start, end, sync.OnceValues(func() (*gosym.Table, error) {
+	t := &Table{file: f, address: addr, start: start, end: end, moduleTypesAt: moduleTypesAt}
+	if data[0] == go118 {
+		t.moduleTypesAt -= 16 // it lacks the bounds of the coverage counters
+	}
+	t.parsed = sync.OnceValues(func() (*gosym.Table, error) {
 		return gosym.NewTable(nil, gosym.NewLineTable(data, start))
-	})}, true
+	})
+	return t, true
 }
 
 func locate(f *elffile.File) (data []byte, addr uint64, ok bool) {
@@ -63,7 +75,7 @@ func locate(f *elffile.File) (data []byte, addr uint64, ok bool) {
 			continue
 		}
 		data, _ := section.Data() // without it, the next section is tried
-		for _, version := range []byte{0xf1, 0xf0} {
+		for _, version := range []byte{go120, go118} {
 			magic := []byte{version, 0xff, 0xff, 0xff, 0, 0, quantum, 8}
 			if at := bytes.Index(data, magic); at >= 0 && len(data)-at >= headerSize {
 				return data[at:], section.Addr + uint64(at), true
@@ -80,8 +92,7 @@ func textStart(f *elffile.File, table uint64) uint64 {
 	if module, ok := f.Section(".go.module"); ok {
 		word = module.Addr + moduleTextAt
 	}
-	slot, _ := f.SlotAt(word) // 0 if it is damaged
-	return slot.Target
+	return pointerAt(f, word)
 }
 
 // Covers reports whether addr is in Go code. A nil Table covers nothing.

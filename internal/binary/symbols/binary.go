@@ -22,11 +22,12 @@ var ErrNoDWARF = errors.New("no debug information")
 type Binary struct {
 	File *elffile.File
 
-	library *Library
-	given   string         // the debug file or folder that the user named
-	golang  *gotable.Table // nil unless it is a Go program
-	frames  *cfi.Table
-	program *code.Program
+	library   *Library
+	given     string         // the debug file or folder that the user named
+	golang    *gotable.Table // nil unless it is a Go program
+	goRuntime GoRuntime
+	frames    *cfi.Table
+	program   *code.Program
 	// refused says why a debug file that is installed was not used.
 	refused error
 
@@ -42,6 +43,7 @@ func newBinary(library *Library, f *elffile.File, given string) (_ *Binary, err 
 	defer f.Guard(&err)()
 	b := &Binary{File: f, library: library, given: given}
 	b.golang, _ = gotable.Find(f)
+	b.goRuntime = newGoRuntime(f, b.golang)
 	b.frames = cfi.New(f, func() *elffile.File { return b.known.Load().debug })
 	b.program = code.New(f, b.frames, b.partsAt)
 	b.selections = sync.OnceValue(b.findSelections)

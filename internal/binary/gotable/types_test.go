@@ -1,0 +1,54 @@
+package gotable_test
+
+import (
+	"maps"
+	"slices"
+	"testing"
+
+	"probesh/internal/binary/elffile"
+	"probesh/internal/binary/gotable"
+	"probesh/internal/testrig"
+)
+
+func TestMain(m *testing.M) { testrig.Main(m) }
+
+const source = `package main
+
+type fault struct{ code int }
+
+func (fault) Error() string { return "" }
+
+var held = []any{fault{}, &fault{}, map[int8][]uint16{}}
+
+func main() { println(held) }
+`
+
+func typesOf(t testing.TB, arch string, flags ...string) (*elffile.File, gotable.Types) {
+	t.Helper()
+	file, err := elffile.Open(testrig.Compile(t, testrig.Fixture{
+		Compiler: "go", Sources: map[string]string{"main.go": source},
+		Flags: flags, Env: []string{"CGO_ENABLED=0", "GOARCH=" + arch},
+	}))
+	testrig.Must(t, err)
+	table, _ := gotable.Find(file)
+	types, ok := table.Types()
+	if !ok {
+		t.Fatal("the types were not found")
+	}
+	return file, types
+}
+
+func TestTypesOfStrippedPrograms(t *testing.T) {
+	for _, arch := range []string{"amd64", "arm64"} {
+		_, types := typesOf(t, arch, "-ldflags=-s")
+		all, withMethods := slices.Collect(maps.Values(types.Names(false))), slices.Collect(maps.Values(types.Names(true)))
+		for name, methods := range map[string]bool{"main.fault": true, "*main.fault": true, "map[int8][]uint16": false} {
+			if !slices.Contains(all, name) || slices.Contains(withMethods, name) != methods {
+				t.Errorf("%s: %s is missing, or its methods are misjudged", arch, name)
+			}
+		}
+		if offset, ok := types.GoroutineIDAt(); !ok || offset < 128 || offset > 256 {
+			t.Errorf("%s: a goroutine's id is at %d (found: %v)", arch, offset, ok)
+		}
+	}
+}

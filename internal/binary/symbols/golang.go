@@ -1,0 +1,62 @@
+package symbols
+
+import (
+	"strings"
+	"sync"
+
+	"probesh/internal/binary/elffile"
+	"probesh/internal/binary/gotable"
+)
+
+// GoRuntime is what a Go program's own tables say, stripped or not. Each answer
+// is worked out on first need, and is 0 or nil if the tables do not give it.
+type GoRuntime struct {
+	// GoroutineIDAt returns where the record of a goroutine has its id.
+	GoroutineIDAt func() int64
+	// TypeNames returns the names of all types by their hashes, and MethodTypeNames
+	// of those that can have methods. The caller must not change them.
+	TypeNames, MethodTypeNames func() map[uint32]string
+}
+
+// Go returns what the program's Go runtime knows.
+func (b *Binary) Go() GoRuntime { return b.goRuntime }
+
+func newGoRuntime(f *elffile.File, table *gotable.Table) GoRuntime {
+	return GoRuntime{
+		GoroutineIDAt: fromTypes(f, table, func(types gotable.Types) int64 {
+			offset, _ := types.GoroutineIDAt()
+			return offset
+		}),
+		TypeNames:       fromTypes(f, table, func(types gotable.Types) map[uint32]string { return types.Names(false) }),
+		MethodTypeNames: fromTypes(f, table, func(types gotable.Types) map[uint32]string { return types.Names(true) }),
+	}
+}
+
+func fromTypes[T any](f *elffile.File, table *gotable.Table, read func(gotable.Types) T) func() T {
+	return sync.OnceValue(func() (answer T) {
+		var unreadable error // then there is no answer
+		defer f.Guard(&unreadable)()
+		if types, ok := table.Types(); ok {
+			answer = read(types)
+		}
+		return answer
+	})
+}
+
+// TakesGoStackArguments reports whether the entry may be that of Go assembly,
+// or of a wrapper for it, which takes its arguments and leaves its results on
+// the stack. The symbol says so; in a stripped file, only the source's name does.
+func (b *Binary) TakesGoStackArguments(entry Entry) bool {
+	var unreadable error // then nothing says so
+	defer b.File.Guard(&unreadable)()
+	switch {
+	case !b.golang.Covers(entry.Address):
+		return false
+	case entry.Name != nil && strings.HasSuffix(entry.Name.Symbol, ".abi0"):
+		return true
+	case entry.Name != nil && !b.known.Load().stripped:
+		return false
+	}
+	source, _ := b.golang.LineAt(entry.Address)
+	return strings.HasSuffix(source, ".s")
+}

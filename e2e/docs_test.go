@@ -6,6 +6,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -17,9 +18,9 @@ import (
 //
 //	```c shop.c        save it under that name
 //	```python not-run  nothing: it needs a desktop, or the reader's own files
-//	```python          run it as a script
-//	```console         run each "$ " line; the lines below it must be in its
-//	                   output, with "varies" only in their shape
+//	```python          run it as a script; an `output` block follows if it prints
+//	```console         run each "$ " line; what it prints is shown below it
+//	```console varies  and ```output varies: the figures differ from run to run
 //
 // Blocks of `sh` build or install probesh, which TestInstall covers. The examples
 // in builtins.md share one session, in TestExamplesOfTheReferenceRun.
@@ -38,8 +39,13 @@ func TestManual(t *testing.T) {
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			t.Parallel()
 			r := reader{t, t.TempDir()}
-			for _, block := range fence.FindAllStringSubmatch(string(text), -1) {
-				r.follow(block[1], block[2], block[3])
+			var blocks []block
+			for _, match := range fence.FindAllStringSubmatch(string(text), -1) {
+				blocks = append(blocks, block{match[1], match[2], match[3]})
+			}
+			blocks = append(blocks, block{})
+			for i := range len(blocks) - 1 {
+				r.follow(blocks[i], blocks[i+1])
 			}
 		})
 	}
@@ -59,22 +65,28 @@ type reader struct {
 	dir string
 }
 
-func (r reader) follow(language, word, body string) {
+// block is a fenced block of a page.
+type block struct{ language, word, body string }
+
+func (r reader) follow(b, next block) {
 	switch {
-	case word == "not-run":
-	case strings.Contains(word, "."):
-		testrig.Must(r.t, os.WriteFile(filepath.Join(r.dir, word), []byte(body), 0o755))
-	case language == "python":
-		r.run("probesh", body)
-	case language == "console":
-		for _, example := range strings.Split("\n"+body, "\n$ ")[1:] {
-			command, want, _ := strings.Cut(example, "\n")
-			r.compare(command, r.run(command, ""), want, word == "varies")
+	case b.word == "not-run":
+	case strings.Contains(b.word, "."):
+		testrig.Must(r.t, os.WriteFile(filepath.Join(r.dir, b.word), []byte(b.body), 0o755))
+	case b.language == "python":
+		if next.language != "output" {
+			next = block{}
+		}
+		compareOutput(r.t, b.body, r.run("probesh", b.body), next.body, next.word == "varies")
+	case b.language == "console":
+		for _, example := range strings.Split("\n"+b.body, "\n$ ")[1:] {
+			command, shown, _ := strings.Cut(example, "\n")
+			compareOutput(r.t, command, r.run(command, ""), shown, b.word == "varies")
 		}
 	}
 }
 
-func (r reader) run(command, input string) string {
+func (r reader) run(command, input string) testrig.Result {
 	cmd := exec.Command("sh", "-c", command)
 	cmd.Dir, cmd.Stdin = r.dir, strings.NewReader(input)
 	cmd.Env = append(os.Environ(), "HOME="+r.dir, "PATH="+filepath.Dir(testrig.Probesh(r.t))+":"+os.Getenv("PATH"))
@@ -82,18 +94,50 @@ func (r reader) run(command, input string) string {
 	if result.Status != 0 {
 		r.t.Fatalf("%s\nended with status %d:\n%s", cmp.Or(input, command), result.Status, result.Stderr)
 	}
-	return result.Stdout + result.Stderr
+	return result
 }
 
-func (r reader) compare(command, got, want string, varies bool) {
-	shape := func(text string) string { return text }
-	if varies {
-		figures := regexp.MustCompile(`(0x[0-9a-f]+|[<\d.,]+( ?[nµm]?s\b|[%KMG])?|[ █-▏])+`)
-		shape = func(text string) string { return figures.ReplaceAllString(text, "") }
+var (
+	// A figure is a number with its unit, or a path, whose folders differ between machines.
+	figure = regexp.MustCompile(`0x[0-9a-f]+|<?\d[\d.,]*( ?[nµm]?s\b|[%KMG])?|(\.?/[\w.+-]+){2,}`)
+	// Padding depends on the figures, and so do a histogram's bars.
+	padding = regexp.MustCompile(`[ █-▏]+`)
+)
+
+// shape is what is left of a line when its figures do not matter.
+func shape(line string) string {
+	return strings.TrimSpace(padding.ReplaceAllString(figure.ReplaceAllString(line, "#"), " "))
+}
+
+// compareOutput checks that an example printed the lines that the manual shows,
+// in their order within each stream. A line of "…" stands for any others.
+func compareOutput(t *testing.T, example string, got testrig.Result, shown string, varies bool) {
+	t.Helper()
+	if shown == "" && got.Stdout != "" {
+		t.Errorf("%s\nshows no output, but printed this; show it, or write …\n%s", example, got.Stdout)
 	}
-	for line := range strings.Lines(want) {
-		if line = strings.TrimSuffix(line, "\n"); line != "…" && !strings.Contains(shape(got), shape(line)) {
-			r.t.Errorf("%s\nshould print %q, but printed:\n%s", command, line, got)
+	streams := [][]string{strings.Split(got.Stdout, "\n"), strings.Split(got.Stderr, "\n")}
+	for line := range strings.Lines(shown) {
+		line = strings.TrimSuffix(line, "\n")
+		matches := func(printed string) bool {
+			if varies {
+				return strings.Contains(shape(printed), shape(line))
+			}
+			return strings.Contains(printed, line)
+		}
+		if line != "…" && line != "" && !takeLine(streams, matches) {
+			t.Errorf("%s\nshould next print %q, but printed:\n%s%s", example, line, got.Stdout, got.Stderr)
 		}
 	}
+}
+
+// takeLine finds a line in one of the streams, and drops it with those before it.
+func takeLine(streams [][]string, matches func(string) bool) (found bool) {
+	for i, lines := range streams {
+		if at := slices.IndexFunc(lines, matches); at >= 0 {
+			streams[i] = lines[at+1:]
+			return true
+		}
+	}
+	return false
 }

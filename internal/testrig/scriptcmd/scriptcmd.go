@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"regexp"
 	"strconv"
+	"testing"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -17,10 +18,19 @@ import (
 // Commands returns the table for testscript.Params.
 func Commands() map[string]func(*testscript.TestScript, bool, []string) {
 	return map[string]func(*testscript.TestScript, bool, []string){
-		"exits": exits,
-		"await": await,
-		"desk":  desk,
+		"exits":   exits,
+		"await":   await,
+		"desk":    desk,
+		"release": release,
 	}
+}
+
+// release is `release`: it builds the released probesh, as $RELEASE/probesh.
+func release(ts *testscript.TestScript, negated bool, args []string) {
+	if negated || len(args) > 0 {
+		ts.Fatalf("usage: release")
+	}
+	ts.Setenv("RELEASE", testrig.Release(ts.Value(testKey{}).(testing.TB)))
 }
 
 // exits is `exits STATUS PROGRAM [ARG...]`: like exec, but for one exact status.

@@ -49,6 +49,8 @@ type Help struct {
 	Args []Arg
 	// Example is lines of Starlark.
 	Example string
+	// Output is what Example prints. A test compares all but its figures.
+	Output string
 }
 
 // Arg documents one parameter.

@@ -22,6 +22,7 @@ func findingBuiltins() Group {
 					"a Rust path, `outer::inner`, `helper@util.c`, `open@VERS_1` or `util.c:42`",
 			}, debug, {"inlined", "also probe the copies that the compiler inlined, which takes DWARF"}},
 			Example: `print(resolve("libc", "malloc"))`,
+			Output:  "<Symbol malloc at libc.so.6+0x98930>",
 		},
 	}, {
 		Name: "functions", Fn: listFunctions,
@@ -41,6 +42,7 @@ func findingBuiltins() Group {
 			Params:  "file, offset",
 			Doc:     "Returns a Symbol for a raw file offset. It must lie in executable code, and is probed exactly there.",
 			Example: `print(at("libc", resolve("libc", "malloc").offset))`,
+			Output:  "<Symbol malloc@0x98930 at libc.so.6+0x98930>",
 		},
 	}, {
 		Name: "locate", Fn: locateFile,

@@ -22,6 +22,7 @@ func helperBuiltins() Group {
 			Params:  "values, start=0",
 			Doc:     "Adds up the values. True counts as 1.",
 			Example: "print(sum([1, 2, 3.5]))",
+			Output:  "6.5",
 		},
 	}, {
 		Name: "round", Fn: roundNumber,
@@ -29,16 +30,23 @@ func helperBuiltins() Group {
 			Params:  "number, ndigits=None",
 			Doc:     "Rounds as Python does. A half goes to the even side, and without `ndigits` the result is an int.",
 			Example: "print(round(2.5), round(3.14159, 2))",
+			Output:  "2 3.14",
 		},
 	}, {
 		Name: "hex", Fn: hexOf,
-		Help: Help{Params: "n", Doc: "Spells an int in hexadecimal, after `0x`.", Example: "print(hex(4096))"},
+		Help: Help{
+			Params:  "n",
+			Doc:     "Spells an int in hexadecimal, after `0x`.",
+			Example: "print(hex(4096))",
+			Output:  "0x1000",
+		},
 	}, {
 		Name: "struct", Fn: makeStruct,
 		Help: Help{
 			Params:  "**fields",
 			Doc:     "Makes a record with the given fields.",
 			Example: "size = struct(w = 640, h = 480)\nprint(size.w)",
+			Output:  "640",
 		},
 	}, {
 		Name: "catch", Fn: catch,
@@ -100,6 +108,7 @@ if found.error:
 		Help: Help{
 			Doc:     "Starlark's JSON module. It has `encode(x)`, `encode_indent(x)`, `decode(text)` and `indent(text)`.",
 			Example: `print(json.encode({"calls": 3}))`,
+			Output:  `{"calls":3}`,
 		},
 	}, {
 		Name: "math", Value: func(*Host) starlark.Value { return math.Module },
@@ -107,6 +116,7 @@ if found.error:
 			Doc: "Starlark's math module. It has `ceil`, `floor`, `sqrt`, `pow`, `exp`, `log`, `pi` and more, " +
 				"which `dir(math)` lists.",
 			Example: "print(math.sqrt(2))",
+			Output:  "1.4142135623730951",
 		},
 	}}}
 }

@@ -54,6 +54,9 @@ func (m *manual) def(level, title string, def Def) {
 	if def.Example != "" {
 		m.printf("```python\n%s\n```\n\n", strings.Trim(def.Example, "\n"))
 	}
+	if def.Output != "" {
+		m.printf("```output\n%s\n```\n\n", def.Output)
+	}
 }
 
 func (m *manual) class(help typeHelp) {

@@ -24,6 +24,9 @@ func outputBuiltins() Group {
 				{"align", "a `<` or a `>` for each column, as in `\"<>>\"`"},
 			},
 			Example: `table([["malloc", 1200], ["free", 1187]], header = ["function", "calls"])`,
+			Output: "function  calls\n" +
+				"malloc     1200\n" +
+				"free       1187",
 		},
 	}, {
 		Name: "hist", Fn: printHistogram,
@@ -36,6 +39,9 @@ func outputBuiltins() Group {
 					"and for values that span more than a factor of 100"},
 			},
 			Example: `hist([900, 1200, 1300, 48000], unit = "ns")`,
+			Output: "  700 ns –   1 µs  1  25.0%  ████████\n" +
+				"    1 µs – 1.5 µs  2  50.0%  ████████\n" +
+				"…",
 		},
 	}, {
 		Name: "show", Fn: showValue,
@@ -44,6 +50,8 @@ func outputBuiltins() Group {
 			Doc: "Prints a value as the prompt does. A Trace is a summary, a list of Symbols is a table, " +
 				"and what is long is cut.",
 			Example: `show(functions("libc", "str*cmp"))`,
+			Output: " offset  size  function     source\n" +
+				"…",
 		},
 	}, {
 		Name: "format", Fn: formatValue,
@@ -52,13 +60,15 @@ func outputBuiltins() Group {
 			Doc:     "Formats one value, as in Python. Starlark's own `%` and `.format()` know no widths or precisions.",
 			Args:    []Arg{{"spec", "`[[fill]align][sign][#][0][width][,][.precision][type]`"}},
 			Example: `print(format(3.14159, ">8.2f"), format(1234567, ","), format(255, "#06x"))`,
+			Output:  "    3.14 1,234,567 0x00ff",
 		},
 	}, {
 		Name: "format_duration", Fn: formatDuration,
 		Help: Help{
 			Params:  "ns",
 			Doc:     "Spells nanoseconds to three figures, with a unit. None gives `-`.",
-			Example: `print(format_duration(1250000))  # 1.25 ms`,
+			Example: `print(format_duration(1250000))`,
+			Output:  "1.25 ms",
 		},
 	}, {
 		Name: "escape", Fn: escapeText,
@@ -67,6 +77,7 @@ func outputBuiltins() Group {
 			Doc: "Returns `str(value)` with its control characters spelled out. " +
 				"Pass a traced program's strings and thread names through it before `print()`.",
 			Example: `print(escape("two\nlines"))`,
+			Output:  `two\nlines`,
 		},
 	}, {
 		Name: "eprint", Fn: printer(func(c *console.Console, line string) { c.Err.Printf("%s\n", line) }),

@@ -29,13 +29,16 @@ func TestExamplesOfTheReferenceRun(t *testing.T) {
 	}
 	manual, err := os.ReadFile("../docs/builtins.md")
 	testrig.Must(t, err)
-	example := regexp.MustCompile("(?s)```python\n(.*?)\n```")
+	example := regexp.MustCompile("(?s)```python\n(.*?)\n```(?:\n\n```output\n(.*?)```)?")
 
-	script, count := examplePrelude, 0
+	const divider = "next example"
+	script := examplePrelude
+	var examples [][]string // each is a match: all of it, the code, the output
 	for _, section := range regexp.MustCompile(`\n####? `).Split(string(manual), -1) {
 		name, _, _ := strings.Cut(section, "\n")
 		if match := example.FindStringSubmatch(section); match != nil {
-			count++
+			examples = append(examples, match)
+			script += "print('" + divider + "')\n"
 			script += "def example():\n    " + strings.ReplaceAll(match[1], "\n", "\n    ") + "\n"
 			if !slices.Contains(onlyCompiled, name) {
 				script += "example()\nif not probes():\n    arm(resolve('libc', 'malloc'))\n"
@@ -44,7 +47,13 @@ func TestExamplesOfTheReferenceRun(t *testing.T) {
 	}
 	cmd := exec.Command(testrig.Probesh(t))
 	cmd.Dir, cmd.Stdin = t.TempDir(), strings.NewReader(script+"print('all ran')\n")
-	if got := testrig.Finish(t, cmd); count == 0 || got.Status != 0 || !strings.HasSuffix(got.Stdout, "all ran\n") {
-		t.Errorf("%d examples gave status %d:\n%s", count, got.Status, got.Stderr)
+	got := testrig.Finish(t, cmd)
+	if len(examples) == 0 || got.Status != 0 || !strings.HasSuffix(got.Stdout, "all ran\n") {
+		t.Fatalf("%d examples gave status %d:\n%s", len(examples), got.Status, got.Stderr)
+	}
+	for i, printed := range strings.Split(got.Stdout, divider+"\n")[1:] {
+		if code, shown := examples[i][1], examples[i][2]; shown != "" {
+			compareOutput(t, code, testrig.Result{Stdout: printed}, shown, true)
+		}
 	}
 }

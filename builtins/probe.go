@@ -107,8 +107,8 @@ func probeRecords(p *session.Probe) string {
 	}
 	add(p.Info.Returns, "returns")
 	add(p.Info.HasRetval, "retval")
-	add(len(p.Spec.Registers) > 0, "stack")
-	add(p.Spec.Filter != "", "if "+p.Spec.Filter)
+	add(p.Spec.HasStack(), "stack")
+	add(p.Spec.Filter.Text != "", "if "+p.Spec.Filter.Text)
 	add(p.Everywhere(), "everywhere")
 	add(p.Info.Control, "as a control")
 	return strings.Join(parts, ", ")

@@ -8,7 +8,7 @@ import (
 
 func wantsLatch(e wire.Event) bool {
 	const latchStaysInInstance = 517
-	return e.Filter != "" && kernelVersion() >= latchStaysInInstance
+	return e.Filter != nil && kernelVersion() >= latchStaysInInstance
 }
 
 // hits reads the kernel's counts until it has a line for each of our sites.

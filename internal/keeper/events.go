@@ -9,6 +9,8 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"probesh/internal/binary/elffile"
+	"probesh/internal/keeper/ftracetext"
 	"probesh/internal/keeper/wire"
 	"probesh/internal/kernel/tracefs"
 )
@@ -62,8 +64,8 @@ func (s *session) define(definition wire.Event) (format tracefs.Format, lines []
 	} else if err != nil {
 		return format, lines, err
 	}
-	if e.Filter != "" {
-		if err := e.instance.SetFilter(e.name, e.Filter); err != nil {
+	if e.Filter != nil {
+		if err := e.instance.SetFilter(e.name, ftracetext.Filter(e.Filter)); err != nil {
 			return format, lines, refused(wire.BadFilter, e, err)
 		}
 	}
@@ -95,7 +97,8 @@ func (s *session) lines(e *event) ([]string, error) {
 			fmt.Fprintf(&line, "(%#x)", site.Semaphore)
 		}
 		for j, field := range e.Fields {
-			fmt.Fprintf(&line, " %s=%s:%s", field.Name, site.Fetches[j], field.Type)
+			operand, _ := ftracetext.Operand(elffile.HostArch, site.Fetches[j]) // validate has tried it
+			fmt.Fprintf(&line, " %s=%s:%s", field.Name, operand, ftracetext.Type(field.Type, field.Count))
 		}
 		lines[i] = line.String()
 	}

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"strings"
 
+	"probesh/internal/binary/elffile"
+	"probesh/internal/keeper/ftracetext"
 	"probesh/internal/keeper/wire"
 )
 
@@ -13,19 +15,19 @@ const (
 	maxFields     = 128
 	maxFieldName  = 32
 	maxExpression = 63
-	maxFilter     = 4000
 )
 
 // validate checks that an event can only be read as one event of our group:
 // nothing in it may end a word or a line, or leave a directory.
 func (s *session) validate(e wire.Event) error {
+	filterErr := ftracetext.CheckFilter(e.Filter)
 	switch {
 	case e.ID <= 0 || s.events[e.ID] != nil:
 		return fmt.Errorf("event number %d is not free", e.ID)
 	case e.Audience != wire.Traced && e.Audience != wire.Everyone:
 		return fmt.Errorf("there is no audience %d", e.Audience)
-	case len(e.Filter) > maxFilter || strings.ContainsAny(e.Filter, "\x00\n\r"):
-		return &wire.Error{Cause: wire.BadFilter, Event: e.ID, Message: fmt.Sprintf("a filter is one line of at most %d bytes", maxFilter)}
+	case filterErr != nil:
+		return &wire.Error{Cause: wire.BadFilter, Event: e.ID, Message: filterErr.Error()}
 	case e.Tracepoint != nil:
 		if !isFileName(e.Tracepoint.Group) || !isFileName(e.Tracepoint.Name) || isOurs(e.Tracepoint.Group) {
 			return fmt.Errorf("%q is not the name of a tracepoint", e.Tracepoint)
@@ -37,8 +39,8 @@ func (s *session) validate(e wire.Event) error {
 		return &wire.Error{Cause: wire.BadDefinition, Event: e.ID, Message: fmt.Sprintf("a probe can have at most %d fields, and this one needs %d", maxFields, len(e.Fields))}
 	}
 	for _, field := range e.Fields {
-		if len(field.Name) > maxFieldName || !madeOf(field.Name, "_") || !madeOf(field.Type, "[]@/") {
-			return fmt.Errorf("%q of type %q cannot be a field", field.Name, field.Type)
+		if len(field.Name) > maxFieldName || !madeOf(field.Name, "_") || field.Type.Validate() != nil {
+			return fmt.Errorf("%q of type %v cannot be a field", field.Name, field.Type)
 		}
 	}
 	for i, site := range e.Sites {
@@ -60,11 +62,15 @@ func (s *session) validateSite(fields []wire.Field, site wire.Site) error {
 		return fmt.Errorf("a site has %d fetches for %d fields", len(site.Fetches), len(fields))
 	}
 	for _, fetch := range site.Fetches {
-		if !madeOf(fetch, `_+-()%$@\.`) {
-			return fmt.Errorf("%q is not a fetch expression", fetch)
+		if err := fetch.Validate(elffile.HostArch); err != nil {
+			return err
 		}
-		if len(fetch) > maxExpression {
-			return fmt.Errorf("%q is longer than the kernel's limit of %d characters", fetch, maxExpression)
+		text, err := ftracetext.Operand(elffile.HostArch, fetch)
+		if err != nil {
+			return err
+		}
+		if len(text) > maxExpression {
+			return fmt.Errorf("%q is longer than the kernel's limit of %d characters", text, maxExpression)
 		}
 	}
 	return nil

@@ -2,18 +2,17 @@ package probe
 
 // Fetch is one value that a site records.
 type Fetch struct {
-	// Expr is a kernel fetch expression without its type: "%di", "+8(%x2)",
-	// "@+0x4010", `\4`. For a String it is the memory operand, "+0(%di)".
-	// It is empty where this site has no such value, which then reads as absent.
-	Expr string
-	Type Type
-	// Pointer fetches the last pointer that Expr follows, if that pointer comes
-	// from the program's data and may be bad. The kernel does not mark a
-	// numeric fetch that faults, so the session checks the pointer itself.
-	Pointer string `json:",omitempty"`
-	// Length fetches the number of bytes in a String that has no NUL at its end,
-	// as in Go and Rust. Only so many of them are recorded.
-	Length string `json:",omitempty"`
+	// Value is nil where this site has no such value, which then reads as absent.
+	// For a String it is the load of the first byte, or the thread's name. If it
+	// is a load, only Type.Size bytes are read.
+	Value *Operand `json:",omitempty"`
+	Type  Type
+	// MayFault says that the last pointer that Value follows comes from the
+	// program's data, and may be bad.
+	MayFault bool `json:",omitempty"`
+	// Length is the number of bytes in a String that does not end at a NUL, as in
+	// Go and Rust. It is an integer.
+	Length *Fetch `json:",omitempty"`
 }
 
 // Kind is how fetched bytes are to be read.

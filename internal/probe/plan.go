@@ -1,21 +1,39 @@
 // Package probe describes what to arm, in terms that need neither the binary
-// nor its debug information. Package plan writes these descriptions, and the
-// session gives them to the kernel and decodes the records by them.
+// nor its debug information. Package plan writes these descriptions. They name no
+// engine: each engine turns them into what its part of the kernel understands.
 //
 // A kept session stores its plans as JSON, so fields are only ever added.
 package probe
 
+import "probesh/internal/binary/elffile"
+
 // Plan is everything that one probe puts into one file.
 type Plan struct {
+	// Arch is the file's architecture, which gives the registers their meaning.
+	Arch elffile.Arch
 	// Labels name the values of each Entry or Hit site, in order.
 	Labels []string
-	Sites  []Site
+	// RetLabels name the values of each Return site, besides its Retval.
+	RetLabels []string `json:",omitempty"`
+	Sites     []Site
+	// Stack says how much of the stack each Entry or Hit site records.
+	Stack StackDepth `json:",omitempty"`
 	// Returns says that return events are wanted. A plan without it may still
 	// have Return sites, to tell calls from loop passes (see Site.Repeats).
 	Returns bool
 	// Warnings are shown once, when the probe is armed.
 	Warnings []string `json:"-"`
 }
+
+// StackDepth is how much of a stack is recorded.
+type StackDepth uint8
+
+// The depths of a stack.
+const (
+	NoStack     StackDepth = iota
+	WholeStack             // the StackWords, and a copy of the stack
+	CallerStack            // only enough to find the direct caller
+)
 
 // Role is what reaching a site means.
 type Role uint8
@@ -52,21 +70,27 @@ type Site struct {
 	Args []Fetch
 	// Retval is the value that a Return site records, or nil.
 	Retval *Fetch
+	// Saves are read at an Entry site, and kept until the call returns, for the
+	// operands of kind OpSaved. Each entry of a plan has the same number of them.
+	// One whose Value is nil is absent, and so is whatever is computed from it.
+	Saves []Fetch `json:",omitempty"`
+	// RetArgs parallels Plan.RetLabels at a Return site.
+	RetArgs []Fetch `json:",omitempty"`
 }
 
 // Frame says how to compute, at a site, a number that is the same at a call's
 // entry and at its return, and lower for the calls that it makes: the
 // canonical frame address, Base + Offset. The zero Frame records nothing.
 type Frame struct {
-	// Base is a register, as the kernel spells it: "%sp", "%bp", "%x29".
-	Base   string
+	// Base is a register.
+	Base   *Operand `json:",omitempty"`
 	Offset int64
 	// Task fetches the identity of a user-level thread, such as a goroutine,
 	// whose calls may move between kernel threads.
-	Task string `json:",omitempty"`
+	Task *Operand `json:",omitempty"`
 	// Top fetches the top of a stack that may move. It is subtracted from the
 	// frame address.
-	Top string `json:",omitempty"`
+	Top *Operand `json:",omitempty"`
 }
 
 // Counts reports whether reaching a site with this role is a call or a hit.

@@ -6,8 +6,6 @@ import (
 	"fmt"
 
 	"probesh/internal/binary/elffile"
-	"probesh/internal/engine/ftrace/schema"
-	"probesh/internal/engine/stacks"
 	"probesh/internal/keeper/client"
 	"probesh/internal/keeper/wire"
 	"probesh/internal/probe"
@@ -70,13 +68,16 @@ func (s *Session) Arm(ctx context.Context, targets []Target, options ArmOptions)
 func prepare(target Target, name string, options ArmOptions) (*Probe, error) {
 	p := &Probe{
 		Info:   trace.Probe{Name: name, Control: options.Control},
-		Symbol: target.Symbol, Tracepoint: target.Tracepoint, Spec: schema.Spec{Filter: options.Filter},
+		Symbol: target.Symbol, Tracepoint: target.Tracepoint,
 	}
 	if options.Everywhere {
 		p.Spec.Audience = wire.Everyone
 	}
 	if target.Tracepoint != nil {
-		return p, prepareTracepoint(p, options.Options)
+		if err := prepareTracepoint(p, options.Options); err != nil {
+			return nil, err
+		}
+		return p, p.setFilter(options.Filter)
 	}
 	file := target.Symbol.Binary.File
 	if file.Arch != elffile.HostArch {
@@ -91,16 +92,20 @@ func prepare(target Target, name string, options ArmOptions) (*Probe, error) {
 		}
 	}
 	p.Spec.Plan = built
-	p.Spec.ReturnAddress, p.Spec.EntryFrame = "+0(%sp)", probe.Frame{Base: "%sp", Offset: 8}
-	if file.Arch == elffile.ARM64 {
-		p.Spec.ReturnAddress, p.Spec.EntryFrame = "%lr", probe.Frame{Base: "%sp"}
-	}
-	if options.Stack {
-		p.Spec.Registers = stacks.Registers(file.Arch)
-	}
 	p.Info.Labels, p.Info.Returns, p.Info.HasRetval = built.Labels, built.Returns, options.Retval
 	p.Info.File, p.Info.BuildID, p.Info.Function, p.Info.Offset = file.Path, file.BuildID, target.Symbol.Name, target.Symbol.Offset
-	return p, schema.CheckFilter(&p.Spec)
+	if err := p.setFilter(options.Filter); err != nil {
+		return nil, err
+	}
+	return p, p.Spec.Filter.Check(built)
+}
+
+// setFilter parses a filter, once the probe's labels are known.
+func (p *Probe) setFilter(text string) (err error) {
+	if p.Spec.Filter, err = probe.ParseFilter(text, p.Info.Labels); err != nil {
+		return filterRefusal(p, err.Error())
+	}
+	return nil
 }
 
 func (s *Session) arm(ctx context.Context, probes []*Probe, left *omissions) (armed []*Probe, err error) {
@@ -108,7 +113,7 @@ func (s *Session) arm(ctx context.Context, probes []*Probe, left *omissions) (ar
 		return nil, left.fatal()
 	}
 	// Stacks are large, and a kept session has nobody to drain its buffer.
-	if err := s.begin(ctx, probes[0].Everywhere() || len(probes[0].Spec.Registers) > 0); err != nil {
+	if err := s.begin(ctx, probes[0].Everywhere() || probes[0].Spec.HasStack()); err != nil {
 		return nil, err
 	}
 	defer func() {

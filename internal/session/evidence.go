@@ -91,7 +91,7 @@ func (s *Session) weigh(h *collect.Harvest) func(trace.ProbeID) trace.Verdict {
 func (p *Probe) evidence(t tally) *verdict.Probe {
 	e := &verdict.Probe{
 		Offsets: p.Offsets(), ArmedAt: p.armedAt, DisarmedAt: p.disarmedAt,
-		Everywhere: p.Everywhere(), Filter: p.Spec.Filter, Hits: t.hits, Missed: t.missed,
+		Everywhere: p.Everywhere(), Filter: p.Spec.Filter.Text, Hits: t.hits, Missed: t.missed,
 	}
 	if !t.fired {
 		e.Reached = t.reached

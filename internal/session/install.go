@@ -6,6 +6,7 @@ import (
 
 	"probesh/internal/engine/collect"
 	"probesh/internal/engine/ftrace/schema"
+	"probesh/internal/keeper/ftracetext"
 	"probesh/internal/keeper/wire"
 	"probesh/internal/ui/render"
 )
@@ -151,8 +152,8 @@ func (s *Session) showDefinitions(event *schema.Event, lines []string) {
 	if event.Tracepoint != nil {
 		s.Console.Verbosef("tracepoint %s", event.Tracepoint)
 	}
-	if event.Filter != "" {
-		s.Console.Verbosef("filter: %s", event.Filter)
+	if event.Filter != nil {
+		s.Console.Verbosef("filter: %s", ftracetext.Filter(event.Filter))
 	}
 }
 

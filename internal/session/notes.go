@@ -11,6 +11,7 @@ import (
 	"syscall"
 
 	"probesh/internal/base/userdirs"
+	"probesh/internal/engine/ftrace/oldnotes"
 	"probesh/internal/engine/ftrace/schema"
 	"probesh/internal/keeper/wire"
 	"probesh/internal/kernel/ring"
@@ -19,6 +20,7 @@ import (
 // notes are what the kernel cannot remember of a kept session: what its events
 // mean. They are the user's file, so that the keeper writes nothing but tracefs.
 type notes struct {
+	Version  int
 	Layout   ring.Layout
 	BufferKB int
 	Next     counters
@@ -62,7 +64,7 @@ func (s *Session) saveNotesIfKept() error {
 }
 
 func (s *Session) saveNotes() error {
-	n := notes{Layout: s.kernel.Layout, BufferKB: s.bufferKB, Next: s.next, Files: s.files, Losses: s.collector.Losses(), Time: wire.Now()}
+	n := notes{Version: oldnotes.Version, Layout: s.kernel.Layout, BufferKB: s.bufferKB, Next: s.next, Files: s.files, Losses: s.collector.Losses(), Time: wire.Now()}
 	_ = s.markHits(s.probes) // a stale mark only blurs a verdict
 	for _, p := range s.probes {
 		n.Probes = append(n.Probes, notedProbe{p, p.armedAt, p.tally.mark})
@@ -96,6 +98,9 @@ func writeNotes(dir, id string, data []byte) error {
 func loadNotes(id string) (*notes, error) {
 	for _, dir := range notesDirs() {
 		if data, err := os.ReadFile(filepath.Join(dir, id+".json")); err == nil && checkOwn(dir) == nil {
+			if data, err = oldnotes.Upgrade(data); err != nil {
+				return nil, err
+			}
 			n := &notes{}
 			return n, json.Unmarshal(data, n)
 		}

@@ -57,7 +57,7 @@ func explain(err error, events []*schema.Event, probes []*Probe) error {
 	case wire.BadDefinition:
 		r.cause = fmt.Errorf("the kernel refused a fetch: %s%s; see help(arm) for what args can be", failure.Message, pointAt(failure.Word))
 	case wire.BadFilter:
-		r.cause = fmt.Errorf("the kernel refused the filter %q: %s; %s", p.Spec.Filter, failure.Message, filterAdvice(p))
+		r.cause = filterRefusal(p, failure.Message)
 	case wire.BadInstruction:
 		r.unsure = true
 		r.cause = errors.New("the kernel cannot probe an instruction of this kind, such as an atomic one; " +
@@ -73,6 +73,10 @@ func pointAt(word string) string {
 		return ""
 	}
 	return fmt.Sprintf(", at %q", word)
+}
+
+func filterRefusal(p *Probe, why string) error {
+	return fmt.Errorf("the kernel refused the filter %q: %s; %s", p.Spec.Filter.Text, why, filterAdvice(p))
 }
 
 func filterAdvice(p *Probe) string {

@@ -64,7 +64,7 @@ func (s *Session) layOutTracepoint(p *Probe) ([]*schema.Event, error) {
 	}
 	event := wire.Event{
 		ID: s.next.Event + 1, Audience: p.Spec.Audience, Tracepoint: (*tracefs.Event)(p.Tracepoint),
-		Filter: schema.Respell(p.Spec.Filter, p.Info.Labels, p.Spec.Fields),
+		Filter: p.Spec.Filter.Root.OnFields(p.Spec.Fields),
 	}
 	return []*schema.Event{{Event: event, Slots: []schema.Slot{{Probe: p.Spec.Key}}}}, nil
 }

@@ -5,56 +5,33 @@ import (
 
 	"probesh/internal/binary/cfi"
 	"probesh/internal/binary/elffile"
+	"probesh/internal/probe"
 )
 
 // Sample is what a probe records of a thread's state.
 type Sample struct {
 	// PC is the address of the probed instruction in the process.
 	PC uint64
-	// Registers holds the values of the expressions that [Registers] returns.
+	// Registers holds the values of [probe.StackWords].
 	Registers []uint64
 	// Stack is a copy of the memory from the stack pointer up. Words that the
 	// kernel could not read are 0.
 	Stack []byte
 }
 
-const (
-	wordSize = 8
-	// chainLinks is how many frame pointers the kernel follows. Where the
-	// program keeps them, they lead past frames too large for the copy.
-	chainLinks = 8
-)
+const wordSize = 8
 
-// sampled returns the DWARF numbers of the registers that frame addresses are
-// computed from. Besides the stack and frame pointers, x86-64 code uses some
-// while it realigns or probes the stack.
-func sampled(arch elffile.Arch) []int {
-	if arch == elffile.ARM64 {
-		return []int{31, 29, linkRegister}
+// sampled returns the DWARF numbers of the registers that begin Sample.Registers.
+func sampled(arch elffile.Arch) (numbers []int) {
+	for _, register := range probe.UnwindRegisters(arch) {
+		numbers = append(numbers, int(register))
 	}
-	return []int{7, 6, 3, 10, 11, 13}
+	return numbers
 }
 
 // linkRegister is the DWARF number of the register in which an arm64 call
 // leaves its return address.
-const linkRegister = 30
-
-// Registers returns the kernel's fetch expressions for Sample.Registers, each
-// of 64 bits: some registers, then the two words at each link of the chain of
-// frame pointers.
-func Registers(arch elffile.Arch) []string {
-	var fetches []string
-	for _, number := range sampled(arch) {
-		name, _ := cfi.KernelRegister(arch, number)
-		fetches = append(fetches, name)
-	}
-	link, _ := cfi.KernelRegister(arch, cfi.ConventionOf(arch).FP)
-	for range chainLinks {
-		next := "+0(" + link + ")"
-		fetches, link = append(fetches, next, "+8("+link+")"), next
-	}
-	return fetches
-}
+const linkRegister = int(probe.LinkRegister)
 
 // registers holds the values that are known in one frame.
 type registers struct {

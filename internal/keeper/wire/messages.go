@@ -4,6 +4,7 @@ import (
 	"probesh/internal/kernel/procfs"
 	"probesh/internal/kernel/ring"
 	"probesh/internal/kernel/tracefs"
+	"probesh/internal/probe"
 )
 
 // Audience is whose hits an event records. The kernel's pid filter belongs to
@@ -105,7 +106,8 @@ type File struct {
 type Event struct {
 	ID       EventID
 	Audience Audience
-	Filter   string `json:",omitempty"`
+	// Filter tests fields by their names.
+	Filter *probe.Condition `json:",omitempty"`
 	// Tracepoint is set for a tracepoint, and the rest for uprobes.
 	Tracepoint *tracefs.Event `json:",omitempty"`
 	Return     bool           `json:",omitempty"`
@@ -113,16 +115,21 @@ type Event struct {
 	Sites      []Site         `json:",omitempty"`
 }
 
-// Field is a field of a uprobe event, with its type as the kernel spells it.
-type Field struct{ Name, Type string }
+// Field is a field of a uprobe event.
+type Field struct {
+	Name string
+	Type probe.Type
+	// Count, unless 0, makes it an array, of which the site's operand is the first element.
+	Count int `json:",omitempty"`
+}
 
 // Site is one breakpoint of an event.
 type Site struct {
 	File      FileID
 	Offset    uint64
 	Semaphore uint64 `json:",omitempty"`
-	// Fetches has an expression for each of the event's fields.
-	Fetches []string
+	// Fetches has an operand for each of the event's fields.
+	Fetches []*probe.Operand
 }
 
 // Remove disables events.

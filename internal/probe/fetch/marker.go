@@ -70,14 +70,15 @@ func (m markerOperand) unreachable() (Operand, error) {
 }
 
 func (m markerOperand) register(name string) (Operand, error) {
-	register, ok := abi.Assembler(m.arch, name)
+	whole, _ := abi.Assembler(m.arch, name)
+	number, ok := probe.RegisterNamed(m.arch, whole)
 	switch {
 	case !ok:
 		return m.unreachable()
-	case register == "%sp":
-		return Stack(register), nil
+	case number == probe.StackPointer(m.arch):
+		return Stack(int(number)), nil
 	}
-	return Direct(register), nil
+	return Register(int(number)), nil
 }
 
 // immediate reads a number of either signedness.

@@ -2,24 +2,24 @@
 // static marker's note says, and the operands that the kernel can fetch.
 package fetch
 
-import "fmt"
+import "probesh/internal/probe"
 
 type operandKind uint8
 
 const (
 	constant operandKind = iota
-	direct               // a register, or any other text of the kernel's
-	image                // an address in the probed file
+	register
+	image // an address in the probed file
 	load
 )
 
 // Operand is a 64-bit number that is known when a probe fires. The kernel adds
 // only while it loads, so not every Operand can be recorded as it is.
 type Operand struct {
-	kind   operandKind
-	text   string
-	from   *Operand // what a load reads through
-	offset int64    // added last
+	kind     operandKind
+	register probe.Register
+	from     *Operand // what a load reads through
+	offset   int64    // added last
 	// mapped says that the operand is an address that is known to be readable.
 	mapped bool
 }
@@ -27,11 +27,11 @@ type Operand struct {
 // Constant returns a number that is known in advance.
 func Constant(n int64) Operand { return Operand{offset: n} }
 
-// Direct returns a register, or anything else that the kernel fetches by name.
-func Direct(text string) Operand { return Operand{kind: direct, text: text} }
+// Register returns the register with a DWARF number.
+func Register(number int) Operand { return Operand{kind: register, register: probe.Register(number)} }
 
 // Stack returns a register that points into the stack.
-func Stack(register string) Operand { return Operand{kind: direct, text: register, mapped: true} }
+func Stack(number int) Operand { return Register(number).Mapped() }
 
 // Image returns the address of something in the probed file, by its distance
 // from where the probed segment would put the file's first byte.
@@ -49,44 +49,33 @@ func (o Operand) Load() Operand { return Operand{kind: load, from: &o} }
 // Known returns the operand's value, if it is a constant.
 func (o Operand) Known() (int64, bool) { return o.offset, o.kind == constant }
 
-// Text returns the kernel's expression for the operand, if there is one.
-func (o Operand) Text() (string, bool) {
-	switch {
-	case o.kind == constant:
-		return fmt.Sprintf(`\%d`, o.offset), true
-	case o.kind == image || o.offset != 0:
-		return "", false
-	case o.kind == direct:
-		return o.text, true
+// Tree returns the operand as a plan holds it, if it is more than an address.
+func (o Operand) Tree() (*probe.Operand, bool) {
+	if o.kind != constant && (o.kind == image || o.offset != 0) {
+		return nil, false
 	}
-	return o.from.memory(), true
+	return o.base(), true
 }
 
-// memory returns the kernel's expression for the memory at the address o.
-func (o Operand) memory() string {
+// base returns the tree of a constant or an address in the image. Of any other
+// operand it leaves out the offset.
+func (o Operand) base() *probe.Operand {
 	switch o.kind {
 	case constant:
-		return fmt.Sprintf("@%#x", uint64(o.offset))
+		return probe.Constant(o.offset)
 	case image:
-		return fmt.Sprintf("@+%#x", o.offset)
+		return &probe.Operand{Op: probe.OpImage, Number: o.offset}
+	case register:
+		return probe.InRegister(o.register)
 	}
-	base, _ := o.Plus(-o.offset).Text()
-	return fmt.Sprintf("%+d(%s)", o.offset, base)
+	if o.from.kind == constant || o.from.kind == image {
+		return o.from.base().LoadAt(0)
+	}
+	return o.from.base().LoadAt(o.from.offset)
 }
 
-// Pointer returns the expression for the last pointer that the operand follows,
-// or "" if it follows none that can be bad.
-func (o Operand) Pointer() string {
-	if o.kind != load || o.from.mapped {
-		return ""
-	}
-	pointer := *o.from
-	if pointer.kind != constant {
-		pointer.offset = 0
-	}
-	text, _ := pointer.Text()
-	return text
-}
+// MayFault reports whether the operand is read through a pointer that can be bad.
+func (o Operand) MayFault() bool { return o.kind == load && !o.from.mapped }
 
 // InImage reports whether the operand is an address in the probed file.
 func (o Operand) InImage() bool { return o.kind == image }
@@ -100,7 +89,7 @@ func (o Operand) Mapped() Operand {
 // Above reports whether the operand is at or above base, and differs from it
 // only by a constant.
 func (o Operand) Above(base Operand) bool {
-	return o.kind == direct && base.kind == direct && o.text == base.text && o.offset >= base.offset
+	return o.kind == register && base.kind == register && o.register == base.register && o.offset >= base.offset
 }
 
 // Innermost returns the address that the operand's first load reads, or else

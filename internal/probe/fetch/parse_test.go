@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"probesh/internal/binary/elffile"
+	"probesh/internal/keeper/ftracetext"
 )
 
 var spellings = map[string]string{
@@ -75,7 +76,8 @@ func describeMarkerArgs(arch elffile.Arch, specs string) string {
 			}
 			return Image(0x4000), nil
 		})
-		text, ok := value.Text()
+		tree, ok := value.Tree()
+		text, _ := ftracetext.Operand(arch, tree)
 		word := fmt.Sprintf("%s:%c%d", text, "usf"[t.Kind], 8*t.Size)
 		switch {
 		case err != nil || !ok:

@@ -30,7 +30,7 @@ type Options struct {
 	// RetvalType names a type. Either implies Return.
 	Retval     bool
 	RetvalType string
-	// Stack changes no site: the session adds the copy of the stack to each.
+	// Stack records the stack at each entry.
 	Stack bool
 }
 
@@ -54,7 +54,10 @@ func Build(sym *symbols.Symbol, options Options) (_ *probe.Plan, err error) {
 	if err != nil {
 		return nil, err
 	}
-	plan := &probe.Plan{Returns: options.Return || options.Retval || options.RetvalType != ""}
+	plan := &probe.Plan{Arch: sym.Binary.File.Arch, Returns: options.Return || options.Retval || options.RetvalType != ""}
+	if options.Stack {
+		plan.Stack = probe.WholeStack
+	}
 	plan.Labels, plan.Warnings = table.settle()
 	starts := make([]start, len(sym.Entries))
 	for i, row := range table.rows {

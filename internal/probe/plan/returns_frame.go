@@ -30,16 +30,21 @@ func (p *placer) bareFrame(s start) probe.Frame {
 
 func (p *placer) frameBy(s start, cfa cfi.CFA) probe.Frame {
 	arch := p.sym.Binary.File.Arch
-	base, _ := cfi.KernelRegister(arch, cfa.Register)
-	frame := probe.Frame{Base: base, Offset: cfa.Offset}
+	frame := probe.Frame{Offset: cfa.Offset}
+	if _, ok := cfi.KernelRegister(arch, cfa.Register); ok {
+		frame.Base = probe.InRegister(probe.Register(cfa.Register))
+	}
 	// Go keeps the current goroutine in a register, whose second word is the
 	// top of its stack. Assembly for x86-64 may use that register as it likes.
 	switch {
 	case !p.program.IsGo(s.Entry.Address):
 	case arch == elffile.ARM64:
-		frame.Task, frame.Top = "%x28", "+8(%x28)"
+		frame.Task = probe.InRegister(28)
 	case !strings.HasSuffix(p.sym.Mangled, ".abi0"):
-		frame.Task, frame.Top = "%r14", "+8(%r14)"
+		frame.Task = probe.InRegister(14)
+	}
+	if frame.Task != nil {
+		frame.Top = frame.Task.LoadAt(8)
 	}
 	return frame
 }

@@ -124,12 +124,12 @@ func compareWithGDB(t *testing.T, sym *symbols.Symbol, scope string, tally map[s
 			t.Logf("at %#x gdb has %s, but %s", sym.Address, theirs, p.Warnings[refusal])
 		case theirs == "":
 			tally[where+": placed, where gdb's place is not plain"]++
-			t.Logf("at %#x %s is %s, and for gdb %s", sym.Address, name, p.Sites[0].Args[i].Expr, strings.Join(strings.Fields(rangeAt(sym.Address, location)), " "))
+			t.Logf("at %#x %s is %s, and for gdb %s", sym.Address, name, spell(p.Arch, p.Sites[0].Args[i].Value), strings.Join(strings.Fields(rangeAt(sym.Address, location)), " "))
 		case agrees(p.Sites[0].Args[i], theirs):
 			tally[where+": agree"]++
 		default:
 			tally[where+": disagree"]++
-			t.Errorf("%s at %#x: %s is %s, but %s for gdb", sym.Name, sym.Address, name, p.Sites[0].Args[i].Expr, theirs)
+			t.Errorf("%s at %#x: %s is %s, but %s for gdb", sym.Name, sym.Address, name, spell(p.Arch, p.Sites[0].Args[i].Value), theirs)
 		}
 	}
 }
@@ -138,10 +138,9 @@ func compareWithGDB(t *testing.T, sym *symbols.Symbol, scope string, tally map[s
 func agrees(ours probe.Fetch, theirs string) bool {
 	if digits, ok := strings.CutPrefix(theirs, `\`); ok && ours.Type.Kind != probe.String {
 		a, _ := strconv.ParseInt(digits, 10, 64)
-		b, err := strconv.ParseInt(strings.TrimPrefix(ours.Expr, `\`), 10, 64)
-		return err == nil && (a-b)<<(64-8*ours.Type.Size) == 0
+		return ours.Value.Op == probe.OpConstant && (a-ours.Value.Number)<<(64-8*ours.Type.Size) == 0
 	}
-	return ours.Expr == theirs || ours.Pointer == theirs || ours.Type.Kind == probe.String && ours.Expr == "+0("+ours.Pointer+")" && ours.Expr == "+0("+theirs+")"
+	return spell(elffile.AMD64, ours.Value) == theirs || ours.MayFault && spell(elffile.AMD64, ours.Value.Of) == theirs
 }
 
 var (
@@ -228,9 +227,10 @@ func TestSignaturesAgreeWithDWARF(t *testing.T) {
 			outcome := "refused"
 			if err == nil {
 				ours, theirs := got.Sites[0].Args[0], want.Sites[0].Args[0]
-				right := ours.Expr == theirs.Expr || theirs.Pointer == ours.Expr
+				right := ours.Value.Equal(theirs.Value) || theirs.MayFault && theirs.Value.Of.Equal(ours.Value)
 				if outcome = fmt.Sprintf("right %v, warned %v", right, len(got.Warnings) > 0); !right {
-					t.Logf("%s: $param%d of %s is %s, not %s", outcome, n, sym.Spelling(), theirs.Expr, ours.Expr)
+					t.Logf("%s: $param%d of %s is %s, not %s", outcome, n, sym.Spelling(),
+						spell(elffile.AMD64, theirs.Value), spell(elffile.AMD64, ours.Value))
 				}
 			}
 			tally[outcome]++

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -100,6 +101,9 @@ func fill(sym *symbols.Symbol, scopes []*variables.Scope, columns []column) (*ta
 	for i, scope := range scopes {
 		r := t.bestRow(scope)
 		for j, err := range r.errs {
+			if _, malformed := errors.AsType[*fetch.FormError](err); malformed {
+				return nil, err
+			}
 			if err != nil && columns[j].wildcard == "" {
 				return nil, fmt.Errorf("cannot fetch %s in %s: %w", columns[j].text, describe(sym, sym.Entries[i]), err)
 			}

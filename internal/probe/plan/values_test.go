@@ -12,6 +12,7 @@ import (
 
 	"probesh/internal/binary/elffile"
 	"probesh/internal/binary/symbols"
+	"probesh/internal/keeper/ftracetext"
 	"probesh/internal/probe"
 	"probesh/internal/probe/plan"
 	"probesh/internal/testrig"
@@ -21,6 +22,12 @@ import (
 // what describeFetches makes of the plan, or for the error.
 type fetchCase struct{ function, expressions, want string }
 
+// spell writes an operand as a user would, or gives "" for one that is absent.
+func spell(arch elffile.Arch, o *probe.Operand) string {
+	text, _ := ftracetext.Operand(arch, o)
+	return text
+}
+
 // describeFetches spells the first site's fetches as the kernel would, and then the warnings.
 func describeFetches(sym *symbols.Symbol, p *probe.Plan) string {
 	var words []string
@@ -28,7 +35,7 @@ func describeFetches(sym *symbols.Symbol, p *probe.Plan) string {
 		words = append(words, "moved")
 	}
 	for _, f := range p.Sites[0].Args {
-		word := fmt.Sprintf("%s:%c%d", f.Expr, "usfbxt"[f.Type.Kind], 8*f.Type.Size)
+		word := fmt.Sprintf("%s:%c%d", spell(p.Arch, f.Value), "usfbxt"[f.Type.Kind], 8*f.Type.Size)
 		if f.Type.Bits != 0 {
 			word += fmt.Sprintf("/%d@%d", f.Type.Bits, f.Type.Shift)
 		}

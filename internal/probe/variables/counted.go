@@ -72,7 +72,7 @@ func (t countedType) fetch(o object) (probe.Fetch, error) {
 	}
 	start, err := holder.pointer()
 	result, err := text(start, 0, err)
-	result.Length = length.Expr
+	result.Length = &length
 	return result, err
 }
 
@@ -104,7 +104,7 @@ func pointerWithin(t *dwarfinfo.Type, depth int) (offset int64, found bool) {
 func (s *Scope) resultPair(t *dwarfinfo.Type) object {
 	o, c := object{typ: t}, s.convention()
 	for _, register := range []int{c.Result, c.SecondResult} {
-		o.pieces = append(o.pieces, piece{storage: inWord, bits: 64, word: word{Operand: fetch.Direct(c.Name(register))}})
+		o.pieces = append(o.pieces, piece{storage: inWord, bits: 64, word: word{Operand: fetch.Register(register)}})
 	}
 	return o
 }

@@ -19,23 +19,23 @@ type liveFrame struct {
 func (f liveFrame) entered() bool { return f.of == nil || f.borrowed || f.Address == f.of.Host.Entry }
 
 func (s *Scope) register(number int) (fetch.Operand, error) {
-	name, ok := cfi.KernelRegister(s.sym.Binary.File.Arch, number)
+	_, ok := cfi.KernelRegister(s.sym.Binary.File.Arch, number)
 	switch {
 	case !ok:
 		return fetch.Operand{}, errFloatReg
 	case number == s.convention().SP:
-		return fetch.Stack(name), nil
+		return fetch.Stack(number), nil
 	}
-	return fetch.Direct(name), nil
+	return fetch.Register(number), nil
 }
 
 // stackRegister returns a register that is known to point into the stack.
 func (s *Scope) stackRegister(number int) (fetch.Operand, error) {
-	name, ok := cfi.KernelRegister(s.sym.Binary.File.Arch, number)
+	_, ok := cfi.KernelRegister(s.sym.Binary.File.Arch, number)
 	if !ok {
 		return fetch.Operand{}, errNoFrame
 	}
-	return fetch.Stack(name), nil
+	return fetch.Stack(number), nil
 }
 
 var errNoFrame = errors.New("it is on the stack, and nothing says where the function's frame is here; probe the function's entry")

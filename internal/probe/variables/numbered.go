@@ -70,10 +70,8 @@ func (s *Scope) verbatim(text string) (object, error) {
 	if s.moved() && (stack || text[0] == '%' && !s.preserved(text)) {
 		return object{}, fmt.Errorf("%s changes in the prologue, and other values can be had only after that; fetch it by its name, or in a probe of its own", text)
 	}
-	if text == c.Name(c.SP) || text == "$stack" {
-		return valued(fetch.Stack(text), nil), nil
-	}
-	return valued(fetch.Direct(text), nil), nil
+	value, err := fetch.ParseVerbatim(c.Arch, text)
+	return valued(value, nil), err
 }
 
 func (s *Scope) preserved(register string) bool {

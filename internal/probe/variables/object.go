@@ -139,7 +139,7 @@ func (o object) number(t probe.Type) (probe.Fetch, error) {
 }
 
 func recorded(value fetch.Operand, t probe.Type, err error) (probe.Fetch, error) {
-	text, ok := value.Text()
+	tree, ok := value.Tree()
 	switch {
 	case err != nil:
 		return probe.Fetch{}, err
@@ -148,7 +148,7 @@ func recorded(value fetch.Operand, t probe.Type, err error) (probe.Fetch, error)
 	case !ok:
 		return probe.Fetch{}, errComputed
 	}
-	return probe.Fetch{Expr: text, Type: t, Pointer: value.Pointer()}, nil
+	return probe.Fetch{Value: tree, Type: t, MayFault: value.MayFault()}, nil
 }
 
 func (p piece) constantBits(offset, bits int64) (n uint64, err error) {

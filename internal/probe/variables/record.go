@@ -18,6 +18,9 @@ func (s *Scope) Fetch(request fetch.Request) (probe.Fetch, error) {
 		value, t, err := s.markerArg(n)
 		return recorded(value, t, err)
 	}
+	if request.IsThreadName() {
+		return threadName(request.Type)
+	}
 	o, err := s.object(request.Expr)
 	if err != nil {
 		return probe.Fetch{}, err
@@ -44,6 +47,13 @@ func (s *Scope) Fetch(request fetch.Request) (probe.Fetch, error) {
 	return o.as(t)
 }
 
+func threadName(given *probe.Type) (probe.Fetch, error) {
+	if given != nil && given.Kind != probe.String {
+		return probe.Fetch{}, errors.New("the thread's name is a string; drop the type")
+	}
+	return probe.Fetch{Value: &probe.Operand{Op: probe.OpThreadName}, Type: probe.Type{Kind: probe.String}}, nil
+}
+
 // raw reads an object that has no type of its own.
 func (o object) raw(request fetch.Request) (probe.Fetch, error) {
 	t := fetch.Word
@@ -52,15 +62,14 @@ func (o object) raw(request fetch.Request) (probe.Fetch, error) {
 		t = *request.Type
 	case request.Op == fetch.Name:
 		return probe.Fetch{}, fmt.Errorf("no debug information gives its type; add one, as in %s:s32", request.Expr)
-	case request.Text == "$comm":
-		t = probe.Type{Kind: probe.String}
 	}
 	switch {
 	case t.Kind != probe.String:
 		return o.number(t)
-	case request.Op == fetch.Verbatim:
-		return probe.Fetch{Expr: request.Text, Type: t}, nil
-	case request.Op == fetch.Argument:
+	case request.Op == fetch.Verbatim && strings.HasPrefix(request.Text, "@"): // the text lies there
+		first, err := o.pointer()
+		return recorded(first, t, err)
+	case request.Op == fetch.Argument, request.Op == fetch.Verbatim:
 		start, err := o.pointer()
 		return text(start, 0, err)
 	}
@@ -137,7 +146,7 @@ func partHint(e *fetch.Expr, t *dwarfinfo.Type) string {
 // Retval returns how the function's result is read where it returns. A given
 // type is taken at its word, and then no debug information is loaded.
 func (s *Scope) Retval(given *probe.Type) (probe.Fetch, error) {
-	t, result := fetch.Word, fetch.Direct(s.convention().Name(s.convention().Result))
+	t, result := fetch.Word, fetch.Register(s.convention().Result)
 	if given != nil {
 		t = *given
 	} else if f, err := s.function(); err == nil {

@@ -181,7 +181,7 @@ func (e *examination) await(name string) (string, error) {
 func (e *examination) returns() (string, error) {
 	// A plan for Go would use the function's own return instructions.
 	sites := []probe.Site{{Offset: e.beat.Offset, Role: probe.Entry}, {Offset: e.beat.Offset, Role: probe.Return, KernelReturn: true}}
-	t, err := e.trace(session.Target{Symbol: e.beat, Plan: &probe.Plan{Sites: sites, Returns: true}}, session.ArmOptions{})
+	t, err := e.trace(session.Target{Symbol: e.beat, Plan: &probe.Plan{Arch: e.beat.Binary.File.Arch, Sites: sites, Returns: true}}, session.ArmOptions{})
 	if err != nil {
 		return "", err
 	}

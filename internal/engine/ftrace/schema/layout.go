@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
 
+	"probesh/internal/keeper/ftracetext"
 	"probesh/internal/keeper/wire"
 	"probesh/internal/probe"
 )
@@ -40,10 +40,10 @@ func rank(slot *Slot) int {
 
 // Add lays out a probe. After an error, the Layout is as it was.
 func (l *Layout) Add(spec *Spec) error {
-	filter, err := translateFilter(spec.Filter, spec.Plan)
-	if err != nil {
+	if err := spec.Filter.Check(spec.Plan); err != nil {
 		return err
 	}
+	filter := placeFilter(spec.Filter, spec.Plan)
 	traits := traitsOf(spec.Plan, filter)
 	for i := range spec.Plan.Sites {
 		l.addSite(spec, i, filter, traits)
@@ -66,9 +66,9 @@ func (l *Layout) Events(first wire.EventID) []*Event {
 // site is spared that, which is a ninth of the bytes of a timed call.
 func (e Event) withSiteField() *Event {
 	if len(e.Sites) > 1 {
-		e.Fields, e.Sites = append([]wire.Field{{Name: SiteField, Type: "u32"}}, e.Fields...), slices.Clone(e.Sites)
+		e.Fields, e.Sites = append([]wire.Field{{Name: SiteField, Type: probe.Type{Size: 4}}}, e.Fields...), slices.Clone(e.Sites)
 		for i := range e.Sites {
-			e.Sites[i].Fetches = append([]string{fmt.Sprintf(`\%d`, i)}, e.Sites[i].Fetches...)
+			e.Sites[i].Fetches = append([]*probe.Operand{probe.Constant(int64(i))}, e.Sites[i].Fetches...)
 		}
 	}
 	return &e
@@ -98,21 +98,22 @@ func traitsOf(plan *probe.Plan, filter filter) traits {
 func (l *Layout) addSite(spec *Spec, index int, filter filter, t traits) {
 	site := &spec.Plan.Sites[index]
 	slot := Slot{Probe: spec.Key, Site: index, Role: site.Role, FrameOffset: site.Frame.Offset}
-	var row row
+	row := row{arch: spec.Plan.Arch}
 	row.frame(site.Frame)
 	if site.Role == probe.Reset {
 		row.caller(spec, site, false)
-		l.place(spec, site, slot, row, "")
+		l.place(spec, site, slot, row, nil)
 		return
 	}
-	labels, fetches, condition := spec.Plan.Labels, site.Args, ""
+	var condition *probe.Condition
+	labels, fetches := spec.Plan.Labels, site.Args
 	if site.Role == probe.Return {
 		slot.Closes, slot.OnlyOpen = t.remembered, site.Shared || filter.onEntries()
 		labels, fetches = []string{retvalLabel}, nil
 		if site.Retval != nil {
 			fetches, condition = []probe.Fetch{*site.Retval}, filter.returns
 		}
-		if !spec.Plan.Returns || filter.returns != "" && site.Retval == nil {
+		if !spec.Plan.Returns || filter.returns != nil && site.Retval == nil {
 			slot.Use = Silent
 		}
 		if site.KernelReturn && !slices.Contains(t.noted, site.Offset) {
@@ -123,11 +124,12 @@ func (l *Layout) addSite(spec *Spec, index int, filter filter, t traits) {
 		}
 	} else {
 		slot.Opens, slot.Repeats, condition = t.remembered && site.Role == probe.Entry, site.Repeats, filter.entries
-		inPlace := site.Frame.Base == spec.EntryFrame.Base && site.Frame.Offset == spec.EntryFrame.Offset
+		entry := spec.Plan.EntryFrame()
+		inPlace := site.Frame.Base.Equal(entry.Base) && site.Frame.Offset == entry.Offset
 		row.caller(spec, site, t.remembered && inPlace || slices.Contains(t.noted, site.Offset))
 	}
-	hasStrings := slices.ContainsFunc(fetches, func(f probe.Fetch) bool { return isOpenEnded(f) && f.Expr != "" })
-	if hasStrings && slot.Use == Whole && (condition == "" || !filter.onStrings) {
+	hasStrings := slices.ContainsFunc(fetches, func(f probe.Fetch) bool { return isOpenEnded(f) && f.Value != nil })
+	if hasStrings && slot.Use == Whole && (condition == nil || !filter.onStrings) {
 		spare := slot
 		spare.Use, slot.Use = Spare, Preferred
 		spareRow := row.clone()
@@ -141,22 +143,18 @@ func (l *Layout) addSite(spec *Spec, index int, filter filter, t traits) {
 // addNote records the caller where a kernel return probe is about to hide it
 // from stacks. The breakpoint is there anyway.
 func (l *Layout) addNote(spec *Spec, index int) {
-	site := probe.Site{Offset: spec.Plan.Sites[index].Offset, Frame: spec.EntryFrame}
-	var row row
+	site := probe.Site{Offset: spec.Plan.Sites[index].Offset, Frame: spec.Plan.EntryFrame()}
+	row := row{arch: spec.Plan.Arch}
 	row.frame(site.Frame)
 	row.caller(spec, &site, true)
-	l.place(spec, &site, Slot{Probe: spec.Key, Site: index, Use: Note, FrameOffset: site.Frame.Offset}, row, "")
+	l.place(spec, &site, Slot{Probe: spec.Key, Site: index, Use: Note, FrameOffset: site.Frame.Offset}, row, nil)
 }
 
-func (l *Layout) place(spec *Spec, site *probe.Site, slot Slot, row row, filter string) {
-	if site.Role.Counts() && slot.Use != Note {
-		row.stack(spec.Registers)
+func (l *Layout) place(spec *Spec, site *probe.Site, slot Slot, row row, filter *probe.Condition) {
+	if site.Role.Counts() && slot.Use != Note && spec.Plan.Stack != probe.NoStack {
+		row.stack()
 	}
-	var signature strings.Builder
-	for _, field := range row.fields {
-		signature.WriteString(field.Name + ":" + field.Type + " ")
-	}
-	key := eventKey{rank(&slot), spec.Audience, site.KernelReturn, signature.String(), filter}
+	key := eventKey{rank(&slot), spec.Audience, site.KernelReturn, fmt.Sprint(row.fields), ftracetext.Filter(filter)}
 	event, ok := l.events[key]
 	if !ok {
 		event = &Event{Event: wire.Event{Audience: spec.Audience, Filter: filter, Return: site.KernelReturn, Fields: row.fields}}

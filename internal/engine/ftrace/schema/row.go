@@ -1,24 +1,24 @@
 package schema
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 
+	"probesh/internal/binary/elffile"
 	"probesh/internal/keeper/wire"
 	"probesh/internal/probe"
 )
 
-// row is the fields that one site records, with their fetch expressions.
+// row is the fields that one site records, with their operands.
 type row struct {
+	arch    elffile.Arch
 	fields  []wire.Field
-	fetches []string
+	fetches []*probe.Operand
 	counted int // words of strings
 }
 
 const (
-	word = "x64"
 	// The kernel copies arrays of up to 64 words, and allows an event 3 KiB of
 	// fields. The copy of the stack gets what the others leave.
 	pieceWords, eventWords = 64, 3072 / 8
@@ -27,16 +27,27 @@ const (
 	countedWords, allCountedWords = 32, eventWords / 2
 )
 
-func (r *row) add(name, kernelType, fetch string) {
-	r.fields, r.fetches = append(r.fields, wire.Field{Name: name, Type: kernelType}), append(r.fetches, fetch)
+var word = probe.Type{Kind: probe.Pointer, Size: 8}
+
+func (r *row) add(name string, t probe.Type, fetch *probe.Operand) {
+	r.fields, r.fetches = append(r.fields, wire.Field{Name: name, Type: t}), append(r.fetches, fetch)
 }
 
-func (r *row) clone() row { return row{slices.Clone(r.fields), slices.Clone(r.fetches), r.counted} }
+// addArray adds a copy of so many words of memory, of which first is the first.
+func (r *row) addArray(name string, words int, first *probe.Operand) {
+	r.add(name, word, first)
+	r.fields[len(r.fields)-1].Count = words
+}
+
+func (r *row) clone() row {
+	return row{r.arch, slices.Clone(r.fields), slices.Clone(r.fetches), r.counted}
+}
 
 func (r *row) frame(frame probe.Frame) {
-	for _, part := range [...][2]string{{FrameField, frame.Base}, {TaskField, frame.Task}, {TopField, frame.Top}} {
-		if part[1] != "" {
-			r.add(part[0], word, part[1])
+	names := [...]string{FrameField, TaskField, TopField}
+	for i, part := range [...]*probe.Operand{frame.Base, frame.Task, frame.Top} {
+		if part != nil {
+			r.add(names[i], word, part)
 		}
 	}
 }
@@ -46,24 +57,21 @@ func (r *row) frame(frame probe.Frame) {
 func (r *row) caller(spec *Spec, site *probe.Site, known bool) {
 	switch {
 	case known:
-		r.add(CallerField, word, spec.ReturnAddress)
-	case site.Frame.Base != "":
-		r.add(CallerField, word, `\0`)
+		r.add(CallerField, word, spec.Plan.ReturnAddress())
+	case site.Frame.Base != nil:
+		r.add(CallerField, word, probe.Constant(0))
 	}
 }
 
 // stack must come last.
-func (r *row) stack(registers []string) {
-	if len(registers) == 0 {
-		return
+func (r *row) stack() {
+	for i, operand := range probe.StackWords(r.arch) {
+		r.add(RegisterField+strconv.Itoa(i), word, operand)
 	}
-	for i, register := range registers {
-		r.add(RegisterField+strconv.Itoa(i), word, register)
-	}
+	top := probe.InRegister(probe.StackPointer(r.arch))
 	words := eventWords - len(r.fields) - r.counted - 4 // the kernel's own fields, and SiteField
 	for i := 0; i*pieceWords < words; i++ {
-		piece := fmt.Sprintf("%s[%d]", word, min(pieceWords, words-i*pieceWords))
-		r.add(StackField+strconv.Itoa(i), piece, fmt.Sprintf("+%d(%%sp)", i*pieceWords*8))
+		r.addArray(StackField+strconv.Itoa(i), min(pieceWords, words-i*pieceWords), top.LoadAt(int64(i*pieceWords*8)))
 	}
 }
 
@@ -73,36 +81,57 @@ func (r *row) values(labels []string, fetches []probe.Fetch, withStrings bool) [
 		return nil
 	}
 	values := make([]Value, len(fetches))
-	pointerFields := map[string]string{}
+	var followed []*probe.Operand
 	for i, fetch := range fetches {
-		if fetch.Expr == "" || isOpenEnded(fetch) && !withStrings {
+		if fetch.Value == nil || isOpenEnded(fetch) && !withStrings {
 			continue
 		}
 		values[i] = Value{Field: fieldName(labels[i], i), Type: fetch.Type}
-		if fetch.Length == "" {
-			r.add(values[i].Field, kernelType(fetch.Type), fetch.Expr)
+		if fetch.Length == nil {
+			r.add(values[i].Field, storedAs(fetch.Type), fetch.Value)
 		} else {
 			values[i].Length = "_len" + strconv.Itoa(i)
 			words := wordsOfEachCounted(fetches)
 			r.counted += words
-			r.add(values[i].Field, fmt.Sprintf("%s[%d]", word, words), fetch.Expr)
-			r.add(values[i].Length, word, fetch.Length)
+			r.addArray(values[i].Field, words, fetch.Value)
+			r.add(values[i].Length, storedAs(fetch.Length.Type), fetch.Length.Value)
 		}
-		for pointer := fetch.Pointer; pointer != "" && pointer != "%sp"; pointer = operandOf(pointer) {
-			if pointerFields[pointer] == "" {
-				pointerFields[pointer] = "_via" + strconv.Itoa(len(pointerFields))
-				r.add(pointerFields[pointer], word, pointer)
+		for _, pointer := range r.pointersOf(fetch) {
+			at := slices.IndexFunc(followed, pointer.Equal)
+			if at < 0 {
+				at, followed = len(followed), append(followed, pointer)
+				r.add(pointerField(at), word, pointer)
 			}
-			values[i].Pointers = append(values[i].Pointers, pointerFields[pointer])
+			values[i].Pointers = append(values[i].Pointers, pointerField(at))
 		}
 	}
 	return values
 }
 
+func pointerField(number int) string { return "_via" + strconv.Itoa(number) }
+
+// pointersOf lists the pointers that a fetch follows and that may be bad, the
+// last first. The kernel does not mark a number that it could not read, so they
+// are recorded too, and checked when the record is decoded.
+func (r *row) pointersOf(fetch probe.Fetch) (pointers []*probe.Operand) {
+	if !fetch.MayFault {
+		return nil
+	}
+	stack := probe.InRegister(probe.StackPointer(r.arch))
+	for load := fetch.Value; load.Op == probe.OpLoad; load = load.Of {
+		fixed := load.Of.Op == probe.OpImage || load.Of.Op == probe.OpConstant && len(pointers) > 0
+		if fixed || load.Of.Equal(stack) {
+			break
+		}
+		pointers = append(pointers, load.Of)
+	}
+	return pointers
+}
+
 func wordsOfEachCounted(fetches []probe.Fetch) int {
 	n := 0
 	for _, fetch := range fetches {
-		if fetch.Length != "" {
+		if fetch.Length != nil {
 			n++
 		}
 	}
@@ -111,16 +140,7 @@ func wordsOfEachCounted(fetches []probe.Fetch) int {
 
 // isOpenEnded says whether a value takes as much of its record as it likes.
 func isOpenEnded(fetch probe.Fetch) bool {
-	return fetch.Type.Kind == probe.String && fetch.Length == ""
-}
-
-// operandOf returns the x of "+8(x)", or "" if expr follows no pointer.
-func operandOf(expr string) string {
-	_, inner, ok := strings.Cut(expr, "(")
-	if !ok || strings.HasPrefix(inner, `\`) {
-		return ""
-	}
-	return strings.TrimSuffix(inner, ")")
+	return fetch.Type.Kind == probe.String && fetch.Length == nil
 }
 
 // fieldName keeps a label where it can, since the kernel's messages quote it.
@@ -138,17 +158,15 @@ func isWordChar(c rune) bool {
 	return c == '_' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9'
 }
 
-func kernelType(t probe.Type) string {
-	bits := strconv.Itoa(t.Size * 8)
+// storedAs leaves of a type only what the kernel is told, so that more sites share an event.
+func storedAs(t probe.Type) probe.Type {
 	switch {
 	case t.Kind == probe.String:
-		return "string"
-	case t.Bits != 0:
-		return fmt.Sprintf("b%d@%d/%s", t.Bits, t.Shift, bits)
-	case t.Kind == probe.Signed:
-		return "s" + bits
-	case t.Kind == probe.Pointer, t.Kind == probe.Float:
-		return "x" + bits
+		t.Size = 0
+	case t.Bits != 0, t.Kind == probe.Bool:
+		t.Kind = probe.Unsigned
+	case t.Kind == probe.Float:
+		t.Kind = probe.Pointer
 	}
-	return "u" + bits
+	return t
 }

@@ -20,16 +20,13 @@ type Spec struct {
 	File     wire.FileID
 	Plan     *probe.Plan
 	Audience wire.Audience
-	Filter   string
+	Filter   probe.Filter
 	// Fields are those to record of a tracepoint, which has no File or Plan.
 	Fields []string
-	// Registers, if there are any, are recorded with the top of the stack.
-	Registers []string
-	// ReturnAddress fetches the return address at a function's entry, and
-	// EntryFrame gives the frame there.
-	ReturnAddress string
-	EntryFrame    probe.Frame
 }
+
+// HasStack says whether the probe records stacks.
+func (s *Spec) HasStack() bool { return s.Plan != nil && s.Plan.Stack != probe.NoStack }
 
 // Event is a kernel event, with the meaning of its records.
 type Event struct {

@@ -82,7 +82,7 @@ func TestRawFetchesNeedNoDebugInformation(t *testing.T) {
 	const source = `int total = 1; static int hidden; void f(void) { hidden++; }`
 	checkFetches(t, gccX86, source,
 		fetchCase{"f", "arg0 arg5:s32 +8(arg2):f32 +0(arg0):string arg1:string", "%di:s64 %r9:s32 +8(%dx):f32 +0(%di):t0 +0(%si):t0"},
-		fetchCase{"f", "-0x10(+u8(%sp)):u8 %ax:b3@2/8 $stack1:x64 $comm", "-16(+8(%sp)):u8 %ax:u8/3@2 $stack1:x64 $comm:t0"},
+		fetchCase{"f", "-0x10(+u8(%sp)):u8 %ax:b3@2/8 $stack1:x64 $comm", "-16(+8(%sp)):u8 %ax:u8/3@2 +8(%sp):x64 $comm:t0"},
 		fetchCase{"f", "hidden:s32", "@+0x...:s32"},
 		fetchCase{"f", "hidden", "...add one, as in hidden:s32"},
 		fetchCase{"f", "arg6", "...only arg0 to arg5 ... begins at +8(%sp)"},

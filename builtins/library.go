@@ -2,8 +2,6 @@ package builtins
 
 import (
 	"path/filepath"
-	"strings"
-	"time"
 
 	"probesh/internal/binary/symbols"
 	"probesh/internal/ui/console"
@@ -18,27 +16,11 @@ func NewLibrary(out *console.Console, interrupts *interrupt.Router) *symbols.Lib
 		ctx, release := interrupts.Claim(interrupts.Context())
 		label := "debug file of " + console.Escape(filepath.Base(file))
 		out.Progressf("asking debuginfod for the %s", label)
-		var shown time.Time
+		progress := &render.Progress{Console: out, Label: label}
 		return symbols.Download{
-			Context: ctx,
-			Progress: func(done, total int64) {
-				if time.Since(shown) > 100*time.Millisecond {
-					shown = time.Now()
-					out.Progressf("%s  %s", progressBar(done, total), label)
-				}
-			},
+			Context: ctx, Progress: progress.Show,
 			End: func() { out.EndProgress(); release() },
 		}
 	}
 	return symbols.NewLibrary(symbols.Options{Warn: out.Warnf, Download: download})
-}
-
-func progressBar(done, total int64) string {
-	const width = 20
-	if total < done || total == 0 {
-		return render.Bytes(done)
-	}
-	filled := int(done * width / total)
-	bar := strings.Repeat("#", filled) + strings.Repeat(" ", width-filled)
-	return "[" + bar + "] " + render.Bytes(done) + " of " + render.Bytes(total)
 }

@@ -3,6 +3,8 @@
 package machine
 
 import (
+	"errors"
+
 	"probesh/internal/binary/elffile"
 	"probesh/internal/binary/filesearch"
 )
@@ -35,6 +37,9 @@ type Files interface {
 type File struct {
 	Path string
 	ID   elffile.Identity // zero if nothing is at Path
+	// CopiesIn may name a place for debug files on this machine. A copy of the
+	// file that is there saves Open from fetching it from another.
+	CopiesIn string
 }
 
 // Match is what a name stands for.
@@ -44,6 +49,15 @@ type Match struct {
 	// FoundAt is where the search came upon it, which may be a link or a relative path.
 	FoundAt string
 }
+
+// UnreachableError says that the machine could not be asked, as opposed to an answer of no.
+type UnreachableError struct{ Err error }
+
+func (e UnreachableError) Error() string { return e.Err.Error() }
+func (e UnreachableError) Unwrap() error { return e.Err }
+
+// IsUnreachable reports whether err is, or wraps, an UnreachableError.
+func IsUnreachable(err error) bool { return errors.As(err, new(UnreachableError)) }
 
 // Unchanged reports whether f's path on a machine still leads to that very version of it.
 func Unchanged(files Files, f *elffile.File) bool {

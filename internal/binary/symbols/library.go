@@ -81,6 +81,7 @@ func (l *Library) Open(file, debug string) (*Binary, error) {
 }
 
 func (l *Library) load(file machine.File, debug string) (*Binary, error) {
+	file.CopiesIn = debug
 	f, err := l.Files().Open(file)
 	if err != nil {
 		return nil, err

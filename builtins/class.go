@@ -43,6 +43,9 @@ type Attr[T any] struct {
 	Get       func(T) starlark.Value
 	// Try, in place of Get, is for an attribute that can fail.
 	Try func(T) (starlark.Value, error)
+	// Link marks an attribute that leads to values that lead back to this one,
+	// which JSON must therefore leave out.
+	Link bool
 }
 
 // Method declares a method.
@@ -188,6 +191,9 @@ func (o *object[T]) AttrNames() []string {
 func (o *object[T]) MarshalJSON() ([]byte, error) {
 	fields := starlark.StringDict{}
 	for _, attr := range o.class.Attrs {
+		if attr.Link {
+			continue
+		}
 		value, err := o.Attr(attr.Name)
 		if err != nil {
 			return nil, err

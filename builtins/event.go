@@ -2,6 +2,7 @@ package builtins
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -60,7 +61,8 @@ func spanClass() *Class[*trace.Span] {
 					Doc:  "what it returned, or `None`",
 					Get:  func(s S) starlark.Value { return starlarkValue(s.Return.Retval) },
 				},
-			}, callAttrs(func(s S) *trace.Event { return &s.Entry })...),
+			}, slices.Concat(callAttrs(func(s S) *trace.Event { return &s.Entry }), nestingAttrs(), schedulingAttrs())...),
+			Methods: []Method[S]{spanEventsMethod()},
 			String: func(s S) string {
 				return fmt.Sprintf("<span %s, %s>", spellCall(&s.Entry, s.Return.Retval), spellDuration(s.Duration()))
 			},

@@ -160,8 +160,10 @@ func catch(c *Call) (starlark.Value, error) {
 	return newStruct(result), nil
 }
 
-// Message returns an error's text, without the label that fail() puts on it.
-func Message(err error) string { return strings.TrimPrefix(err.Error(), "fail: ") }
+// Message returns an error's text, without the label that fail() or a failed Stream puts on it.
+func Message(err error) string {
+	return strings.TrimPrefix(strings.TrimPrefix(err.Error(), "fail: "), "Starlark computation cancelled: ")
+}
 
 func sleep(c *Call) (starlark.Value, error) {
 	var duration time.Duration

@@ -22,6 +22,9 @@ type Host struct {
 	Script     Script
 	// Transcript returns what has been typed, as a script. Only the prompt sets it.
 	Transcript func() string
+
+	// thread is the latest that was made, for values that act outside any call.
+	thread *starlark.Thread
 }
 
 // Script describes the program that the user asked to run.
@@ -44,6 +47,7 @@ type threadState struct {
 // stops when ctx is cancelled.
 func (h *Host) NewThread(ctx context.Context) *starlark.Thread {
 	thread := &starlark.Thread{}
+	h.thread = thread
 	thread.SetLocal(threadStateKey, threadState{h, ctx})
 	thread.Print = func(_ *starlark.Thread, line string) { h.Console.Out.Printf("%s\n", line) }
 	context.AfterFunc(ctx, func() { thread.Cancel(context.Cause(ctx).Error()) })

@@ -3,9 +3,12 @@ package builtins
 func readingBuiltins() Group {
 	return Group{
 		Title: "Reading",
-		Defs:  []Def{readTraceBuiltin(), loadTraceBuiltin(), joinTracesBuiltin(), statsBuiltin()},
+		Defs: []Def{
+			readTraceBuiltin(), followBuiltin(), intervalsBuiltin(),
+			loadTraceBuiltin(), joinTracesBuiltin(), statsBuiltin(),
+		},
 		Types: []Type{
-			traceClass(), eventClass(), spanClass(), stackEntryClass(),
+			traceClass(), streamClass(), eventClass(), spanClass(), stackEntryClass(),
 			verdictClass(), recordedProbeClass(), statsClass(),
 		},
 	}

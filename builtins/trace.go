@@ -2,6 +2,7 @@ package builtins
 
 import (
 	"fmt"
+	"slices"
 
 	"go.starlark.net/starlark"
 
@@ -18,8 +19,8 @@ func traceClass() *Class[*trace.Trace] {
 			Doc: `The events of a window of time, in time order. Times are integer nanoseconds.
 				Wherever a method takes a name, it takes a Probe too.
 				Events, spans, durations and frames are sequences that make their items on demand.`,
-			Attrs:   traceAttrs(),
-			Methods: append(traceQueries(), recordingMethods()...),
+			Attrs:   append(traceAttrs(), originAttr(), groupTitleAttr()),
+			Methods: slices.Concat(traceQueries(), analysisMethods(), recordingMethods()),
 			String:  func(t *trace.Trace) string { return "<" + traceHeadline(t) + ">" },
 			Show:    showTrace,
 			Columns: []string{"start", "duration", "events"},
@@ -112,8 +113,15 @@ func traceEvents(t *trace.Trace, c *Call) (starlark.Value, error) {
 	if err := c.Unpack("name??", &probe); err != nil {
 		return nil, err
 	}
-	events := t.Events(probe.selection)
-	return sequenceOf("Events", eventClass(), events.Len(), func(i int) *trace.Event { return new(events.At(i)) }), nil
+	return eventSequence(t.Events(probe.selection)), nil
+}
+
+func eventSequence(events trace.Events) starlark.Value {
+	return sequenceOf("Events", eventClass(), events.Len(), func(i int) *trace.Event { return new(events.At(i)) })
+}
+
+func spanSequence(spans trace.Spans) starlark.Value {
+	return sequenceOf("Spans", spanClass(), spans.Len(), func(i int) *trace.Span { return new(spans.At(i)) })
 }
 
 func traceSpans(t *trace.Trace, c *Call) (starlark.Value, error) {
@@ -121,7 +129,7 @@ func traceSpans(t *trace.Trace, c *Call) (starlark.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return sequenceOf("Spans", spanClass(), spans.Len(), func(i int) *trace.Span { return new(spans.At(i)) }), nil
+	return spanSequence(spans), nil
 }
 
 func traceDurations(t *trace.Trace, c *Call) (starlark.Value, error) {

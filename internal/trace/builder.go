@@ -39,7 +39,7 @@ func (b *Builder) AddProbe(p Probe) ProbeID {
 	s := b.store
 	g := s.byName[p.Name]
 	if g == nil {
-		g = &group{name: p.Name}
+		g = &group{name: p.Name, number: len(s.groups)}
 		s.byName[p.Name] = g
 		s.groups = append(s.groups, g)
 	}
@@ -176,6 +176,6 @@ func (b *Builder) Finish(w Window, verdict func(ProbeID) Verdict) *Trace {
 		s.probes[id].Returns = s.probes[id].Returns || g.returns > 0 // text does not say beforehand
 	}
 	s.schedule.mergeWatched()
-	s.judge = verdict
+	s.judge, s.arch = verdict, w.Origin.Arch
 	return &Trace{store: s, end: s.rows.len, window: w}
 }

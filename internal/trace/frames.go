@@ -26,7 +26,7 @@ func (f Frames) Len() int { return len(f.starts) }
 // At returns frame i.
 func (f Frames) At(i int) *Trace {
 	frame := *f.whole
-	frame.isFrame = true
+	frame.isFrame, frame.read = true, nil
 	frame.first = f.starts[i]
 	frame.window.Start = frame.store.rows.time(frame.first)
 	if i+1 < len(f.starts) {

@@ -31,6 +31,8 @@ type joiner struct {
 	window     Window
 	probeIDs   map[string][]ProbeID
 	latestPart map[string]*Trace
+	// keepsOrder stores events as they are given, even one that is a little late.
+	keepsOrder bool
 }
 
 func newJoiner() *joiner {
@@ -76,13 +78,20 @@ func (j *joiner) copyEvents(part *Trace, events Events) {
 	// A frame uses few of its trace's threads and stacks, so look them up on need.
 	threads, stacks := map[ThreadID]ThreadID{}, map[StackID]StackID{0: 0}
 	for r := range events.records() {
-		if _, seen := threads[r.Thread]; !seen {
-			threads[r.Thread] = j.Thread(from.threads[r.Thread])
+		thread, seen := threads[r.Thread]
+		if !seen {
+			thread = j.Thread(from.threads[r.Thread])
+			threads[r.Thread] = thread
 		}
-		if _, seen := stacks[r.Stack]; !seen {
-			stacks[r.Stack] = j.Stack(from.stacks[r.Stack-1])
+		stack, seen := stacks[r.Stack]
+		if !seen {
+			stack = j.Stack(from.stacks[r.Stack-1])
+			stacks[r.Stack] = stack
 		}
-		r.Probe, r.Thread, r.Stack = probes[r.Probe], threads[r.Thread], stacks[r.Stack]
+		r.Probe, r.Thread, r.Stack = probes[r.Probe], thread, stack
+		if j.keepsOrder {
+			j.latest = r.Time
+		}
 		j.Append(r)
 	}
 }

@@ -73,6 +73,9 @@ func (s *schedule) mergeWatched() {
 
 // Watched lists the times in which every context switch was recorded.
 func (t *Trace) Watched() []Interval {
+	if t.read != nil {
+		return t.read.Watched()
+	}
 	var within []Interval
 	for _, w := range t.store.schedule.watched {
 		if t.isFrame {
@@ -87,6 +90,9 @@ func (t *Trace) Watched() []Interval {
 
 // Switches yields the context switches, by thread and then by time.
 func (t *Trace) Switches() iter.Seq[Switch] {
+	if t.read != nil {
+		return t.read.Switches()
+	}
 	return func(yield func(Switch) bool) {
 		t.store.schedule.index()
 		for _, s := range t.store.schedule.switches {
@@ -129,6 +135,15 @@ func (s *schedule) index() {
 // Split is where a span's time went. The parts add up to its duration.
 type Split struct{ OnCPU, Preempted, Blocked int64 }
 
+// Split says where the span's time went, if that is known. It never is for a
+// goroutine, whose thread runs others while it waits.
+func (s *Span) Split() (Split, bool) {
+	if thread := s.Entry.Thread; thread.Task != 0 || thread.TID != s.Return.Thread.TID {
+		return Split{}, false
+	}
+	return s.store.schedule.split(s.Entry.Thread.TID, Interval{s.Entry.Time, s.Return.Time})
+}
+
 // split divides a time at both ends of which the thread was running.
 func (s *schedule) split(tid int32, during Interval) (Split, bool) {
 	if !s.isWatched(during) {
@@ -157,4 +172,27 @@ func (s *schedule) between(tid int32, during Interval) (first, end int) {
 	first, _ = slices.BinarySearchFunc(s.switches, Switch{TID: tid, Time: during.From}, byThreadAndTime)
 	end, _ = slices.BinarySearchFunc(s.switches, Switch{TID: tid, Time: during.To}, byThreadAndTime)
 	return first, end
+}
+
+// condensed returns a few switches that stand for all of a thread's in a time at
+// whose start it was running. Any span around that time splits as it would have.
+func (s *schedule) condensed(tid int32, during Interval) []Switch {
+	first, end := s.between(tid, during)
+	const few = 5
+	if end-first <= few {
+		return s.switches[first:end]
+	}
+	var stillOff []Switch
+	if s.switches[end-1].To != Running {
+		stillOff = s.switches[end-1 : end]
+		end--
+	}
+	start, from, to := s.switches[first].Time, s.before[first], s.before[end-1]
+	if s.switches[first].To == Running || s.switches[end-1].To != Running || to.faults != from.faults {
+		return []Switch{{start, tid, Running}, {start, tid, Running}} // a fault, as in the original
+	}
+	resumed := start + to.preempted - from.preempted
+	woken := resumed + to.blocked - from.blocked
+	pauses := []Switch{{start, tid, Preempted}, {resumed, tid, Running}, {resumed, tid, Blocked}, {woken, tid, Running}}
+	return append(pauses, stillOff...)
 }

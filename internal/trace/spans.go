@@ -8,6 +8,7 @@ import (
 // Span is a call whose entry and return were both recorded.
 type Span struct {
 	Entry, Return Event
+	store         *store
 }
 
 // Duration returns the time from entry to return in nanoseconds.
@@ -17,21 +18,27 @@ func (s *Span) Duration() int64 { return s.Return.Time - s.Entry.Time }
 type Spans struct {
 	store *store
 	pairs []pair
+	// resumes says that earlier windows had the spans that ended before these.
+	resumes bool
 }
 
 // Spans returns the calls of the selected probes that both begin and end in the
-// trace, with no gap between.
+// trace, with no gap between. In a Follower's window they need only end in it.
 func (t *Trace) Spans(sel Selection) Spans {
 	var pairs []pair
-	if !sel.named {
+	if t.subset != nil {
+		pairs = t.subset.selected(sel).pairs
+	} else if !sel.named {
 		pairs = t.store.spansOfAll()
 	} else if g, known := t.store.byName[sel.name]; known {
 		pairs = t.store.spansOf(g)
 	}
 	if t.isFrame {
 		pairs = within(pairs, uint32(t.first), uint32(t.end))
+	} else if t.first > 0 {
+		pairs = slices.DeleteFunc(slices.Clone(pairs), func(p pair) bool { return int(p.end) < t.first })
 	}
-	return Spans{t.store, pairs}
+	return Spans{store: t.store, pairs: pairs, resumes: t.read != nil && t.subset == nil}
 }
 
 func (s *store) spansOf(g *group) []pair {
@@ -41,14 +48,22 @@ func (s *store) spansOf(g *group) []pair {
 	return g.spans
 }
 
+// spansOfAll merges every group's spans, by following the rows in which they begin.
 func (s *store) spansOfAll() []pair {
-	if s.allSpans == nil {
-		lists := make([][]pair, len(s.groups))
-		for i, g := range s.groups {
-			lists[i] = s.spansOf(g)
+	if s.allSpans != nil {
+		return s.allSpans
+	}
+	ahead := make([][]pair, len(s.groups))
+	total := 0
+	for i, g := range s.groups {
+		ahead[i] = s.spansOf(g)
+		total += len(ahead[i])
+	}
+	s.allSpans = make([]pair, 0, total)
+	for row := uint32(0); len(s.allSpans) < total; row++ {
+		if next := &ahead[s.groupAt(row).number]; len(*next) > 0 && (*next)[0].entry == row {
+			s.allSpans, *next = append(s.allSpans, (*next)[0]), (*next)[1:]
 		}
-		s.allSpans = slices.Concat(lists...)
-		slices.SortFunc(s.allSpans, byEntry)
 	}
 	return s.allSpans
 }
@@ -69,7 +84,7 @@ func (s Spans) Outermost() Spans {
 	kept := make([]pair, 0, len(s.pairs))
 	busyUntil := map[*group]*perTask[uint32]{}
 	for _, p := range s.pairs {
-		g := s.store.groupOf[s.store.rows.source(int(p.entry)).probe()]
+		g := s.store.groupAt(p.entry)
 		tasks := busyUntil[g]
 		if tasks == nil {
 			tasks = &perTask[uint32]{store: s.store}
@@ -80,23 +95,34 @@ func (s Spans) Outermost() Spans {
 			kept = append(kept, p)
 		}
 	}
-	return Spans{s.store, kept}
+	return Spans{store: s.store, pairs: kept}
+}
+
+// Total adds up the time in the spans, counting recursion's once. In a Follower's
+// window it leaves out what the totals of earlier windows have counted.
+func (s Spans) Total() int64 {
+	var total int64
+	for _, p := range s.Outermost().pairs {
+		total += s.store.duration(p)
+		if s.resumes {
+			total -= s.store.seam.carried[p.entry].counted
+		}
+	}
+	return total
 }
 
 // Len returns the number of spans.
 func (s Spans) Len() int { return len(s.pairs) }
 
 // At returns span i.
-func (s Spans) At(i int) Span {
-	p := s.pairs[i]
-	return Span{s.store.event(int(p.entry)), s.store.event(int(p.end))}
-}
+func (s Spans) At(i int) Span { return s.store.span(s.pairs[i]) }
+
+func (s *store) span(p pair) Span { return Span{s.event(int(p.entry)), s.event(int(p.end)), s} }
 
 // EntryIndex returns the Index of span i's entry.
 func (s Spans) EntryIndex(i int) int { return int(s.pairs[i].entry) }
 
 // Duration returns the duration of span i, far more cheaply than At.
-func (s Spans) Duration(i int) int64 {
-	p := s.pairs[i]
-	return s.store.rows.time(int(p.end)) - s.store.rows.time(int(p.entry))
-}
+func (s Spans) Duration(i int) int64 { return s.store.duration(s.pairs[i]) }
+
+func (s *store) duration(p pair) int64 { return s.rows.time(int(p.end)) - s.rows.time(int(p.entry)) }

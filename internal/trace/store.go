@@ -1,5 +1,7 @@
 package trace
 
+import "slices"
+
 // store is what a Builder has gathered. A Trace and its frames share one.
 type store struct {
 	rows    columns
@@ -11,6 +13,8 @@ type store struct {
 	judge   func(ProbeID) Verdict
 
 	schedule schedule
+	// arch is the Origin's, which says what the numbers of system calls mean.
+	arch string
 
 	groups  []*group // in the order that their names were added
 	groupOf []*group // by ProbeID
@@ -20,11 +24,16 @@ type store struct {
 
 	indexed  bool
 	allSpans []pair
+	nesting  []nest     // parallels allSpans
+	flows    [][]uint32 // the rows of each Flow, by its number
+
+	seam seam
 }
 
 // group is the probes that share a name.
 type group struct {
 	name           string
+	number         int // its place in store.groups
 	latest         ProbeID
 	calls, returns int
 	listed         int // how many of its probes are
@@ -69,6 +78,30 @@ func (s *store) index() {
 		owner := s.groupOf[s.rows.source(i).probe()]
 		owner.rows = append(owner.rows, uint32(i))
 	}
+}
+
+// flowOf returns the number of a row's Flow.
+func (s *store) flowOf(row uint32) uint32 { return s.taskOf[s.rows.thread(int(row))] }
+
+func (s *store) groupAt(row uint32) *group { return s.groupOf[s.rows.source(int(row)).probe()] }
+
+func (s *store) frameAt(row uint32) int64 {
+	k, i := s.rows.locate(int(row))
+	return optional(k.frame, i)
+}
+
+// flowAt lists the rows of the Flow that has a row, and says where among them it is.
+func (s *store) flowAt(row uint32) (rows []uint32, at int) {
+	if s.flows == nil {
+		s.flows = make([][]uint32, slices.Max(s.taskOf)+1)
+		for i := range uint32(s.rows.len) {
+			flow := s.flowOf(i)
+			s.flows[flow] = append(s.flows[flow], i)
+		}
+	}
+	rows = s.flows[s.flowOf(row)]
+	at, _ = slices.BinarySearch(rows, row)
+	return rows, at
 }
 
 func (s *store) event(i int) Event {

@@ -12,7 +12,15 @@ type Trace struct {
 	first, end int
 	window     Window
 	isFrame    bool
+	// subset, if set, keeps only some calls of one probe; see Group.
+	subset *subset
+	// read is set in a window of a Follower: it is the trace that the window was
+	// made from. The rows before first were carried over from earlier windows.
+	read *Trace
 }
+
+// isPart reports whether some of the store's rows may not belong to the trace.
+func (t *Trace) isPart() bool { return t.isFrame || t.subset != nil || t.first > 0 }
 
 // Selection chooses probes. The zero Selection is all of them.
 type Selection struct {
@@ -36,10 +44,13 @@ func (t *Trace) Duration() int64 { return t.window.End - t.window.Start }
 func (t *Trace) IsFrame() bool { return t.isFrame }
 
 // Len returns the number of events, returns included.
-func (t *Trace) Len() int { return t.end - t.first }
+func (t *Trace) Len() int { return t.Events(All()).Len() }
 
 // Names lists the probes, silent ones too, in the order that they were added.
 func (t *Trace) Names() []string {
+	if t.subset != nil {
+		return []string{t.subset.of.name}
+	}
 	names := make([]string, 0, len(t.store.groups))
 	for _, g := range t.store.groups {
 		if g.listed > 0 || g.fired() {
@@ -60,8 +71,8 @@ func (t *Trace) Probe(name string) (*Probe, bool) {
 
 // Count returns the number of calls and hits. Returns are not counted.
 func (t *Trace) Count(sel Selection) int {
-	calls := 0
-	if t.isFrame {
+	calls := t.Unrecorded(sel)
+	if t.isPart() {
 		events := t.Events(sel)
 		for i := range events.Len() {
 			if t.store.rows.source(events.row(i)).kind() != Return {
@@ -71,15 +82,15 @@ func (t *Trace) Count(sel Selection) int {
 		return calls
 	}
 	for _, g := range t.store.selected(sel) {
-		calls += g.calls + g.unrecorded
+		calls += g.calls
 	}
 	return calls
 }
 
 // Unrecorded returns how many of the calls that Count gives have no event.
-// Nothing says when those happened, so a frame has none.
+// Nothing more is known of those, so a frame or a group has none.
 func (t *Trace) Unrecorded(sel Selection) int {
-	if t.isFrame {
+	if t.isFrame || t.subset != nil {
 		return 0
 	}
 	calls := 0
@@ -163,8 +174,11 @@ type Events struct {
 
 // Events returns the selected probes' events, returns included.
 func (t *Trace) Events(sel Selection) Events {
+	if t.subset != nil {
+		return t.among(t.subset.selected(sel).rows)
+	}
 	if !sel.named {
-		return Events{store: t.store, first: t.first, n: t.Len()}
+		return Events{store: t.store, first: t.first, n: t.end - t.first}
 	}
 	g, known := t.store.byName[sel.name]
 	if !known || g.events() == 0 {
@@ -174,6 +188,11 @@ func (t *Trace) Events(sel Selection) Events {
 	if rows == nil {
 		return t.Events(All())
 	}
+	return t.among(rows)
+}
+
+// among returns those of some rows, which are in order, that lie in the trace's range.
+func (t *Trace) among(rows []uint32) Events {
 	from, _ := slices.BinarySearch(rows, uint32(t.first))
 	to, _ := slices.BinarySearch(rows, uint32(t.end))
 	return Events{store: t.store, rows: rows[from:to], n: to - from}

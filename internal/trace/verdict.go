@@ -26,15 +26,17 @@ type Verdict struct {
 func (t *Trace) Verdict(name string) Verdict {
 	g, known := t.store.byName[name]
 	switch {
-	case known && g.events() > 0 && (!t.isFrame || t.Events(Named(name)).Len() > 0):
+	case known && g.events() > 0 && (!t.isPart() || t.Events(Named(name)).Len() > 0):
 		return Verdict{Fired, "it has events"}
-	case known && g.unrecorded > 0 && t.isFrame:
-		return Verdict{Unknown, "its calls were only counted, so nothing says which frame they fell in; " +
-			"arm it without events = False"}
+	case t.read != nil:
+		return t.read.Verdict(name)
+	case known && g.unrecorded > 0 && t.Unrecorded(Named(name)) == 0:
+		return Verdict{Unknown, "its calls were only counted, so nothing says which " + t.partName() +
+			" they fell in; arm it without events = False"}
 	case known && g.unrecorded > 0:
 		return Verdict{Fired, "its calls were counted"}
 	case known && g.events() > 0:
-		return Verdict{NeverCalled, "it fired in this trace, but not in this frame"}
+		return Verdict{NeverCalled, "it fired in this trace, but not in this " + t.partName()}
 	case known && g.verdict.Code != "":
 		return g.verdict
 	case known && t.store.judge != nil:
@@ -45,4 +47,11 @@ func (t *Trace) Verdict(name string) Verdict {
 			"record with probesh to learn why a probe is silent"}
 	}
 	return Verdict{Unknown, "the trace has no evidence about it"}
+}
+
+func (t *Trace) partName() string {
+	if t.isFrame {
+		return "frame"
+	}
+	return "group"
 }

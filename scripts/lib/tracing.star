@@ -58,17 +58,21 @@ def finish(args, process, trace):
 
 FIGURES = ["p50", "p90", "p99", "max", "total"]
 
+def figures(trace, name, timing):
+    """Returns FIGURES from the stats() of a probe's durations. In the total, recursion counts once."""
+    return {figure: getattr(timing, figure) for figure in FIGURES} | {"total": min(timing.total, trace.total(name))}
+
 def timing_records(trace, timings):
     """Returns the JSON rows for a dict from name to the stats() of its durations."""
     return [
         {"name": name, "calls": trace.count(name), "timed": s.n, "verdict": trace.verdict(name)} |
-        {figure + "_ns": getattr(s, figure) for figure in FIGURES}
+        {figure + "_ns": value for figure, value in figures(trace, name, s).items()}
         for name, s in timings.items()
     ]
 
 def print_timings(trace, timings, title):
     table([
-        [name, trace.count(name)] + [format_duration(getattr(s, figure)) if s.n else None for figure in FIGURES]
+        [name, trace.count(name)] + [format_duration(ns) if s.n else None for ns in figures(trace, name, s).values()]
         for name, s in timings.items()
     ], header = [title, "calls"] + FIGURES, align = "<>>>>>>")
 

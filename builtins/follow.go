@@ -1,0 +1,171 @@
+package builtins
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"go.starlark.net/starlark"
+
+	"probesh/internal/session/follow"
+	"probesh/internal/trace"
+)
+
+// followEvery is how long a finished call may wait to be seen.
+const followEvery = 100 * time.Millisecond
+
+func streamArgs() []Arg {
+	return []Arg{
+		{"until", "a Process, whose exit ends it"},
+		{"keep", "keep every event for the Stream's `.trace`, so that memory is no longer flat"},
+	}
+}
+
+func followBuiltin() Def {
+	return Def{Name: "follow", Fn: callFollow, Help: Help{
+		Params: "seconds=None, until=None, keep=False, unfinished=False",
+		Doc: `Returns a Stream of the calls as they finish, in flat memory. Each is a Span, or an Event if its
+			probe records no returns. It goes on for ` + "`seconds`, or `until`" + `, or to Ctrl-C.`,
+		Args: append(streamArgs(),
+			Arg{"unfinished", "also give the Event of each entry whose call did not return"}),
+		Example: "for call in follow(until = launch([\"ls\", \"/\"], stdout = \"/dev/null\")):\n    last = call",
+	}}
+}
+
+func intervalsBuiltin() Def {
+	return Def{Name: "intervals", Fn: callIntervals, Help: Help{
+		Params: "every, seconds=None, until=None, keep=False",
+		Doc: "Returns a Stream of Traces, one for `every` so many seconds. It ends as `follow()` does. " +
+			"Each counts the calls that began in it, and has the spans that ended in it, whenever they began.",
+		Args:    streamArgs(),
+		Example: "counts = [each.count() for each in intervals(0.1, seconds = 0.3)]",
+	}}
+}
+
+// stream is the value of follow() and intervals().
+type stream struct {
+	host *Host
+	run  *follow.Run
+	// itemsOf returns a function that gives a window's items one by one, and then nil.
+	itemsOf func(*trace.Trace) func() starlark.Value
+	// nextItem is that function for the latest window.
+	nextItem func() starlark.Value
+}
+
+func callFollow(c *Call) (starlark.Value, error) {
+	options, unfinished := follow.Options{Every: followEvery}, false
+	if err := c.Unpack("seconds??", intoLimit(&options.Limit), "until??", processClass().Into(&options.Until),
+		"keep??", &options.Keep, "unfinished??", &unfinished); err != nil {
+		return nil, err
+	}
+	return newStream(c, options, func(window *trace.Trace) func() starlark.Value {
+		calls := window.Calls(unfinished)
+		return func() starlark.Value { return nextCall(calls) }
+	}), nil
+}
+
+func nextCall(calls *trace.Calls) starlark.Value {
+	switch call, found := calls.Next(); {
+	case !found:
+		return nil
+	case call.Span != nil:
+		return spanClass().New(call.Span)
+	default:
+		return eventClass().New(call.Event)
+	}
+}
+
+func callIntervals(c *Call) (starlark.Value, error) {
+	var options follow.Options
+	if err := c.Unpack("every", intoSeconds(&options.Every), "seconds??", intoLimit(&options.Limit),
+		"until??", processClass().Into(&options.Until), "keep??", &options.Keep); err != nil {
+		return nil, err
+	}
+	if options.Every < time.Millisecond {
+		return nil, fmt.Errorf("%s: an interval of %s is too short; give 0.001 seconds or more", c.Name, options.Every)
+	}
+	return newStream(c, options, func(window *trace.Trace) func() starlark.Value {
+		only := newTrace(window)
+		return func() (item starlark.Value) {
+			item, only = only, nil
+			return item
+		}
+	}), nil
+}
+
+func intoLimit(target **time.Duration) starlark.Unpacker {
+	return unpackFunc(func(v starlark.Value) error {
+		*target = new(time.Duration)
+		return intoSeconds(*target).Unpack(v)
+	})
+}
+
+func newStream(c *Call, options follow.Options, itemsOf func(*trace.Trace) func() starlark.Value) starlark.Value {
+	none := func() starlark.Value { return nil }
+	s := &stream{host: c.Host, run: follow.New(c.Session, options), itemsOf: itemsOf, nextItem: none}
+	return streamValue{&object[*stream]{streamClass(), s}}
+}
+
+func streamClass() *Class[*stream] {
+	return declare("Stream", func() Class[*stream] {
+		return Class[*stream]{
+			Doc: `What is recorded, as it comes, for a ` + "`for`" + ` loop. During the loop, Ctrl-C ends the stream and
+				not the script. After a ` + "`break`" + `, another loop goes on from there.`,
+			Attrs: []Attr[*stream]{
+				{Name: "start", Doc: "when its first window opened, or `None` before the loop", Get: (*stream).start},
+				{Name: "trace", Get: (*stream).trace,
+					Doc: "a Trace of the whole so far, or `None` before the loop; " +
+						"without `keep` it has counts, losses and verdicts, but no events"},
+			},
+		}
+	})
+}
+
+func (s *stream) start() starlark.Value {
+	if whole := s.run.Tally(); whole != nil {
+		return starlark.MakeInt64(whole.Window().Start)
+	}
+	return starlark.None
+}
+
+func (s *stream) trace() starlark.Value {
+	if whole := s.run.Trace(); whole != nil {
+		return newTrace(whole)
+	}
+	return starlark.None
+}
+
+// streamValue makes a Stream iterable.
+type streamValue struct{ *object[*stream] }
+
+// Iterate implements starlark.Iterable. The loop takes Ctrl-C, body and all.
+func (v streamValue) Iterate() starlark.Iterator {
+	host := v.value.host
+	ctx, release := host.Interrupts.Claim(host.thread.Local(threadStateKey).(threadState).ctx)
+	return &streamIterator{stream: v.value, thread: host.thread, ctx: ctx, release: release}
+}
+
+type streamIterator struct {
+	*stream
+	thread  *starlark.Thread
+	ctx     context.Context
+	release func() bool
+}
+
+func (it *streamIterator) Done() { it.release() }
+
+func (it *streamIterator) Next(item *starlark.Value) bool {
+	for {
+		*item = it.nextItem()
+		if *item != nil || it.run.Ended() {
+			return *item != nil
+		}
+		it.host.Console.Flush()
+		window, err := it.run.Next(it.ctx)
+		if err != nil {
+			it.thread.Cancel(err.Error()) // an iterator has no other way to fail
+			return false
+		}
+		it.nextItem = it.itemsOf(window)
+	}
+}

@@ -1,0 +1,106 @@
+// Package follow reads a session again and again, for as long as a script wants,
+// in memory that does not grow.
+package follow
+
+import (
+	"context"
+	"time"
+
+	"probesh/internal/session"
+	"probesh/internal/trace"
+)
+
+// Options say how to cut a run into windows, and when it ends.
+type Options struct {
+	Every time.Duration
+	// Limit is the longest to follow, or nil for no limit.
+	Limit *time.Duration
+	Until *session.Process
+	// Keep holds on to every event, for Trace.
+	Keep bool
+}
+
+// Run is a session being followed.
+type Run struct {
+	session  *session.Session
+	options  Options
+	began    time.Time
+	ended    bool
+	follower trace.Follower
+	kept     []*trace.Trace
+}
+
+// New returns a Run, whose time starts at its first Next.
+func New(s *session.Session, options Options) *Run { return &Run{session: s, options: options} }
+
+// Ended reports whether the last window has been returned.
+func (r *Run) Ended() bool { return r.ended }
+
+// Next waits for a window to end, and returns it; see trace.Follower. Cancelling
+// ctx makes it the last.
+func (r *Run) Next(ctx context.Context) (*trace.Trace, error) {
+	wait, isLast := r.nextWait()
+	hadExited := r.hasExited()
+	read, err := r.session.Read(ctx, session.ReadOptions{Wait: &wait, Until: r.options.Until})
+	hasExited := r.hasExited()
+	if err == nil && hasExited && !hadExited {
+		read, err = r.addRest(ctx, read)
+	}
+	r.ended = err != nil || isLast || hasExited || read.Window().Interrupted
+	if err != nil {
+		return nil, err
+	}
+	if r.options.Keep {
+		r.kept = append(r.kept, read)
+	}
+	return r.follower.Next(read, r.ended), nil
+}
+
+// nextWait keeps the windows' ends on their marks, however long each took to use.
+func (r *Run) nextWait() (wait time.Duration, isLast bool) {
+	if r.began.IsZero() {
+		r.began = time.Now()
+	}
+	elapsed := time.Since(r.began)
+	wait = r.options.Every - elapsed%r.options.Every
+	if limit := r.options.Limit; limit != nil && *limit-elapsed <= wait {
+		return max(0, *limit-elapsed), true
+	}
+	return wait, false
+}
+
+func (r *Run) hasExited() bool {
+	if r.options.Until == nil {
+		return false
+	}
+	select {
+	case <-r.options.Until.Done():
+		return true
+	default:
+		return false
+	}
+}
+
+// addRest covers a process that exited just after the read had closed.
+func (r *Run) addRest(ctx context.Context, read *trace.Trace) (*trace.Trace, error) {
+	rest, err := r.session.Read(ctx, session.ReadOptions{Until: r.options.Until})
+	if err != nil {
+		return nil, err
+	}
+	return trace.Join([]*trace.Trace{read, rest}), nil
+}
+
+// Trace returns all the windows so far as one, or nil before the first. Without
+// Keep it has their counts, losses and verdicts, but no events.
+func (r *Run) Trace() *trace.Trace {
+	if len(r.kept) > 1 {
+		r.kept = []*trace.Trace{trace.Join(r.kept)}
+	}
+	if len(r.kept) == 1 {
+		return r.kept[0]
+	}
+	return r.Tally()
+}
+
+// Tally is Trace without the events, which costs next to nothing.
+func (r *Run) Tally() *trace.Trace { return r.follower.Tally() }

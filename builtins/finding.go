@@ -10,7 +10,7 @@ import (
 
 func findingBuiltins() Group {
 	file := Arg{"file", "a path, a library as the loader would find it (`libc`, `libssl.so.3`), or a program on `PATH`"}
-	debug := Arg{"debug", "the file's debug file, or a folder that holds it"}
+	debug := Arg{"debug", "the file's debug file or package (.apk, .deb), or a folder that holds it"}
 	return Group{Title: "Finding code", Types: []Type{symbolClass(), paramClass()}, Defs: []Def{{
 		Name: "resolve", Fn: resolveFunction,
 		Help: Help{

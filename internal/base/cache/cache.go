@@ -26,8 +26,12 @@ import (
 
 const defaultMegabytes = 8192
 
-// ErrTooLarge is wrapped by the error for an entry that is larger than the whole cache.
-var ErrTooLarge = errors.New("larger than the cache")
+var (
+	// ErrTooLarge is wrapped by the error for an entry that is larger than the whole cache.
+	ErrTooLarge = errors.New("larger than the cache")
+	// ErrUnwritable is wrapped by the error for a folder that takes no more files.
+	ErrUnwritable = errors.New("cannot write to the cache")
+)
 
 // Cache is a folder of entries. An entry's key is any text: it cannot lead out of the folder.
 type Cache struct {
@@ -111,7 +115,7 @@ func (c Cache) unwritable(err error) error {
 	if cause, ok := errors.AsType[unix.Errno](err); ok {
 		err = cause
 	}
-	return fmt.Errorf("cannot write to the cache in %s: %w; set $XDG_CACHE_HOME to a folder of yours with room", c.Dir, err)
+	return fmt.Errorf("%w in %s: %w; set $XDG_CACHE_HOME to a folder of yours with room", ErrUnwritable, c.Dir, err)
 }
 
 // boundedWriter fails once its room is used up, and remembers why it failed.

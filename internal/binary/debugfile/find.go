@@ -1,14 +1,11 @@
-// Package debugfile finds the file that holds another's symbols and DWARF, and
-// makes sure that the two are of the same build.
 package debugfile
 
 import (
 	"errors"
-	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
 
+	"probesh/internal/binary/distpackage"
 	"probesh/internal/binary/elffile"
 	"probesh/internal/binary/machine"
 )
@@ -16,80 +13,131 @@ import (
 // systemRoot is where distributions install debug files.
 const systemRoot = "/usr/lib/debug"
 
-// ErrNotFound means that no debug file was there, as opposed to a wrong one.
-var ErrNotFound = errors.New("no debug file")
-
-// Installed finds f's debug file: by build-id on this machine or in the
-// debuginfod cache, or else by build-id or debuglink among the traced files.
-// If there is only a wrong one, the error says so.
-func Installed(traced machine.Files, f *elffile.File) (*elffile.File, error) {
+// Unasked finds f's debug file without the given place. It looks by build-id on
+// this machine and in what debuginfod has sent, then in the standing places, and
+// last among the traced files. If there is only a wrong one, the error says so.
+func (x Finder) Unasked(f *elffile.File) (*elffile.File, error) {
 	link, _, err := f.DebugLink()
 	if err != nil {
 		return nil, err
 	}
-	paths := byBuildID(systemRoot, f.BuildID)
-	if dir := filepath.Dir(f.Path); link != "" {
-		paths = append(paths, filepath.Join(dir, link), filepath.Join(dir, ".debug", link), filepath.Join(systemRoot, dir, link))
-		if unmerged, err := filepath.Rel("/usr", dir); err == nil && filepath.IsLocal(unmerged) {
-			paths = append(paths, filepath.Join(systemRoot, unmerged, link))
-		}
-	}
 	check := func(debug *elffile.File) error { return verify(f, debug) }
-	local := append(byBuildID(systemRoot, f.BuildID), inCache(f.BuildID)...)
-	return firstOf(f.ID, check, here(local...), place{traced, paths})
+	local := append(byBuildID(systemRoot, f.BuildID), downloaded(f.BuildID)...)
+	return firstFound(
+		func() (*elffile.File, error) { return here(local...).first(f.ID, check) },
+		func() (*elffile.File, error) { return x.searchFor(f, link).in(standingPlaces()...) },
+		func() (*elffile.File, error) { return guesses{x.Traced, installedPaths(f, link)}.first(f.ID, check) },
+	)
 }
 
-// Given opens the debug file that the user named: a file, or a folder that has it anywhere below.
-func Given(f *elffile.File, path string) (*elffile.File, error) {
+func installedPaths(f *elffile.File, link string) []string {
+	paths := byBuildID(systemRoot, f.BuildID)
+	if link == "" {
+		return paths
+	}
+	dir := filepath.Dir(f.Path)
+	for _, folder := range []string{dir, filepath.Join(dir, ".debug"), filepath.Join(systemRoot, dir)} {
+		paths = append(paths, filepath.Join(folder, link))
+	}
+	if unmerged, err := filepath.Rel("/usr", dir); err == nil && filepath.IsLocal(unmerged) {
+		paths = append(paths, filepath.Join(systemRoot, unmerged, link))
+	}
+	return paths
+}
+
+// InGiven finds f's debug file in the given place. That it has none is an error
+// with the reason, or ErrNotFound if it has .dwo or .dwp files that may serve.
+func (x Finder) InGiven(f *elffile.File) (*elffile.File, error) {
+	debug, err := x.inGiven(f)
+	switch {
+	case err == nil && !isProven(f, debug):
+		x.warn("%s has neither a build-id nor a debuglink, so only its layout says that %s is of the same build",
+			f.Path, debug.Path)
+	case err != nil && !splitFilesIn(x.Given).isEmpty():
+		return x.besideSplit(f, err)
+	}
+	return debug, err
+}
+
+// besideSplit finds the skeletons for a place that has only split DWARF.
+func (x Finder) besideSplit(f *elffile.File, notGiven error) (*elffile.File, error) {
+	if _, hasOwn := f.Section(".debug_info"); hasOwn {
+		return nil, ErrNotFound
+	}
+	if debug, err := x.Unasked(f); err == nil {
+		return debug, nil
+	}
+	return nil, notGiven
+}
+
+func (x Finder) inGiven(f *elffile.File) (*elffile.File, error) {
 	check := func(debug *elffile.File) error { return verify(f, debug) }
-	if info, err := os.Stat(path); err != nil || !info.IsDir() {
-		return open(path, check)
+	info, err := os.Stat(x.Given)
+	if err != nil || !info.IsDir() && !distpackage.Named(x.Given) {
+		return open(x.Given, check)
 	}
 	link, _, _ := f.DebugLink() // a damaged link only costs a guess
-	paths := byBuildID(path, f.BuildID)
-	for _, dir := range []string{path, filepath.Join(path, filepath.Dir(f.Path))} {
-		for _, name := range []string{link, filepath.Base(f.Path) + ".debug", filepath.Base(f.Path)} {
+	s := x.searchFor(f, link)
+	paths := byBuildID(x.Given, f.BuildID)
+	for _, dir := range []string{x.Given, filepath.Join(x.Given, filepath.Dir(f.Path))} {
+		for _, name := range s.names {
 			paths = append(paths, filepath.Join(dir, name))
 		}
 	}
-	debug, err := firstOf(f.ID, check, here(paths...))
-	if err == nil {
+	debug, guessErr := here(paths...).first(f.ID, check)
+	if guessErr == nil {
 		return debug, nil
 	}
-	if debug, ok := walk(path, f, link); ok {
-		return debug, nil
+	debug, err = s.in(x.Given)
+	switch {
+	case !errors.Is(err, ErrNotFound):
+		return debug, err
+	case !errors.Is(guessErr, ErrNotFound) && (f.BuildID == "" || len(s.others) <= 1):
+		return nil, guessErr
 	}
-	if errors.Is(err, ErrNotFound) {
-		return nil, fmt.Errorf("the folder %s holds no debug file for %s (%s); give the debug file of that very build", path, f.Path, describeBuild(f))
-	}
-	return nil, err
+	return nil, s.failure(f)
 }
 
-// walk searches a whole folder, as one of unpacked packages has any layout.
-func walk(root string, f *elffile.File, link string) (found *elffile.File, ok bool) {
-	// The slash makes it follow a root that is a symbolic link.
-	_ = filepath.WalkDir(root+"/", func(path string, d fs.DirEntry, err error) error {
-		if err == nil && (f.BuildID != "" || d.Name() == link) {
-			found, _ = firstOf(f.ID, func(debug *elffile.File) error { return verify(f, debug) }, here(path))
-		}
-		if found != nil {
-			return fs.SkipAll
-		}
-		return nil // what cannot be read is passed over
-	})
-	return found, found != nil
+// searchFor prepares a search for f's debug file.
+func (x Finder) searchFor(f *elffile.File, link string) *search {
+	accepts := func(debug *elffile.File) bool {
+		return debug.ID != f.ID && hasDebugData(debug) && verify(f, debug) == nil
+	}
+	var names []string
+	if link != "" {
+		names = append(names, link)
+	}
+	// Without a build-id or a link, only the user can say that a namesake is of this build.
+	if f.BuildID != "" || x.Given != "" {
+		names = append(names, filepath.Base(f.Path)+".debug", filepath.Base(f.Path))
+	}
+	return &search{Finder: x, buildID: f.BuildID, names: names, accepts: accepts}
 }
 
-// Alternate finds the file into which dwz moved what owner's DWARF shares with
-// others. The debug file or folder that the user named, if any, is searched too.
-func Alternate(traced machine.Files, owner *elffile.File, path, buildID, given string) (*elffile.File, error) {
+// WithCode finds, in any place, the program or library that has a build-id, so
+// that it need not be fetched from the traced machine. name is what it is called there.
+func (x Finder) WithCode(buildID, name string) (*elffile.File, error) {
+	if buildID == "" {
+		return nil, ErrNotFound
+	}
+	hasCode := func(f *elffile.File) bool { return !f.DebugOnly() }
+	names := []string{filepath.Base(name), filepath.Base(name) + ".debug"}
+	s := search{Finder: x, buildID: buildID, names: names, accepts: hasCode}
+	return s.in(x.places()...)
+}
+
+// Alternate finds the file into which dwz moved what owner's DWARF shares with others.
+func (x Finder) Alternate(owner *elffile.File, path, buildID string) (*elffile.File, error) {
 	check := hasBuildID(buildID, owner.Path)
-	local := append(alternatePaths(machine.Local{}, owner, path, buildID, given), inCache(buildID)...)
-	alt, err := firstOf(owner.ID, check, here(local...))
-	if !errors.Is(err, ErrNotFound) {
-		return alt, err
-	}
-	return firstOf(owner.ID, check, place{traced, alternatePaths(traced, owner, path, buildID, "")})
+	local := append(alternatePaths(machine.Local{}, owner, path, buildID, x.Given), downloaded(buildID)...)
+	s := search{Finder: x, buildID: buildID, names: []string{filepath.Base(path)}, accepts: hasDebugData}
+	return firstFound(
+		func() (*elffile.File, error) { return here(local...).first(owner.ID, check) },
+		func() (*elffile.File, error) { return s.in(x.places()...) },
+		func() (*elffile.File, error) {
+			return guesses{x.Traced, alternatePaths(x.Traced, owner, path, buildID, "")}.first(owner.ID, check)
+		},
+	)
 }
 
 func alternatePaths(files machine.Files, owner *elffile.File, path, buildID, given string) []string {
@@ -119,21 +167,12 @@ func byBuildID(root, id string) []string {
 	return []string{filepath.Join(root, ".build-id", id[:2], id[2:]+".debug")}
 }
 
-// place is some paths on one machine.
-type place struct {
-	files machine.Files
-	paths []string
-}
-
-// here is some paths on this machine.
-func here(paths ...string) place { return place{machine.Local{}, paths} }
-
-// firstOf opens the first file of places that passes check, other than the file
-// self. Otherwise it returns the first complaint, or ErrNotFound if none exists.
-func firstOf(self elffile.Identity, check func(*elffile.File) error, places ...place) (*elffile.File, error) {
+// firstFound returns the file from the first way that finds one. Otherwise it
+// returns the first complaint, or ErrNotFound if there was none.
+func firstFound(ways ...func() (*elffile.File, error)) (*elffile.File, error) {
 	failure := ErrNotFound
-	for _, p := range places {
-		debug, err := p.first(self, check)
+	for _, find := range ways {
+		debug, err := find()
 		if err == nil {
 			return debug, nil
 		}
@@ -144,7 +183,18 @@ func firstOf(self elffile.Identity, check func(*elffile.File) error, places ...p
 	return nil, failure
 }
 
-func (p place) first(self elffile.Identity, check func(*elffile.File) error) (*elffile.File, error) {
+// guesses are some paths on one machine, which need not exist.
+type guesses struct {
+	files machine.Files
+	paths []string
+}
+
+// here makes guesses on this machine.
+func here(paths ...string) guesses { return guesses{machine.Local{}, paths} }
+
+// first opens the first of the files that passes check, other than the file self.
+// Otherwise it returns the first complaint, or ErrNotFound if none exists.
+func (p guesses) first(self elffile.Identity, check func(*elffile.File) error) (*elffile.File, error) {
 	existing, err := p.files.Existing(p.paths...)
 	if err != nil {
 		return nil, err

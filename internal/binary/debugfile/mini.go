@@ -4,8 +4,7 @@ import (
 	"bytes"
 	"io"
 
-	"github.com/ulikunitz/xz"
-
+	"probesh/internal/base/unxz"
 	"probesh/internal/binary/elffile"
 )
 
@@ -24,10 +23,7 @@ func Mini(f *elffile.File) (_ *elffile.File, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if !modestDictionary(packed) {
-		return nil, f.Damaged("MiniDebugInfo asks for more memory than xz ever uses")
-	}
-	stream, err := xz.NewReader(bytes.NewReader(packed))
+	stream, err := unxz.NewReader(bytes.NewReader(packed))
 	if err != nil {
 		return nil, f.Damaged("MiniDebugInfo: %v", err)
 	}
@@ -36,13 +32,4 @@ func Mini(f *elffile.File) (_ *elffile.File, err error) {
 		return nil, f.Damaged("MiniDebugInfo: %v", err)
 	}
 	return elffile.Parse("the MiniDebugInfo of "+f.Path, image)
-}
-
-// modestDictionary checks the size of the dictionary in the first block's
-// header, which the decoder allocates without question.
-func modestDictionary(packed []byte) bool {
-	const streamHeader, longestBlockHeader, sixtyFourMiB = 12, 32, 28
-	header := packed[min(len(packed), streamHeader):min(len(packed), streamHeader+longestBlockHeader)]
-	_, size, ok := bytes.Cut(header, []byte{0x21, 1}) // LZMA2, with one byte of properties
-	return !ok || len(size) == 0 || size[0] <= sixtyFourMiB
 }

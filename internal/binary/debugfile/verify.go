@@ -34,9 +34,9 @@ func verify(f, debug *elffile.File) (err error) {
 	return nil
 }
 
-// Proven reports whether something ties a verified debug file to f's build,
+// isProven reports whether something ties a verified debug file to f's build,
 // beyond their sections having the same places and sizes.
-func Proven(f, debug *elffile.File) bool {
+func isProven(f, debug *elffile.File) bool {
 	link, _, _ := f.DebugLink()
 	return f.BuildID != "" || link != "" || !debug.DebugOnly()
 }
@@ -46,12 +46,14 @@ func hasBuildID(id, owner string) func(*elffile.File) error {
 		if debug.BuildID == id {
 			return nil
 		}
-		return anotherBuild(debug, owner, fmt.Sprintf("it has %s, and the file wants %s", describeBuild(debug), describeID(id)))
+		why := fmt.Sprintf("it has %s, and the file wants %s", describeBuild(debug), describeID(id))
+		return anotherBuild(debug, owner, why)
 	}
 }
 
 func anotherBuild(debug *elffile.File, owner, why string) error {
-	return fmt.Errorf("%s is the debug file of another build than %s: %s; get the debug file of that very build", debug.Path, owner, why)
+	return fmt.Errorf("%s is the debug file of another build than %s: %s; get the debug file of that very build",
+		debug.Path, owner, why)
 }
 
 func describeBuild(f *elffile.File) string { return describeID(f.BuildID) }
@@ -66,7 +68,8 @@ func describeID(id string) string {
 // sameLayout compares the loaded sections, and their code where both files have it.
 func sameLayout(f, debug *elffile.File) bool {
 	loaded := func(file *elffile.File) []*elffile.Section {
-		return slices.DeleteFunc(slices.Clone(file.Sections()), func(s *elffile.Section) bool { return s.Flags&elf.SHF_ALLOC == 0 })
+		notLoaded := func(s *elffile.Section) bool { return s.Flags&elf.SHF_ALLOC == 0 }
+		return slices.DeleteFunc(slices.Clone(file.Sections()), notLoaded)
 	}
 	return slices.EqualFunc(loaded(f), loaded(debug), func(a, b *elffile.Section) bool {
 		if a.Addr != b.Addr || a.Size != b.Size {

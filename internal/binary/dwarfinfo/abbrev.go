@@ -20,7 +20,7 @@ type field struct {
 }
 
 type abbrevKey struct {
-	offset uint64
+	part, offset uint64 // the start of a package's part of the section, and the table's within that
 	encoding
 }
 
@@ -55,7 +55,7 @@ func (o *object) abbrevTable(key abbrevKey) *abbrevTable {
 		}
 	}
 	// A table is read again only for units of another version.
-	if o.abbrevsRead += c.pos - key.offset; o.abbrevsRead > 8*o.abbrev.size() {
+	if o.abbrevsRead += c.pos - key.offset; o.abbrevsRead > 8*o.abbrev.size {
 		o.abbrev.damaged("its tables overlap")
 	}
 	o.abbrevTables[key] = t

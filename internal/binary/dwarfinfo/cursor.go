@@ -1,6 +1,7 @@
 package dwarfinfo
 
 import (
+	"bytes"
 	"encoding/binary"
 
 	"probesh/internal/base/leb128"
@@ -99,4 +100,17 @@ func (c *cursor) length() (length uint64, offsetSize uint8) {
 		return c.uint(8), 8
 	}
 	return length, 4
+}
+
+// cstring returns the bytes before the next NUL.
+func (c *cursor) cstring() []byte {
+	for searched := c.pos; ; {
+		if i := bytes.IndexByte(c.data[searched:], 0); i >= 0 {
+			text := c.data[c.pos : searched+uint64(i)]
+			c.pos = searched + uint64(i) + 1
+			return text
+		}
+		searched = uint64(len(c.data))
+		c.need(searched - c.pos + 1)
+	}
 }

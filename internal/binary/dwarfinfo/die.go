@@ -11,6 +11,9 @@ const (
 	attrGNUVector       dwarf.Attr = 0x2107
 	attrGNUAllCallSites dwarf.Attr = 0x2117
 	attrGNUDwoName      dwarf.Attr = 0x2130
+	attrGNUDwoID        dwarf.Attr = 0x2131
+	attrGNURangesBase   dwarf.Attr = 0x2132
+	attrGNUAddrBase     dwarf.Attr = 0x2133
 	attrGNULocviews     dwarf.Attr = 0x2137
 	attrGNUEntryView    dwarf.Attr = 0x2138
 

@@ -27,8 +27,8 @@ volatile int sink;
 static inline __attribute__((always_inline)) void note(int n) {
     sink = n;
 }
-extern "C" __attribute__((noinline, used)) long measure(const geo::Shape &shape, void (*done)(int), const char *const *names, unsigned long (&grid)[2][3]) {
-    note(shape.id);
+extern "C" __attribute__((noinline, used)) long measure(const geo::Shape &shape, void (*done)(int),
+        const char *const *names, unsigned long (&grid)[2][3]) { note(shape.id);
 
     note(shape.high);
     done(**names);
@@ -44,7 +44,8 @@ var builds = []string{
 
 func compile(t testing.TB, build string) string {
 	words := strings.Fields(build)
-	return testrig.Compile(t, testrig.Fixture{Compiler: words[0], Flags: append(words[1:], "-shared", "-fPIC", "-nostdlib"), Sources: sources})
+	flags := slices.Concat(words[1:], []string{"-shared", "-fPIC", "-nostdlib"})
+	return testrig.Compile(t, testrig.Fixture{Compiler: words[0], Flags: flags, Sources: sources})
 }
 
 func must[T any](value T, err error) T {
@@ -64,7 +65,7 @@ func TestQueries(t *testing.T) {
 		t.Run(build, func(t *testing.T) {
 			t.Parallel()
 			file := must(elffile.Open(compile(t, build)))
-			checkQueries(t, dwarfinfo.New(file, nil), addressOfMeasure(file))
+			checkQueries(t, dwarfinfo.New(file, dwarfinfo.Links{}), addressOfMeasure(file))
 		})
 	}
 }
@@ -76,16 +77,16 @@ func TestPartialUnits(t *testing.T) {
 	}
 	testrig.Tool(t, dir, "dwz", "alone")
 	alone := must(elffile.Open(filepath.Join(dir, "alone")))
-	checkQueries(t, dwarfinfo.New(alone, nil), addressOfMeasure(alone))
+	checkQueries(t, dwarfinfo.New(alone, dwarfinfo.Links{}), addressOfMeasure(alone))
 
 	testrig.Tool(t, dir, "dwz", "-m", "shared", "-M", "shared", "one", "two")
 	file := must(elffile.Open(filepath.Join(dir, "one")))
-	checkQueries(t, dwarfinfo.New(file, func(path, _ string) (*elffile.File, error) {
-		return elffile.Open(filepath.Join(dir, path))
-	}), addressOfMeasure(file))
+	beside := func(path, _ string) (*elffile.File, error) { return elffile.Open(filepath.Join(dir, path)) }
+	checkQueries(t, dwarfinfo.New(file, dwarfinfo.Links{Alternate: beside}), addressOfMeasure(file))
 
 	missing := errors.New("not installed")
-	_, err := dwarfinfo.New(file, func(_, _ string) (*elffile.File, error) { return nil, missing }).FunctionAt(addressOfMeasure(file))
+	nowhere := func(_, _ string) (*elffile.File, error) { return nil, missing }
+	_, err := dwarfinfo.New(file, dwarfinfo.Links{Alternate: nowhere}).FunctionAt(addressOfMeasure(file))
 	if !errors.Is(err, missing) {
 		t.Errorf("without the alternate file, the error is %v", err)
 	}
@@ -100,7 +101,9 @@ func checkQueries(t *testing.T, data *dwarfinfo.Data, measure uint64) {
 	}
 	f := must(data.FunctionAt(measure + 1))
 	source := must(f.Source())
-	expect("the function", []any{f.QualifiedName, f.Entry == measure, filepath.Base(source.File), source.Line, must(f.Result())}, "[measure true main.cc 6 long]")
+	expect("the function",
+		[]any{f.QualifiedName, f.Entry == measure, filepath.Base(source.File), source.Line, must(f.Result())},
+		"[measure true main.cc 6 long]")
 	expect("unoptimised", must(f.Unoptimised()), fmt.Sprint(strings.Contains(t.Name(), "-O0")))
 
 	var declared []string
@@ -108,7 +111,8 @@ func checkQueries(t *testing.T, data *dwarfinfo.Data, measure uint64) {
 	for _, p := range params {
 		declared = append(declared, p.Name+": "+p.Type.String())
 	}
-	expect("the signature", strings.Join(declared, ", "), "shape: geo::Shape const&, done: void (*)(int), names: char const* const*, grid: unsigned long (&)[2][3]")
+	expect("the signature", strings.Join(declared, ", "),
+		"shape: geo::Shape const&, done: void (*)(int), names: char const* const*, grid: unsigned long (&)[2][3]")
 
 	// The class has a virtual method, so only the unit of that method defines it.
 	members := must(params[0].Type.Elem.Layout()).Members
@@ -116,9 +120,13 @@ func checkQueries(t *testing.T, data *dwarfinfo.Data, measure uint64) {
 	expect("the bit field", []int64{high.BitOffset, high.Bits}, "[131 9]")
 
 	copies := must(data.InlinedCopies("note"))
-	expect("the inlined copies", []any{len(copies), must(f.HasInlinedCopies()), must(copies[0].HasInlinedCopies()), copies[1].Host.Name}, "[2 false true measure]")
+	expect("the inlined copies",
+		[]any{len(copies), must(f.HasInlinedCopies()), must(copies[0].HasInlinedCopies()), copies[1].Host.Name},
+		"[2 false true measure]")
 	places := must(data.AddressesOfLine("main.cc", 4))
-	expect("the places of an inlined line", []any{len(places), places[0].Function.Name, must(data.InnermostAt(places[1].Address)).Name}, "[2 note note]")
+	expect("the places of an inlined line",
+		[]any{len(places), places[0].Function.Name, must(data.InnermostAt(places[1].Address)).Name},
+		"[2 note note]")
 	expect("the line after a blank one", must(data.AddressesOfLine("main.cc", 8))[0].Line > 8, "true")
 	expect("a line and back", must(data.LineAt(must(data.AddressesOfLine("shape.cc", 2))[0].Address)).Line, "2")
 	expect("the global", must(f.Globals("sink", false))[0].Type, "int volatile")
@@ -162,7 +170,7 @@ func FuzzDamage(f *testing.F) {
 			}
 			skip -= len(sections[0])
 		}
-		explore(dwarfinfo.New(file, nil), chosen.measure, func(_ any, err error) {
+		explore(dwarfinfo.New(file, dwarfinfo.Links{}), chosen.measure, func(_ any, err error) {
 			if err != nil && strings.Contains(err.Error(), "runtime error") {
 				t.Error(err)
 			}

@@ -154,7 +154,7 @@ func (v value) address() uint64 {
 	switch v.form {
 	case formAddr:
 		return v.number
-	case formAddrx, formAddrx1, formAddrx2, formAddrx3, formAddrx4:
+	case formAddrx, formAddrx1, formAddrx2, formAddrx3, formAddrx4, formGNUAddrIndex:
 		return v.unit.indexedAddress(v.number)
 	}
 	return 0
@@ -179,7 +179,7 @@ func (v value) textBytes() []byte {
 		c = v.unit.object().lineStr.at(v.number)
 	case formStrpSup, formGNUStrpAlt:
 		c = v.unit.object().data.alternate().str.at(v.number)
-	case formStrx, formStrx1, formStrx2, formStrx3, formStrx4:
+	case formStrx, formStrx1, formStrx2, formStrx3, formStrx4, formGNUStrIndex:
 		o := v.unit.object()
 		c = o.str.at(v.unit.indexedOffset(&o.strOffsets, v.unit.base().strOffsets, v.number))
 	default:

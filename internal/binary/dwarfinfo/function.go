@@ -133,10 +133,24 @@ func (d *Data) InnermostAt(addr uint64) (*Function, error) {
 	return query(d, func() *Function { return newFunction(d.subprogramsAt(addr)[0].innermost(addr)) })
 }
 
+// InlinedAt returns the inlined copies that hold addr, innermost first.
+func (d *Data) InlinedAt(addr uint64) ([]*Function, error) {
+	return query(d, func() (copies []*Function) {
+		host := d.subprogramsAt(addr)[0]
+		for e := host.innermost(addr); e.exists() && e != host; e = e.parent() {
+			if e.tag() == dwarf.TagInlinedSubroutine && !e.isRejoinedPart() {
+				copies = append(copies, newFunction(e))
+			}
+		}
+		return copies
+	})
+}
+
 // subprogramsAt returns at least one entry.
 func (d *Data) subprogramsAt(addr uint64) []die {
 	for u := range d.unitsAt(addr) {
-		check(u.splitError())
+		_, missing := u.entries()
+		check(missing)
 		if found := u.subprogramsAt(addr); len(found) > 0 {
 			return found
 		}
@@ -145,6 +159,7 @@ func (d *Data) subprogramsAt(addr uint64) []die {
 }
 
 func (u *unit) subprogramsAt(addr uint64) (found []die) {
+	u, _ = u.entries() // whoever needs them checks that they are there
 	offsets := u.index().functions.covering(addr)
 	slices.Sort(offsets)
 	for _, offset := range offsets {

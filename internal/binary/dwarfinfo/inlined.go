@@ -3,6 +3,7 @@ package dwarfinfo
 import (
 	"bytes"
 	"debug/dwarf"
+	"path"
 	"slices"
 )
 
@@ -10,16 +11,35 @@ import (
 // names, which have neither scope nor template arguments. It reads every unit.
 func (d *Data) InlinedCopies(names ...string) ([]*Function, error) {
 	return query(d, func() (copies []*Function) {
-		if !slices.ContainsFunc(names, d.mayName) {
+		inLinkedFile := slices.ContainsFunc(names, d.mayName)
+		mayHaveSkeletons := d.main.addr.size > 0
+		if !inLinkedFile && !mayHaveSkeletons {
 			return nil
 		}
+		var unreadable []*unit
 		for u := range d.main.allUnits() {
-			for _, e := range u.inlinedCopies(func(origin die) bool { return origin.isNamed(names) }) {
-				copies = append(copies, newFunction(e))
+			full, missing := u.entries()
+			if missing != nil {
+				unreadable = append(unreadable, u)
+			} else if inLinkedFile || full != u {
+				for _, e := range full.inlinedCopies(func(origin die) bool { return origin.isNamed(names) }) {
+					copies = append(copies, newFunction(e))
+				}
+			}
+		}
+		for _, u := range unreadable {
+			if len(copies) == 0 || slices.ContainsFunc(copies, u.usesSourceOf) {
+				check(u.missing) // it may have copies too, whose calls would go uncounted
 			}
 		}
 		return copies
 	})
+}
+
+// usesSourceOf reports whether the unit has lines from a file with the name of the one that defines f.
+func (u *unit) usesSourceOf(f *Function) bool {
+	source := path.Base(f.die.declaredAt().File)
+	return slices.ContainsFunc(u.lineTable().files, func(file string) bool { return path.Base(file) == source })
 }
 
 // mayName spares a search of a large file for a name that it does not have.
@@ -27,10 +47,11 @@ func (d *Data) InlinedCopies(names ...string) ([]*Function, error) {
 func (d *Data) mayName(name string) bool {
 	const large, longestInline = 8 << 20, 8
 	o := d.main
-	if len(name) <= longestInline || o.info.size() < large || o.hasSection(".gnu_debugaltlink", ".debug_sup", ".go.buildinfo") {
+	namesElsewhere := o.hasSection(".gnu_debugaltlink", ".debug_sup", ".go.buildinfo")
+	if len(name) <= longestInline || o.info.size < large || namesElsewhere {
 		return true
 	}
-	o.str.load(o.str.size())
+	o.str.load(o.str.size)
 	return bytes.Contains(o.str.loaded, []byte(name))
 }
 
@@ -85,7 +106,7 @@ func (e die) isLinked() bool {
 	entry := e.entry(e.ranges())
 	for u := range e.unit.object().data.unitsAt(entry) {
 		if len(u.subprogramsAt(entry)) > 0 {
-			return u == e.unit
+			return u == e.unit.linked()
 		}
 	}
 	return false
@@ -100,5 +121,6 @@ func (e die) isRejoinedPart() bool {
 		caller = caller.parent()
 	}
 	same := func(call, declared dwarf.Attr) bool { return e.attr(call).number == e.inherited(declared).number }
-	return caller.origin() == e.origin() && same(dwarf.AttrCallLine, dwarf.AttrDeclLine) && same(dwarf.AttrCallColumn, dwarf.AttrDeclColumn)
+	fromDeclaration := same(dwarf.AttrCallLine, dwarf.AttrDeclLine) && same(dwarf.AttrCallColumn, dwarf.AttrDeclColumn)
+	return caller.origin() == e.origin() && fromDeclaration
 }

@@ -42,6 +42,9 @@ func (t *lineTable) fileName(index uint64) string {
 }
 
 func (u *unit) lineTable() *lineTable {
+	if u.skeleton != nil {
+		return u.skeleton.lineTable()
+	}
 	if u.lines == nil {
 		t := &lineTable{}
 		if offset := u.root().attr(dwarf.AttrStmtList); offset.present() {

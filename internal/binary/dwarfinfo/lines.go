@@ -37,7 +37,7 @@ func (d *Data) LineAt(addr uint64) (Position, error) {
 			// Line 0 marks code of the compiler's own, which serves the line before.
 			for _, r := range slices.Backward(rows[:after]) {
 				if r.line != 0 {
-					return Position{u.lines.fileName(uint64(r.file)), int(r.line)}
+					return Position{u.lineTable().fileName(uint64(r.file)), int(r.line)}
 				}
 			}
 		}
@@ -99,7 +99,7 @@ func (p LinePlace) Earlier() ([]Point, error) {
 		for _, part := range p.Function.Host.Ranges {
 			for _, r := range u.rowsAt(part.Low) {
 				above := from <= int(r.line) && int(r.line) < p.Line
-				if above && r.statement && part.Low <= r.address && r.address < part.High && u.lines.fileName(uint64(r.file)) == p.File {
+				if above && r.statement && part.Contains(r.address) && u.lineTable().fileName(uint64(r.file)) == p.File {
 					points = append(points, Point{r.address, uint64(r.view)})
 				}
 			}
@@ -142,7 +142,8 @@ func (u *unit) statements(file string, line int, nearest map[string]int) (found 
 			at := Position{t.files[r.file], int(r.line)}
 			if best, ok := nearest[at.File]; !ok || at.Line <= best {
 				nearest[at.File] = at.Line
-				found = append(found, statement{LinePlace{Position: at, Point: Point{r.address, uint64(r.view)}, Column: int(r.column)}, u})
+				place := LinePlace{Position: at, Point: Point{r.address, uint64(r.view)}, Column: int(r.column)}
+				found = append(found, statement{place, u})
 			}
 		}
 	}
@@ -154,7 +155,7 @@ func (u *unit) statements(file string, line int, nearest map[string]int) (found 
 // so this is the innermost one that was declared before it in the same file.
 func (s statement) scope() die {
 	hosts := s.unit.subprogramsAt(s.Address)
-	if len(hosts) == 0 {
+	if _, missing := s.unit.entries(); missing != nil || len(hosts) == 0 {
 		return die{}
 	}
 	best, bestLine := hosts[0], 0
@@ -172,7 +173,8 @@ func (s statement) scope() die {
 		}
 		// A statement that takes no instruction lies just outside its copy's code.
 		ranges := e.ranges()
-		if e.entry(ranges) == s.Address || slices.ContainsFunc(ranges, func(r Range) bool { return r.Low <= s.Address && s.Address <= r.High }) {
+		touches := func(r Range) bool { return r.Low <= s.Address && s.Address <= r.High }
+		if e.entry(ranges) == s.Address || slices.ContainsFunc(ranges, touches) {
 			consider(e)
 		}
 	}

@@ -49,7 +49,11 @@ func (t *Type) Layout() (*Layout, error) {
 		if e.flag(dwarf.AttrDeclaration) {
 			e = d.definitionOf(e)
 		}
-		layout := &Layout{Size: int64(e.attr(dwarf.AttrByteSize).number), Passing: e.passing(), Aligned: e.attr(dwarf.AttrAlignment).present()}
+		layout := &Layout{
+			Size:    int64(e.attr(dwarf.AttrByteSize).number),
+			Passing: e.passing(),
+			Aligned: e.attr(dwarf.AttrAlignment).present(),
+		}
 		for child := range e.children() {
 			switch child.tag() {
 			case dwarf.TagMember, dwarf.TagInheritance, dwarf.TagVariable:

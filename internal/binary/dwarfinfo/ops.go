@@ -70,6 +70,7 @@ const (
 	dwGNUImplicitPointer, dwGNUEntryValue = 0xf2, 0xf3
 	dwConvert, dwGNUConvert               = 0xa8, 0xf7
 	dwGNUParameterRef                     = 0xfa
+	dwGNUAddrIndex, dwGNUConstIndex       = 0xfb, 0xfc
 )
 
 // expression decodes an attribute that is a block.
@@ -112,9 +113,9 @@ func (u *unit) readOp(c *cursor, code uint8, depth int) Op {
 	switch code {
 	case dwAddr:
 		return Op{Code: OpAddress, Value: c.int(addressSize)}
-	case dwAddrx:
+	case dwAddrx, dwGNUAddrIndex:
 		return Op{Code: OpAddress, Value: int64(u.indexedAddress(c.uleb()))}
-	case dwConstx:
+	case dwConstx, dwGNUConstIndex:
 		return Op{Code: OpConst, Value: int64(u.indexedAddress(c.uleb()))}
 	case dwConstu:
 		return Op{Code: OpConst, Value: int64(c.uleb())}

@@ -57,7 +57,8 @@ type addressList struct {
 }
 
 func (v value) rangeList() *addressList {
-	o := v.unit.object()
+	o := v.unit.rangesObject()
+	v.number += v.unit.base().ranges
 	return v.list(&o.ranges, &o.rangeLists, v.unit.base().rangeLists)
 }
 
@@ -86,6 +87,9 @@ func (l *addressList) entries() iter.Seq2[Range, cursor] {
 		if l.unit.version < 5 {
 			next, length = l.nextBefore5, func() uint64 { return l.uint(2) }
 		}
+		if l.isGNUSplit() {
+			next = l.nextSince5
+		}
 		for r, more := next(); more; r, more = next() {
 			var expression cursor
 			if l.locations {
@@ -96,6 +100,12 @@ func (l *addressList) entries() iter.Seq2[Range, cursor] {
 			}
 		}
 	}
+}
+
+// isGNUSplit reports whether this is a location list in a .dwo file of DWARF 4.
+// DWARF 5 took its form from those, but made a range's length a LEB128 number.
+func (l *addressList) isGNUSplit() bool {
+	return l.unit.version < 5 && l.locations && l.unit.skeleton != nil
 }
 
 func (l *addressList) nextBefore5() (Range, bool) {
@@ -147,6 +157,11 @@ func (l *addressList) nextSince5() (Range, bool) {
 			return Range{indexed(), indexed()}, true
 		case listStartIndexLength:
 			low := indexed()
+			if l.isGNUSplit() {
+				// GCC makes a range that begins within a call 2 bytes too short. A length
+				// can so be -1, which must not be taken for all the code that follows.
+				return Range{low, low + uint64(max(0, l.int(4)))}, true
+			}
 			return Range{low, low + l.uleb()}, true
 		case listOffsetPair:
 			return l.relative(l.uleb(), l.uleb()), true

@@ -32,12 +32,30 @@ func (u *unit) declarations(inTypes bool, seen map[*unit]bool) iter.Seq[die] {
 func (d *Data) allDeclarations(inTypes bool) iter.Seq[die] {
 	return func(yield func(die) bool) {
 		seen := map[*unit]bool{}
-		for _, units := range []iter.Seq[*unit]{d.main.typeUnits.from(0), d.main.allUnits()} {
-			for u := range units {
-				for e := range u.declarations(inTypes, seen) {
-					if !yield(e) {
-						return
-					}
+		for u := range d.describingUnits() {
+			for e := range u.declarations(inTypes, seen) {
+				if !yield(e) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// describingUnits yields every unit that has entries, in whichever file.
+func (d *Data) describingUnits() iter.Seq[*unit] {
+	return func(yield func(*unit) bool) {
+		lists := []iter.Seq[*unit]{d.main.typeUnits.from(0), d.main.allUnits()}
+		listed := map[*splitFile]bool{nil: true}
+		for i := 0; i < len(lists); i++ {
+			for u := range lists[i] {
+				u, _ = u.entries() // what is missing cannot be searched
+				if file := u.object().split; !listed[file] {
+					listed[file] = true
+					lists = append(lists, file.allTypeUnits())
+				}
+				if !yield(u) {
+					return
 				}
 			}
 		}

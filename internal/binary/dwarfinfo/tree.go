@@ -46,7 +46,8 @@ func (u *unit) index() *tree {
 // parent returns the entry that holds e, or none for the unit's own entry.
 func (e die) parent() die {
 	nodes := e.unit.index().nodes
-	i, found := slices.BinarySearchFunc(nodes, e.offset, func(n node, offset uint64) int { return cmp.Compare(n.offset, offset) })
+	byOffset := func(n node, offset uint64) int { return cmp.Compare(n.offset, offset) }
+	i, found := slices.BinarySearchFunc(nodes, e.offset, byOffset)
 	if !found {
 		return die{}
 	}

@@ -124,7 +124,8 @@ func (b typeBuilder) build(e die) Type {
 func baseType(e die, size int64) Type {
 	t := Type{Size: size, spelling: spelling{left: usualName(e.name())}}
 	t.Char = size == 1 && (t.left == "char" || t.left == "char8_t")
-	const address, boolean, complexFloat, float, signed, signedChar, unsigned, unsignedChar, utf = 1, 2, 3, 4, 5, 6, 7, 8, 0x10
+	const address, boolean, complexFloat, float = 1, 2, 3, 4
+	const signed, signedChar, unsigned, unsignedChar, utf = 5, 6, 7, 8, 0x10
 	switch e.attr(dwarf.AttrEncoding).number {
 	case boolean:
 		t.Kind = Bool
@@ -152,7 +153,8 @@ func (b typeBuilder) enumeration(e die, size int64) Type {
 		return t
 	}
 	for enumerator := range e.children() {
-		if v := enumerator.attr(dwarf.AttrConstValue); (v.form == formSdata || v.form == formImplicitConst) && int64(v.number) < 0 {
+		v := enumerator.attr(dwarf.AttrConstValue)
+		if (v.form == formSdata || v.form == formImplicitConst) && int64(v.number) < 0 {
 			t.Kind = Signed
 		}
 	}

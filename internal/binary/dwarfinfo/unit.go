@@ -1,8 +1,8 @@
 package dwarfinfo
 
 import (
+	"cmp"
 	"debug/dwarf"
-	"fmt"
 	"iter"
 	"sort"
 )
@@ -27,21 +27,31 @@ type encoding struct {
 // unit is a compilation, partial or type unit. All but its header is read on
 // first use.
 type unit struct {
-	encoding
-	list                 *unitList
-	start, firstDIE, end uint64
-	abbrevOffset         uint64
-	signature, typeDIE   uint64 // of a type unit
+	header
 
 	abbrevs *abbrevTable
 	bases   *bases
 	tree    *tree
 	lines   *lineTable
+
+	skeleton *unit // of a split unit: see split.go
+	full     *unit // with missing, what entries has returned
+	missing  error
+}
+
+type header struct {
+	encoding
+	list                 *unitList
+	start, firstDIE, end uint64
+	abbrevOffset         uint64
+	signature            uint64 // of a type unit, or the id of a skeleton or split unit
+	typeDIE              uint64 // of a type unit
 }
 
 // bases are where a unit's parts of the indexed sections begin.
 type bases struct {
 	strOffsets, addr, rangeLists, locLists uint64
+	ranges                                 uint64 // of a split unit before DWARF 5
 	pc                                     uint64 // what offsets in its lists are relative to
 }
 
@@ -57,7 +67,7 @@ func (l *unitList) extend() bool {
 	if len(l.units) > 0 {
 		start = l.units[len(l.units)-1].end
 	}
-	if start >= l.size() {
+	if start >= l.size {
 		return false
 	}
 	c := l.at(start)
@@ -65,7 +75,7 @@ func (l *unitList) extend() bool {
 	if length > c.end-c.pos {
 		l.damaged("the unit at %#x is longer than the section", start)
 	}
-	u := &unit{list: l, start: start, end: c.pos + length}
+	u := &unit{header: header{list: l, start: start, end: c.pos + length}}
 	u.offsetSize = offsetSize
 	u.readHeader(&c)
 	l.units = append(l.units, u)
@@ -89,7 +99,7 @@ func (u *unit) readHeader(c *cursor) {
 	case unitType, unitSplitType:
 		u.signature, u.typeDIE = c.uint(8), u.start+c.uint(u.offsetSize)
 	case unitSkeleton, unitSplitCompile:
-		c.skip(8)
+		u.signature = c.uint(8)
 	}
 	if u.firstDIE = c.pos; size != addressSize || u.firstDIE > u.end {
 		u.list.damaged("the unit at %#x has a bad header", u.start)
@@ -121,13 +131,25 @@ func (l *unitList) containing(offset uint64) *unit {
 // answers.
 func (o *object) allUnits() iter.Seq[*unit] {
 	return func(yield func(*unit) bool) {
-		defer o.inflateBeside(o.info.size()).Wait()
+		defer o.inflateBeside(o.info.size).Wait()
 		o.info.from(0)(yield)
 	}
 }
 
 // typeBySignature returns the type that a type unit defines.
 func (o *object) typeBySignature(signature uint64) die {
+	u := o.typeUnit(signature)
+	if u == nil {
+		o.info.damaged("no type unit has the signature %#x", signature)
+		return die{}
+	}
+	return u.dieAt(u.typeDIE)
+}
+
+func (o *object) typeUnit(signature uint64) *unit {
+	if o.split != nil {
+		return o.split.typeUnit(signature)
+	}
 	if o.signatures == nil {
 		found := map[uint64]*unit{}
 		for _, list := range []*unitList{&o.typeUnits, &o.info} {
@@ -139,11 +161,7 @@ func (o *object) typeBySignature(signature uint64) die {
 		}
 		o.signatures = found
 	}
-	u, ok := o.signatures[signature]
-	if !ok {
-		o.info.damaged("no type unit has the signature %#x", signature)
-	}
-	return u.dieAt(u.typeDIE)
+	return o.signatures[signature]
 }
 
 func (u *unit) object() *object { return u.list.object }
@@ -163,17 +181,20 @@ func (u *unit) at(offset uint64) cursor {
 	}
 	if u.abbrevs == nil {
 		u.list.load(u.end)
-		u.abbrevs = u.object().abbrevTable(abbrevKey{u.abbrevOffset, u.encoding})
+		u.abbrevs = u.object().abbrevTable(abbrevKey{u.object().abbrev.start, u.abbrevOffset, u.encoding})
 	}
 	return cursor{section: &u.list.section, data: u.list.loaded[:u.end], pos: offset, end: u.end}
 }
 
 func (u *unit) base() *bases {
+	if u.bases == nil && u.object().split != nil {
+		u.bases = u.splitBases()
+	}
 	if u.bases == nil {
 		root := u.root()
 		u.bases = &bases{
 			strOffsets: root.attr(dwarf.AttrStrOffsetsBase).number,
-			addr:       root.attr(dwarf.AttrAddrBase).number,
+			addr:       cmp.Or(root.attr(dwarf.AttrAddrBase).number, root.attr(attrGNUAddrBase).number),
 			rangeLists: root.attr(dwarf.AttrRnglistsBase).number,
 			locLists:   root.attr(dwarf.AttrLoclistsBase).number,
 		}
@@ -184,7 +205,7 @@ func (u *unit) base() *bases {
 
 // indexedAddress returns an entry of the unit's part of .debug_addr.
 func (u *unit) indexedAddress(index uint64) uint64 {
-	c := u.object().addr.at(u.base().addr + index*addressSize)
+	c := u.linked().object().addr.at(u.base().addr + index*addressSize)
 	return c.uint(addressSize)
 }
 
@@ -192,15 +213,4 @@ func (u *unit) indexedAddress(index uint64) uint64 {
 func (u *unit) indexedOffset(s *section, table, index uint64) uint64 {
 	c := s.at(table + index*uint64(u.offsetSize))
 	return c.uint(u.offsetSize)
-}
-
-// splitError returns the error for a unit whose entries are in another file, or nil.
-func (u *unit) splitError() error {
-	for _, attr := range []dwarf.Attr{dwarf.AttrDwoName, attrGNUDwoName} {
-		if name := u.root().attr(attr); name.present() {
-			return fmt.Errorf("%w, and %s keeps this code's debug information in %s; rebuild it without -gsplit-dwarf",
-				ErrSplit, u.object().file.Path, name.text())
-		}
-	}
-	return nil
 }

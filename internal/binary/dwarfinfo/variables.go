@@ -31,7 +31,8 @@ func (f *Function) variable(e die) *Variable {
 		Dropped:    !e.hasValue(),
 		Parameter:  e.tag() == dwarf.TagFormalParameter && !e.isResult(),
 	}
-	v.Captured = v.Artificial && !v.Parameter && strings.HasPrefix(f.Name, "operator()") && !strings.HasPrefix(v.Name, "__")
+	inLambda := strings.HasPrefix(f.Name, "operator()")
+	v.Captured = v.Artificial && !v.Parameter && inLambda && !strings.HasPrefix(v.Name, "__")
 	return v
 }
 

@@ -23,7 +23,7 @@ type Binary struct {
 	File *elffile.File
 
 	library   *Library
-	given     string         // the debug file or folder that the user named
+	finder    debugfile.Finder
 	golang    *gotable.Table // nil unless it is a Go program
 	goRuntime GoRuntime
 	frames    *cfi.Table
@@ -41,7 +41,7 @@ type Binary struct {
 
 func newBinary(library *Library, f *elffile.File, given string) (_ *Binary, err error) {
 	defer f.Guard(&err)()
-	b := &Binary{File: f, library: library, given: given}
+	b := &Binary{File: f, library: library, finder: library.finder(given)}
 	b.golang, _ = gotable.Find(f)
 	b.goRuntime = newGoRuntime(f, b.golang)
 	b.frames = cfi.New(f, func() *elffile.File { return b.known.Load().debug })
@@ -50,15 +50,11 @@ func newBinary(library *Library, f *elffile.File, given string) (_ *Binary, err 
 
 	var debug *elffile.File
 	if given != "" {
-		if debug, err = debugfile.Given(f, given); err != nil {
+		if debug, err = b.finder.InGiven(f); err != nil && !errors.Is(err, debugfile.ErrNotFound) {
 			return nil, err
 		}
-		if !debugfile.Proven(f, debug) {
-			library.warn("%s has neither a build-id nor a debuglink, so only its layout says that %s is of the same build",
-				f.Path, debug.Path)
-		}
 	} else if !hasDWARF(f) {
-		if debug, err = debugfile.Installed(library.Files(), f); err != nil && !errors.Is(err, debugfile.ErrNotFound) {
+		if debug, err = b.finder.Unasked(f); err != nil && !errors.Is(err, debugfile.ErrNotFound) {
 			b.refused = err
 		}
 	}
@@ -88,7 +84,7 @@ func (b *Binary) debugIsCurrent() bool {
 		return true
 	}
 	// An error may have led the user to install one.
-	debug, err := debugfile.Installed(b.library.Files(), b.File)
+	debug, err := b.finder.Unasked(b.File)
 	if err == nil {
 		debug.Close()
 	}
@@ -128,6 +124,23 @@ func (b *Binary) LineAt(addr uint64) (position dwarfinfo.Position, ok bool) {
 	return position, position.Line > 0
 }
 
+// InlinedAt returns the names of the functions that are inlined at addr, innermost
+// first, if what is on this machine tells.
+func (b *Binary) InlinedAt(addr uint64) (inlined []string) {
+	data := b.known.Load().dwarf
+	if data == nil {
+		return nil
+	}
+	copies, _ := data.InlinedAt(addr) // what cannot be read is not known
+	for _, f := range copies {
+		inlined = append(inlined, nameOf(f).Short())
+	}
+	return inlined
+}
+
+// DebugPlace returns the debug file, package or folder that the user gave for the file, if any.
+func (b *Binary) DebugPlace() string { return b.finder.Given }
+
 // complete returns the catalog, after asking debuginfod if there is no debug
 // file yet. The error says why that failed, unless the servers just lack it.
 func (b *Binary) complete() (*catalog, error) {
@@ -149,18 +162,26 @@ func (b *Binary) complete() (*catalog, error) {
 }
 
 func (b *Binary) download(buildID string) (debug *elffile.File, interrupted bool, err error) {
-	if len(debugfile.Servers()) == 0 {
+	if !debugfile.HasServers() {
 		return nil, false, debugfile.ErrNotFound
 	}
 	transfer := b.library.startDownload(b.File.Path)
 	defer transfer.End()
-	debug, err = debugfile.Download(transfer.Context, buildID, transfer.Progress)
+	debug, err = b.finder.Download(buildID, transfer)
 	return debug, err != nil && transfer.Context.Err() != nil, err
+}
+
+// readDWARF returns the debug information in owner, which is the file or its debug file.
+func (b *Binary) readDWARF(owner *elffile.File) *dwarfinfo.Data {
+	return dwarfinfo.New(owner, dwarfinfo.Links{
+		Alternate: func(path, buildID string) (*elffile.File, error) { return b.alternate(owner, path, buildID) },
+		Split:     b.finder.SplitPaths(b.File, owner),
+	})
 }
 
 // alternate finds the file into which dwz moved part of owner's DWARF.
 func (b *Binary) alternate(owner *elffile.File, path, buildID string) (*elffile.File, error) {
-	alt, local := debugfile.Alternate(b.library.Files(), owner, path, buildID, b.given)
+	alt, local := b.finder.Alternate(owner, path, buildID)
 	if local == nil {
 		return alt, nil
 	}
@@ -180,7 +201,7 @@ func (b *Binary) debugAdvice() string {
 	advice := "install its debug package, or give its debug file with debug= or --debug"
 	switch {
 	case b.File.BuildID == "":
-	case len(debugfile.Servers()) == 0:
+	case !debugfile.HasServers():
 		advice += ", or set $DEBUGINFOD_URLS to a debuginfod server (build-id " + b.File.BuildID + ")"
 	default:
 		advice += " (debuginfod has none for build-id " + b.File.BuildID + ")"

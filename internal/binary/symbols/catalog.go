@@ -52,7 +52,7 @@ func newCatalog(b *Binary, debug *elffile.File) (_ *catalog, err error) {
 	c.clones = sync.OnceValue(c.findClones)
 	for _, f := range []*elffile.File{b.File, debug} {
 		if f != nil && hasDWARF(f) {
-			c.dwarf = dwarfinfo.New(f, func(path, id string) (*elffile.File, error) { return b.alternate(f, path, id) })
+			c.dwarf = b.readDWARF(f)
 		}
 	}
 	loaders := []func() (*elffile.Table, error){b.File.Dynsym, b.File.Symtab}

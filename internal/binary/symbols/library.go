@@ -4,11 +4,11 @@
 package symbols
 
 import (
-	"context"
 	"debug/elf"
 	"fmt"
 	"sync"
 
+	"probesh/internal/binary/debugfile"
 	"probesh/internal/binary/elffile"
 	"probesh/internal/binary/filesearch"
 	"probesh/internal/binary/machine"
@@ -23,14 +23,12 @@ type Options struct {
 	Warn func(format string, args ...any)
 	// Download is called as a debug file begins to be fetched for a file.
 	Download func(file string) Download
+	// Unpack is called as a debug package begins to be read.
+	Unpack func(path string) Download
 }
 
-// Download follows one transfer from debuginfod.
-type Download struct {
-	Context  context.Context
-	Progress func(done, total int64)
-	End      func()
-}
+// Download follows one transfer from debuginfod, or the reading of one package.
+type Download = debugfile.Transfer
 
 // Library opens files and keeps them open. It is safe for concurrent use.
 type Library struct {
@@ -55,8 +53,8 @@ func NewLibrary(options Options) *Library {
 func (l *Library) Files() machine.Files { return l.options.Files }
 
 // Open returns the file that a path, a library's name or a program's stands
-// for. debug is its debug file, a folder that holds that, or empty. A file that
-// has changed since it was last opened is read afresh.
+// for. debug is its debug file or package, a folder that holds that, or empty.
+// A file that has changed since it was last opened is read afresh.
 func (l *Library) Open(file, debug string) (*Binary, error) {
 	match, err := l.Files().Find(file)
 	if err != nil {
@@ -123,9 +121,14 @@ func (l *Library) warn(format string, args ...any) {
 	}
 }
 
+// finder returns what looks for debug files, first in the place that the user has given.
+func (l *Library) finder(given string) debugfile.Finder {
+	return debugfile.Finder{Traced: l.Files(), Given: given, Unpack: l.options.Unpack, Warn: l.warn}
+}
+
 func (l *Library) startDownload(file string) Download {
 	if l.options.Download == nil {
-		return Download{context.Background(), func(_, _ int64) {}, func() {}}
+		return debugfile.Unwatched()
 	}
 	return l.options.Download(file)
 }

@@ -191,7 +191,7 @@ int Canvas::wrap(const Rect *r) { return r->x; }
 }
 
 func TestPartialDebugInformation(t *testing.T) {
-	checkFetches(t, gccX86+"-O1 -g -gsplit-dwarf", conventionSource, fetchCase{"plain", "n", "...split DWARF is not read, ... rebuild it without -gsplit-dwarf..."})
+	checkFetches(t, gccX86+"-O1 -g -gsplit-dwarf", conventionSource, fetchCase{"plain", "n", "%di:s32"})
 	checkFetches(t, gccX86+"-O1 -g1", conventionSource, fetchCase{"plain", "n", "...does not describe this code's variables..."})
 }
 

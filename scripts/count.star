@@ -1,36 +1,39 @@
 """Count the calls of each matching function, most first."""
 
-load("lib/tracing.star", "TRACING", "find", "no_match", "prepare", "print_json", "print_silent", "record")
+load("lib/breakdown.star", "BREAKDOWN", "needs_of", "print_groups", "report_on", "with_groups")
+load("lib/tracing.star", "TRACING", "find_all", "prepare", "print_json", "print_silent")
 
 args = parse_args(
     positional("file", "a library or program", type = "path"),
     positional("patterns", "function names, or globs", metavar = "PATTERN", repeated = True),
+    BREAKDOWN,
     TRACING,
     examples = [
         "probesh count libc malloc free -- ls /",
         "probesh count libssl 'SSL_*' --pid 1234 --seconds 10",
+        "probesh count libc malloc --by caller --interval 1 --pid 1234",
     ],
 )
 prepare(args)
+arm(find_all(args, args.patterns), everywhere = args.all, partial = True, **needs_of(args))
 
-symbols = set()
-for pattern in args.patterns:
-    matches = functions(args.file, pattern, debug = args.debug)
-    if not matches and "*" in pattern and catch(find, args, pattern).error:
-        no_match(args, pattern)
+def count(trace, name):
+    return trace.count(name)
 
-    # With no match, resolve() gives the nearest names, or finds inlined copies.
-    matches = matches or [find(args, pattern)]
-    symbols.update([find(args, s.spelling) for s in matches] if args.inlined else matches)
-arm(list(symbols), everywhere = args.all, partial = True)
+def describe(trace, name):
+    return {"name": name, "calls": trace.count(name), "verdict": trace.verdict(name)}
 
 def report(trace):
-    rows = sorted([(trace.count(name), name) for name in trace.names], key = lambda row: (-row[0], row[1]))
+    names = sorted(trace.names, key = lambda name: (-trace.count(name), name))
     if args.json:
-        print_json(trace, [{"name": name, "calls": calls, "verdict": trace.verdict(name)} for calls, name in rows])
+        print_json(trace, [with_groups(args, trace, name, describe, size = count) for name in names])
         return
-    if rows[0][0]:
-        table([row for row in rows if row[0]], header = ["calls", "function"])
-    print_silent(trace, [name for calls, name in rows if not calls])
+    called = [name for name in names if trace.count(name)]
+    if called:
+        table([(trace.count(name), name) for name in called], header = ["calls", "function"])
+    print_silent(trace, names[len(called):])
+    for name in called if args.by != None else []:
+        print("\n" + escape(name))
+        print_groups(args, trace, name, ["calls"], lambda calls, name: [calls.count(name)], size = count)
 
-record(args, report)
+report_on(args, report)

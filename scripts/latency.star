@@ -4,33 +4,55 @@ A duration is from entry to return, so it includes the calls made in between,
 and a few microseconds that the probes themselves take.
 """
 
-load("lib/tracing.star", "TRACING", "find", "prepare", "print_json", "print_silent", "print_timings", "record", "timing_records")
+load("lib/breakdown.star", "BREAKDOWN", "needs_of", "print_groups", "report_on", "with_groups")
+load("lib/tracing.star", "FIGURES", "TRACING", "find", "find_all", "prepare", "print_json", "print_silent")
+load("lib/tracing.star", "print_timings", "timing_cells", "timing_records")
 
 args = parse_args(
     positional("file", "a library or program", type = "path"),
-    positional("functions", "the functions to time", metavar = "FUNCTION", repeated = True),
+    positional("functions", "the functions to time, or globs", metavar = "FUNCTION", repeated = True),
+    BREAKDOWN,
     TRACING,
     examples = [
         "probesh latency libc malloc -- du -sh /usr/share",
         "probesh latency ./server Server::handle --pid 1234 --seconds 10",
+        "probesh latency ./server Server::handle --by 'request->path' --interval 5 --pid 1234",
     ],
 )
 prepare(args)
-arm(list(set([find(args, name) for name in args.functions])), ret = True, everywhere = args.all)
+
+# A function that is named must be timed. Of those that a glob finds, some may not allow it.
+globs = [name for name in args.functions if "*" in name and catch(find, args, name).error]
+named = set([find(args, name) for name in args.functions if name not in globs])
+for symbols, partial in [(named, False), (set(find_all(args, globs)) - named, True)]:
+    if symbols:
+        arm(list(symbols), ret = True, everywhere = args.all, partial = partial, **needs_of(args))
+
+def total(trace, name):
+    return trace.total(name)
+
+def describe(trace, name):
+    return timing_records(trace, {name: stats(trace.durations(name))})[0]
+
+def cells(trace, name):
+    return timing_cells(trace, name, stats(trace.durations(name)))
 
 def report(trace):
-    timings = {name: stats(trace.durations(name)) for name in trace.names}
     if args.json:
-        print_json(trace, timing_records(trace, timings))
+        print_json(trace, [with_groups(args, trace, name, describe, size = total) for name in trace.names])
         return
-    called = [name for name in trace.names if trace.count(name)]
-    if called:
-        print_timings(trace, {name: timings[name] for name in called}, "function")
-    print_silent(trace, [name for name in trace.names if not trace.count(name)])
-    for name in called:
-        untimed = trace.count(name) - timings[name].n
-        print("\n" + escape(name) + (" (%d of the calls have no recorded return)" % untimed if untimed else ""))
-        if timings[name].n:
-            hist(trace.durations(name))
+    timings = {name: stats(trace.durations(name)) for name in trace.names if trace.count(name) or trace.spans(name)}
+    if timings:
+        print_timings(trace, timings, "function")
+    print_silent(trace, [name for name in trace.names if name not in timings])
+    for name, timing in timings.items():
+        if args.by != None:
+            print("\n" + escape(name))
+            print_groups(args, trace, name, ["calls"] + FIGURES, cells, size = total)
+        elif args.interval == None:
+            untimed = trace.count(name) - timing.n
+            print("\n" + escape(name) + (" (%d of the calls have no recorded return)" % untimed if untimed else ""))
+            if timing.n:
+                hist(trace.durations(name))
 
-record(args, report)
+report_on(args, report)

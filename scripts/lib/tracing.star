@@ -33,6 +33,19 @@ def no_match(args, pattern):
     why = catch(resolve, args.file, pattern.strip("*") or pattern, debug = args.debug).error
     fail("no function in %s matches %s" % (args.file, pattern) + ("\n" + why if why else ""))
 
+def find_all(args, patterns):
+    """Returns the Symbols that some names or globs match, each once."""
+    symbols = set()
+    for pattern in patterns:
+        matches = functions(args.file, pattern, debug = args.debug)
+        if not matches and "*" in pattern and catch(find, args, pattern).error:
+            no_match(args, pattern)
+
+        # With no match, resolve() gives the nearest names, or finds inlined copies.
+        matches = matches or [find(args, pattern)]
+        symbols.update([find(args, s.spelling) for s in matches] if args.inlined else matches)
+    return list(symbols)
+
 def start(args):
     """Starts the workload, once the probes are armed. With only --all, it returns None."""
     if args.command:
@@ -70,11 +83,14 @@ def timing_records(trace, timings):
         for name, s in timings.items()
     ]
 
+def timing_cells(trace, name, timing):
+    """Returns a table's cells for the calls and FIGURES."""
+    times = figures(trace, name, timing).values()
+    return [trace.count(name)] + [format_duration(ns) if timing.n else None for ns in times]
+
 def print_timings(trace, timings, title):
-    table([
-        [name, trace.count(name)] + [format_duration(ns) if s.n else None for ns in figures(trace, name, s).values()]
-        for name, s in timings.items()
-    ], header = [title, "calls"] + FIGURES, align = "<>>>>>>")
+    rows = [[name] + timing_cells(trace, name, timing) for name, timing in timings.items()]
+    table(rows, header = [title, "calls"] + FIGURES, align = "<>>>>>>")
 
 def print_json(trace, rows):
     print(json.encode({

@@ -1,0 +1,50 @@
+"""What count and latency share: breaking their figures down by a value, and by time."""
+
+load("tracing.star", "finish", "record", "start")
+
+BREAKDOWN = [
+    flag("by", "split by a value such as p->kind, or by retval, caller, comm, pid, tid or cpu", metavar = "EXPR"),
+    flag("top", "show the N largest values of --by; JSON has them all", default = 20, metavar = "N"),
+    flag("interval", "report every S seconds, in flat memory", type = "seconds", metavar = "S"),
+]
+
+def needs_of(args):
+    """Returns the options of arm() that record what --by names."""
+    if args.by in [None, "comm", "pid", "tid", "cpu", "goroutine"]:
+        return {}
+    return {"retval": {"retval": True}, "caller": {"stack": True}}.get(args.by, {"args": [args.by]})
+
+def with_groups(args, trace, name, describe, size):
+    """Returns the JSON row that describe(trace, name) makes, and under --by one in it for each value."""
+    row = describe(trace, name)
+    if args.by != None:
+        row["groups"] = [{"key": key} | describe(calls, name) for key, calls in largest_first(args, trace, name, size)]
+    return row
+
+def largest_first(args, trace, name, size):
+    return sorted(trace.group(name, args.by).items(), key = lambda group: -size(group[1], name))
+
+def print_groups(args, trace, name, header, cells, size):
+    """Prints a table with the cells(calls, name) of each value of --by."""
+    groups = largest_first(args, trace, name, size)
+    rows = [cells(calls, name) + [calls.title] for _, calls in groups[:args.top]]
+    table(rows, header = header + [args.by], align = ">" * len(header) + "<")
+    if len(groups) > args.top:
+        print("… and %s more; --top N shows them" % format(len(groups) - args.top, ","))
+
+def report_on(args, report):
+    """Traces the workload, and calls report(trace) at its end or after each --interval."""
+    if args.top < 1:
+        usage_error("--top must be 1 or more")
+    if args.interval == None:
+        return record(args, report)
+    if args.interval < 0.001:
+        usage_error("--interval must be 0.001 seconds or more")
+    process = start(args)
+    windows = intervals(args.interval, seconds = args.seconds, until = process, keep = args.save != None)
+    for trace in windows:
+        since = [format((time - windows.start) / 1e9, ".3f") for time in [trace.start, trace.end]]
+        if not args.json:
+            print("%s%s to %s s" % ("" if trace.start == windows.start else "\n", since[0], since[1]))
+        report(trace)
+    finish(args, process, windows.trace)

@@ -53,7 +53,8 @@ func armHelp() Help {
 		Args: []Arg{
 			{"target", "a Symbol or a Tracepoint, or a list of those"},
 			{"name", "unique in the session; by default the Symbol's, with its signature or source file where two would clash"},
-			{"ret", "record returns too, which gives spans and durations"},
+			{"ret", "record returns too, which gives spans and durations. " +
+				"`\"kernel\"` also waits for a tail jump's return where that might harm the program"},
 			{"args", "a list of expressions, or a dict from label to expression. " +
 				"With debug information: `i`, `p->size.w`, `buf[2]`, " +
 				"a global, `$params`, `$vars`. Without: `arg0`, `+8(arg2):f32`, `+0(arg0):string`, `%x2`, " +
@@ -76,7 +77,7 @@ func arm(c *Call) (starlark.Value, error) {
 		args    argList
 		options session.ArmOptions
 	)
-	if err := c.Unpack("target", &targets, "name??", &options.Name, "ret??", &options.Return, "args??", &args,
+	if err := c.Unpack("target", &targets, "name??", &options.Name, "ret??", intoReturn(&options.Options), "args??", &args,
 		"retval??", intoRetval(&options.Options), "stack??", &options.Stack,
 		"filter??", &options.Filter, "control??", &options.Control,
 		"everywhere??", &options.Everywhere, "late??", &options.Late, "partial??", &options.Partial); err != nil {
@@ -177,6 +178,19 @@ func (l *argList) checkOwners(targets []session.Target) error {
 		}
 	}
 	return nil
+}
+
+func intoReturn(options *plan.Options) starlark.Unpacker {
+	return unpackFunc(func(v starlark.Value) error {
+		wanted, isBool := v.(starlark.Bool)
+		word, _ := starlark.AsString(v)
+		insists := word == "kernel"
+		if !isBool && !insists {
+			return fmt.Errorf(`got %s, want True, False or "kernel"`, v)
+		}
+		options.Return, options.Safety.Insist = bool(wanted) || insists, insists
+		return nil
+	})
 }
 
 func intoRetval(options *plan.Options) starlark.Unpacker {

@@ -13,7 +13,7 @@ args = parse_args(
 
 def arm_probes(symbols):
     for name, sym in symbols.items():
-        arm(sym, name = name, ret = name == "frame", control = name == "frame")
+        arm(sym, name = name, ret = "kernel" if name == "frame" else False, control = name == "frame")
     available = tracepoints()
     for name in ["msm_gpu_submit", "msm_gpu_submit_retired"]:
         if "drm_msm_gpu:" + name in available:

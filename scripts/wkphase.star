@@ -25,7 +25,7 @@ offsets = args.offsets or env("TK_WKPHASE_OFFSETS")
 
 def arm_probes(phases):
     for name, sym in phases.items():
-        arm(sym, name = name, ret = True, everywhere = action == "arm")
+        arm(sym, name = name, ret = "kernel", everywhere = action == "arm")
 
 def report(trace):
     phases = {name: stats(trace.durations(name, outermost = True)) for name in trace.names if name not in EVENTS["webframe"]}

@@ -5,7 +5,10 @@
 // A kept session stores its plans as JSON, so fields are only ever added.
 package probe
 
-import "probesh/internal/binary/elffile"
+import (
+	"probesh/internal/binary/code"
+	"probesh/internal/binary/elffile"
+)
 
 // Plan is everything that one probe puts into one file.
 type Plan struct {
@@ -21,6 +24,9 @@ type Plan struct {
 	// Returns says that return events are wanted. A plan without it may still
 	// have Return sites, to tell calls from loop passes (see Site.Repeats).
 	Returns bool
+	// Fears are the dangers that its kernel return probes are safe only without.
+	// The probed file shows none of them, but the traced program still may.
+	Fears code.Dangers `json:",omitempty"`
 	// Warnings are shown once, when the probe is armed.
 	Warnings []string `json:"-"`
 }

@@ -53,7 +53,8 @@ func spell(row Row, names, columns []string) []string {
 		rule := row.Rules[number]
 		cells = append(cells, map[RuleKind]string{
 			Unchanged: "u", Undefined: "u", AtExpression: "exp", IsExpression: "vexp",
-			AtOffset: fmt.Sprintf("c%+d", rule.Operand), IsOffset: fmt.Sprintf("v%+d", rule.Operand), InRegister: fmt.Sprintf("r%d", rule.Operand),
+			AtOffset: fmt.Sprintf("c%+d", rule.Operand), IsOffset: fmt.Sprintf("v%+d", rule.Operand),
+			InRegister: fmt.Sprintf("r%d", rule.Operand),
 		}[rule.Kind])
 	}
 	return cells
@@ -75,7 +76,8 @@ func cellsOf(fields, names, columns []string) []string {
 func compareWithReadelf(t *testing.T, path string) (functions, rows int) {
 	file := open(t, path)
 	table, names := New(file, noDebugFile), readelfNames(file.Arch)
-	for entry := range strings.SplitSeq(testrig.Tool(t, ".", "readelf", "--debug-dump=frames-interp,no-follow-links", path), "\n\n") {
+	listing := testrig.Tool(t, ".", "readelf", "--debug-dump=frames-interp,no-follow-links", path)
+	for entry := range strings.SplitSeq(listing, "\n\n") {
 		lines := strings.Split(strings.TrimSpace(entry), "\n")
 		_, bounds, _ := strings.Cut(lines[0], " pc=")
 		var start, end uint64
@@ -119,7 +121,8 @@ func TestRulesAreThoseThatReadelfShows(t *testing.T) {
 	}
 	built := func(compiler string, flags ...string) func(*testing.T) string {
 		return func(t *testing.T) string {
-			return testrig.Compile(t, testrig.Fixture{Compiler: compiler, Flags: flags, Sources: map[string]string{"a.c": twoFunctions}})
+			sources := map[string]string{"a.c": twoFunctions}
+			return testrig.Compile(t, testrig.Fixture{Compiler: compiler, Flags: flags, Sources: sources})
 		}
 	}
 	for name, path := range map[string]func(*testing.T) string{

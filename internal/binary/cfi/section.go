@@ -54,7 +54,8 @@ func openThroughHeader(file *elffile.File) *section {
 		count > r.remaining()/headerEntrySize || offset > uint64(len(file.Contents())) {
 		return nil
 	}
-	return &section{data: file.Contents()[offset:], addr: frames, header: r.bytes(count * headerEntrySize), headerAddr: addr}
+	header := r.bytes(count * headerEntrySize)
+	return &section{data: file.Contents()[offset:], addr: frames, header: header, headerAddr: addr}
 }
 
 func openIndexed(file *elffile.File, name string, debug bool) *section {

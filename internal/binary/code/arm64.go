@@ -78,7 +78,7 @@ func (w word) describeFlow(inst *Inst) {
 		inst.traits = padding
 	case w == 0xd503233f, w == 0xd503237f: // paciasp, pacibsp
 		inst.traits = growsFrame
-	case w == 0xd50320ff: // xpaclri
+	case w == xpaclri:
 		inst.traits = meddles
 	case w.is(0xfff00000, 0xd5100000), w.is(0xfff8f01f, 0xd500401f): // msr
 		inst.traits = refused
@@ -178,7 +178,8 @@ func (f *Function) skipVeneers() {
 		if inst.Kind != Jump || f.Contains(inst.Target) {
 			continue
 		}
-		if back, err := f.program.InstAt(inst.Target + arm64Length); err == nil && back.Kind == Jump && back.Target == inst.End() && f.Contains(back.Target) {
+		back, err := f.program.InstAt(inst.Target + arm64Length)
+		if err == nil && back.Kind == Jump && back.Target == inst.End() && f.Contains(back.Target) {
 			f.Insts[i].Target = inst.End()
 		}
 	}

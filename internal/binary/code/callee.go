@@ -70,13 +70,20 @@ func (p *Program) calleeAt(addr uint64) Callee {
 // slotCallee reads a pointer in the global offset table. One anywhere else is
 // a variable, which the program may change.
 func (p *Program) slotCallee(addr uint64) (Callee, bool) {
+	if !p.inGOT(addr) {
+		return Callee{}, false
+	}
+	slot, err := p.file.SlotAt(addr)
+	return Callee{Name: slot.Symbol, Address: slot.Target, Selected: slot.Indirect}, err == nil
+}
+
+func (p *Program) inGOT(addr uint64) bool {
 	for _, name := range [...]string{".got", ".got.plt"} {
 		if section, ok := p.file.Section(name); ok && section.Contains(addr) {
-			slot, err := p.file.SlotAt(addr)
-			return Callee{Name: slot.Symbol, Address: slot.Target, Selected: slot.Indirect}, err == nil
+			return true
 		}
 	}
-	return Callee{}, false
+	return false
 }
 
 // stub is an entry of the procedure linkage table.
@@ -110,7 +117,10 @@ func (p *Program) x86Stub(addr uint64) (jump Inst, slot uint64, ok bool) {
 	if err == nil && jump.IsEndBranch() {
 		jump, err = p.InstAt(jump.End())
 	}
-	return jump, jump.Target, err == nil && jump.Kind == IndirectJump && jump.has(viaSlot)
+	// With retpolines, a stub loads the pointer first. That load then stands for the jump.
+	plt, hasPLT := p.file.Section(".plt")
+	isJump := jump.Kind == IndirectJump || hasPLT && plt.Contains(addr) && jump.has(load)
+	return jump, jump.Target, err == nil && isJump && jump.has(viaSlot)
 }
 
 // arm64Stub matches "adrp x16; ldr x17, [x16, …]; add x16; br x17", with an

@@ -23,9 +23,10 @@ const maxFollowed = 256
 
 // Exits returns every way out of the function at entry, through the parts that
 // the compiler moved out of it and the functions that it jumps to. Exceptions,
-// longjmp and calls that never return are not exits.
-func (p *Program) Exits(entry uint64) ([]Exit, error) {
-	w := exitWalk{program: p, pending: []uint64{entry}}
+// longjmp and calls that never return are not exits. canAwait says
+// whether there are kernel return probes to put on the jumps among them.
+func (p *Program) Exits(entry uint64, canAwait bool) ([]Exit, error) {
+	w := exitWalk{program: p, pending: []uint64{entry}, followAll: !canAwait}
 	for len(w.pending) > 0 {
 		addr := w.pending[0]
 		w.pending = w.pending[1:]
@@ -42,10 +43,13 @@ type exitWalk struct {
 	visited []*Function
 	stubs   []uint64
 	exits   []Exit
+	// followAll goes on into every function of this file.
+	followAll bool
 }
 
 func (w *exitWalk) visit(addr uint64) error {
-	if slices.Contains(w.stubs, addr) || slices.ContainsFunc(w.visited, func(f *Function) bool { return f.Contains(addr) }) {
+	holdsAddr := func(f *Function) bool { return f.Contains(addr) }
+	if slices.Contains(w.stubs, addr) || slices.ContainsFunc(w.visited, holdsAddr) {
 		return nil
 	}
 	shared := len(w.visited) > 0
@@ -89,9 +93,11 @@ func (w *exitWalk) add(f *Function, i int, shared bool) {
 // procedure linkage table to a function of the same file is followed only as a
 // last resort, because another file may supply that function instead.
 func (w *exitWalk) leave(exit Exit) {
-	switch callee := exit.Callee; {
+	callee := exit.Callee
+	isOwn := callee.Address != 0 && !callee.Selected
+	switch {
 	case callee.neverReturns():
-	case callee.isDirect(), callee.Address != 0 && !callee.Selected && !w.program.CanAwait(callee):
+	case callee.isDirect(), isOwn && (w.followAll || !w.program.isShallow(callee)):
 		w.pending = append(w.pending, callee.Address)
 	default:
 		w.exits = append(w.exits, exit)

@@ -21,6 +21,17 @@ func (f *Function) successors(to []int, i int) []int {
 	return to
 }
 
+// predecessors returns, for each position, those of which it is a successor.
+func (f *Function) predecessors() [][]int {
+	all := make([][]int, len(f.Insts))
+	for i := range f.Insts {
+		for _, next := range f.successors(nil, i) {
+			all[next] = append(all[next], i)
+		}
+	}
+	return all
+}
+
 // reach marks what can run from the given positions on, and uses up the slice.
 func (f *Function) reach(reached []bool, pending []int) {
 	for len(pending) > 0 {

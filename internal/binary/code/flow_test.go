@@ -29,15 +29,25 @@ func build(t testing.TB, fixture testrig.Fixture) sample {
 			s.functions[table.Name(i)] = Range{sym.Value, sym.Value + sym.Size}
 		}
 	}
-	s.Program = New(file, cfi.New(file, func() *elffile.File { return nil }), func(addr uint64) []Range {
-		for _, bounds := range s.functions {
+	s.Program = New(file, cfi.New(file, func() *elffile.File { return nil }), symbolsOf(s.functions))
+	return s
+}
+
+func symbolsOf(functions map[string]Range) Symbols {
+	nameAt := func(addr uint64) string {
+		for name, bounds := range functions {
 			if bounds.Contains(addr) {
-				return []Range{bounds}
+				return name
 			}
 		}
+		return ""
+	}
+	return Symbols{Name: nameAt, Parts: func(addr uint64) []Range {
+		if name := nameAt(addr); name != "" {
+			return []Range{functions[name]}
+		}
 		return nil
-	})
-	return s
+	}}
 }
 
 func (s sample) at(t testing.TB, name string) uint64 {
@@ -52,7 +62,7 @@ func (s sample) at(t testing.TB, name string) uint64 {
 // exits sums up how a function ends, in sorted words.
 func (s sample) exits(t *testing.T, name string) string {
 	t.Helper()
-	exits, err := s.Exits(s.at(t, name))
+	exits, err := s.Exits(s.at(t, name), true)
 	if err != nil {
 		return err.Error()
 	}
@@ -60,7 +70,8 @@ func (s sample) exits(t *testing.T, name string) string {
 	for _, exit := range exits {
 		word := "ret"
 		if exit.Kind != Return {
-			word = map[bool]string{true: "await:", false: "leave:"}[exit.Bare && s.CanAwait(exit.Callee)] + exit.Callee.Name
+			_, canAwait := s.CanAwait(exit.Callee)
+			word = map[bool]string{true: "await:", false: "leave:"}[exit.Bare && canAwait] + exit.Callee.Name
 		}
 		if exit.Shared {
 			word = "shared-" + word
@@ -71,9 +82,10 @@ func (s sample) exits(t *testing.T, name string) string {
 	return strings.Join(slices.Compact(words), " ")
 }
 
-func flowLibrary(t *testing.T, command string) sample {
+func flowLibrary(t testing.TB, command string) sample {
 	words := strings.Fields(command)
-	return build(t, testrig.Fixture{Compiler: words[0], Flags: append(words[1:], "-shared", "-fPIC", "-nostdlib"), Files: []string{"testdata/flow.c"}})
+	flags := append(words[1:], "-shared", "-fPIC", "-nostdlib")
+	return build(t, testrig.Fixture{Compiler: words[0], Flags: flags, Files: []string{"testdata/flow.c"}})
 }
 
 // forEachBuild runs check on testdata/flow.c as each compiler optimises it.
@@ -121,8 +133,8 @@ func TestHarmless(t *testing.T) {
 	forEachBuild(t, func(t *testing.T, s sample) {
 		for name, want := range map[string]bool{
 			"leaf": true, "calls_leaf": true, "calls_strlen": true, "jumps_to_leaf": true, "switches": true, "interprets": true,
-			"calls_sleep": false, "calls_back": false, "calls_elsewhere": false, "jumps_by_table": false, "jumps_to_exported": false,
-			"recurses": false, "who_called": false,
+			"calls_sleep": false, "calls_back": false, "calls_elsewhere": false, "jumps_by_table": false,
+			"jumps_to_exported": false, "recurses": false, "who_called": false,
 		} {
 			if got := s.Harmless(s.at(t, name)); got != want {
 				t.Errorf("%s is harmless: %v, want %v", name, got, want)
@@ -133,7 +145,8 @@ func TestHarmless(t *testing.T) {
 
 func TestResolverTargets(t *testing.T) {
 	forEachBuild(t, func(t *testing.T, s sample) {
-		for resolver, variants := range map[string][]string{"pick": {"wide", "narrow", "portable"}, "look_up": {"wide", "narrow"}} {
+		choices := map[string][]string{"pick": {"wide", "narrow", "portable"}, "look_up": {"wide", "narrow"}}
+		for resolver, variants := range choices {
 			var want []uint64
 			for _, name := range variants {
 				want = append(want, s.at(t, name))
@@ -153,7 +166,8 @@ func TestFunctionsThatLookAtTheirCallerAreNotHarmless(t *testing.T) {
 		table, err := file.Dynsym()
 		testrig.Must(t, err)
 		want := map[string]bool{"abs": true, "toupper": true}
-		for _, name := range strings.Fields("setjmp _setjmp __sigsetjmp getcontext swapcontext vfork dlopen dlsym qsort read pthread_exit") {
+		const harmful = "setjmp _setjmp __sigsetjmp getcontext swapcontext vfork dlopen dlsym qsort read pthread_exit"
+		for name := range strings.FieldsSeq(harmful) {
 			want[name] = false
 		}
 		for i := range table.Len() {
@@ -170,7 +184,11 @@ func assemble(t *testing.T, arch elffile.Arch, namesAndBodies ...string) sample 
 	for pair := range slices.Chunk(namesAndBodies, 2) {
 		fmt.Fprintf(&text, ".type %[1]s,%%function\n%[1]s: %[2]s\n.size %[1]s,.-%[1]s\n", pair[0], pair[1])
 	}
-	return build(t, testrig.Fixture{Compiler: compilers[arch] + "gcc", Flags: []string{"-shared", "-nostdlib"}, Sources: map[string]string{"a.s": text.String()}})
+	return build(t, testrig.Fixture{
+		Compiler: compilers[arch] + "gcc",
+		Flags:    []string{"-shared", "-nostdlib"},
+		Sources:  map[string]string{"a.s": text.String()},
+	})
 }
 
 func TestAssemblyIsFollowedOrRefused(t *testing.T) {
@@ -208,7 +226,11 @@ func TestInLoop(t *testing.T) {
 		"from_start", "1: dec %edi; jne 1b; ret",
 		"later", "nop; nop; 1: dec %edi; jne 1b; ret",
 		"by_table", "nop; 1: dec %edi; jmp *%rsi; nop; inc %eax; jmp 1b; ret")
-	for name, want := range map[string][]bool{"from_start": {true, true, false}, "later": {false, false, true, true, false}, "by_table": {false, true, true}} {
+	for name, want := range map[string][]bool{
+		"from_start": {true, true, false},
+		"later":      {false, false, true, true, false},
+		"by_table":   {false, true, true},
+	} {
 		f, err := s.FunctionAt(s.at(t, name))
 		testrig.Must(t, err)
 		for i := range want {
@@ -226,7 +248,10 @@ func TestInstructionsThatTheKernelCannotProbe(t *testing.T) {
 			"vpbroadcastb %esi,%ymm16": misread, "vpcmpeqb (%rdi),%ymm0,%ymm1": misread, "vpor %xmm1,%xmm2,%xmm3": misread,
 			"vmovd %xmm0,%eax": misread | clobbers, "shlx %edi,%esi,%eax": 0, "vaddps %ymm0,%ymm1,%ymm2": 0,
 		},
-		elffile.ARM64: {"ldxr w1,[x0]": refused, "ldar w1,[x0]": 0, "ldr x0,.+64": refused, "svc 0": refused, "mrs x0,tpidr_el0": 0, "hint 25": 0},
+		elffile.ARM64: {
+			"ldxr w1,[x0]": refused, "ldar w1,[x0]": 0, "ldr x0,.+64": refused, "svc 0": refused,
+			"mrs x0,tpidr_el0": 0, "hint 25": 0,
+		},
 	} {
 		var source []string
 		for text := range cases {
@@ -243,7 +268,8 @@ func TestInstructionsThatTheKernelCannotProbe(t *testing.T) {
 }
 
 func TestLinkageOfALargeGoFrame(t *testing.T) {
-	s := assemble(t, elffile.ARM64, "roomy", "sub x20,sp,4000; stp x29,x30,[x20,-8]; mov sp,x20; sub x29,sp,8; blr x0; ret")
+	const body = "sub x20,sp,4000; stp x29,x30,[x20,-8]; mov sp,x20; sub x29,sp,8; blr x0; ret"
+	s := assemble(t, elffile.ARM64, "roomy", body)
 	f, err := s.FunctionAt(s.at(t, "roomy"))
 	testrig.Must(t, err)
 	for i, want := range map[int]Linkage{0: Untouched, 4: Linked, 5: Untouched} {

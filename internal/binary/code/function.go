@@ -2,6 +2,7 @@ package code
 
 import (
 	"cmp"
+	"encoding/binary"
 	"fmt"
 	"slices"
 	"sort"
@@ -57,6 +58,8 @@ func (p *Program) decodeFunction(entry uint64, parts []Range) (*Function, error)
 	if p.file.Arch == elffile.ARM64 {
 		f.markLiterals()
 		f.skipVeneers()
+	} else {
+		f.foldRetpolines()
 	}
 	if err := f.checkTargets(); err != nil {
 		return nil, err
@@ -119,14 +122,15 @@ func (f *Function) Index(addr uint64) (at int, exact bool) {
 }
 
 // Bytes returns the encoding of one of the function's instructions.
-func (f *Function) Bytes(inst Inst) []byte {
-	for i, part := range f.parts {
-		if part.Contains(inst.Address) {
-			return f.texts[i][inst.Address-part.Start:][:inst.Len]
-		}
-	}
-	return nil
+func (f *Function) Bytes(inst Inst) []byte { return f.textFrom(inst.Address)[:inst.Len] }
+
+// textFrom returns the bytes from one of the function's addresses on.
+func (f *Function) textFrom(addr uint64) []byte {
+	i := slices.IndexFunc(f.parts, func(part Range) bool { return part.Contains(addr) })
+	return f.texts[i][addr-f.parts[i].Start:]
 }
+
+func (f *Function) wordOf(inst Inst) word { return word(binary.LittleEndian.Uint32(f.Bytes(inst))) }
 
 // IsTarget reports whether one of the function's jumps goes to addr.
 func (f *Function) IsTarget(addr uint64) bool {

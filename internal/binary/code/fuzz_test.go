@@ -17,7 +17,7 @@ func FuzzFunction(f *testing.F) {
 	images := map[bool][]byte{}
 	starts := map[bool]uint64{}
 	for arch, prefix := range compilers {
-		s := build(f, testrig.Fixture{Compiler: prefix + "gcc", Flags: []string{"-O2", "-shared", "-fPIC", "-nostdlib"}, Files: []string{"testdata/flow.c"}})
+		s := flowLibrary(f, prefix+"gcc -O2")
 		image, err := os.ReadFile(s.file.Path)
 		testrig.Must(f, err)
 		arm := arch == elffile.ARM64
@@ -34,15 +34,17 @@ func FuzzFunction(f *testing.F) {
 		testrig.Must(t, err)
 		offset, _ := file.OffsetOf(starts[arm])
 		bounds := Range{starts[arm], starts[arm] + uint64(copy(image[offset:offset+room], text))}
-		program := New(file, cfi.New(file, func() *elffile.File { return nil }), func(uint64) []Range { return []Range{bounds} })
+		program := New(file, cfi.New(file, func() *elffile.File { return nil }), symbolsOf(map[string]Range{"f": bounds}))
 		askEverything(t, program, bounds.Start)
 	})
 }
 
 func askEverything(t *testing.T, program *Program, entry uint64) {
 	program.Harmless(entry)
+	program.switchEvidence()
+	program.callerReader()
 	_, _ = program.ResolverTargets(entry)
-	exits, _ := program.Exits(entry)
+	exits, _ := program.Exits(entry, true)
 	f, err := program.FunctionAt(entry)
 	if err != nil {
 		return

@@ -17,7 +17,7 @@ const (
 // and free of recursion, and none of that unwinds, blocks in the kernel, looks
 // at a return address or switches stacks.
 func (p *Program) Harmless(entry uint64) bool {
-	if facts := p.runtime(); facts.throwsAtFaults && !facts.exceptionFree {
+	if facts := p.runtime(); facts.unwindsAnywhere {
 		return false
 	}
 	p.mu.Lock()
@@ -73,20 +73,30 @@ func (p *Program) calleeHeight(callee Callee, depth int) int {
 	return tallest
 }
 
-// CanAwait reports whether a kernel return probe may wait for callee to
-// return. It asks less than Harmless, as it serves where a tail jump leaves no
-// other way to see the return: only that the program comes to no harm.
-func (p *Program) CanAwait(callee Callee) bool {
-	facts := p.runtime()
-	switch behaviour := callee.behaviour(); {
+// CanAwait reports whether a kernel return probe may wait for callee to return,
+// provided that no file of the process shows one of the dangers that it fears.
+// It asks less than Harmless, as it serves where a tail jump leaves no other
+// way to see the return: only that the program comes to no harm.
+func (p *Program) CanAwait(callee Callee) (fears Dangers, ok bool) {
+	behaviour := callee.behaviour()
+	switch {
 	case behaviour == readsReturnAddress:
-		return false
-	case callee.Address != 0:
-		p.mu.Lock()
-		defer p.mu.Unlock()
-		return p.calleeHeight(callee, 0) <= maxHeight || callee.Selected && (behaviour == pure || facts.exceptionFree)
-	case behaviour == pure, (behaviour == blocks || behaviour == cannotThrow) && !facts.cancelsThreads:
-		return true
+		return 0, false
+	case callee.Address != 0 && p.isShallow(callee):
+		return 0, true
+	case callee.Address != 0 && !callee.Selected:
+		return 0, false
+	case behaviour == pure:
+		return 0, true
+	case callee.Address == 0 && (behaviour == blocks || behaviour == cannotThrow):
+		// Libraries of fibers take over the calls that block, and switch stacks in them.
+		return Cancelling | Switching, true
 	}
-	return facts.exceptionFree
+	return AllDangers, p.runtime().exceptionFree
+}
+
+func (p *Program) isShallow(callee Callee) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.calleeHeight(callee, 0) <= maxHeight
 }

@@ -39,6 +39,8 @@ const (
 // continues reports whether the next instruction can run after this one.
 func (k Kind) continues() bool { return k == Plain || k == Branch || k == Call || k == IndirectCall }
 
+func (k Kind) calls() bool { return k == Call || k == IndirectCall }
+
 // trait is a set of the facts about an instruction that the analyses ask for.
 type trait uint32
 
@@ -63,6 +65,7 @@ const (
 	untracked   // marked notrack, which compilers do only for a switch
 
 	refused  // the kernel will not probe it
+	longNop  // has a cs prefix, which only newer kernels probe
 	misread  // some kernels take it for another instruction
 	clobbers // a misread instruction that may write to memory or to an integer register
 )
@@ -71,6 +74,9 @@ func (i Inst) has(t trait) bool { return i.traits&t != 0 }
 
 // Refused reports whether the kernel declines to probe the instruction.
 func (i Inst) Refused() bool { return i.has(refused) }
+
+// IsLongNop reports whether the instruction is a nop that older kernels decline to probe.
+func (i Inst) IsLongNop() bool { return i.has(longNop) }
 
 // Misread reports whether this is a VEX or EVEX instruction whose opcode byte
 // would, without that prefix, be a jump or something privileged. Kernels that

@@ -28,7 +28,7 @@ func open(t testing.TB, path string) *elffile.File {
 
 // stripped returns the code of a file as if it had no symbols.
 func stripped(file *elffile.File) *Program {
-	return New(file, cfi.New(file, func() *elffile.File { return nil }), func(uint64) []Range { return nil })
+	return New(file, cfi.New(file, func() *elffile.File { return nil }), symbolsOf(nil))
 }
 
 // listed is an instruction as objdump prints it.
@@ -72,7 +72,8 @@ func kindOf(words []string) Kind {
 		return Jump
 	case name == "bl", name == "call":
 		return Call
-	case name[0] == 'j', strings.HasPrefix(name, "b."), strings.HasPrefix(name, "loop"), among(name, "cbz cbnz tbz tbnz xbegin"):
+	case name[0] == 'j', strings.HasPrefix(name, "b."), strings.HasPrefix(name, "loop"),
+		among(name, "cbz cbnz tbz tbnz xbegin"):
 		return Branch
 	case among(name, "ud1 ud2 int3 hlt brk udf"):
 		return Trap

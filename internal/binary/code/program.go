@@ -23,7 +23,7 @@ func (r Range) Contains(addr uint64) bool { return r.Start <= addr && addr < r.E
 type Program struct {
 	file    *elffile.File
 	frames  *cfi.Table
-	symbols func(addr uint64) []Range
+	symbols Symbols
 	decode  func(text []byte, addr uint64) (Inst, bool)
 	runtime func() runtimeFacts
 	links   func() []link
@@ -31,15 +31,24 @@ type Program struct {
 	// recent spares the several questions about one function a decoding each.
 	recent [64]atomic.Pointer[Function]
 	stubs  sync.Map // from the address of a call's target to its stub
+	// evidence holds what Evidence has found out, by danger.
+	evidence sync.Map
 
 	mu sync.Mutex
 	// heights holds what Harmless has found out, by address.
 	heights map[uint64]int
 }
 
-// New returns the code of file, and reads nothing yet. symbols gives the parts
-// of the function whose symbol holds an address, the main one first, or nil.
-func New(file *elffile.File, frames *cfi.Table, symbols func(addr uint64) []Range) *Program {
+// Symbols tells of the function whose symbol holds an address.
+type Symbols struct {
+	// Parts gives its parts, the main one first, or nil if there is no such symbol.
+	Parts func(addr uint64) []Range
+	// Name gives its name, or "".
+	Name func(addr uint64) string
+}
+
+// New returns the code of file, and reads nothing yet.
+func New(file *elffile.File, frames *cfi.Table, symbols Symbols) *Program {
 	p := &Program{file: file, frames: frames, symbols: symbols, decode: decodeX86, heights: map[uint64]int{}}
 	if file.Arch == elffile.ARM64 {
 		p.decode = decodeARM64
@@ -52,7 +61,7 @@ func New(file *elffile.File, frames *cfi.Table, symbols func(addr uint64) []Rang
 // Bounds returns the parts of the function that holds addr, the main one
 // first: those of its symbol, or else of its call frame information.
 func (p *Program) Bounds(addr uint64) []Range {
-	if parts := p.symbols(addr); within(parts, addr) {
+	if parts := p.symbols.Parts(addr); within(parts, addr) {
 		return parts
 	}
 	if start, end, ok := p.frames.Bounds(addr); ok {

@@ -13,23 +13,21 @@ type runtimeFacts struct {
 	hasGo        bool
 	fixedAddress bool
 	// exceptionFree says that no exception is meant to pass through its functions.
-	exceptionFree  bool
-	cancelsThreads bool
-	// throwsAtFaults says that a signal handler may throw, as with
-	// -fnon-call-exceptions, so that an exception can come from any instruction.
-	throwsAtFaults bool
+	exceptionFree bool
+	// unwindsAnywhere says that unwinding can begin at any instruction: a signal's
+	// handler may throw, as with -fnon-call-exceptions, or a thread be cancelled at once.
+	unwindsAnywhere bool
 }
 
 func readRuntimeFacts(file *elffile.File) runtimeFacts {
-	facts := runtimeFacts{fixedAddress: file.Type == elf.ET_EXEC, cancelsThreads: !lacksSymbol(file, "pthread_cancel")}
+	facts := runtimeFacts{fixedAddress: file.Type == elf.ET_EXEC}
 	for _, name := range [...]string{".gopclntab", ".go.buildinfo", ".note.go.buildid"} {
 		facts.hasGo = facts.hasGo || sectionSize(file, name) > 0
 	}
-	facts.throwsAtFaults = installsHandlers(file) && !lacksSymbol(file, "__cxa_throw")
 	text, handlers := sectionSize(file, ".text"), sectionSize(file, ".gcc_except_table")
 	switch {
 	case facts.hasGo, text == 0:
-	case facts.fixedAddress, slices.ContainsFunc(file.Segments(), func(p elf.ProgHeader) bool { return p.Type == elf.PT_INTERP }):
+	case IsProgram(file):
 		// A program with no handler and no clean-up has no use for unwinding.
 		facts.exceptionFree = handlers == 0
 	default:
@@ -39,7 +37,16 @@ func readRuntimeFacts(file *elffile.File) runtimeFacts {
 		const large, strayShare = 1 << 20, 1000
 		facts.exceptionFree = text >= large && handlers < text/strayShare && needsCXX(file)
 	}
+	throwsAtFaults := imports(file, "signal", "sigaction") && !lacksSymbol(file, "__cxa_throw") && !facts.exceptionFree
+	facts.unwindsAnywhere = throwsAtFaults || imports(file, "pthread_setcanceltype") && imports(file, "pthread_cancel")
 	return facts
+}
+
+// IsProgram reports whether a file is a program, and not a library for others to load.
+func IsProgram(file *elffile.File) bool {
+	namesLoader := slices.ContainsFunc(file.Segments(), func(p elf.ProgHeader) bool { return p.Type == elf.PT_INTERP })
+	deps, _ := file.Dependencies() // some libraries can be run too, and they have a name
+	return file.Type == elf.ET_EXEC || namesLoader && deps.Name == ""
 }
 
 func sectionSize(file *elffile.File, name string) uint64 {
@@ -64,13 +71,13 @@ func lacksSymbol(file *elffile.File, name string) bool {
 	return err == nil && len(table.Containing(name)) == 0
 }
 
-// installsHandlers reports whether the file imports a way to handle signals.
-func installsHandlers(file *elffile.File) bool {
+// imports reports whether the file takes one of these functions from another.
+func imports(file *elffile.File, names ...string) bool {
 	var err error
 	defer file.Guard(&err)()
 	table, err := file.Dynsym()
 	for i := 0; err == nil && i < table.Len(); i++ {
-		if !table.At(i).Defined() && slices.Contains([]string{"signal", "sigaction"}, table.Name(i)) {
+		if !table.At(i).Defined() && slices.Contains(names, table.PeekName(i)) {
 			return true
 		}
 	}

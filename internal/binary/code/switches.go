@@ -45,7 +45,8 @@ func (f *Function) startsBlock(i int) bool {
 // function: it is marked so, adds an offset to a base, or has a frame to undo.
 func (f *Function) isSwitch(i int) bool {
 	jump := f.Insts[i]
-	return !jump.has(viaSlot) && (f.source(i).has(sum) || f.frameAt(i) == framePresent || jump.has(untracked) && jump.has(indexed))
+	marked := jump.has(untracked) && jump.has(indexed)
+	return !jump.has(viaSlot) && (marked || f.source(i).has(sum) || f.frameAt(i) == framePresent)
 }
 
 // source returns the instruction that computes where the indirect jump at

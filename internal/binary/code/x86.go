@@ -24,7 +24,11 @@ func decodeX86(text []byte, addr uint64) (Inst, bool) {
 		x.describeEscaped(&inst)
 	}
 	const fs = 0x64 // %fs and %gs, which hold thread-local data, are accepted
-	if x.lock || x.segment != 0 && x.segment < fs {
+	const cs = 0x2e
+	switch {
+	case x.segment == cs && inst.has(padding):
+		inst.traits |= longNop
+	case x.lock, x.segment != 0 && x.segment < fs:
 		inst.traits |= refused
 	}
 	return inst, true

@@ -56,7 +56,8 @@ func (e *effect) decodeAMD64(encoding []byte) bool {
 		e.writes = append(e.writes, "%dx")
 	case x86asm.CBW, x86asm.CWDE, x86asm.CDQE:
 		e.writes = append(e.writes, "%ax")
-	case x86asm.XCHG, x86asm.XADD, x86asm.CMPXCHG, x86asm.CMPXCHG16B, x86asm.CPUID, x86asm.RDTSC, x86asm.RDTSCP, x86asm.SYSCALL,
+	case x86asm.XCHG, x86asm.XADD, x86asm.CMPXCHG, x86asm.CMPXCHG16B, x86asm.CPUID,
+		x86asm.RDTSC, x86asm.RDTSCP, x86asm.SYSCALL,
 		x86asm.XGETBV, x86asm.PCMPISTRI, x86asm.PCMPESTRI, x86asm.MOVSB, x86asm.MOVSW, x86asm.MOVSD, x86asm.MOVSQ,
 		x86asm.STOSB, x86asm.STOSW, x86asm.STOSD, x86asm.STOSQ, x86asm.SCASB, x86asm.CMPSB:
 		return false

@@ -48,7 +48,8 @@ func arm64Results(op arm64asm.Op) int {
 	switch op {
 	case arm64asm.LDP, arm64asm.LDPSW, arm64asm.LDNP, arm64asm.LDXP, arm64asm.LDAXP:
 		return 2
-	case arm64asm.STR, arm64asm.STRB, arm64asm.STRH, arm64asm.STUR, arm64asm.STURB, arm64asm.STURH, arm64asm.STP, arm64asm.STNP,
+	case arm64asm.STR, arm64asm.STRB, arm64asm.STRH, arm64asm.STUR, arm64asm.STURB, arm64asm.STURH,
+		arm64asm.STP, arm64asm.STNP,
 		arm64asm.STLR, arm64asm.STLRB, arm64asm.STLRH, arm64asm.CMP, arm64asm.CMN, arm64asm.TST, arm64asm.CCMP, arm64asm.CCMN,
 		arm64asm.CBZ, arm64asm.CBNZ, arm64asm.TBZ, arm64asm.TBNZ, arm64asm.BR, arm64asm.BLR, arm64asm.RET:
 		return 0

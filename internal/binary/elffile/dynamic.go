@@ -8,6 +8,8 @@ import (
 
 // Dependencies is what a file asks of the dynamic loader.
 type Dependencies struct {
+	// Name is the one by which other files ask for this library, or empty.
+	Name   string
 	Needed []string
 	// SearchPath is DT_RUNPATH and DT_RPATH, with $ORIGIN left as it is.
 	SearchPath []string
@@ -19,6 +21,8 @@ func (f *File) Dependencies() (deps Dependencies, err error) {
 	entries, names, err := f.linkedData(elf.SHT_DYNAMIC)
 	for tag, value := range dynamicTags(entries) {
 		switch tag {
+		case elf.DT_SONAME:
+			deps.Name = string(cString(names, value))
 		case elf.DT_NEEDED:
 			deps.Needed = append(deps.Needed, string(cString(names, value)))
 		case elf.DT_RUNPATH, elf.DT_RPATH:

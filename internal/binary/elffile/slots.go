@@ -48,6 +48,18 @@ func (f *File) SlotAt(addr uint64) (_ Slot, err error) {
 	return Slot{Target: le.Uint64(word)}, nil
 }
 
+// SymbolSlots yields the address of each word that the loader fills by looking
+// up a name, with that name. It runs under [File.Guard].
+func (f *File) SymbolSlots() iter.Seq2[uint64, string] {
+	return func(yield func(uint64, string) bool) {
+		for r := range f.relocations() {
+			if slot, _ := f.slotOf(r); slot.Symbol != "" && !yield(r.addr, slot.Symbol) {
+				return
+			}
+		}
+	}
+}
+
 // GOTEntry returns the address of the word that the loader points at a symbol.
 func (f *File) GOTEntry(symbol string) (addr uint64, found bool, err error) {
 	defer f.Guard(&err)()

@@ -182,7 +182,9 @@ func (c *catalog) symbolFor(q *names.Query, f *function) (*Symbol, error) {
 		return nil, err
 	}
 	if named := f.keep(func(k *candidate) bool { return q.Singles(k.name) }).symbols; len(named) > 0 {
-		return c.single(named, s), nil
+		single := c.single(named, s)
+		c.warnOfSharing(f, single)
+		return single, nil
 	}
 	if s == nil {
 		return nil, c.onlyInlined(q.String(), f.symbols[0].name.Symbol)

@@ -1,30 +1,58 @@
 package symbols
 
 import (
+	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
+	"probesh/internal/binary/code"
 	"probesh/internal/binary/names"
 )
 
 // warnOfSharing says what a function's entries see besides its own calls, or miss.
 func (c *catalog) warnOfSharing(f *function, s *Symbol) {
-	others := c.foldedWith(f, s)
+	leaf := strings.TrimLeft(f.name().Text, "_")
+	if slices.ContainsFunc(f.symbols, (*candidate).isIFUNC) && (leaf == "time" || leaf == "gettimeofday") {
+		c.library.warn("%s normally runs in the kernel's vDSO, which cannot be probed; "+
+			"only its fallback in %s is, so probe its callers", s.Name, c.File.Path)
+	}
+	// For one function, a scan of the tables is quicker than an index of them.
+	if warning := c.sharing(f, s, c.rows()); warning != "" {
+		c.library.warn("%s", warning)
+	}
+	s.unchecked = nil
+}
+
+// Sharing returns a warning if other functions have the Symbol's code, and the
+// user has not been told. Those that a glob finds are checked only here, since
+// most of them are just listed.
+func (s *Symbol) Sharing() string {
+	if s.unchecked == nil {
+		return ""
+	}
+	c := s.Binary.known.Load()
+	var rows []row
+	for _, e := range s.Entries {
+		rows = slices.AppendSeq(rows, c.byAddress().at(e.Address))
+	}
+	return c.sharing(s.unchecked, s, slices.Values(rows))
+}
+
+func (c *catalog) sharing(f *function, s *Symbol, rows iter.Seq[row]) string {
+	others := c.foldedWith(f, s, rows)
 	if slices.ContainsFunc(f.symbols, (*candidate).isIFUNC) {
-		if leaf := strings.TrimLeft(f.name().Text, "_"); leaf == "time" || leaf == "gettimeofday" {
-			c.library.warn("%s normally runs in the kernel's vDSO, which cannot be probed; "+
-				"only its fallback in %s is, so probe its callers", s.Name, c.File.Path)
-		}
 		others = c.selectedWith(f, s)
+	}
+	if len(others) == 0 {
+		return ""
 	}
 	const mostListed = 3
 	slices.Sort(others)
 	if others = slices.Compact(others); len(others) > mostListed {
 		others = append(others[:mostListed], "more")
 	}
-	if len(others) > 0 {
-		c.library.warn("%s shares its code with %s, whose calls count as its own", s.Name, strings.Join(others, " and "))
-	}
+	return fmt.Sprintf("%s shares its code with %s, whose calls count as its own", s.Name, strings.Join(others, " and "))
 }
 
 // selectedWith names the other IFUNCs that can select one of the entries.
@@ -39,34 +67,58 @@ func (c *catalog) selectedWith(f *function, s *Symbol) (others []string) {
 	return others
 }
 
-// foldedWith names the functions that a compiler or a linker has merged with
-// this one because their code was identical.
-func (c *catalog) foldedWith(f *function, s *Symbol) (others []string) {
-	if len(f.symbols) == 0 || mayBeAlias(f.symbols[0]) {
+// foldedWith names the other functions among rows that begin at one of the
+// entries, as they do once a compiler or a linker has merged identical code.
+func (c *catalog) foldedWith(f *function, s *Symbol, rows iter.Seq[row]) (others []string) {
+	if len(f.symbols) == 0 {
 		return nil
 	}
 	entered := map[uint64]bool{}
 	for _, e := range s.Entries {
 		entered[e.Address] = !e.Inlined
 	}
-	atEntries := func(yield func(row) bool) {
-		for r := range c.rows() {
-			if entered[r.sym().Value] && !yield(r) {
-				return
-			}
+	var atEntries []row
+	for r := range rows {
+		if entered[r.sym().Value] {
+			atEntries = append(atEntries, r)
 		}
 	}
-	for _, k := range c.candidates(atEntries) {
-		if !mayBeAlias(k) && k.name.Generic() != f.name().Generic() {
+	// A version that is spelled in a name comes from .symver, which gives a function a second name.
+	if slices.ContainsFunc(atEntries, func(r row) bool { return strings.Contains(r.peek(), "@") }) {
+		return nil
+	}
+	own := map[string]bool{}
+	for _, k := range f.symbols {
+		own[k.name.Full()] = true
+	}
+	for _, k := range c.candidates(slices.Values(atEntries)) {
+		switch {
+		case own[k.name.Full()], c.isAlias(k, f.symbols[0]):
+		case k.name.Short() == f.name().Short(): // an overload
+			others = append(others, k.name.Full())
+		default:
 			others = append(others, k.name.Short())
 		}
 	}
 	return others
 }
 
-// mayBeAlias reports whether a second name for this symbol's code is likely to
-// be the author's doing, as among the names that a C library exports or hides.
-func mayBeAlias(k *candidate) bool {
-	return k.name.Language == names.Go ||
-		k.name.Language == names.C && (k.row.unit() == unit{} || k.Size == 0 || strings.HasPrefix(k.name.Base, "_"))
+// isAlias reports whether two symbols of one address are just two names that
+// their author gave to one function.
+func (c *catalog) isAlias(a, b *candidate) bool {
+	switch {
+	case a.Size == 0, b.Size == 0, !a.current, !b.current: // a label, or a name kept for old programs
+		return true
+	case a.name.Language != names.C && b.name.Language != names.C:
+		return false
+	case code.IsRuntime(c.File):
+		return true // each function there has several names, and none are merged
+	}
+	return isInnerName(a.name.Base, b.name.Base) || isInnerName(b.name.Base, a.name.Base)
+}
+
+// isInnerName matches the way that libraries name a function for their own
+// use: __read or __libc_read for read.
+func isInnerName(inner, outer string) bool {
+	return strings.HasPrefix(inner, "_") && strings.HasSuffix(inner, "_"+strings.TrimLeft(outer, "_"))
 }

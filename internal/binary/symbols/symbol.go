@@ -33,6 +33,8 @@ type Symbol struct {
 	spelling string
 	// split says that the compiler split the function, in order to inline its start.
 	split bool
+	// unchecked is its function, unless the user has been told what shares its code.
+	unchecked *function
 }
 
 // Entry is one site of a Symbol.
@@ -107,7 +109,7 @@ func (c *catalog) symbolOf(f *function, generic bool) (*Symbol, error) {
 		name = f.name().Generic()
 	}
 	s := c.newSymbol(Function, name, entries)
-	s.spelling = f.spelling()
+	s.spelling, s.unchecked = f.spelling(), f
 	s.split = slices.ContainsFunc(f.symbols, func(k *candidate) bool { return k.name.Part })
 	return s, nil
 }

@@ -31,7 +31,8 @@ type Options struct {
 	Retval     bool
 	RetvalType string
 	// Stack records the stack at each entry.
-	Stack bool
+	Stack  bool
+	Safety Safety
 }
 
 // Build plans a probe on sym. It loads debug information only for a value that
@@ -71,11 +72,9 @@ func Build(sym *symbols.Symbol, options Options) (_ *probe.Plan, err error) {
 			}
 		}
 	}
-	sites, warnings, err := placeSites(sym, starts, plan.Returns)
-	if err != nil {
+	if err := placeSites(plan, sym, starts, options.Safety); err != nil {
 		return nil, err
 	}
-	plan.Sites, plan.Warnings = sites, append(plan.Warnings, warnings...)
 	return plan, nil
 }
 

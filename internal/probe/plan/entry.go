@@ -24,10 +24,12 @@ type placer struct {
 	sym     *symbols.Symbol
 	program *code.Program
 	returns bool // return events are wanted
+	safety  Safety
 
 	// sites begins with one for each start, in order.
 	sites    []probe.Site
 	calls    []call
+	fears    code.Dangers
 	warnings []string
 }
 
@@ -40,24 +42,28 @@ type call struct {
 	repeats bool
 }
 
-// placeSites chooses the instructions at which each start is seen once a
-// call and, if asked, those at which its calls end.
-func placeSites(sym *symbols.Symbol, starts []start, returns bool) (sites []probe.Site, warnings []string, err error) {
-	p := placer{sym: sym, program: sym.Binary.Code(), returns: returns}
-	if returns {
+// placeSites gives the plan the instructions at which each start is seen once a
+// call and, if it asks for returns, those at which its calls end.
+func placeSites(plan *probe.Plan, sym *symbols.Symbol, starts []start, safety Safety) error {
+	p := placer{sym: sym, program: sym.Binary.Code(), returns: plan.Returns, safety: safety}
+	if warning := sym.Sharing(); warning != "" {
+		p.warnf("%s", warning)
+	}
+	if p.returns {
 		if err := p.checkHasReturns(starts); err != nil {
-			return nil, nil, err
+			return err
 		}
 	}
 	for _, s := range starts {
 		if err := p.place(s); err != nil {
-			return nil, nil, err
+			return err
 		}
 	}
 	if err := p.placeReturns(starts); err != nil {
-		return nil, nil, err
+		return err
 	}
-	return p.sites, p.warnings, nil
+	plan.Sites, plan.Fears, plan.Warnings = p.sites, p.fears, append(plan.Warnings, p.warnings...)
+	return nil
 }
 
 func (p *placer) place(s start) error {
@@ -104,11 +110,12 @@ func (p *placer) firstProbed(s start) (code.Inst, error) {
 	return inst, err
 }
 
-// probeable returns the instruction at addr or, if a kernel may misread that
-// one, the first after it that is safe.
+// probeable returns the instruction at addr or, if a kernel may misread or
+// refuse that one, the first after it that is safe.
 func (p *placer) probeable(addr uint64, fetches bool) (code.Inst, error) {
 	inst, err := p.instAt(addr)
-	for err == nil && inst.Misread() && (!fetches || !inst.Clobbers()) {
+	canPass := func(inst code.Inst) bool { return inst.IsLongNop() || inst.Misread() && (!fetches || !inst.Clobbers()) }
+	for err == nil && canPass(inst) {
 		inst, err = p.instAt(inst.End())
 	}
 	if err != nil {
@@ -120,7 +127,8 @@ func (p *placer) probeable(addr uint64, fetches bool) (code.Inst, error) {
 func (p *placer) instAt(addr uint64) (code.Inst, error) {
 	inst, err := p.program.InstAt(addr)
 	if err != nil {
-		return code.Inst{}, fmt.Errorf("cannot probe %s: %w; check that this is code, or probe a caller instead", p.sym.Name, err)
+		return code.Inst{}, fmt.Errorf("cannot probe %s: %w; check that this is code, or probe a caller instead",
+			p.sym.Name, err)
 	}
 	return inst, nil
 }
@@ -135,7 +143,8 @@ func (p *placer) checkInstruction(inst code.Inst) error {
 	default:
 		return nil
 	}
-	return fmt.Errorf("cannot probe %s: the instruction at offset %#x %s; probe the next one with at(%q, %#x), or a caller",
+	return fmt.Errorf("cannot probe %s: the instruction at offset %#x %s; "+
+		"probe the next one with at(%q, %#x), or a caller",
 		p.sym.Name, p.offsetOf(inst.Address), why, p.sym.Binary.File.Path, p.offsetOf(inst.End()))
 }
 
@@ -187,7 +196,8 @@ func (p *placer) placeOffset(s start) error {
 	f, err := p.program.FunctionAt(s.Address)
 	if err == nil {
 		if at, exact := f.Index(s.Address); !exact {
-			return fmt.Errorf("offset %#x of %s is inside an instruction, and a probe there would corrupt the program; the instruction begins at offset %#x",
+			return fmt.Errorf("offset %#x of %s is inside an instruction, and a probe there would corrupt the program; "+
+				"the instruction begins at offset %#x",
 				p.offsetOf(s.Address), p.sym.Binary.File.Path, p.offsetOf(f.Insts[at].Address))
 		}
 	}
@@ -196,14 +206,16 @@ func (p *placer) placeOffset(s start) error {
 		p.calls = append(p.calls, call{s, len(p.sites), s.Address, p.returns && f != nil && f.InLoop(s.Address)})
 		return p.placeExactly(s, probe.Entry)
 	case p.returns:
-		return fmt.Errorf("offset %#x of %s is not the first instruction of a function, and a return probe there would crash the program; give the function itself, or drop ret and retval",
+		return fmt.Errorf("offset %#x of %s is not the first instruction of a function, "+
+			"and a return probe there would crash the program; give the function itself, or drop ret and retval",
 			p.offsetOf(s.Address), p.sym.Binary.File.Path)
 	}
 	return p.placeExactly(s, probe.Hit)
 }
 
 func (p *placer) addStart(s start, addr uint64, role probe.Role) {
-	p.sites = append(p.sites, probe.Site{Offset: p.offsetOf(addr), Semaphore: s.Entry.Semaphore, Role: role, Args: s.Args})
+	site := probe.Site{Offset: p.offsetOf(addr), Semaphore: s.Entry.Semaphore, Role: role, Args: s.Args}
+	p.sites = append(p.sites, site)
 }
 
 // offsetOf returns the file offset of an address that has been read as code.

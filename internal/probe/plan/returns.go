@@ -22,7 +22,12 @@ func (p *placer) checkHasReturns(starts []start) error {
 		}
 	}
 	if inlined == len(starts) {
-		return fmt.Errorf("%s exists only as inlined copies, which have no return; drop ret and retval, or time a function that holds it", p.sym.Name)
+		return fmt.Errorf("%s exists only as inlined copies, which have no return; "+
+			"drop ret and retval, or time a function that holds it", p.sym.Name)
+	}
+	if p.sym.MakesFuture() {
+		p.warnf("%s is async: it only makes a future, so its spans leave out the work; "+
+			"that is in its closure, which runs at each poll, so time '%[1]s::{*' too", p.sym.Name)
 	}
 	if inlined > 0 {
 		p.warnf("the inlined copies of %s have no return: their calls are counted, but give no span", p.sym.Name)
@@ -66,19 +71,24 @@ func (p *placer) placeResets(c call) {
 		return
 	}
 	if c.Address != c.Entry.Address { // the prologue runs once a call
-		p.sites = append(p.sites, probe.Site{Offset: p.offsetOf(c.Entry.Address), Role: probe.Reset, Frame: p.bareFrame(c.start)})
+		p.addReset(c.Entry.Address, p.bareFrame(c.start))
 		return
 	}
 	// A loop with no prologue calls nothing, so only a call after it can throw.
 	for _, inst := range f.CallsPast(c.probed) {
 		if row, ok := p.sym.Binary.Frames().RowAt(inst.Address); ok && row.CFA.Expression == "" && !inst.Refused() {
-			p.sites = append(p.sites, probe.Site{Offset: p.offsetOf(inst.Address), Role: probe.Reset, Frame: p.frameBy(c.start, row.CFA)})
+			p.addReset(inst.Address, p.frameBy(c.start, row.CFA))
 		}
 	}
 }
 
+func (p *placer) addReset(addr uint64, frame probe.Frame) {
+	p.sites = append(p.sites, probe.Site{Offset: p.offsetOf(addr), Role: probe.Reset, Frame: frame})
+}
+
 func (p *placer) placeEnds(c call) error {
-	if p.returns && !c.repeats && c.Address == c.Entry.Address && p.program.Harmless(c.Address) {
+	atEntry := !c.repeats && c.Address == c.Entry.Address
+	if p.returns && atEntry && !p.safety.TrampolineKills && p.program.Harmless(c.Address) {
 		p.addKernelReturn(c.start, c.probed, false)
 		return nil
 	}
@@ -90,9 +100,12 @@ func (p *placer) placeEnds(c call) error {
 		p.warnf("a call of %s may be counted more than once: %v", p.sym.Name, err)
 		return nil
 	case p.program.IsGo(c.probed):
-		return fmt.Errorf("cannot record the returns of %s: %w, and a kernel return probe crashes Go; drop ret and retval, or time a caller", p.sym.Name, err)
+		return fmt.Errorf("cannot record the returns of %s: %w, and a kernel return probe crashes Go; "+
+			"drop ret and retval, or time a caller", p.sym.Name, err)
 	default:
-		p.fallBack(c, err)
+		if err := p.fallBack(c, err); err != nil {
+			return err
+		}
 	}
 	p.sites[c.site].Repeats = c.repeats
 	return nil
@@ -100,10 +113,11 @@ func (p *placer) placeEnds(c call) error {
 
 // exitsOf returns the ways out of a function, if each can be probed.
 func (p *placer) exitsOf(s start) ([]code.Exit, error) {
-	exits, err := p.program.Exits(s.Entry.Address)
+	exits, err := p.program.Exits(s.Entry.Address, !p.safety.TrampolineKills)
 	for _, exit := range exits {
 		if exit.Refused() {
-			return nil, fmt.Errorf("the kernel cannot probe the instruction at offset %#x, where it ends", p.offsetOf(exit.Address))
+			offset := p.offsetOf(exit.Address)
+			return nil, fmt.Errorf("the kernel cannot probe the instruction at offset %#x, where it ends", offset)
 		}
 		if exit.Kind != code.Return && p.returns && p.program.IsGo(s.Entry.Address) {
 			return nil, errors.New("it ends in a jump that cannot be followed")
@@ -118,17 +132,22 @@ func (p *placer) addExits(s start, exits []code.Exit) {
 	}
 	for _, exit := range exits {
 		site := probe.Site{Offset: p.offsetOf(exit.Address), Role: probe.Return, Shared: exit.Shared, Frame: p.bareFrame(s)}
-		switch {
-		case exit.Kind == code.Return || !p.returns:
+		if exit.Kind == code.Return || !p.returns {
 			site.Retval = s.Retval
-		case exit.Bare && p.program.CanAwait(exit.Callee):
-			// At a tail jump the return address is back in its place.
+			p.sites = append(p.sites, site)
+			continue
+		}
+		objection := p.objectionToJump(exit)
+		if objection == "" {
 			p.addKernelReturn(s, exit.Address, exit.Shared)
 			continue
-		default:
-			p.warnf("%s can end by jumping to %s, where a return probe could harm the program: such a span ends at the jump, with no return value; time that function or a caller to see the rest",
-				p.sym.Name, describeCallee(exit.Callee))
 		}
+		advice := "time that function or a caller to see the rest"
+		if exit.Bare {
+			advice += ", or " + insistAdvice
+		}
+		p.warnf("%s can end by jumping to %s, where a return probe could harm the program (%s): "+
+			"such a span ends at the jump, with no return value; %s", p.sym.Name, describeCallee(exit.Callee), objection, advice)
 		p.sites = append(p.sites, site)
 	}
 }
@@ -141,25 +160,39 @@ func describeCallee(callee code.Callee) string {
 }
 
 // fallBack uses a kernel return probe where the return instructions cannot serve.
-func (p *placer) fallBack(c call, cause error) {
+func (p *placer) fallBack(c call, cause error) error {
 	probed := c.probed
 	if c.Address != c.Entry.Address {
 		probed = c.Entry.Address
 	}
+	// No exception can pass through a function that the unwinder has no rules for.
+	canUnwind := p.sym.Binary.Frames().InEHFrame(probed)
+	fears := code.Switching
+	if canUnwind {
+		fears |= code.Catching | code.Cancelling
+	}
+	if objection := p.objectionTo(fears); objection != "" {
+		return fmt.Errorf("cannot record the returns of %s: %w, and a kernel return probe could harm the program (%s); "+
+			"drop ret and retval, time a caller, or %s", p.sym.Name, cause, objection, insistAdvice)
+	}
 	p.addKernelReturn(c.start, probed, c.repeats)
 	if errors.Is(cause, code.ErrNoBounds) && p.sym.Kind == symbols.Place {
-		p.warnf("nothing shows that a function begins at offset %#x; if none does, its return probe will crash the program", p.offsetOf(probed))
+		p.warnf("nothing shows that a function begins at offset %#x; if none does, its return probe will crash the program",
+			p.offsetOf(probed))
 	}
-	// No exception can pass through a function that the unwinder has no rules for.
-	if !p.program.ExceptionFree() && p.sym.Binary.Frames().InEHFrame(probed) {
-		p.warnf("%s gets a kernel return probe, because %v; an exception or panic that passes through it would abort the program", p.sym.Name, cause)
+	if canUnwind && !p.program.ExceptionFree() {
+		p.warnf("%s gets a kernel return probe, because %v; "+
+			"an exception or panic that passes through it would abort the program", p.sym.Name, cause)
 	}
+	return nil
 }
 
 func (p *placer) addKernelReturn(s start, addr uint64, shared bool) {
 	// It fires once the function has returned, when the stack pointer is the frame address.
 	frame := probe.Frame{Base: p.bareFrame(s).Base}
-	p.sites = append(p.sites, probe.Site{Offset: p.offsetOf(addr), Role: probe.Return, KernelReturn: true, Shared: shared, Frame: frame, Retval: s.Retval})
+	p.sites = append(p.sites, probe.Site{
+		Offset: p.offsetOf(addr), Role: probe.Return, KernelReturn: true, Shared: shared, Frame: frame, Retval: s.Retval,
+	})
 }
 
 // distinct leaves each return site once, and marks them all as shared if asked.

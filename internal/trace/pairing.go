@@ -1,6 +1,10 @@
 package trace
 
-import "math"
+import (
+	"cmp"
+	"math"
+	"slices"
+)
 
 // pair is the rows of a call's entry and return. No return is row 0, so an end
 // of 0 marks a call that has none.
@@ -21,14 +25,17 @@ func (s *store) pairCalls(events Events, entries int) *pairing {
 		open:  perTask[openCalls]{store: s},
 		gaps:  gapCursor{ahead: s.gaps, clearSince: math.MinInt64},
 	}
+	owners := frameOwners{byFrame: map[processFrame]*openCalls{}}
 	for n := range events.n {
 		row := uint32(events.row(n))
 		k, i := s.rows.locate(int(row))
 		open, frame := p.open.of(k.thread[i]), optional(k.frame, i)
+		thread := &s.threads[k.thread[i]]
 		if k.source[i].kind() != Return {
+			owners.enter(open, thread, frame)
 			open.enter(openCall{frame: frame, index: len(p.calls)})
 			p.calls = append(p.calls, pair{entry: row})
-		} else if index, found := open.leave(frame); found {
+		} else if index, found := owners.leave(open, thread, frame); found {
 			if call := &p.calls[index]; s.rows.time(int(call.entry)) >= p.gaps.advance(k.time[i]) {
 				call.end = row
 			}
@@ -98,6 +105,7 @@ type openCalls struct {
 	parked map[int64]int
 	// vacated is the frame of the last event, if that was a return.
 	vacated int64
+	owns    ownership
 }
 
 func (o *openCalls) enter(call openCall) {
@@ -122,6 +130,25 @@ func (o *openCalls) leave(frame int64) (index int, found bool) {
 	if len(o.stack) > 0 && (frame == 0 || o.top().frame == 0 || o.top().frame == frame) {
 		return o.pop().index, true
 	}
+	return o.unpark(frame)
+}
+
+// giveUp returns the call in that frame, which has returned on another thread.
+// That says nothing of this thread's other calls.
+func (o *openCalls) giveUp(frame int64) (index int, found bool) {
+	// The stack's frames descend, so this finds the first that is below frame.
+	below, _ := slices.BinarySearchFunc(o.stack, frame-1, func(call openCall, frame int64) int {
+		return cmp.Compare(frame, call.frame)
+	})
+	if below == 0 || o.stack[below-1].frame != frame {
+		return o.unpark(frame)
+	}
+	index = o.stack[below-1].index
+	o.stack = slices.Delete(o.stack, below-1, below)
+	return index, true
+}
+
+func (o *openCalls) unpark(frame int64) (index int, found bool) {
 	index, found = o.parked[frame]
 	delete(o.parked, frame)
 	return index, found

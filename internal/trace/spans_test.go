@@ -22,14 +22,17 @@ func callsOf(spans Spans) (calls []call) {
 }
 
 // script builds a trace from words such as "+9" (an entry in frame 9) and "-9"
-// (a return), at times 0, 1, 2 and so on. A "?" is a loss.
+// (a return), at times 0, 1, 2 and so on. A "?" is a loss. A word that ends in
+// "b" is another thread's, and in "c" another process's.
 func script(words string) *Trace {
 	b := NewBuilder()
-	probe, thread := b.AddProbe(Probe{Name: "f", Returns: true}), b.Thread(Thread{TID: 1})
+	probe := b.AddProbe(Probe{Name: "f", Returns: true})
+	others := map[byte]Thread{'b': {TID: 2}, 'c': {PID: 3, TID: 3}}
 	fields := strings.Fields(words)
 	for i, word := range fields {
 		var frame uint64
-		_, _ = fmt.Sscan(word[1:], &frame)
+		_, _ = fmt.Sscan(strings.TrimRight(word[1:], "bc"), &frame)
+		thread := b.Thread(cmp.Or(others[word[len(word)-1]], Thread{TID: 1}))
 		switch word[0] {
 		case '+':
 			b.Append(&Record{Time: int64(i), Probe: probe, Kind: Entry, Thread: thread, Frame: frame})
@@ -57,6 +60,11 @@ func TestPairing(t *testing.T) {
 		{"exception, then deeper calls", "+9 +5 -5 +5 -5", []call{{1, 2}, {3, 4}}, []call{{1, 2}, {3, 4}}, 1},
 		{"tail call", "+9 +9 -9 -9", []call{{0, 3}, {1, 2}}, []call{{0, 3}}, 0},
 		{"coroutines", "+10 +90 -10 -90", []call{{0, 2}, {1, 3}}, []call{{0, 2}, {1, 3}}, 0},
+		{"a fiber changes threads", "+9 +8 -8b -9b", []call{{0, 3}, {1, 2}}, []call{{0, 3}}, 0},
+		{"and changes back", "+9 -9b +9b -9", []call{{0, 1}, {2, 3}}, []call{{0, 1}, {2, 3}}, 0},
+		{"one of two fibers moves", "+10 +90 -10b -90", []call{{0, 2}, {1, 3}}, []call{{0, 2}, {1, 3}}, 0},
+		{"a dead fiber's stack is used again", "+9 +9b -9", []call{{1, 2}}, []call{{1, 2}}, 1},
+		{"a forked child returns too", "+9 -9c -9", []call{{0, 2}}, []call{{0, 2}}, 0},
 		{"a loss", "+9 -9 +9 ? -9 +9 -9", []call{{0, 1}, {5, 6}}, []call{{0, 1}, {5, 6}}, 0},
 		{"a loss at the end", "+9 ? +8", nil, nil, 1},
 		{"endless exceptions", strings.Repeat("+9 ", 100), nil, nil, 64},

@@ -13,8 +13,10 @@ SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
 .PHONY: build help test lint test-arm64 test-x86 test-browser test-install bench dist clean
 
-build: ## build a static ./probesh
+build: ## build a static ./probesh, and beside it what --host sends to each architecture
 	go build -o probesh ./cmd/probesh
+	GOOS=linux GOARCH=amd64 go build -ldflags '-s -w' -o probesh-linux-amd64 ./cmd/probesh
+	GOOS=linux GOARCH=arm64 go build -ldflags '-s -w' -o probesh-linux-arm64 ./cmd/probesh
 
 help: ## list the targets
 	@sed -n 's/^\([a-z0-9-]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "%-14s %s\n", $$1, $$2 }'
@@ -52,7 +54,7 @@ dist: $(NFPM) ## build binaries, packages, the man page and completions into dis
 	packaging/dist $(NFPM)
 
 clean: ## remove what was built or downloaded
-	rm -rf probesh dist $(CACHE)
+	rm -rf probesh probesh-linux-* dist $(CACHE)
 
 $(LINT):
 	@tools/fetch-linter $(LINT_VERSION) $(@:/bin/golangci-lint=)

@@ -16,6 +16,7 @@ recommends: [sudo]
 umask: 0o022
 contents:
   - {src: probesh, dst: /usr/bin/probesh}
+  - {src: others/*, dst: /usr/lib/probesh/}
   - {src: probesh.1.gz, dst: /usr/share/man/man1/probesh.1.gz}
   - {src: probesh.bash, dst: /usr/share/bash-completion/completions/probesh}
   - {src: probesh.fish, dst: /usr/share/fish/vendor_completions.d/probesh.fish}

@@ -19,6 +19,7 @@ type Builder struct {
 	taskIDs   map[Thread]uint32
 	stackIDs  map[string]StackID
 	stackKey  []byte
+	deferred  map[StackID]func() Stack // see DeferStack
 	// tableBytes estimates the memory of the threads and stacks.
 	tableBytes int64
 }
@@ -31,6 +32,7 @@ func NewBuilder() *Builder {
 		threadIDs: map[Thread]ThreadID{},
 		taskIDs:   map[Thread]uint32{},
 		stackIDs:  map[string]StackID{},
+		deferred:  map[StackID]func() Stack{},
 	}
 }
 
@@ -107,6 +109,17 @@ func (b *Builder) Stack(s Stack) StackID {
 	return id
 }
 
+// DeferStack returns the number of a new stack of so many frames, which Finish
+// will get from describe. That leaves slow work, such as naming the frames,
+// until no events wait for it.
+func (b *Builder) DeferStack(frames int, describe func() Stack) StackID {
+	b.store.stacks = append(b.store.stacks, Stack{})
+	id := StackID(len(b.store.stacks))
+	b.deferred[id] = describe
+	b.tableBytes += int64(frames+2) * int64(unsafe.Sizeof(StackEntry{}))
+	return id
+}
+
 func appendStackKey(key []byte, s Stack) []byte {
 	for i := range s.Frames {
 		f := &s.Frames[i]
@@ -169,6 +182,9 @@ func (b *Builder) Bytes() int64 {
 // know, and at most once. With a nil function it is Unknown.
 func (b *Builder) Finish(w Window, verdict func(ProbeID) Verdict) *Trace {
 	s := b.store
+	for id, describe := range b.deferred {
+		s.stacks[id-1] = describe()
+	}
 	slices.SortStableFunc(b.late, func(x, y row) int { return cmp.Compare(x.time, y.time) })
 	s.rows.merge(b.late)
 	slices.SortStableFunc(s.gaps, func(x, y Gap) int { return cmp.Compare(x.From, y.From) })

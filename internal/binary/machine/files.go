@@ -31,6 +31,9 @@ type Files interface {
 	// CompletePath returns the paths that continue prefix within its folder,
 	// with a slash after each folder.
 	CompletePath(prefix string) []string
+	// PerfMap returns, from offset on and up to MaxPerfMapRead bytes, the file in
+	// which a process names the code that it generates. Most have none, which reads as empty.
+	PerfMap(pid int32, offset int64) ([]byte, error)
 }
 
 // File is one version of a file on a machine.

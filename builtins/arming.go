@@ -98,7 +98,7 @@ func arm(c *Call) (starlark.Value, error) {
 }
 
 type targetList struct {
-	items  []session.Target
+	items  []session.Subject
 	single bool
 }
 
@@ -111,7 +111,7 @@ func (l *targetList) Unpack(v starlark.Value) error {
 		if !isSymbol && !isTracepoint {
 			return fmt.Errorf("got %s, want a Symbol or a Tracepoint, as from resolve(FILE, FUNCTION)", item.Type())
 		}
-		l.items = append(l.items, session.Target{Symbol: symbol, Tracepoint: tracepoint})
+		l.items = append(l.items, session.Subject{Symbol: symbol, Tracepoint: tracepoint})
 	}
 	return nil
 }
@@ -167,7 +167,7 @@ func (l *argList) add(label string, expression starlark.Value) error {
 
 // checkOwners refuses one function's parameter for another, where its position
 // would fetch something else.
-func (l *argList) checkOwners(targets []session.Target) error {
+func (l *argList) checkOwners(targets []session.Subject) error {
 	for _, p := range l.params {
 		for _, target := range targets {
 			other := target.Symbol

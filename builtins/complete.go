@@ -9,7 +9,6 @@ import (
 	"go.starlark.net/starlark"
 
 	"probesh/internal/binary/machine"
-	"probesh/internal/target/scope"
 )
 
 // StringArgument is a string that is being typed. Outside a call, it has only a Prefix.
@@ -37,7 +36,7 @@ func (h *Host) Complete(ctx context.Context, a StringArgument) []string {
 	case a.Function == "tracepoint":
 		return upToColon(h.tracepointNames(ctx), a.Prefix)
 	case a.Function == "stop_scope":
-		return scopeNames(ctx)
+		return h.scopeNames(ctx)
 	case a.Receiver != nil && parameterIs("name", "marker"):
 		return recordedNames(a.Receiver)
 	case parameterIs("probe"):
@@ -98,15 +97,10 @@ func recordedNames(receiver starlark.Value) (names []string) {
 	return names
 }
 
-func scopeNames(ctx context.Context) []string {
+func (h *Host) scopeNames(ctx context.Context) []string {
 	// The keyboard is dead for as long as this takes.
 	ctx, cancel := context.WithTimeout(ctx, 2*time.Second)
 	defer cancel()
-	manager, err := scope.Connect(ctx)
-	if err != nil {
-		return nil
-	}
-	defer manager.Close()
-	names, _ := manager.List(ctx)
+	names, _ := h.Session.Target.Scopes(ctx)
 	return names
 }

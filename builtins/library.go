@@ -3,6 +3,7 @@ package builtins
 import (
 	"path/filepath"
 
+	"probesh/internal/binary/machine"
 	"probesh/internal/binary/symbols"
 	"probesh/internal/ui/console"
 	"probesh/internal/ui/interrupt"
@@ -11,7 +12,7 @@ import (
 
 // NewLibrary returns a Library that warns on the console, shows a bar while it
 // downloads a debug file or reads a package, and gives that up on Ctrl-C.
-func NewLibrary(out *console.Console, interrupts *interrupt.Router) *symbols.Library {
+func NewLibrary(files machine.Files, out *console.Console, interrupts *interrupt.Router) *symbols.Library {
 	follow := func(label string) symbols.Download {
 		ctx, release := interrupts.Claim(interrupts.Context())
 		progress := &render.Progress{Console: out, Label: label}
@@ -26,5 +27,5 @@ func NewLibrary(out *console.Console, interrupts *interrupt.Router) *symbols.Lib
 		return follow(label)
 	}
 	unpack := func(path string) symbols.Download { return follow("reading " + console.Escape(filepath.Base(path))) }
-	return symbols.NewLibrary(symbols.Options{Warn: out.Warnf, Download: download, Unpack: unpack})
+	return symbols.NewLibrary(symbols.Options{Files: files, Warn: out.Warnf, Download: download, Unpack: unpack})
 }

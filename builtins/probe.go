@@ -8,6 +8,7 @@ import (
 
 	"go.starlark.net/starlark"
 
+	"probesh/internal/probe"
 	"probesh/internal/session"
 	"probesh/internal/ui/console"
 )
@@ -78,14 +79,14 @@ func (p armedProbe) target() starlark.Value {
 	case p.Symbol != nil:
 		return symbolClass().New(p.Symbol)
 	case p.Tracepoint != nil:
-		return tracepointClass().New(p.Tracepoint)
+		return tracepointClass().New((*session.Tracepoint)(p.Tracepoint))
 	}
 	return starlark.None
 }
 
 func probePlace(p *session.Probe) string {
 	if p.Tracepoint != nil {
-		return p.Tracepoint.String()
+		return p.Info.Function
 	}
 	place := fmt.Sprintf("%s+%#x", filepath.Base(p.Info.File), p.Info.Offset)
 	if sites := len(p.Offsets()); sites > 1 {
@@ -107,8 +108,8 @@ func probeRecords(p *session.Probe) string {
 	}
 	add(p.Info.Returns, "returns")
 	add(p.Info.HasRetval, "retval")
-	add(p.Spec.HasStack(), "stack")
-	add(p.Spec.Filter.Text != "", "if "+p.Spec.Filter.Text)
+	add(p.Plan != nil && p.Plan.Stack != probe.NoStack, "stack")
+	add(p.Filter.Text != "", "if "+p.Filter.Text)
 	add(p.Everywhere(), "everywhere")
 	add(p.Info.Control, "as a control")
 	return strings.Join(parts, ", ")

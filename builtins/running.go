@@ -6,8 +6,6 @@ import (
 
 	"go.starlark.net/starlark"
 
-	"probesh/internal/kernel/procfs"
-	"probesh/internal/session"
 	"probesh/internal/target/launch"
 )
 
@@ -71,7 +69,7 @@ func stopScope(c *Call) (starlark.Value, error) {
 	if err := c.Unpack("glob", &glob, "timeout??", intoSeconds(&timeout)); err != nil {
 		return nil, err
 	}
-	names, err := session.StopScopes(c.Context(), glob, timeout)
+	names, err := c.Session.Target.StopScopes(c.Context(), glob, timeout)
 	return stringList(names), err
 }
 
@@ -146,7 +144,7 @@ func runHelper(c *Call) (starlark.Value, error) {
 		spec.Mode = launch.Background
 	}
 	c.Console.Flush()
-	result, err := launch.Run(c.Context(), spec)
+	result, err := c.Session.Target.Run(c.Context(), spec)
 	return newStruct(starlark.StringDict{
 		"exit_code": starlark.MakeInt(result.ExitCode),
 		"stdout":    starlark.String(result.Stdout),
@@ -166,5 +164,6 @@ func processes(c *Call) (starlark.Value, error) {
 	if err := c.Unpack("name", &name); err != nil {
 		return nil, err
 	}
-	return listOf(procfs.Named(name), func(pid int32) starlark.Value { return starlark.MakeInt(int(pid)) }), nil
+	pids, err := c.Session.Target.Named(c.Context(), name)
+	return listOf(pids, func(pid int32) starlark.Value { return starlark.MakeInt(int(pid)) }), err
 }

@@ -1,6 +1,7 @@
 package builtins
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 
@@ -73,9 +74,9 @@ func configure(c *Call) (starlark.Value, error) {
 	if err := c.Unpack("buffer_kb??", intoSize(&buffer), "memory_mb??", intoSize(&memory)); err != nil {
 		return nil, err
 	}
-	limits, err := c.Session.Configure(session.Limits{
-		BufferKB:    int(math.Ceil(buffer)),
-		MemoryBytes: int64(math.Ceil(memory * (1 << 20))),
+	limits, err := c.Session.Configure(func(limits *session.Limits) {
+		limits.BufferKB = cmp.Or(int(math.Ceil(buffer)), limits.BufferKB)
+		limits.MemoryBytes = cmp.Or(int64(math.Ceil(memory*(1<<20))), limits.MemoryBytes)
 	})
 	size := starlark.Value(starlark.None)
 	if limits.BufferKB != 0 {
@@ -109,13 +110,7 @@ func kept(c *Call) (starlark.Value, error) {
 		return nil, err
 	}
 	all, err := c.Session.Sessions(c.Context())
-	var names []string
-	for _, s := range all {
-		if s.Kept != "" {
-			names = append(names, s.Kept)
-		}
-	}
-	return stringList(names), err
+	return stringList(session.KeptNames(all)), err
 }
 
 func sessions(c *Call) (starlark.Value, error) {

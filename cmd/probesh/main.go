@@ -9,12 +9,16 @@ import (
 	"time"
 
 	"probesh/builtins"
+	"probesh/internal/engine"
+	"probesh/internal/engine/ftrace"
+	"probesh/internal/engine/recorder"
 	"probesh/internal/keeper"
 	"probesh/internal/keeper/wire"
 	"probesh/internal/session"
 	"probesh/internal/session/doctor"
 	"probesh/internal/target/invoker"
 	"probesh/internal/target/launch"
+	"probesh/internal/target/local"
 	"probesh/internal/ui/console"
 	"probesh/internal/ui/flags"
 	"probesh/internal/ui/interrupt"
@@ -40,7 +44,7 @@ func main() {
 	if len(os.Args) > 1 {
 		switch os.Args[1] {
 		case wire.KeeperArg:
-			os.Exit(keeper.Main())
+			os.Exit(keeper.Main(versionName()))
 		case launch.GateArg:
 			launch.GateMain()
 		case doctor.SubjectArg:
@@ -53,11 +57,15 @@ func main() {
 // run is the one way in and out: however the work ends, the same teardown follows.
 func run(args []string) int {
 	host := &builtins.Host{Console: console.New(os.Stdout, os.Stderr), Interrupts: interrupt.Listen()}
-	host.Library = builtins.NewLibrary(host.Console, host.Interrupts)
+	machine := local.Machine{}
+	host.Library = builtins.NewLibrary(machine.Files(), host.Console, host.Interrupts)
 	host.Console.OnOutputFailure(func(err error) {
 		host.Interrupts.Stop(fmt.Errorf("%w: %w", errOutput, err))
 	})
-	host.Session = session.New(session.Options{Console: host.Console, Library: host.Library})
+	host.Session = session.New(session.Options{
+		Console: host.Console, Target: machine, Library: host.Library,
+		NewEngine: func(r *recorder.Recorder) engine.Engine { return ftrace.New(r, host.Console) },
+	})
 	err := work(host, args)
 	closeErr := host.Session.Close()
 	status := conclude(host.Console, err)

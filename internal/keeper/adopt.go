@@ -25,7 +25,7 @@ func keptName(fs *tracefs.FS, id sessionID) string {
 }
 
 // keep marks the session as kept under a name, or, for "", as not kept.
-func (s *session) keep(name string) error {
+func (s *ftrace) keep(name string) error {
 	if name != "" {
 		if err := wire.CheckKeptName(name); err != nil {
 			return err
@@ -50,51 +50,42 @@ func (s *session) keep(name string) error {
 	return nil
 }
 
-// adopt takes over a kept session, or one whose keeper died.
-func (s *session) adopt(adopt *wire.Adopt) (err error) {
+// adopt takes over a kept session, or one whose keeper died. It returns the threads
+// that the session traces.
+func (s *ftrace) adopt(adopt *wire.Adopt) (followed []int32, err error) {
 	s.id = sessionID(adopt.ID)
-	if s.claim, err = claim(s.fs, s.id); err != nil {
-		return err
+	s.fs, err = s.mount.get()
+	if err != nil {
+		return nil, err
+	}
+	s.claim, err = claim(s.fs, s.id)
+	if err != nil {
+		return nil, err
 	}
 	traced := s.fs.Instance(s.id.instance(wire.Traced))
 	if !traced.Exists() {
-		return errors.New("that session's probes are no longer in the kernel")
+		return nil, errors.New("that session's probes are no longer in the kernel")
 	}
 	s.kept = true // a failure below must leave the session as it was
-	s.drainer.reported = adopt.Reported
 	for _, audience := range []wire.Audience{wire.Traced, wire.Everyone} {
 		if instance := s.fs.Instance(s.id.instance(audience)); instance.Exists() {
-			if err := s.watch(audience, instance); err != nil {
-				return err
+			if err := s.watch(audience, instance, adopt.Reported); err != nil {
+				return nil, err
 			}
 		}
-	}
-	if s.description.Followed, err = traced.Followed(); err != nil {
-		return err
-	}
-	if err := s.adoptProbes(adopt); err != nil {
-		return err
-	}
-	s.kept = keptName(s.fs, s.id) != ""
-	return nil
-}
-
-func (s *session) adoptProbes(adopt *wire.Adopt) error {
-	for _, adopted := range adopt.Files {
-		f, err := openFile(adopted.File)
-		if err != nil { // its probes live on in the processes that still map it
-			f = &file{File: adopted.File}
-		}
-		f.mapped = adopted.Mapped
-		s.files[f.ID] = f
 	}
 	for _, definition := range adopt.Events {
 		e, err := s.newEvent(definition)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		e.enabled, e.latch = true, wantsLatch(definition)
 		s.events[e.ID] = e
 	}
-	return nil
+	followed, err = traced.Followed()
+	if err != nil {
+		return nil, err
+	}
+	s.kept = keptName(s.fs, s.id) != ""
+	return followed, nil
 }

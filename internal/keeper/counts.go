@@ -2,17 +2,27 @@ package keeper
 
 import (
 	"errors"
+	"fmt"
 
 	"probesh/internal/keeper/wire"
 )
 
+// wantsLatch says whether to watch for a thread reaching an event whose filter may drop
+// the record; see tracefs.Instance.SetLatch.
 func wantsLatch(e wire.Event) bool {
 	const latchStaysInInstance = 517
 	return e.Filter != nil && kernelVersion() >= latchStaysInInstance
 }
 
+// kernelVersion is major*100 + minor. It is only for faults that no file shows.
+func kernelVersion() int {
+	var major, minor int
+	_, _ = fmt.Sscanf(kernelRelease(), "%d.%d", &major, &minor)
+	return major*100 + minor
+}
+
 // hits reads the kernel's counts until it has a line for each of our sites.
-func (s *session) hits() (hits map[string][]uint64, err error) {
+func (s *ftrace) hits() (hits map[string][]uint64, err error) {
 	const attempts = 100
 	for range attempts {
 		hits, err = s.fs.Hits(s.id.eventPrefix())
@@ -24,10 +34,11 @@ func (s *session) hits() (hits map[string][]uint64, err error) {
 			return hits, err
 		}
 	}
-	return nil, errors.New("the kernel's list of hit counts lacks some of this session's probes; has another tool removed them?")
+	return nil, errors.New("the kernel's list of hit counts lacks some of this session's probes; " +
+		"has another tool removed them?")
 }
 
-func (s *session) count(reset bool) (map[wire.EventID]wire.Counts, error) {
+func (s *ftrace) count(reset bool) (map[wire.EventID]wire.Counts, error) {
 	hits, err := s.hits()
 	if err != nil {
 		return nil, err
@@ -40,7 +51,8 @@ func (s *session) count(reset bool) (map[wire.EventID]wire.Counts, error) {
 			if err != nil {
 				return nil, err
 			}
-			if counts.Reached = &reached; reached && reset {
+			counts.Reached = &reached
+			if reached && reset {
 				e.latch = e.instance.SetLatch(e.name, false) == nil && e.instance.SetLatch(e.name, true) == nil
 			}
 		}

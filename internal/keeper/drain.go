@@ -3,101 +3,76 @@ package keeper
 import (
 	"encoding/binary"
 	"errors"
-	"fmt"
-	"slices"
 	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
 
 	"probesh/internal/keeper/wire"
-	"probesh/internal/kernel/ring"
+	"probesh/internal/kernel/clock"
 	"probesh/internal/kernel/sideband"
-	"probesh/internal/kernel/tracefs"
 )
+
+// feed is one of an engine's buffers in the kernel.
+type feed interface {
+	// FD is the descriptor that wakes poll when the buffer begins to fill up, if any does.
+	FD() (fd int, ok bool)
+	// Read moves records into room, and says whether it may have more from before
+	// until. A busy program never lets its buffer run dry.
+	Read(room []byte, until int64) (pages wire.Pages, more bool, err error)
+	Close()
+}
 
 // drainer copies the kernel's buffers to the shell: whenever one begins to fill
 // up, and on request. It has no timer, so an idle session costs nothing.
 type drainer struct {
-	out  *wire.Writer
+	out  *outlet
 	wake int // an eventfd that makes run look at the fields below again
 	done chan struct{}
-	// reported are the losses of an adopted session that are not news.
-	reported []wire.Loss
 
-	mu       sync.Mutex
-	streams  []*stream
-	sideband []*sideband.Source
-	pages    []byte
-	closed   bool
+	mu    sync.Mutex
+	feeds []feed
+	band  *sideband.Band // nil if there is none
+	room  []byte
+	// held leaves everything in the kernel until the first flush.
+	held, closed bool
 }
 
-// stream is one CPU's buffer of one instance.
-type stream struct {
-	*tracefs.Buffer
-	audience wire.Audience
-	layout   ring.Layout
-	lost     uint64 // the losses already reported
-	offline  bool
-}
-
-func newDrainer(out *wire.Writer) (*drainer, error) {
+func newDrainer(out *outlet, held bool) (*drainer, error) {
 	wake, err := unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK)
 	if err != nil {
 		return nil, err
 	}
-	d := &drainer{out: out, wake: wake, done: make(chan struct{}), pages: make([]byte, wire.MaxPages)}
+	d := &drainer{out: out, wake: wake, done: make(chan struct{}), room: make([]byte, wire.MaxPages), held: held}
 	go d.run()
 	return d, nil
 }
 
-func (d *drainer) add(audience wire.Audience, instance *tracefs.Instance, layout ring.Layout) error {
-	buffers, err := instance.OpenBuffers()
-	if err != nil {
-		return err
-	}
-	d.update(func() {
-		for _, buffer := range buffers {
-			s := &stream{Buffer: buffer, audience: audience, layout: layout}
-			for _, loss := range d.reported {
-				if loss.Audience == audience && int(loss.CPU) == buffer.CPU {
-					total, _ := s.Lost()
-					s.lost = min(loss.Records, total)
-				}
-			}
-			d.streams = append(d.streams, s)
-		}
-	})
-	return nil
-}
+func (d *drainer) add(f feed) { d.update(func() { d.feeds = append(d.feeds, f) }) }
 
 func (d *drainer) addSideband() (err error) {
-	d.update(func() {
-		var cpus []int
-		for _, s := range d.streams {
-			cpus = append(cpus, s.CPU)
-		}
-		slices.Sort(cpus)
-		d.sideband, err = sideband.Open(slices.Compact(cpus))
-	})
+	d.update(func() { d.band, err = sideband.Open() })
 	return err
 }
 
+// update makes a change between two rounds.
 func (d *drainer) update(change func()) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	change()
-	_, _ = unix.Write(d.wake, binary.NativeEndian.AppendUint64(nil, 1))
+	d.nudge()
 }
+
+func (d *drainer) nudge() { _, _ = unix.Write(d.wake, binary.NativeEndian.AppendUint64(nil, 1)) }
 
 func (d *drainer) close() {
 	d.update(func() { d.closed = true })
 	<-d.done
-	for _, s := range d.streams {
-		s.Close()
+	for _, f := range d.feeds {
+		f.Close()
 	}
-	for _, source := range d.sideband {
-		source.Close()
+	if d.band != nil {
+		d.band.Close()
 	}
 	_ = unix.Close(d.wake)
 }
@@ -116,8 +91,11 @@ func (d *drainer) run() {
 		if err == nil && ready > 0 {
 			err = d.drainBusy()
 		}
+		if errors.Is(err, errStopped) {
+			return
+		}
 		if err != nil {
-			_ = d.out.Write(wire.KindFault, []byte(err.Error()))
+			_ = d.out.writer.Write(wire.KindFault, []byte(err.Error()))
 			return
 		}
 	}
@@ -130,96 +108,88 @@ func (d *drainer) pollSet() []unix.PollFd {
 	if d.closed {
 		return nil
 	}
-	fds := []unix.PollFd{{Fd: int32(d.wake), Events: unix.POLLIN}}
-	for _, s := range d.streams {
-		if !s.offline {
-			fds = append(fds, unix.PollFd{Fd: int32(s.FD()), Events: unix.POLLIN})
+	fds := []unix.PollFd{readable(d.wake)}
+	if d.held {
+		return fds
+	}
+	for _, f := range d.feeds {
+		if fd, ok := f.FD(); ok {
+			fds = append(fds, readable(fd))
 		}
 	}
-	for _, source := range d.sideband {
-		fds = append(fds, unix.PollFd{Fd: int32(source.FD()), Events: unix.POLLIN})
+	if d.band != nil {
+		for _, fd := range d.band.FDs() {
+			fds = append(fds, readable(fd))
+		}
 	}
 	return fds
 }
 
+func readable(fd int) unix.PollFd { return unix.PollFd{Fd: int32(fd), Events: unix.POLLIN} }
+
 func (d *drainer) drainBusy() error {
 	// A record that was begun before a round may be finished after it.
 	const unfinished = 10 * time.Millisecond
-	_, size, err := d.round(unfinished)
+	size, err := d.round(unfinished)
 	if size < wire.MaxPages {
 		time.Sleep(time.Millisecond) // before Linux 6.1, poll wakes for every record
 	}
 	return err
 }
 
-// flush sends everything that was recorded before the time that it returns.
-func (d *drainer) flush() (int64, error) {
-	now, _, err := d.round(0)
-	return now, err
+// flush sends everything that has been recorded so far.
+func (d *drainer) flush() error {
+	_, err := d.round(0)
+	return err
 }
 
 // round empties every buffer once, and sends a watermark that lies margin
-// before its start. It returns that start, and how much it read.
-func (d *drainer) round(margin time.Duration) (start int64, size int, err error) {
+// before its start. It returns how much it read.
+func (d *drainer) round(margin time.Duration) (size int, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	start = wire.Now()
-	for _, s := range d.streams {
-		for more := true; more; {
-			var n int
-			if n, more, err = d.forward(s, start); err != nil {
-				return 0, 0, err
-			}
-			size += n
+	if d.held {
+		d.held = false
+		d.nudge()
+	}
+	start := clock.Now()
+	for _, f := range d.feeds {
+		n, err := d.forward(f, start)
+		if err != nil {
+			return 0, err
 		}
+		size += n
 	}
 	// These come second, so that they tell of every thread in the pages above.
-	var records []byte
-	for _, source := range d.sideband {
-		records = source.Drain(records)
+	if err := d.forwardSideband(); err != nil {
+		return 0, err
 	}
-	if len(records) > 0 {
-		if err := d.out.Write(wire.KindSideband, records); err != nil {
-			return 0, 0, err
-		}
-	}
-	return start, size, d.out.Write(wire.KindWatermark, binary.LittleEndian.AppendUint64(nil, uint64(start-int64(margin))))
+	watermark := start - int64(margin)
+	return size, d.out.sendData(wire.KindWatermark, binary.LittleEndian.AppendUint64(nil, uint64(watermark)))
 }
 
-// forward sends one frame of a stream's pages, and says whether it may have
-// more from before until. A busy program never lets its buffer run dry.
-func (d *drainer) forward(s *stream, until int64) (size int, more bool, err error) {
-	lossy := false
-	for more = true; more && size+s.layout.PageSize <= len(d.pages); {
-		page := d.pages[size:][:s.layout.PageSize]
-		more, err = s.ReadPage(page)
-		if s.offline = errors.Is(err, tracefs.ErrOffline); err != nil && !s.offline {
-			return 0, false, err
+// forward sends all that a feed has from before a time, and returns its size.
+func (d *drainer) forward(f feed, until int64) (size int, err error) {
+	for {
+		pages, more, err := f.Read(d.room, until)
+		if err == nil && (len(pages.Data) > 0 || pages.Lost > 0) {
+			err = d.out.sendPages(pages)
 		}
-		if more {
-			size, lossy, more = size+len(page), lossy || s.layout.FollowsLoss(page), s.layout.Time(page) <= until
+		size += len(pages.Data)
+		if err != nil || !more {
+			return size, err
 		}
 	}
-	if size == 0 {
-		return 0, false, nil
-	}
-	pages := wire.Pages{Audience: s.audience, CPU: uint16(s.CPU), Data: d.pages[:size]}
-	if lossy {
-		total, err := s.Lost()
-		if err != nil {
-			return 0, false, fmt.Errorf("cannot count lost events: %w", err)
-		}
-		pages.Lost, s.lost = total-min(total, s.lost), total
-	}
-	return size, more, d.out.WritePages(pages)
 }
 
-// cleared notes that the kernel has emptied the buffers and their counts.
-func (d *drainer) cleared() {
-	d.update(func() {
-		for _, s := range d.streams {
-			total, _ := s.Lost()
-			s.lost = min(s.lost, total)
+func (d *drainer) forwardSideband() error {
+	if d.band == nil {
+		return nil
+	}
+	for records := range sideband.Chunks(d.band.Drain(), wire.MaxPages) {
+		if err := d.out.sendData(wire.KindSideband, records); err != nil {
+			return err
 		}
-	})
+	}
+	return nil
 }

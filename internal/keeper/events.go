@@ -1,6 +1,7 @@
 package keeper
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -24,7 +25,7 @@ type event struct {
 	latch    bool
 }
 
-func (s *session) newEvent(definition wire.Event) (*event, error) {
+func (s *ftrace) newEvent(definition wire.Event) (*event, error) {
 	if err := s.validate(definition); err != nil {
 		return nil, err
 	}
@@ -37,28 +38,51 @@ func (s *session) newEvent(definition wire.Event) (*event, error) {
 		e.name = *e.Tracepoint
 	}
 	for _, site := range e.Sites {
-		if f := s.files[site.File]; f.handle != nil {
-			f.code[site.Offset] = f.instructionAt(site.Offset)
-		}
+		s.files[site.File].noteSite(site.Offset)
 	}
 	return e, nil
 }
 
+// install defines events and enables them. After an error, or a mere check, none is left.
+func (s *ftrace) install(request wire.Install) (defined []wire.Defined, err error) {
+	var added []wire.EventID
+	for _, definition := range request.Events {
+		if s.events[definition.ID] == nil {
+			added = append(added, definition.ID)
+		}
+		var d wire.Defined
+		d.Format, d.Lines, err = s.define(definition)
+		defined = append(defined, d)
+		if err != nil {
+			break
+		}
+	}
+	if err == nil && !request.CheckOnly {
+		err = s.enable(added)
+	}
+	if err == nil && !request.CheckOnly {
+		return defined, nil
+	}
+	return defined, cmp.Or(s.remove(wire.Remove{Events: added}), err)
+}
+
 // define gives the kernel an event. Whether that succeeds or not, the event is
-// the shell's to remove.
-func (s *session) define(definition wire.Event) (format tracefs.Format, lines []string, err error) {
+// the caller's to remove.
+func (s *ftrace) define(definition wire.Event) (format tracefs.Format, lines []string, err error) {
 	e, err := s.newEvent(definition)
 	if err != nil {
 		return format, nil, err
 	}
-	if lines, err = s.lines(e); err != nil {
+	lines, err = s.lines(e)
+	if err != nil {
 		return format, nil, err
 	}
 	s.events[e.ID] = e
 	if err := s.fs.Define(e.name, lines); err != nil {
 		return format, lines, refused(wire.BadDefinition, e, err)
 	}
-	if format, err = s.fs.Format(e.name); errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR) {
+	format, err = s.fs.Format(e.name)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, unix.ENOTDIR) {
 		delete(s.events, e.ID)
 		return format, nil, e.missing()
 	} else if err != nil {
@@ -76,11 +100,12 @@ func (e *event) missing() error {
 	if e.Tracepoint != nil {
 		return fmt.Errorf("the kernel has no tracepoint %s; its module may have been unloaded", e.name)
 	}
-	return errors.New("uprobe_events took the definition and made no event, so this kernel has no working uprobes; run `probesh doctor`")
+	return errors.New("uprobe_events took the definition and made no event, " +
+		"so this kernel has no working uprobes; run `probesh doctor`")
 }
 
 // lines spells an event's definitions.
-func (s *session) lines(e *event) ([]string, error) {
+func (s *ftrace) lines(e *event) ([]string, error) {
 	kind := "p"
 	if e.Return {
 		kind = "r"
@@ -89,7 +114,8 @@ func (s *session) lines(e *event) ([]string, error) {
 	for i, site := range e.Sites {
 		f := s.files[site.File]
 		if f.handle == nil {
-			return nil, fmt.Errorf("%s has changed since it was armed; disarm() all of its probes, and arm them again", f.Path)
+			return nil, fmt.Errorf("%s has changed since it was armed; "+
+				"disarm() all of its probes, and arm them again", f.Path)
 		}
 		var line strings.Builder
 		fmt.Fprintf(&line, "%s:%s %s:%#x", kind, e.name, f.kernelPath(), site.Offset)
@@ -123,15 +149,13 @@ func refused(cause wire.Cause, e *event, err error) error {
 // errNotSupported is the kernel's internal ENOTSUPP, which leaks to us.
 const errNotSupported = unix.Errno(524)
 
-func (s *session) enable(ids []wire.EventID) error {
+func (s *ftrace) enable(ids []wire.EventID) error {
 	for _, id := range ids {
 		e := s.events[id]
-		if e == nil {
-			return fmt.Errorf("event %d is not defined", id)
-		}
 		err := e.instance.SetEnabled(e.name, true)
 		if e.Tracepoint == nil && isInstructionError(err) {
-			return &wire.Error{Cause: wire.BadInstruction, Event: id, Message: "the kernel cannot probe the instruction at one of the sites"}
+			const message = "the kernel cannot probe the instruction at one of the sites"
+			return &wire.Error{Cause: wire.BadInstruction, Event: id, Message: message}
 		} else if err != nil {
 			return fmt.Errorf("the kernel would not enable the probe: %w", err)
 		}
@@ -142,20 +166,15 @@ func (s *session) enable(ids []wire.EventID) error {
 }
 
 func isInstructionError(err error) bool {
-	return errors.Is(err, errNotSupported) || errors.Is(err, unix.EINVAL) || errors.Is(err, unix.ENOEXEC) || errors.Is(err, unix.EOPNOTSUPP)
+	return errors.Is(err, errNotSupported) || errors.Is(err, unix.EINVAL) ||
+		errors.Is(err, unix.ENOEXEC) || errors.Is(err, unix.EOPNOTSUPP)
 }
 
-func (s *session) remove(request wire.Remove) error {
+func (s *ftrace) remove(request wire.Remove) error {
 	var errs []error
 	for _, id := range request.Events {
 		if e := s.events[id]; e != nil {
 			errs = append(errs, s.retire(e))
-		}
-	}
-	for _, id := range request.Files {
-		if f := s.files[id]; f != nil && !s.uses(id) {
-			f.close()
-			delete(s.files, id)
 		}
 	}
 	if request.Purge && len(s.retired) > 0 {
@@ -163,21 +182,16 @@ func (s *session) remove(request wire.Remove) error {
 			errs = append(errs, s.fs.Delete(name))
 		}
 		s.retired = nil
-		s.drainer.cleared()
+		s.drainer.update(func() {
+			for _, stream := range s.streams {
+				stream.noteCleared()
+			}
+		})
 	}
 	return errors.Join(errs...)
 }
 
-func (s *session) uses(id wire.FileID) bool {
-	for _, e := range s.events {
-		if slices.ContainsFunc(e.Sites, func(site wire.Site) bool { return site.File == id }) {
-			return true
-		}
-	}
-	return false
-}
-
-func (s *session) retire(e *event) error {
+func (s *ftrace) retire(e *event) error {
 	var errs []error
 	if e.latch {
 		errs = append(errs, e.instance.SetLatch(e.name, false))
@@ -198,7 +212,7 @@ func (s *session) retire(e *event) error {
 }
 
 // armedOffsets lists the offsets of the enabled sites of each file.
-func (s *session) armedOffsets() map[wire.FileID][]uint64 {
+func (s *ftrace) armedOffsets() map[wire.FileID][]uint64 {
 	offsets := map[wire.FileID][]uint64{}
 	for _, e := range s.events {
 		if e.enabled {

@@ -2,7 +2,6 @@ package keeper
 
 import (
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -29,6 +28,8 @@ type file struct {
 	// which include the build-id, and those at each site.
 	head []byte
 	code map[uint64]instruction
+	// released says that it is to be closed once it has no breakpoints.
+	released bool
 }
 
 // instruction is enough bytes to tell a breakpoint from the code beneath it.
@@ -36,16 +37,21 @@ type instruction [4]byte
 
 const headSize = 4096
 
-func (s *session) open(want wire.File) (procfs.FileID, error) {
-	if _, taken := s.files[want.ID]; taken {
-		return procfs.FileID{}, fmt.Errorf("file %d is already open", want.ID)
-	}
-	f, err := openFile(want)
+func (f *file) describe() wire.Opened {
+	path, err := filepath.EvalSymlinks(f.Path)
 	if err != nil {
-		return procfs.FileID{}, err
+		path = f.Path
 	}
-	s.files[f.ID] = f
-	return f.mapped, nil
+	var system unix.Statfs_t
+	_ = unix.Fstatfs(int(f.handle.Fd()), &system) // if it fails, the type is none
+	return wire.Opened{Path: path, Mapped: f.mapped, Overlay: system.Type == unix.OVERLAYFS_SUPER_MAGIC}
+}
+
+// noteSite remembers the code at an offset that is about to get a breakpoint.
+func (f *file) noteSite(offset uint64) {
+	if f.handle != nil {
+		f.code[offset] = f.instructionAt(offset)
+	}
 }
 
 func openFile(want wire.File) (*file, error) {
@@ -53,14 +59,16 @@ func openFile(want wire.File) (*file, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot open the file to probe: %w", err)
 	}
-	if f.ID = want.ID; f.File != want {
+	f.ID = want.ID
+	if f.File != want {
 		f.close()
-		return nil, fmt.Errorf("%s has changed since it was read, so its offsets may be wrong; resolve() the function again", want.Path)
+		return nil, fmt.Errorf("%s has changed since it was read, so its offsets may be wrong; "+
+			"resolve() the function again", want.Path)
 	}
 	f.head, f.code = f.read(0, headSize), map[uint64]instruction{}
 	mappings, err := procfs.Mappings(int32(os.Getpid()))
 	for _, m := range mappings {
-		if start := uint64(uintptr(unsafe.Pointer(&f.private[0]))); m.Start <= start && start < m.End {
+		if m.Start <= f.start() && f.start() < m.End {
 			f.mapped = m.File
 		}
 	}
@@ -85,7 +93,8 @@ func mapFile(path string) (*file, error) {
 		return nil, err
 	}
 	f := &file{handle: handle}
-	if err = unix.Fstat(int(handle.Fd()), &stat); err == nil {
+	err = unix.Fstat(int(handle.Fd()), &stat)
+	if err == nil {
 		f.File = wire.File{Path: path, Device: stat.Dev, Inode: stat.Ino, Size: stat.Size, ModTime: stat.Mtim.Nano()}
 		f.private, err = unix.Mmap(int(handle.Fd()), 0, int(stat.Size), unix.PROT_READ, unix.MAP_PRIVATE)
 	}
@@ -95,6 +104,9 @@ func mapFile(path string) (*file, error) {
 	}
 	return f, nil
 }
+
+// start is the address of the private mapping.
+func (f *file) start() uint64 { return uint64(uintptr(unsafe.Pointer(&f.private[0]))) }
 
 func (f *file) close() {
 	if f.private != nil {
@@ -129,54 +141,4 @@ func (f *file) patched(memory io.ReaderAt, address, offset uint64) (bool, bool) 
 	original := f.code[offset]
 	n, _ := memory.ReadAt(seen[:], int64(address))
 	return !bytes.Equal(seen[:n], original[:n]), n > 0
-}
-
-func (s *session) recheck() map[wire.FileID]wire.Change {
-	changes := map[wire.FileID]wire.Change{}
-	for id, offsets := range s.armedOffsets() {
-		changes[id] = s.files[id].change(offsets)
-	}
-	return changes
-}
-
-func (f *file) change(armed []uint64) wire.Change {
-	if f.handle == nil {
-		return wire.Replaced
-	}
-	if f.rewritten(armed) {
-		return wire.Rewritten
-	}
-	fresh, err := mapFile(f.Path)
-	if err != nil {
-		return wire.Replaced
-	}
-	defer fresh.close()
-	if fresh.Device != f.Device || fresh.Inode != f.Inode {
-		return wire.Replaced
-	}
-	// After an overlayfs copy-up the numbers are the same and the inode is not.
-	// Only a new mapping shows that, by coming without the breakpoints.
-	memory, err := procfs.OpenMemory(int32(os.Getpid()))
-	if err != nil {
-		return wire.Unchanged
-	}
-	defer func() { _ = memory.Close() }()
-	if patched, readable := f.patched(memory, uint64(uintptr(unsafe.Pointer(&fresh.private[0])))+armed[0], armed[0]); readable && !patched {
-		return wire.Replaced
-	}
-	return wire.Unchanged
-}
-
-// rewritten tells new contents from a mere touch.
-func (f *file) rewritten(armed []uint64) bool {
-	info, err := f.handle.Stat()
-	if errors.Is(err, unix.ESTALE) || err == nil && info.ModTime().UnixNano() == f.ModTime && info.Size() == f.Size {
-		return false
-	}
-	for _, offset := range armed {
-		if f.instructionAt(offset) != f.code[offset] {
-			return true
-		}
-	}
-	return !bytes.Equal(f.read(0, headSize), f.head)
 }

@@ -1,7 +1,7 @@
 // Package keeper is the privileged half of probesh: a child process that owns
-// one session's tracefs instances and event group, streams their buffers to the
-// shell, and removes them when its standard input closes. It runs no script and
-// no command, and takes no tracefs name or path from the shell.
+// what one session has in the kernel, streams its buffers to the shell, and
+// removes it all when its standard input closes. It runs no script and no command,
+// and takes no tracefs name or text from the shell.
 package keeper
 
 import (
@@ -15,19 +15,19 @@ import (
 	"golang.org/x/sys/unix"
 
 	"probesh/internal/keeper/wire"
-	"probesh/internal/kernel/tracefs"
+	"probesh/internal/kernel/clock"
 )
 
 // Main serves the shell on standard input and output, and returns an exit status.
-func Main() int {
+func Main(version string) int {
 	// A dead shell must not kill us before we have cleaned up after it, and
 	// neither must the terminal's signals, which are the shell's to act on.
 	signal.Ignore(unix.SIGPIPE, unix.SIGINT, unix.SIGQUIT, unix.SIGTSTP, unix.SIGTTOU)
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, unix.SIGTERM, unix.SIGHUP)
 
-	k := &keeper{out: wire.NewWriter(os.Stdout)}
-	err := k.serve(os.Stdin, stop)
+	k := newKeeper(os.Stdout)
+	err := k.serve(os.Stdin, greeting(version), stop)
 	if k.session != nil {
 		err = errors.Join(err, k.session.close())
 	}
@@ -39,27 +39,33 @@ func Main() int {
 }
 
 type keeper struct {
-	out     *wire.Writer
-	fs      *tracefs.FS
+	out     *outlet
+	tracefs lazyTracefs
 	session *session
 }
 
-// serve greets the shell with an empty reply, which tells it that sudo let us
-// start, and then answers requests until there are no more.
-func (k *keeper) serve(in io.Reader, stop <-chan os.Signal) error {
-	requests, ended := make(chan []byte), make(chan error, 1)
-	go func() { ended <- readRequests(in, requests) }()
-	for reply := (wire.Reply{}); ; {
-		body, err := json.Marshal(reply)
-		if err != nil {
-			return err
-		}
-		if err := k.out.Write(wire.KindReply, body); err != nil {
-			return unlessHungUp(err)
-		}
+func newKeeper(out io.Writer) *keeper { return &keeper{out: newOutlet(out)} }
+
+// maxQueued is more requests than a shell ever sends without waiting.
+const maxQueued = 256
+
+// serve greets the shell, and then answers requests until there are no more.
+func (k *keeper) serve(in io.Reader, hello wire.Greeting, stop <-chan os.Signal) error {
+	defer k.out.stopData()
+	if err := k.out.sendJSON(wire.KindGreeting, hello); err != nil {
+		return unlessHungUp(err)
+	}
+	inOrder, ended := make(chan *wire.Request, maxQueued), make(chan error, 1)
+	go func() {
+		ended <- k.read(in, inOrder)
+		k.out.stopData()
+	}()
+	for {
 		select {
-		case request := <-requests:
-			reply = k.answer(request)
+		case request := <-inOrder:
+			if err := k.out.sendJSON(wire.KindReply, k.answer(request)); err != nil {
+				return unlessHungUp(err)
+			}
 		case err := <-ended:
 			return unlessHungUp(err)
 		case sig := <-stop:
@@ -69,16 +75,26 @@ func (k *keeper) serve(in io.Reader, stop <-chan os.Signal) error {
 	}
 }
 
-func readRequests(in io.Reader, requests chan<- []byte) error {
+// read takes the shell's frames, and queues the requests that must wait their turn.
+func (k *keeper) read(in io.Reader, inOrder chan<- *wire.Request) error {
 	for {
 		kind, body, err := wire.Read(in, func(_ wire.Kind, size int) []byte { return make([]byte, size) })
 		if err != nil {
 			return err
 		}
-		if kind != wire.KindRequest {
+		if kind == wire.KindCredit {
+			k.out.addCredit()
+			continue
+		}
+		request := &wire.Request{}
+		if kind != wire.KindRequest || json.Unmarshal(body, request) != nil {
 			return fmt.Errorf("a frame of kind %d is not a request", kind)
 		}
-		requests <- body
+		if request.NeedsNoSession() {
+			go func() { _ = k.out.sendJSON(wire.KindReply, k.answer(request)) }() // serve sees a failure too
+		} else {
+			inOrder <- request
+		}
 	}
 }
 
@@ -91,31 +107,19 @@ func unlessHungUp(err error) error {
 
 // lastFlush hands over the events that the end of the session would destroy.
 func (k *keeper) lastFlush() {
-	if k.session != nil {
-		_, _ = k.session.drainer.flush()
+	if k.session != nil && !k.session.ftrace.kept {
+		_ = k.session.drainer.flush()
 	}
 }
 
-func (k *keeper) answer(body []byte) (reply wire.Reply) {
-	var request wire.Request
-	err := json.Unmarshal(body, &request)
-	if err == nil {
-		err = k.mount()
-	}
-	if err == nil {
-		err = k.dispatch(&request, &reply)
-	}
+func (k *keeper) answer(request *wire.Request) wire.Reply {
+	reply := wire.Reply{ID: request.ID}
+	err := k.dispatch(request, &reply)
 	if err != nil && !errors.As(err, &reply.Error) {
 		reply.Error = &wire.Error{Message: err.Error()}
 	}
+	reply.Time = clock.Now()
 	return reply
-}
-
-func (k *keeper) mount() (err error) {
-	if k.fs == nil {
-		k.fs, err = tracefs.Mount()
-	}
-	return err
 }
 
 // dispatch serves the requests that need no session, and passes on the others.
@@ -124,11 +128,13 @@ func (k *keeper) dispatch(request *wire.Request, reply *wire.Reply) (err error) 
 	case request.Tracepoints != nil:
 		reply.Tracepoints, err = k.tracepoints()
 	case request.Sessions != nil:
-		reply.Sessions, err = listSessions(k.fs)
+		reply.Sessions, err = k.sessions()
+	case request.Survey != nil:
+		reply.Processes, reply.Names = survey(request.Survey.PID), k.tracefs.savedNames()
 	case request.Discard != "":
-		err = discard(k.fs, sessionID(request.Discard))
+		err = k.discard(sessionID(request.Discard))
 	case request.Begin != nil || request.Adopt != nil:
-		reply.Session, err = k.begin(request)
+		reply.Session, err = k.begin(request.Adopt)
 	case k.session == nil:
 		err = errors.New("the keeper has no session yet")
 	default:
@@ -137,25 +143,14 @@ func (k *keeper) dispatch(request *wire.Request, reply *wire.Reply) (err error) 
 	return err
 }
 
-func (k *keeper) begin(request *wire.Request) (*wire.Session, error) {
+func (k *keeper) begin(adopt *wire.Adopt) (*wire.Session, error) {
 	if k.session != nil {
 		return nil, errors.New("the keeper already has a session")
 	}
-	s, err := openSession(k.fs, k.out, request)
+	s, err := openSession(&k.tracefs, k.out, adopt)
 	if err != nil {
 		return nil, err
 	}
 	k.session = s
 	return &s.description, nil
-}
-
-func (k *keeper) tracepoints() ([]string, error) {
-	all, err := k.fs.Tracepoints()
-	var others []string
-	for _, name := range all {
-		if !isOurs(name) {
-			others = append(others, name)
-		}
-	}
-	return others, err
 }

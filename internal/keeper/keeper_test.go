@@ -1,7 +1,6 @@
 package keeper
 
 import (
-	"encoding/json"
 	"io"
 	"strings"
 	"testing"
@@ -16,18 +15,12 @@ import (
 
 func TestMain(m *testing.M) { testrig.Main(m) }
 
-func ask(t *testing.T, k *keeper, request wire.Request) wire.Reply {
-	t.Helper()
-	body, err := json.Marshal(request)
-	testrig.Must(t, err)
-	return k.answer(body)
-}
-
 // begun returns a keeper with a session, in which file 1 is open.
 func begun(t *testing.T) (*keeper, wire.File) {
 	t.Helper()
-	k := &keeper{out: wire.NewWriter(io.Discard)}
-	if reply := ask(t, k, wire.Request{Begin: &wire.Begin{BufferKB: 64}}); reply.Error != nil {
+	k := newKeeper(io.Discard)
+	k.answer(&wire.Request{Begin: &wire.None{}})
+	if reply := k.answer(&wire.Request{BufferKB: 64}); reply.Error != nil {
 		t.Fatal(reply.Error)
 	}
 	t.Cleanup(func() { testrig.Must(t, k.session.close()) })
@@ -35,7 +28,7 @@ func begun(t *testing.T) (*keeper, wire.File) {
 	var stat unix.Stat_t
 	testrig.Must(t, unix.Stat(path, &stat))
 	file := wire.File{ID: 1, Path: path, Device: stat.Dev, Inode: stat.Ino, Size: stat.Size, ModTime: stat.Mtim.Nano()}
-	if reply := ask(t, k, wire.Request{Open: &file}); reply.Error != nil {
+	if reply := k.answer(&wire.Request{Open: []wire.File{file}}); reply.Error != nil {
 		t.Fatal(reply.Error)
 	}
 	return k, file
@@ -51,13 +44,13 @@ func TestBadRequestsAreRefusedAndDefineNothing(t *testing.T) {
 			Sites: []wire.Site{{File: 1, Offset: 16, Fetches: []*probe.Operand{probe.InRegister(0)}}},
 		}
 		change(&event)
-		return wire.Request{Define: &event}
+		return wire.Request{Install: &wire.Install{Events: []wire.Event{event}, CheckOnly: true}}
 	}
 	open := func(change func(*wire.File)) wire.Request {
 		other := file
 		other.ID = 2
 		change(&other)
-		return wire.Request{Open: &other}
+		return wire.Request{Open: []wire.File{other}}
 	}
 	for want, request := range map[string]wire.Request{
 		"has no register":          define(func(e *wire.Event) { e.Sites[0].Fetches[0] = probe.InRegister(99) }),
@@ -73,23 +66,22 @@ func TestBadRequestsAreRefusedAndDefineNothing(t *testing.T) {
 		"has changed since":        open(func(f *wire.File) { f.Size++ }),
 		"path of a regular file":   open(func(f *wire.File) { f.Path = t.TempDir() }),
 		"already open":             open(func(f *wire.File) { f.ID = 1 }),
-		"is not defined":           {Enable: []wire.EventID{5}},
 		"no process":               {Follow: &wire.Follow{PID: -1}},
 		"out of range":             {BufferKB: 1 << 30},
 		"cannot name a session":    {Keep: new("a b")},
 		"not the id of a session":  {Discard: "../other"},
-		"another probesh is using": {Discard: string(k.session.id)},
-		"already has a session":    {Begin: &wire.Begin{BufferKB: 64}},
+		"another probesh is using": {Discard: string(k.session.ftrace.id)},
+		"already has a session":    {Begin: &wire.None{}},
 		"does not know":            {},
 	} {
-		if reply := ask(t, k, request); reply.Error == nil || !strings.Contains(reply.Error.Message, want) {
+		if reply := k.answer(&request); reply.Error == nil || !strings.Contains(reply.Error.Message, want) {
 			t.Errorf("want an error with %q, got %+v", want, reply.Error)
 		}
 	}
-	if events, err := k.fs.Events(k.session.id.group()); len(events) > 0 || err != nil {
+	if events, err := k.session.ftrace.fs.Events(k.session.ftrace.id.group()); len(events) > 0 || err != nil {
 		t.Errorf("they defined %v, %v", events, err)
 	}
-	if reply := ask(t, k, define(func(*wire.Event) {})); reply.Error != nil || len(reply.Lines) != 1 {
+	if reply := k.answer(new(define(func(*wire.Event) {}))); reply.Error != nil || len(reply.Defined) != 1 {
 		t.Errorf("the request that they were made from is refused too: %+v", reply)
 	}
 }
@@ -117,8 +109,8 @@ func FuzzStream(f *testing.F) {
 	f.Add("\x02\x00\x00\x00\x01{}")
 	f.Add("sudo: a password is required\n")
 	f.Fuzz(func(t *testing.T, stream string) {
-		requests := make(chan []byte, len(stream))
-		if err := readRequests(strings.NewReader(stream), requests); err == nil {
+		requests := make(chan *wire.Request, len(stream))
+		if err := newKeeper(io.Discard).read(strings.NewReader(stream), requests); err == nil {
 			t.Fatalf("the stream ended with %v", err)
 		}
 	})

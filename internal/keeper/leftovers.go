@@ -31,7 +31,8 @@ func erase(fs *tracefs.FS, id sessionID) error {
 		errs = append(errs, fs.Delete(event))
 	}
 	if err := errors.Join(append(errs, err)...); err != nil {
-		return fmt.Errorf("cannot remove all of the probes: %w; close what has these files open, then run `probesh clean`", err)
+		return fmt.Errorf("cannot remove all of the probes: %w; "+
+			"close what has these files open, then run `probesh clean`", err)
 	}
 	return nil
 }

@@ -9,11 +9,19 @@ import (
 	"probesh/internal/kernel/procfs"
 )
 
-// follow adds a process to the pid filter, and starts recording.
+// follow has each engine that is in use trace a process.
 func (s *session) follow(request wire.Follow) error {
 	if _, exists := procfs.ProcessOf(request.PID); !exists {
 		return fmt.Errorf("there is no process %d", request.PID)
 	}
+	if !s.ftrace.begun() {
+		return nil
+	}
+	return s.ftrace.follow(request)
+}
+
+// follow adds a process to the pid filter, and starts recording.
+func (s *ftrace) follow(request wire.Follow) error {
 	instance := s.instances[wire.Traced]
 	// The kernel adds what a followed thread starts. One that starts between
 	// our listing and our write is caught by the next round.
@@ -83,7 +91,8 @@ func (s *session) inspect(pids []int32) []wire.Placement {
 			continue
 		}
 		for id, offsets := range armed {
-			if placement := s.files[id].placement(memory, mappings, offsets); len(placement.Present)+len(placement.Missing) > 0 {
+			placement := s.files[id].placement(memory, mappings, offsets)
+			if len(placement.Present)+len(placement.Missing) > 0 {
 				placement.PID = pid
 				placements = append(placements, placement)
 			}

@@ -19,7 +19,7 @@ const (
 
 // validate checks that an event can only be read as one event of our group:
 // nothing in it may end a word or a line, or leave a directory.
-func (s *session) validate(e wire.Event) error {
+func (s *ftrace) validate(e wire.Event) error {
 	filterErr := ftracetext.CheckFilter(e.Filter)
 	switch {
 	case e.ID <= 0 || s.events[e.ID] != nil:
@@ -36,7 +36,8 @@ func (s *session) validate(e wire.Event) error {
 	case len(e.Sites) == 0:
 		return errors.New("an event needs a site")
 	case len(e.Fields) > maxFields:
-		return &wire.Error{Cause: wire.BadDefinition, Event: e.ID, Message: fmt.Sprintf("a probe can have at most %d fields, and this one needs %d", maxFields, len(e.Fields))}
+		message := fmt.Sprintf("a probe can have at most %d fields, and this one needs %d", maxFields, len(e.Fields))
+		return &wire.Error{Cause: wire.BadDefinition, Event: e.ID, Message: message}
 	}
 	for _, field := range e.Fields {
 		if len(field.Name) > maxFieldName || !madeOf(field.Name, "_") || field.Type.Validate() != nil {
@@ -51,7 +52,7 @@ func (s *session) validate(e wire.Event) error {
 	return nil
 }
 
-func (s *session) validateSite(fields []wire.Field, site wire.Site) error {
+func (s *ftrace) validateSite(fields []wire.Field, site wire.Site) error {
 	f := s.files[site.File]
 	switch {
 	case f == nil:

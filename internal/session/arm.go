@@ -3,17 +3,16 @@ package session
 import (
 	"context"
 	"errors"
-	"fmt"
+	"slices"
 
 	"probesh/internal/binary/elffile"
+	"probesh/internal/engine"
+	"probesh/internal/engine/recorder"
 	"probesh/internal/keeper/client"
-	"probesh/internal/keeper/wire"
-	"probesh/internal/probe"
 	"probesh/internal/probe/plan"
-	"probesh/internal/trace"
 )
 
-// ArmOptions are the arguments of arm(), which apply to each target.
+// ArmOptions are the arguments of arm(), which apply to each subject.
 type ArmOptions struct {
 	plan.Options
 	Name       string
@@ -22,18 +21,18 @@ type ArmOptions struct {
 	Everywhere bool
 	// Late lifts the rule that arming comes before launching.
 	Late bool
-	// Partial leaves out, with a warning, the targets that cannot be armed.
+	// Partial leaves out, with a warning, the subjects that cannot be armed.
 	Partial bool
 }
 
-// Arm arms all of the targets or, on an error, none of them.
-func (s *Session) Arm(ctx context.Context, targets []Target, options ArmOptions) ([]*Probe, error) {
+// Arm arms all of the subjects or, on an error, none of them.
+func (s *Session) Arm(ctx context.Context, subjects []Subject, options ArmOptions) ([]*Probe, error) {
 	var names []string
 	err := s.do(func() (err error) {
-		if err := s.checkArmRule(targets, options.Late); err != nil {
+		if err := checkArmRule(s.processes, subjects, options.Late); err != nil {
 			return err
 		}
-		names, err = s.chooseNames(targets, options.Name)
+		names, err = chooseNames(subjects, options.Name, s.byName)
 		return err
 	})
 	if err != nil {
@@ -43,8 +42,8 @@ func (s *Session) Arm(ctx context.Context, targets []Target, options ArmOptions)
 	// Reading debug information can take seconds, and must not hold up Close.
 	left := omissions{allowed: options.Partial}
 	var probes []*Probe
-	for i, target := range targets {
-		p, err := prepare(target, names[i], options)
+	for i, subject := range subjects {
+		p, err := prepare(subject, names[i], options, s.Target.Files().Arch())
 		if err == nil {
 			probes = append(probes, p)
 		} else if err := left.note(names[i], err); err != nil {
@@ -54,120 +53,114 @@ func (s *Session) Arm(ctx context.Context, targets []Target, options ArmOptions)
 			return nil, context.Cause(ctx)
 		}
 	}
+	if len(probes) == 0 {
+		return nil, left.fatal()
+	}
 	err = s.do(func() (err error) {
-		probes, err = s.arm(ctx, probes, &left)
+		if err := s.recorder.Connect(ctx); err != nil {
+			return err
+		}
+		probes, err = s.arm(probes, &left)
+		if err != nil && !errors.Is(err, client.ErrGone) {
+			err = errors.Join(err, s.unpinUnused())
+		}
 		return err
 	})
 	if err != nil {
 		return nil, err
 	}
-	s.warnOfPlans(probes, &left)
+	warnOfPlans(s.Console, probes, &left)
 	return probes, nil
 }
 
-func prepare(target Target, name string, options ArmOptions) (*Probe, error) {
-	p := &Probe{
-		Info:   trace.Probe{Name: name, Control: options.Control},
-		Symbol: target.Symbol, Tracepoint: target.Tracepoint,
-	}
-	if options.Everywhere {
-		p.Spec.Audience = wire.Everyone
-	}
-	if target.Tracepoint != nil {
-		if err := prepareTracepoint(p, options.Options); err != nil {
-			return nil, err
-		}
-		return p, p.setFilter(options.Filter)
-	}
-	file := target.Symbol.Binary.File
-	if file.Arch != elffile.HostArch {
-		return nil, fmt.Errorf("%s is an %s file, and this machine runs %s; arm it on the machine that runs it (resolve() works on either)",
-			file.Path, file.Arch, elffile.HostArch)
-	}
-	built := target.Plan
-	if built == nil {
-		var err error
-		if built, err = plan.Build(target.Symbol, options.Options); err != nil {
-			return nil, err
-		}
-	}
-	p.Spec.Plan = built
-	p.Info.Labels, p.Info.Returns, p.Info.HasRetval = built.Labels, built.Returns, options.Retval
-	p.Info.File, p.Info.BuildID, p.Info.Function, p.Info.Offset = file.Path, file.BuildID, target.Symbol.Name, target.Symbol.Offset
-	if err := p.setFilter(options.Filter); err != nil {
-		return nil, err
-	}
-	return p, p.Spec.Filter.Check(built)
-}
-
-// setFilter parses a filter, once the probe's labels are known.
-func (p *Probe) setFilter(text string) (err error) {
-	if p.Spec.Filter, err = probe.ParseFilter(text, p.Info.Labels); err != nil {
-		return filterRefusal(p, err.Error())
-	}
-	return nil
-}
-
-func (s *Session) arm(ctx context.Context, probes []*Probe, left *omissions) (armed []*Probe, err error) {
-	if len(probes) == 0 {
-		return nil, left.fatal()
-	}
-	// Stacks are large, and a kept session has nobody to drain its buffer.
-	if err := s.begin(ctx, probes[0].Everywhere() || probes[0].Spec.HasStack()); err != nil {
-		return nil, err
-	}
-	defer func() {
-		if err != nil && !errors.Is(err, client.ErrGone) {
-			err = errors.Join(err, s.uninstall(probes))
-		}
-	}()
+// arm returns the probes that were not left out.
+func (s *Session) arm(probes []*Probe, left *omissions) ([]*Probe, error) {
 	for _, p := range probes {
-		s.next.Key++
-		p.Spec.Key = s.next.Key
+		s.lastKey++
+		p.Key = s.lastKey
 	}
-	if err := s.openFiles(probes); err != nil {
+	if err := pinFiles(s.life, s.recorder, probes); err != nil {
 		return nil, err
 	}
 	everywhere := probes[0].Everywhere()
 	if everywhere {
-		if err := s.surveyEveryone(); err != nil {
+		if err := s.recorder.SurveyEveryone(s.life); err != nil {
 			return nil, err
 		}
 	}
-	if armed, err = s.installAll(probes, left, s.canWait(probes)); err != nil {
+	refusals, err := s.engine.Arm(s.life, forEngine(probes), left.allowed)
+	if err != nil {
 		return nil, err
 	}
-	if len(armed) == 0 {
+	probes, err = withoutRefused(probes, refusals, left)
+	if err != nil {
+		return nil, err
+	}
+	if len(probes) == 0 {
 		return nil, left.fatal()
 	}
-	s.adopt(armed)
-	late := !everywhere && s.tracedLive()
-	expose(armed, everywhere || late)
-	if late {
-		s.checkLiving(armed)
+	s.adopt(probes, s.recorder.Now())
+	if everywhere {
+		setStates(probes, tracing)
+		return probes, nil
 	}
-	return armed, s.saveNotesIfKept()
+	late, err := s.recorder.PollTraced(s.life)
+	if late {
+		setStates(probes, tracing)
+		s.warnOfMisplaced(probes)
+	}
+	return probes, err
 }
 
-// adopt makes installed probes the session's.
-func (s *Session) adopt(probes []*Probe) {
+func pinFiles(ctx context.Context, r *recorder.Recorder, probes []*Probe) error {
+	var inCode []*Probe
+	var files []*elffile.File
+	for _, p := range probes {
+		if p.Symbol != nil {
+			inCode = append(inCode, p)
+			files = append(files, p.Symbol.Binary.File)
+		}
+	}
+	pinned, err := r.Pin(ctx, files)
+	for i, file := range pinned {
+		inCode[i].File = file
+	}
+	return err
+}
+
+func (s *Session) unpinUnused() error {
+	inUse := map[*recorder.File]bool{}
+	for _, p := range s.probes {
+		inUse[p.File] = true
+	}
+	return s.recorder.Unpin(s.life, inUse)
+}
+
+// withoutRefused notes each refusal as an omission, and returns the other probes.
+func withoutRefused(probes []*Probe, refusals []engine.Refusal, left *omissions) ([]*Probe, error) {
+	refused := map[*engine.Probe]bool{}
+	for _, refusal := range refusals {
+		if err := left.note(refusal.Probe.Info.Name, refusal.Cause); err != nil {
+			return nil, err
+		}
+		refused[refusal.Probe] = true
+	}
+	return slices.DeleteFunc(probes, func(p *Probe) bool { return refused[p.Probe] }), nil
+}
+
+// adopt makes probes that the engine has the session's. If they are its first, the
+// window opens at since.
+func (s *Session) adopt(probes []*Probe, since int64) {
 	if len(s.byKey) == 0 {
-		s.collector.Restart(wire.Now())
+		s.collector.Restart(since)
 	}
 	for _, p := range probes {
-		s.probes, s.byName[p.Info.Name], s.byKey[p.Spec.Key] = append(s.probes, p), p, p
-		s.collector.AddProbe(p.Spec.Key, p.Info)
+		s.probes = append(s.probes, p)
+		s.byName[p.Info.Name], s.byKey[p.Key] = p, p
+		s.lastKey = max(s.lastKey, p.Key)
+		s.collector.AddProbe(p.Key, p.Info)
 		if p.Symbol != nil {
 			s.collector.Prefer(p.Symbol.Binary)
 		}
-		if p.batch == nil {
-			s.waiting = append(s.waiting, p)
-		}
-	}
-}
-
-func expose(probes []*Probe, exposed bool) {
-	for _, p := range probes {
-		p.exposed = exposed
 	}
 }

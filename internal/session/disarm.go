@@ -12,8 +12,7 @@ import (
 
 // Find returns the armed probe of that name.
 func (s *Session) Find(name string) (*Probe, error) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer s.lock.hold()()
 	if p, ok := s.byName[name]; ok {
 		return p, nil
 	}
@@ -27,129 +26,97 @@ func (s *Session) Find(name string) (*Probe, error) {
 // ends a kept session. A probe that is already disarmed is left as it is.
 func (s *Session) Disarm(probes []*Probe) error {
 	return s.do(func() error {
-		probes = slices.DeleteFunc(slices.Clone(probes), func(p *Probe) bool { return p.forgotten })
+		probes = slices.DeleteFunc(slices.Clone(probes), func(p *Probe) bool { return !p.state.isArmed() })
 		if len(probes) == 0 {
 			return nil
 		}
-		if err := s.detach(probes); err != nil {
+		if err := s.withdraw(probes); err != nil {
 			return err
 		}
-		s.forget(probes)
-		if err := s.rebuild(s.keptAs == ""); err != nil {
-			return err
+		for _, p := range probes {
+			p.markDisarmed()
 		}
-		if len(s.probes) == 0 {
-			return s.unkeep()
+		s.forgetDisarmed()
+		if len(s.probes) == 0 && s.keptAs != "" {
+			if err := s.engine.Keep(s.life, ""); err != nil {
+				return err
+			}
+			s.keptAs = ""
 		}
-		return s.saveNotesIfKept()
+		return s.unpinUnused()
 	})
 }
 
-// uninstall takes probes out of the kernel at once.
-func (s *Session) uninstall(probes []*Probe) error {
-	if err := s.detach(probes); err != nil {
-		return err
+func (p *Probe) markDisarmed() {
+	switch p.state {
+	case idle:
+		p.state = disarmedIdle
+	case tracing:
+		p.state = disarmed
 	}
-	return s.rebuild(false)
 }
 
-// detach takes probes out of their batches, having collected their events and
-// hits. The batches still hold their sites until the next rebuild.
-func (s *Session) detach(probes []*Probe) error {
-	if s.following || s.recording() {
-		if err := errors.Join(s.tallyHits(), s.recheckFiles()); err != nil {
+// withdraw takes probes from the engine, having gathered the evidence on them.
+func (s *Session) withdraw(probes []*Probe) error {
+	if s.recorder.Following() || slices.ContainsFunc(s.probes, (*Probe).Everywhere) {
+		if err := errors.Join(s.readCounts(addHits), s.recorder.Recheck(s.life)); err != nil {
 			return err
 		}
 	}
-	now := wire.Now()
-	for _, p := range probes {
-		p.batch, p.disarmedAt = nil, now
-	}
-	return s.flush()
+	return s.engine.Disarm(s.life, forEngine(probes))
 }
 
-// forget ends detached probes. The next read still reports them.
-func (s *Session) forget(probes []*Probe) {
-	for _, p := range probes {
-		if p.forgotten = true; p.disarmedAt == 0 {
-			p.disarmedAt = wire.Now()
-		}
-		delete(s.byName, p.Info.Name)
-		s.collector.RemoveProbe(p.Spec.Key, p.exposed)
-	}
-	isForgotten := func(p *Probe) bool { return p.forgotten }
-	s.probes, s.waiting = slices.DeleteFunc(s.probes, isForgotten), slices.DeleteFunc(s.waiting, isForgotten)
-}
-
-// rebuild replaces each batch that has lost probes by one of those that remain.
-// That takes a tenth of a second, so with lazily, a large batch is left until
-// half of it is gone or something is launched or read.
-func (s *Session) rebuild(lazily bool) error {
-	const small = 32
-	removed := false
-	for _, old := range slices.Clone(s.batches) {
-		remaining := slices.DeleteFunc(slices.Clone(old.probes), func(p *Probe) bool { return p.batch != old })
-		if len(remaining) == len(old.probes) || lazily && len(remaining) > max(small, len(old.probes)/2) {
+// forgetDisarmed frees the names of the probes that are no longer armed. The next
+// read still reports them.
+func (s *Session) forgetDisarmed() {
+	var armed []*Probe
+	for _, p := range s.probes {
+		if p.state.isArmed() {
+			armed = append(armed, p)
 			continue
 		}
-		if err := s.replace(old, remaining); err != nil {
-			return err
-		}
-		removed = true
+		delete(s.byName, p.Info.Name)
+		s.collector.RemoveProbe(p.Key, p.state != disarmedIdle)
 	}
-	unused := s.unusedFiles()
-	if !removed && lazily && len(unused) == 0 {
-		return nil
-	}
-	// Deleting a definition clears the buffer, so it waits for a quiet moment.
-	return s.send(wire.Request{Remove: &wire.Remove{Purge: !s.recording(), Files: unused}})
+	s.probes = armed
 }
 
-func (s *Session) replace(old *batch, remaining []*Probe) error {
-	if len(remaining) > 0 {
-		if err := s.tallyHits(); err != nil {
-			return err
-		}
-		if err := s.install(remaining, old.decoding, false); err != nil {
-			return fmt.Errorf("cannot arm again the probes that were armed together with that one: %w", err)
-		}
-	}
-	if err := s.removeEvents(old.Events); err != nil {
+// commit makes the kernel's state that of the session, before anything is traced,
+// read or kept.
+func (s *Session) commit() error {
+	refusals, err := s.engine.Commit(s.life)
+	if err != nil || len(refusals) == 0 {
 		return err
 	}
-	err := s.flush()
-	s.collector.RemoveBatch(old.decoding)
-	s.batches = slices.DeleteFunc(s.batches, func(b *batch) bool { return b == old })
-	return err
+	for _, refusal := range refusals {
+		s.byKey[refusal.Probe.Key].markDisarmed()
+	}
+	s.forgetDisarmed()
+	first := refusals[0]
+	return fmt.Errorf("cannot arm %s: %w; it has been disarmed, and the other probes stand",
+		first.Probe.Info.Name, first.Cause)
 }
 
-// settle makes the kernel's state that of the session: it installs the probes
-// that are waiting, and removes the sites of those that were disarmed.
-func (s *Session) settle() error {
-	if s.kernel == nil {
+// withdrawFromRewritten takes the breakpoints out of files that were overwritten
+// in place. The kernel would put them at the old offsets of the new code, and
+// crash the program. The probes stay listed, and their verdicts say why.
+func (s *Session) withdrawFromRewritten() error {
+	if err := s.recorder.Recheck(s.life); err != nil {
+		return err
+	}
+	var stale []*Probe
+	for _, p := range s.probes {
+		if p.hasBreakpoints() && p.File.Change == wire.Rewritten {
+			stale = append(stale, p)
+		}
+	}
+	if len(stale) == 0 {
 		return nil
 	}
-	if waiting := s.waiting; len(waiting) > 0 {
-		s.waiting = nil
-		left := omissions{allowed: true}
-		if _, err := s.installAll(waiting, &left, false); err != nil {
-			return err
-		}
-		if len(left.errs) > 0 {
-			s.forget(slices.DeleteFunc(waiting, func(p *Probe) bool { return p.batch != nil }))
-			return fmt.Errorf("%w; it has been disarmed, and the other probes stand", left.fatal())
-		}
+	s.Console.Warnf("%s was overwritten after it was armed, so its probes will not fire; "+
+		"disarm() them, then resolve() and arm() again", stale[0].File.Path)
+	if err := s.withdraw(stale); err != nil {
+		return err
 	}
-	for _, b := range s.batches {
-		if slices.ContainsFunc(b.probes, func(p *Probe) bool { return p.batch != b }) {
-			return s.rebuild(false)
-		}
-	}
-	return nil
-}
-
-// recording says whether any enabled event could be recorded now.
-func (s *Session) recording() bool {
-	return slices.ContainsFunc(s.batches, func(b *batch) bool { return b.Events[0].Audience == wire.Everyone }) ||
-		len(s.batches) > 0 && s.tracedLive()
+	return s.commit()
 }

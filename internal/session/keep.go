@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"probesh/internal/base/suggest"
-	"probesh/internal/engine/census"
 	"probesh/internal/keeper/wire"
 )
 
@@ -20,48 +19,41 @@ func (s *Session) Keep(name string) error {
 		if len(s.probes) == 0 {
 			return errors.New("nothing is armed, so there is nothing to keep; arm() first")
 		}
-		if other, _, err := s.findKept(name); err != nil {
-			return err
-		} else if other != nil && other.ID != s.kernel.ID {
-			return fmt.Errorf("a session is already kept as %q; end it with `probesh clean --kept %[1]s`, or choose another name", name)
-		}
-		if err := s.settle(); err != nil {
+		reply, err := s.recorder.Ask(s.life, wire.Request{Sessions: &wire.None{}})
+		if err != nil {
 			return err
 		}
-		if err := s.saveNotes(); err != nil {
+		if other, found := findKept(reply.Sessions, name); found && other.ID != s.recorder.Session().ID {
+			return wire.NameTaken(name)
+		}
+		if err := s.commit(); err != nil {
 			return err
 		}
-		if err := s.send(wire.Request{Keep: &name}); err != nil {
-			return errors.Join(err, removeNotes(s.kernel.ID))
+		if err := s.engine.Keep(s.life, name); err != nil {
+			return err
 		}
 		s.keptAs = name
 		return nil
 	})
 }
 
-func (s *Session) unkeep() error {
-	if s.keptAs == "" {
-		return nil
+func findKept(sessions []wire.SessionStatus, name string) (wire.SessionStatus, bool) {
+	for _, status := range sessions {
+		if status.Kept == name {
+			return status, true
+		}
 	}
-	if err := s.send(wire.Request{Keep: new("")}); err != nil {
-		return err
-	}
-	s.keptAs = ""
-	return removeNotes(s.kernel.ID)
+	return wire.SessionStatus{}, false
 }
 
-// findKept returns the session kept under a name, or else the names there are.
-func (s *Session) findKept(name string) (*wire.SessionStatus, []string, error) {
-	reply, err := s.keeper.Call(wire.Request{Sessions: &wire.None{}})
-	var names []string
-	for _, status := range reply.Sessions {
-		if status.Kept == name {
-			return &status, nil, nil
-		} else if status.Kept != "" {
+// KeptNames lists the names of those sessions that are kept.
+func KeptNames(sessions []wire.SessionStatus) (names []string) {
+	for _, status := range sessions {
+		if status.Kept != "" {
 			names = append(names, status.Kept)
 		}
 	}
-	return nil, names, err
+	return names
 }
 
 // Resume takes up a kept session, which stays kept until all is disarmed.
@@ -85,53 +77,48 @@ func (s *Session) resume(ctx context.Context, name string) error {
 	if len(s.probes) > 0 {
 		return errors.New("this session has probes of its own; resume() first and then arm more, or disarm() them")
 	}
-	if s.kernel != nil { // a keeper serves one session
-		if _, err := s.harvest(); err != nil {
+	if s.recorder.Session() != nil { // a keeper serves one session
+		if _, _, err := s.closeWindow(); err != nil {
 			return err
 		}
-		if err := s.closeKeeper(); err != nil {
+		if err := s.recorder.Close(); err != nil {
 			return err
 		}
 	}
-	if err := s.connect(ctx); err != nil {
-		return err
-	}
-	status, others, err := s.findKept(name)
+	reply, err := s.recorder.Ask(ctx, wire.Request{Sessions: &wire.None{}})
 	if err != nil {
 		return err
 	}
-	if status == nil {
-		return fmt.Errorf("no session is kept as %q; arm() and keep(%[1]q) first%s", name, suggest.Hint(name, others))
+	kept, found := findKept(reply.Sessions, name)
+	if !found {
+		hint := suggest.Hint(name, KeptNames(reply.Sessions))
+		return fmt.Errorf("no session is kept as %q; arm() and keep(%[1]q) first%s", name, hint)
 	}
-	n, err := loadNotes(status.ID)
+	resumed, err := s.engine.Resume(s.life, kept)
 	if err != nil {
-		return fmt.Errorf("cannot read the notes of session %q: %w; resume it as the user who kept it, or end it with `probesh clean --kept %[1]s`", name, err)
+		return err
 	}
-	// Pages may arrive as soon as the keeper has the session.
-	if err = s.restore(n); err != nil {
-		err = fmt.Errorf("its notes are damaged (%w); end it with `probesh clean --kept %s`", err, name)
-	} else {
-		err = s.open(ctx, wire.Request{Adopt: n.adoption(status.ID)})
+	probes := make([]*Probe, len(resumed.Probes))
+	for i, p := range resumed.Probes {
+		probes[i] = &Probe{Probe: p}
 	}
-	if err != nil {
-		s.dropProbes()
-		return fmt.Errorf("cannot resume %q: %w", name, err)
-	}
-	s.keptAs, s.bufferKB, s.limits.BufferKB = name, n.BufferKB, n.BufferKB
-	return s.catchUp()
+	s.adopt(probes, resumed.Since)
+	s.collector.Restart(resumed.Since)
+	s.keptAs, s.limits.Settings = name, resumed.Settings
+	return nil
 }
 
-// catchUp learns of the processes that began while nobody was watching.
-func (s *Session) catchUp() error {
-	followed := s.kernel.Followed
-	s.following, s.surveyed = len(followed) > 0, s.kernel
-	s.collector.WithCensus(func(c *census.Census) { c.MarkBlind(wire.Now()) })
-	return s.seed(0, func(pid int32) int32 {
-		if slices.Contains(followed, pid) {
-			return pid
+// ask makes a request that needs a keeper but no session of its. ctx ends only the
+// wait for a password.
+func (s *Session) ask(ctx context.Context, request wire.Request) (reply wire.Reply, err error) {
+	err = s.do(func() error {
+		if err := s.recorder.Connect(ctx); err != nil {
+			return err
 		}
-		return 0
+		reply, err = s.recorder.Ask(s.life, request)
+		return err
 	})
+	return reply, err
 }
 
 // Sessions lists the sessions that any probesh has in the kernel.
@@ -145,5 +132,5 @@ func (s *Session) Discard(ctx context.Context, id string) error {
 	if _, err := s.ask(ctx, wire.Request{Discard: id}); err != nil {
 		return err
 	}
-	return removeNotes(id)
+	return s.Target.RemoveNotes(ctx, id)
 }

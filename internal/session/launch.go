@@ -2,96 +2,113 @@ package session
 
 import (
 	"context"
-	"time"
+	"math"
+	"slices"
 
 	"probesh/internal/engine/census"
 	"probesh/internal/keeper/wire"
+	"probesh/internal/target"
 	"probesh/internal/target/launch"
-	"probesh/internal/target/scope"
 )
 
 // Launch starts a traced program. With a scope prefix, it runs in a new scope of
 // the user's systemd, and has that manager's environment.
 func (s *Session) Launch(ctx context.Context, spec launch.Spec, scopePrefix string) (p *Process, err error) {
 	s.Console.Flush()
+	if s.Interactive {
+		spec.Mode = launch.Background
+	}
 	err = s.do(func() error {
-		if err := s.checkLaunchRule(spec.Argv); err != nil {
+		if err := checkLaunchRule(s.probes, spec.Argv); err != nil {
 			return err
-		}
-		if s.Interactive {
-			spec.Mode = launch.Background
-		}
-		var manager *scope.Manager
-		if scopePrefix != "" {
-			if manager, err = scope.Connect(ctx); err != nil {
-				return err
-			}
-			defer manager.Close()
-			if spec.Desktop, err = manager.Environment(ctx); err != nil {
-				return err
-			}
-			spec.Mode = launch.Independent
 		}
 		if err := s.prepareRun(); err != nil {
 			return err
 		}
-		p, err = s.launch(spec, func(pid int) (string, error) {
-			if manager == nil {
-				return "", nil
-			}
-			return manager.Start(ctx, scopePrefix, pid)
-		})
-		return err
+		gate, err := s.Target.Start(ctx, spec, scopePrefix)
+		if err != nil {
+			return err
+		}
+		if err := s.followGate(gate); err != nil {
+			gate.Abandon()
+			return err
+		}
+		if err := gate.Release(); err != nil {
+			return err
+		}
+		p = &Process{Identity: gate.Identity(), program: gate, session: s}
+		s.processes = append(s.processes, p)
+		return nil
 	})
 	return p, err
 }
 
+// followGate traces a program that waits at its gate. What the gate itself does is
+// left out, until its next exec.
+func (s *Session) followGate(gate target.Gate) error {
+	pid := gate.Identity().PID
+	expectExecAfter := func(time int64) {
+		if s.recorder.Blindness() == "" { // or the exec would never be seen
+			s.collector.WithCensus(func(c *census.Census) { c.ExpectLaunch(pid, time) })
+		}
+	}
+	expectExecAfter(math.MaxInt64)
+	since, err := s.engine.Follow(s.life, wire.Follow{PID: pid})
+	expectExecAfter(since)
+	return err
+}
+
+// Attach traces a running process, with its threads and its descendants, and
+// warns of any probe that is not in place in them.
+func (s *Session) Attach(ctx context.Context, pid int32) (p *Process, err error) {
+	err = s.do(func() error {
+		isIt := func(p *Process) bool { return p.PID == pid && p.Running() }
+		if at := slices.IndexFunc(s.processes, isIt); at >= 0 {
+			p = s.processes[at]
+			return nil
+		}
+		program, err := s.Target.Watch(ctx, pid)
+		if err != nil {
+			return err
+		}
+		if err := s.recorder.Connect(ctx); err != nil {
+			return err
+		}
+		p = &Process{Identity: program.Identity(), program: program, session: s, attached: true}
+		return s.attach(p)
+	})
+	return p, err
+}
+
+func (s *Session) attach(p *Process) error {
+	if err := s.prepareRun(); err != nil {
+		return err
+	}
+	if err := s.recorder.SurveyFamily(s.life, p.PID); err != nil {
+		return err
+	}
+	if _, err := s.engine.Follow(s.life, wire.Follow{PID: p.PID, Family: true}); err != nil {
+		return err
+	}
+	s.processes = append(s.processes, p)
+	alive, err := s.recorder.PollTraced(s.life)
+	if err != nil {
+		return err
+	}
+	if alive {
+		s.warnOfMisplaced(s.probes)
+	}
+	return s.readCounts(skipHits) // the process's hits until now were not recorded
+}
+
 // prepareRun readies the probes for a process that is about to be traced.
 func (s *Session) prepareRun() error {
-	if err := s.settle(); err != nil {
+	if err := s.commit(); err != nil {
 		return err
 	}
 	if err := s.withdrawFromRewritten(); err != nil {
 		return err
 	}
-	expose(s.probes, true)
+	setStates(s.probes, tracing)
 	return s.newRun()
-}
-
-// launch holds the program at its gate until it is in its scope and in the
-// kernel's pid filter.
-func (s *Session) launch(spec launch.Spec, enterScope func(pid int) (string, error)) (*Process, error) {
-	child, err := launch.Start(spec)
-	if err != nil {
-		return nil, err
-	}
-	p := &Process{PID: int32(child.PID), Argv: spec.Argv, session: s, child: child, Life: child.Life}
-	if p.Scope, err = enterScope(child.PID); err == nil {
-		s.collector.WithCensus(func(c *census.Census) {
-			if s.kernel.NoSideband == "" { // or its exec would never be seen
-				c.ExpectLaunch(p.PID, wire.Now())
-			}
-		})
-		s.following = true
-		err = s.send(wire.Request{Follow: &wire.Follow{PID: p.PID}})
-	}
-	if err != nil {
-		child.Abandon()
-		return nil, err
-	}
-	if err := child.Release(); err != nil {
-		return nil, err
-	}
-	s.processes = append(s.processes, p)
-	return p, nil
-}
-
-// StopScopes stops the user's scopes that match a glob, and returns their names.
-func StopScopes(ctx context.Context, glob string, timeout time.Duration) ([]string, error) {
-	manager, err := scope.Connect(ctx)
-	if err != nil {
-		return nil, err
-	}
-	defer manager.Close()
-	return manager.Stop(ctx, glob, timeout)
 }

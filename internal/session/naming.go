@@ -5,8 +5,8 @@ import (
 	"path/filepath"
 )
 
-// names lists the default names for a target's probe, plainest first.
-func (t Target) names() []string {
+// names lists the default names for a subject's probe, plainest first.
+func (t Subject) names() []string {
 	if t.Tracepoint != nil {
 		return []string{t.Tracepoint.Name, t.Tracepoint.String()}
 	}
@@ -14,28 +14,30 @@ func (t Target) names() []string {
 	return []string{t.Symbol.Name, spelling, spelling + " in " + filepath.Base(t.Symbol.Binary.File.Path)}
 }
 
-func (t Target) name() string {
+func (t Subject) name() string {
 	if t.Tracepoint != nil {
 		return t.Tracepoint.Name
 	}
 	return t.Symbol.Name
 }
 
-// chooseNames gives each target a name that is free: the plainest one that no
-// other target of the call would take.
-func (s *Session) chooseNames(targets []Target, given string) ([]string, error) {
+// chooseNames gives each subject a name that is free: the plainest one that no
+// other subject of the call would take.
+func chooseNames(subjects []Subject, given string, taken map[string]*Probe) ([]string, error) {
 	if given != "" {
 		switch {
-		case len(targets) > 1:
-			return nil, fmt.Errorf("name=%q cannot name %d probes; leave it out, or arm them one at a time", given, len(targets))
-		case s.byName[given] != nil:
-			return nil, fmt.Errorf("a probe named %q is already armed; choose another name, or disarm(%q) first", given, given)
+		case len(subjects) > 1:
+			return nil, fmt.Errorf("name=%q cannot name %d probes; leave it out, or arm them one at a time",
+				given, len(subjects))
+		case taken[given] != nil:
+			return nil, fmt.Errorf("a probe named %q is already armed; choose another name, or disarm(%[1]q) first",
+				given)
 		}
 		return []string{given}, nil
 	}
-	names, levels := make([]string, len(targets)), make([]int, len(targets))
-	for i, target := range targets {
-		names[i] = target.name()
+	names, levels := make([]string, len(subjects)), make([]int, len(subjects))
+	for i, subject := range subjects {
+		names[i] = subject.name()
 	}
 	for clashed := true; clashed; {
 		clashed = false
@@ -43,14 +45,16 @@ func (s *Session) chooseNames(targets []Target, given string) ([]string, error) 
 		for _, name := range names {
 			uses[name]++
 		}
-		for i, target := range targets {
-			holder := s.byName[names[i]]
+		for i, subject := range subjects {
+			holder := taken[names[i]]
 			if uses[names[i]] == 1 && holder == nil {
 				continue
 			}
-			choices := target.names()
-			if levels[i]++; levels[i] == len(choices) || holder != nil && holder.is(target) {
-				return nil, fmt.Errorf("%s would be armed twice under one name; disarm() it first, or give this probe a name=", target.name())
+			choices := subject.names()
+			levels[i]++
+			if levels[i] == len(choices) || holder != nil && holder.is(subject) {
+				return nil, fmt.Errorf("%s would be armed twice under one name; "+
+					"disarm() it first, or give this probe a name=", subject.name())
 			}
 			names[i], clashed = choices[levels[i]], true
 		}
@@ -58,9 +62,9 @@ func (s *Session) chooseNames(targets []Target, given string) ([]string, error) 
 	return names, nil
 }
 
-func (p *Probe) is(target Target) bool {
-	if target.Symbol == nil {
-		return p.Tracepoint != nil && *p.Tracepoint == *target.Tracepoint
+func (p *Probe) is(subject Subject) bool {
+	if subject.Symbol == nil {
+		return p.Tracepoint != nil && Tracepoint(*p.Tracepoint) == *subject.Tracepoint
 	}
-	return p.Info.File == target.Symbol.Binary.File.Path && p.Info.Offset == target.Symbol.Offset
+	return p.Info.File == subject.Symbol.Binary.File.Path && p.Info.Offset == subject.Symbol.Offset
 }

@@ -4,65 +4,89 @@ import (
 	"slices"
 
 	"probesh/internal/binary/symbols"
-	"probesh/internal/engine/ftrace/schema"
+	"probesh/internal/engine"
 	"probesh/internal/keeper/wire"
 	"probesh/internal/probe"
-	"probesh/internal/trace"
 )
 
-// Target is something to arm: a Symbol or a Tracepoint.
-type Target struct {
+// Subject is something to arm: a Symbol or a Tracepoint.
+type Subject struct {
 	Symbol     *symbols.Symbol
 	Tracepoint *Tracepoint
 	// Plan, if set, is used for the Symbol in place of the one it would be given.
 	Plan *probe.Plan
 }
 
-// Probe is an armed target. Its exported fields never change.
+// Probe is an armed subject. What describes it never changes.
 type Probe struct {
-	Info trace.Probe
+	*engine.Probe
 	// Symbol is nil for a tracepoint, and in a resumed session.
-	Symbol     *symbols.Symbol `json:"-"`
-	Tracepoint *Tracepoint     `json:",omitempty"`
-	Spec       schema.Spec
+	Symbol *symbols.Symbol
 
-	file  *file
-	batch *batch // nil unless it is in the kernel
-	// armedAt and disarmedAt bound its time in the kernel; they are 0 until then.
-	armedAt, disarmedAt int64
-	// exposed says that, since the last read, it has been given something to
-	// trace. If not, and it is disarmed, its silence is not worth a word.
-	exposed   bool
-	forgotten bool
-	tally     tally
+	state probeState
+	tally tally
+}
+
+// probeState is where a probe is in its life.
+type probeState uint8
+
+const (
+	// idle is armed, and has been given nothing to trace since the last read.
+	idle probeState = iota
+	// tracing is armed, and has been.
+	tracing
+	// disarmedIdle was disarmed while idle, so its silence is not worth a word.
+	disarmedIdle
+	disarmed
+	// orphaned was disarmed by the death of the keeper, which took its counts with it.
+	orphaned
+)
+
+func (s probeState) isArmed() bool { return s == idle || s == tracing }
+
+func setStates(probes []*Probe, state probeState) {
+	for _, p := range probes {
+		p.state = state
+	}
 }
 
 // Everywhere says whether it records every process.
-func (p *Probe) Everywhere() bool { return p.Spec.Audience == wire.Everyone }
+func (p *Probe) Everywhere() bool { return p.Audience == wire.Everyone }
 
 // Offsets lists the file offsets at which it records calls or hits.
 func (p *Probe) Offsets() []uint64 {
+	if p.Plan == nil {
+		return nil
+	}
 	var offsets []uint64
-	if p.Spec.Plan != nil {
-		for _, site := range p.Spec.Plan.Sites {
-			if site.Role.Counts() {
-				offsets = append(offsets, site.Offset)
-			}
+	for _, site := range p.Plan.Sites {
+		if site.Role.Counts() {
+			offsets = append(offsets, site.Offset)
 		}
 	}
 	return offsets
 }
 
+// hasBreakpoints says whether it is in a file's code at this moment.
+func (p *Probe) hasBreakpoints() bool { return p.File != nil && p.ArmedAt != 0 && p.DisarmedAt == 0 }
+
+// forEngine returns the parts of probes that an engine knows.
+func forEngine(probes []*Probe) []*engine.Probe {
+	parts := make([]*engine.Probe, len(probes))
+	for i, p := range probes {
+		parts[i] = p.Probe
+	}
+	return parts
+}
+
 // Probes lists the armed probes, in the order of arming.
 func (s *Session) Probes() []*Probe {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer s.lock.hold()()
 	return slices.Clone(s.probes)
 }
 
 // Armed says whether a probe has yet to be disarmed.
 func (s *Session) Armed(p *Probe) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return !p.forgotten
+	defer s.lock.hold()()
+	return p.state.isArmed()
 }

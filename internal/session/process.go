@@ -2,15 +2,12 @@ package session
 
 import (
 	"errors"
-	"fmt"
 	"slices"
+	"sync"
 	"time"
 
-	"golang.org/x/sys/unix"
-
-	"probesh/internal/engine/census"
 	"probesh/internal/kernel/procfs"
-	"probesh/internal/target/launch"
+	"probesh/internal/target"
 )
 
 // StopGrace is how long a program is given to act on SIGTERM.
@@ -18,97 +15,55 @@ const StopGrace = 2 * time.Second
 
 // Process is a launched or an attached process.
 type Process struct {
-	PID int32
-	// Argv is just its name, if it was attached.
-	Argv  []string
-	Scope string
-	procfs.Life
+	target.Identity
 
-	session *Session
-	child   *launch.Child // nil if it was attached
-	id      procfs.ID     // if it was attached
+	program  target.Program
+	session  *Session
+	attached bool
 }
 
 // Processes lists what has been launched or attached, oldest first.
 func (s *Session) Processes() []*Process {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer s.lock.hold()()
 	return slices.Clone(s.processes)
 }
 
 // Attached says that the process was attached to, not launched.
-func (p *Process) Attached() bool { return p.child == nil }
+func (p *Process) Attached() bool { return p.attached }
+
+// Done is closed when the process has ended. Its descendants may live on.
+func (p *Process) Done() <-chan struct{} { return p.program.Done() }
+
+// Running tells whether the process has yet to end.
+func (p *Process) Running() bool { return procfs.Life(p.Done()).Running() }
 
 // ExitCode is known only for a launched process that has exited.
-func (p *Process) ExitCode() (code int, known bool) {
-	if p.Attached() {
-		return 0, false
-	}
-	return p.child.ExitCode()
-}
+func (p *Process) ExitCode() (code int, known bool) { return p.program.ExitCode() }
 
 // Stop ends the process with SIGTERM, and with SIGKILL after timeout. A launched
 // one's descendants end with it.
 func (p *Process) Stop(timeout time.Duration) error {
-	if p.Attached() {
-		return p.stopAttached(timeout)
-	}
-	p.session.mu.Lock()
-	family := p.session.livingByLaunch()[p.PID]
-	p.session.mu.Unlock()
-	return p.child.Stop(timeout, family...)
+	s := p.session
+	release := s.lock.hold()
+	families, _ := s.recorder.PollFamilies(s.life) // without a keeper, what is known will do
+	release()
+	return p.program.Stop(timeout, families[p.PID])
 }
 
-func (p *Process) stopAttached(timeout time.Duration) error {
-	for _, signal := range []unix.Signal{unix.SIGTERM, unix.SIGKILL} {
-		if err := p.id.Signal(signal); err != nil {
-			return fmt.Errorf("cannot stop process %d: %w; its owner can", p.PID, err)
-		}
-		select {
-		case <-p.Done():
-			return nil
-		case <-time.After(timeout):
-			timeout = time.Minute
+// stopLaunched begins to stop what was launched outside any scope, and returns the
+// function that waits for that.
+func stopLaunched(processes []*Process, families map[int32][]int32) (wait func() error) {
+	var stopping sync.WaitGroup
+	errs := make([]error, len(processes))
+	for i, p := range processes {
+		family := families[p.PID]
+		isOurs := !p.attached && p.Scope == ""
+		if isOurs && (p.Running() || len(family) > 0) {
+			stopping.Go(func() { errs[i] = p.program.Stop(StopGrace, family) })
 		}
 	}
-	return fmt.Errorf("process %d has outlived SIGKILL; it is stuck in the kernel", p.PID)
-}
-
-// livingByLaunch lists the living traced processes, under the launched or
-// attached one that each descends from. It knows orphans, which /proc does not.
-func (s *Session) livingByLaunch() map[int32][]int {
-	_ = s.flush() // without a keeper, what is known will do
-	living := map[int32][]int{}
-	s.collector.WithCensus(func(c *census.Census) {
-		for image := range c.Traced() {
-			living[image.Launch] = append(living[image.Launch], int(image.PID))
-		}
-	})
-	return living
-}
-
-// tracedLive says whether a traced process may be alive.
-func (s *Session) tracedLive() bool {
-	return s.following && (s.kernel.NoSideband != "" || len(s.livingByLaunch()) > 0)
-}
-
-// stopLaunched begins to stop what was launched outside any scope.
-func (s *Session) stopLaunched() <-chan error {
-	living := s.livingByLaunch()
-	results, stopping := make(chan error), 0
-	for _, p := range s.processes {
-		if family := living[p.PID]; !p.Attached() && p.Scope == "" && (p.Running() || len(family) > 0) {
-			stopping++
-			go func() { results <- p.child.Stop(StopGrace, family...) }()
-		}
+	return func() error {
+		stopping.Wait()
+		return errors.Join(errs...)
 	}
-	all := make(chan error, 1)
-	go func() {
-		var errs []error
-		for range stopping {
-			errs = append(errs, <-results)
-		}
-		all <- errors.Join(errs...)
-	}()
-	return all
 }

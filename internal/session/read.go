@@ -3,10 +3,12 @@ package session
 import (
 	"context"
 	"errors"
+	"fmt"
 	"time"
 
 	"probesh/internal/engine/collect"
 	"probesh/internal/trace"
+	"probesh/internal/ui/console"
 	"probesh/internal/ui/render"
 )
 
@@ -25,75 +27,87 @@ func (s *Session) Read(ctx context.Context, options ReadOptions) (*trace.Trace, 
 	var t *trace.Trace
 	var keeperGone <-chan struct{}
 	err := s.do(func() error {
-		t, s.voided = s.voided, nil
-		if t != nil && options == (ReadOptions{}) {
+		voided := s.voided
+		s.voided = nil
+		if voided != nil && options == (ReadOptions{}) {
+			t = voided
 			return nil
 		}
-		if t = nil; s.next.Key == 0 {
-			return errors.New("nothing has been armed, so there is nothing to read; begin with arm(resolve(FILE, FUNCTION)), or load_trace(PATH)")
-		}
-		if s.keeper != nil {
-			keeperGone = s.keeper.Gone()
-		}
+		keeperGone = s.recorder.Gone()
 		return s.openWindow(options.Fresh)
 	})
 	if t != nil || err != nil {
 		return t, err
 	}
+
 	s.wait(ctx, options, keeperGone)
-	err = s.do(func() (err error) {
-		t, err = s.closeWindow(ctx)
-		return err
+	err = s.do(func() error {
+		h, verdicts, err := s.closeWindow()
+		if err != nil {
+			return err
+		}
+		warnOfLosses(s.Console, &h)
+		h.Window.Interrupted = ctx.Err() != nil
+		t = h.Builder.Finish(h.Window, verdicts)
+		return nil
 	})
-	if err == nil && options.Check {
-		err = s.check(t)
+	if err != nil || !options.Check {
+		return t, err
 	}
-	return t, err
+
+	void := ReportSilences(s.Console, t)
+	if void == nil {
+		return t, nil
+	}
+	defer s.lock.hold()()
+	s.voided = t
+	if s.Interactive {
+		return t, fmt.Errorf("%w\nread_trace(check=False) returns this run's events all the same", void)
+	}
+	return t, void
 }
 
 func (s *Session) openWindow(fresh bool) error {
-	if err := s.settle(); err != nil || !fresh {
+	if s.lastKey == 0 {
+		return errors.New("nothing has been armed, so there is nothing to read; " +
+			"begin with arm(resolve(FILE, FUNCTION)), or load_trace(PATH)")
+	}
+	if err := s.commit(); err != nil || !fresh {
 		return err
 	}
-	if _, err := s.harvest(); err != nil {
+	if _, _, err := s.closeWindow(); err != nil {
 		return err
 	}
 	return s.newRun()
 }
 
-func (s *Session) closeWindow(ctx context.Context) (*trace.Trace, error) {
-	h, err := s.harvest()
-	if err != nil {
-		return nil, err
+// closeWindow also returns the means to judge the window's silent probes. The kernel's
+// counts are read on both sides of it, so that a hit is never counted in a window that
+// lacks its event.
+func (s *Session) closeWindow() (collect.Harvest, verdictFunc, error) {
+	if err := s.readCounts(addHits); err != nil {
+		return collect.Harvest{}, nil, err
 	}
+	if err := s.recorder.Flush(s.life); err != nil {
+		return collect.Harvest{}, nil, err
+	}
+	h := s.collector.Harvest()
+	verdicts := s.judgeLater(s.noteSilences(&h), h.Census)
+	s.readUntil = h.Window.End
+	setStates(s.probes, idle)
+	_ = s.readCounts(skipHits) // the events matter more; the next request will fail too
+	return h, verdicts, nil
+}
+
+func warnOfLosses(out *console.Console, h *collect.Harvest) {
 	if h.Fault != nil {
-		s.Console.Warnf("some events could not be decoded (%v); please report this, with the output of `probesh doctor`", h.Fault)
+		out.Warnf("some events could not be decoded (%v); please report this, with the output of `probesh doctor`",
+			h.Fault)
 	}
 	if h.Overrun > 0 {
-		s.Console.Warnf("%s lost, because the kernel's buffer filled faster than it was read: counts are too low, and no span crosses a loss. "+
-			"Add a filter, or enlarge the buffer with configure(buffer_kb=...), or --buffer-kb", render.Plural(h.Overrun, "event"))
+		out.Warnf("%s lost, because the kernel's buffer filled faster than it was read: "+
+			"counts are too low, and no span crosses a loss. "+
+			"Add a filter, or enlarge the buffer with configure(buffer_kb=...), or --buffer-kb",
+			render.Plural(h.Overrun, "event"))
 	}
-	h.Window.Interrupted = ctx.Err() != nil
-	return h.Builder.Finish(h.Window, h.verdict), nil
-}
-
-// harvest is a closed window, with the means to judge its silent probes.
-type harvest struct {
-	collect.Harvest
-	verdict func(trace.ProbeID) trace.Verdict
-}
-
-// harvest closes the window. The kernel's counts are read on both sides of it,
-// so that a hit is never counted in a window that lacks its event.
-func (s *Session) harvest() (h harvest, err error) {
-	if err := s.tallyHits(); err != nil {
-		return h, err
-	}
-	if err := s.flush(); err != nil {
-		return h, err
-	}
-	h.Harvest = s.collector.Take()
-	h.verdict = s.weigh(&h.Harvest)
-	_ = s.markHits(s.probes) // the events matter more; the next request will fail too
-	return h, nil
 }

@@ -7,8 +7,8 @@ import (
 )
 
 // checkLaunchRule refuses a launch with nothing armed.
-func (s *Session) checkLaunchRule(argv []string) error {
-	if len(s.probes) > 0 {
+func checkLaunchRule(armed []*Probe, argv []string) error {
+	if len(armed) > 0 {
 		return nil
 	}
 	if len(argv) == 0 {
@@ -22,30 +22,31 @@ To run a program untraced, use run()`, argv[0], listLiteral(argv))
 }
 
 // checkArmRule refuses to arm while a launched process lives.
-func (s *Session) checkArmRule(targets []Target, late bool) error {
-	for i, p := range s.processes {
+func checkArmRule(processes []*Process, subjects []Subject, late bool) error {
+	for i, p := range processes {
 		if late || p.Attached() || !p.Running() {
 			continue
 		}
-		return fmt.Errorf(`%s (pid %d) is already running: a probe armed now misses what it has done so far, and on some kernels never fires
+		return fmt.Errorf("%s (pid %d) is already running: "+
+			`a probe armed now misses what it has done so far, and on some kernels never fires
 Stop it, arm, then launch again:
     launched()[%d].stop()
     arm(%s)
     proc = launch(%s)
 To arm it as it runs, add late=True; probesh then checks that the probe is in place`,
-			p.Argv[0], p.PID, i, targetLiteral(targets), listLiteral(p.Argv))
+			p.Argv[0], p.PID, i, subjectLiteral(subjects), listLiteral(p.Argv))
 	}
 	return nil
 }
 
-func targetLiteral(targets []Target) string {
+func subjectLiteral(subjects []Subject) string {
 	switch {
-	case len(targets) != 1:
+	case len(subjects) != 1:
 		return "..."
-	case targets[0].Tracepoint != nil:
-		return fmt.Sprintf("tracepoint(%q)", targets[0].Tracepoint)
+	case subjects[0].Tracepoint != nil:
+		return fmt.Sprintf("tracepoint(%q)", subjects[0].Tracepoint)
 	}
-	symbol := targets[0].Symbol
+	symbol := subjects[0].Symbol
 	return fmt.Sprintf("resolve(%q, %q)", symbol.Binary.File.Path, symbol.Spelling())
 }
 

@@ -1,20 +1,25 @@
-// Package session is one run of probesh: its probes, the processes that it
-// traces, and the rule that a launch comes after arming. It does its privileged
-// work through a keeper, which it starts on first need.
+// Package session is the policy of one run of probesh: the rule that a launch comes
+// after arming, the names of probes, the windows that reads cut, and the verdicts on
+// silent probes. An engine.Engine records the probes, and a target.Target is the
+// machine on which that happens.
 package session
 
 import (
+	"context"
 	"errors"
+	"fmt"
 	"slices"
-	"sync"
+	"strings"
 	"time"
 
 	"probesh/internal/binary/symbols"
+	"probesh/internal/engine"
+	"probesh/internal/engine/calls"
 	"probesh/internal/engine/collect"
-	"probesh/internal/engine/ftrace/schema"
+	"probesh/internal/engine/recorder"
 	"probesh/internal/engine/stacks"
 	"probesh/internal/keeper/client"
-	"probesh/internal/keeper/wire"
+	"probesh/internal/target"
 	"probesh/internal/trace"
 	"probesh/internal/ui/console"
 )
@@ -22,7 +27,10 @@ import (
 // Options are a session's surroundings.
 type Options struct {
 	Console *console.Console
-	Library *symbols.Library
+	Target  target.Target
+	// Library reads the Target's files.
+	Library   *symbols.Library
+	NewEngine func(*recorder.Recorder) engine.Engine
 	// Interactive keeps launched programs away from the terminal's input.
 	Interactive bool
 }
@@ -31,47 +39,48 @@ type Options struct {
 type Session struct {
 	Options
 
-	mu     sync.Mutex
-	closed bool
-	limits Limits
+	lock lock
+	// life ends with the session. Requests that change the kernel run under it, and not
+	// under their caller's context: one that was given up would leave us in doubt.
+	life context.Context
+	end  context.CancelCauseFunc
 
-	keeper *client.Client
-	// kernel describes the keeper's session; it is nil until that has begun.
-	kernel    *wire.Session
 	collector *collect.Collector
+	recorder  *recorder.Recorder
+	engine    engine.Engine
+	limits    Limits
 	keptAs    string
-	bufferKB  int // as last set
 
 	probes  []*Probe // the armed ones, in the order of arming
 	byName  map[string]*Probe
-	byKey   map[schema.Key]*Probe // also those that the next read will still report
-	batches []*batch
-	// waiting are armed probes that will go to the kernel together; see canWait.
-	waiting []*Probe
-	files   []*file
-	next    counters
+	byKey   map[calls.Key]*Probe // also those that the next read will still report
+	lastKey calls.Key
 
 	processes []*Process
-	// following says that the kernel has been told of a process to trace.
-	following bool
-	evidence
+	// readUntil is the end of the last read, or 0 if this run has had none.
+	readUntil int64
 	// voided is the trace of the last read, if a silent control made that an error.
 	voided *trace.Trace
 }
 
-// counters hold the last number given out of each kind.
-type counters struct {
-	Key   schema.Key
-	Event wire.EventID
-	File  wire.FileID
+// lock is a mutex that can be waited for in a select.
+type lock chan struct{}
+
+// hold takes the lock, and returns the function that releases it.
+func (l lock) hold() (release func()) {
+	l <- struct{}{}
+	return func() { <-l }
 }
 
 // New returns a session that has touched nothing yet.
 func New(options Options) *Session {
-	s := &Session{Options: options, byName: map[string]*Probe{}, byKey: map[schema.Key]*Probe{}}
-	s.placements = map[placeKey]wire.Placement{}
+	s := &Session{Options: options, lock: make(lock, 1), byName: map[string]*Probe{}, byKey: map[calls.Key]*Probe{}}
+	s.life, s.end = context.WithCancelCause(context.Background())
 	s.limits.MemoryBytes = defaultMemory()
-	s.collector = collect.New(stacks.New(options.Library), s.limits.MemoryBytes, s.warnFull)
+	onFull := func(limit int64) { warnFull(options.Console, limit) }
+	s.collector = collect.New(stacks.New(options.Library), s.limits.MemoryBytes, onFull)
+	s.recorder = recorder.New(options.Target, s.collector)
+	s.engine = options.NewEngine(s.recorder)
 	return s
 }
 
@@ -79,22 +88,49 @@ var errClosed = errors.New("the session has ended")
 
 // do runs one operation. If the keeper dies under it, what it left is rescued.
 func (s *Session) do(operation func() error) error {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.closed {
+	defer s.lock.hold()()
+	if s.life.Err() != nil {
 		return errClosed
 	}
-	var err error
-	if s.keeper != nil {
-		err = s.keeper.Err()
-	}
+	err := s.recorder.Err()
 	if err == nil {
 		err = operation()
 	}
-	if errors.Is(err, client.ErrGone) {
-		return s.rescue(err)
+	if !errors.Is(err, client.ErrGone) {
+		return err
 	}
-	return err
+	begun := s.recorder.Session()
+	_ = s.recorder.Close()
+	if begun == nil {
+		return fmt.Errorf("%w; try again", err)
+	}
+	return fmt.Errorf("%w; %s; the events so far are kept, and read_trace() returns them", err, s.rescue(begun.ID))
+}
+
+// rescue deals with a keeper that has died: a new one takes over its session,
+// hands us the events that are still in the kernel, and removes the probes. The
+// session is then as if all had been disarmed. It returns what to tell the user.
+func (s *Session) rescue(id string) string {
+	err := s.engine.Salvage(s.life, id)
+	keptAs := s.keptAs
+	s.keptAs = ""
+	for _, p := range s.probes {
+		p.state = orphaned
+	}
+	s.forgetDisarmed()
+	switch {
+	case err != nil:
+		cause := strings.ReplaceAll(err.Error(), "\n", "; ")
+		return fmt.Sprintf("its probes could not be removed (%s): run `probesh clean`", cause)
+	case keptAs != "":
+		return fmt.Sprintf("its probes are still kept, for resume(%q)", keptAs)
+	}
+	return "its probes have been removed"
+}
+
+// StartKeeper starts the keeper now, which may ask the user for a password.
+func (s *Session) StartKeeper(ctx context.Context) error {
+	return s.do(func() error { return s.recorder.Connect(ctx) })
 }
 
 // Close stops the launched programs that no scope owns, and removes the probes
@@ -103,25 +139,28 @@ func (s *Session) Close() error {
 	// An operation can be stuck writing a warning to a pipe that nobody reads.
 	// The keeper then cleans up as we exit.
 	const patience = 10 * time.Second
-	for began := time.Now(); !s.mu.TryLock(); time.Sleep(time.Millisecond) {
-		if time.Since(began) > patience {
-			return nil
-		}
+	select {
+	case s.lock <- struct{}{}:
+		defer func() { <-s.lock }()
+	case <-time.After(patience):
+		s.end(errClosed)
 	}
-	defer s.mu.Unlock()
-	if s.closed {
+	if s.life.Err() != nil {
 		return nil
 	}
-	s.closed = true
-	stopped := s.stopLaunched()
+	defer s.end(errClosed)
+
+	families, _ := s.recorder.PollFamilies(s.life) // without a keeper, what is known will do
+	stopped := stopLaunched(s.processes, families)
 	var err error
 	if s.keptAs != "" {
-		err = s.saveNotes()
+		err = s.engine.Keep(s.life, s.keptAs)
 	}
-	if closeErr := s.closeKeeper(); errors.Is(closeErr, client.ErrGone) {
-		err = errors.Join(err, s.rescue(closeErr))
+	begun := s.recorder.Session()
+	if died := s.recorder.Close(); died != nil && begun != nil {
+		err = errors.Join(err, fmt.Errorf("%w; %s", died, s.rescue(begun.ID)))
 	}
-	return errors.Join(err, <-stopped)
+	return errors.Join(err, stopped())
 }
 
 // State is a session at a glance.
@@ -135,8 +174,7 @@ type State struct {
 
 // State describes the session without asking the kernel.
 func (s *Session) State() State {
-	s.mu.Lock()
-	defer s.mu.Unlock()
+	defer s.lock.hold()()
 	state := State{Armed: len(s.probes), Kept: s.keptAs}
 	for _, p := range s.processes {
 		if p.Running() {
@@ -160,13 +198,13 @@ type Status struct {
 // Status describes the session as it is now.
 func (s *Session) Status() (status Status, err error) {
 	err = s.do(func() error {
-		if err := s.flush(); err != nil {
+		if err := s.recorder.Flush(s.life); err != nil {
 			return err
 		}
 		status = Status{Probes: slices.Clone(s.probes), Processes: slices.Clone(s.processes), Kept: s.keptAs}
 		status.Unread, _ = s.collector.Progress()
 		for _, p := range s.probes {
-			status.Calls = append(status.Calls, s.collector.Calls(p.Spec.Key))
+			status.Calls = append(status.Calls, s.collector.Calls(p.Key))
 		}
 		return nil
 	})

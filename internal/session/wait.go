@@ -53,13 +53,14 @@ func awaitSharedInterrupt(ctx context.Context, p *Process) {
 }
 
 func (s *Session) showProgress(elapsed time.Duration, limit *time.Duration) {
-	s.mu.Lock()
-	_ = s.flush() // if the keeper has died, the wait is about to end
-	s.mu.Unlock()
+	release := s.lock.hold()
+	_ = s.recorder.Flush(s.life) // if the keeper has died, the wait is about to end
+	release()
 	clock := fmt.Sprintf("%.1f s", elapsed.Seconds())
 	if limit != nil && *limit < 24*time.Hour {
 		clock += fmt.Sprintf(" of %g", limit.Seconds())
 	}
 	events, lost := s.collector.Progress()
-	s.Console.Progressf("tracing: %s, %s, %s lost (Ctrl-C ends the wait)", clock, render.Plural(events, "event"), render.Count(lost))
+	s.Console.Progressf("tracing: %s, %s, %s lost (Ctrl-C ends the wait)",
+		clock, render.Plural(events, "event"), render.Count(lost))
 }

@@ -5,9 +5,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"probesh/internal/ui/console"
 )
 
-// omissions are the targets that an Arm with Partial has left out.
+// omissions are the subjects that an Arm with Partial has left out.
 type omissions struct {
 	allowed bool
 	errs    []error
@@ -26,35 +28,36 @@ func (o *omissions) note(name string, cause error) error {
 	return nil
 }
 
-// fatal is the error for a call that has no target left.
+// fatal is the error for a call that has no subject left.
 func (o *omissions) fatal() error {
 	if len(o.errs) == 0 {
-		return errors.New("there is nothing to arm: the list is empty; check the pattern that was given to functions()")
+		return errors.New("there is nothing to arm: the list is empty; " +
+			"check the pattern that was given to functions()")
 	}
 	return o.errs[0]
 }
 
-func (s *Session) warnOfPlans(probes []*Probe, left *omissions) {
+func warnOfPlans(out *console.Console, probes []*Probe, left *omissions) {
 	var warnings []string
 	for _, err := range left.errs {
 		warnings = append(warnings, "left out: "+err.Error())
 	}
 	for _, p := range probes {
-		if p.Spec.Plan != nil {
-			warnings = append(warnings, p.Spec.Plan.Warnings...)
+		if p.Plan != nil {
+			warnings = append(warnings, p.Plan.Warnings...)
 		}
 	}
-	s.warnBriefly(slices.Compact(warnings))
+	warnBriefly(out, slices.Compact(warnings))
 }
 
 // warnBriefly keeps a thousand warnings from burying the results.
-func (s *Session) warnBriefly(warnings []string) {
+func warnBriefly(out *console.Console, warnings []string) {
 	const shown = 8
 	for i, warning := range warnings {
-		if i == shown && len(warnings) > shown+1 && !s.Console.Verbose() {
-			s.Console.Warnf("and %d more; --verbose shows them all", len(warnings)-shown)
+		if i == shown && len(warnings) > shown+1 && !out.Verbose() {
+			out.Warnf("and %d more; --verbose shows them all", len(warnings)-shown)
 			break
 		}
-		s.Console.Warnf("%s", warning)
+		out.Warnf("%s", warning)
 	}
 }

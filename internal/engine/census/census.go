@@ -44,7 +44,9 @@ type exit struct {
 
 // New returns a census that knows nothing yet.
 func New() *Census {
-	return &Census{threads: map[int32]*Thread{}, images: map[int32]*Image{}, ended: map[uint64]*Image{}, gates: map[int32]int64{}}
+	return &Census{
+		threads: map[int32]*Thread{}, images: map[int32]*Image{}, ended: map[uint64]*Image{}, gates: map[int32]int64{},
+	}
 }
 
 // ExpectLaunch notes that a gate will exec a traced program after time now.
@@ -75,14 +77,10 @@ func (c *Census) Seed(processes []procfs.Description, savedNames map[int32]strin
 	}
 }
 
-// Thread finds a thread. One that no record told of is looked up in /proc.
+// Thread finds a thread. One that nothing told of is taken for a process of its own.
 func (c *Census) Thread(tid int32) *Thread {
 	if thread, ok := c.threads[tid]; ok {
 		return thread
-	}
-	if pid, ok := procfs.ProcessOf(tid); ok {
-		comm := procfs.NameOf(tid)
-		return c.join(c.image(pid, comm), tid, comm)
 	}
 	comm := c.savedNames[tid]
 	if tid == 0 {
@@ -101,12 +99,16 @@ func (c *Census) Apply(r *sideband.Record) {
 		c.exec(r)
 	case sideband.Rename:
 		image := c.image(r.PID, r.Comm)
-		if c.join(image, r.TID, r.Comm); r.TID == r.PID {
+		c.join(image, r.TID, r.Comm)
+		if r.TID == r.PID {
 			image.Comm = r.Comm
+		}
+	case sideband.Introduce:
+		if _, known := c.threads[r.TID]; !known {
+			c.join(c.image(r.PID, r.Comm), r.TID, r.Comm)
 		}
 	case sideband.Map:
 		if r.Mapping.Executable || !r.Mapping.Shared {
-			c.Thread(r.TID)
 			c.image(r.PID, "").add(Mapping{Mapping: r.Mapping, Time: r.Time})
 		}
 	case sideband.Exit:
@@ -148,7 +150,8 @@ func (c *Census) exit(r *sideband.Record) {
 		c.image(r.PID, "")
 	}
 	if image, ok := c.images[r.PID]; ok {
-		if delete(image.threads, r.TID); len(image.threads) == 0 {
+		delete(image.threads, r.TID)
+		if len(image.threads) == 0 {
 			c.end(r.PID, r.Time)
 			delete(c.gates, r.PID)
 		}

@@ -49,7 +49,8 @@ func (i *Image) CodeAt(address uint64) (*Mapping, bool) {
 const maxMappings = 8192
 
 func (i *Image) add(m Mapping) {
-	again := slices.IndexFunc(i.Mappings, func(old Mapping) bool { return old.Start == m.Start && old.Mapping == m.Mapping })
+	isSame := func(old Mapping) bool { return old.Start == m.Start && old.Mapping == m.Mapping }
+	again := slices.IndexFunc(i.Mappings, isSame)
 	switch {
 	case again >= 0 && m.Time == 0:
 		return
@@ -83,7 +84,8 @@ func (i *Image) signature() uint64 {
 		mix(m.File.Device)
 		mix(m.Offset)
 		for _, flag := range [...]bool{m.Executable, m.Writable, m.Shared, i.Complete} {
-			if mix(0); flag {
+			mix(0)
+			if flag {
 				mix(1)
 			}
 		}
@@ -94,6 +96,7 @@ func (i *Image) signature() uint64 {
 // sortImages puts the living first, then the order in which they began.
 func sortImages(images []Image) {
 	slices.SortFunc(images, func(a, b Image) int {
-		return cmp.Or(cmp.Compare(min(a.Ended, 1), min(b.Ended, 1)), cmp.Compare(a.PID, b.PID), cmp.Compare(b.Ended, a.Ended))
+		livingFirst := cmp.Compare(min(a.Ended, 1), min(b.Ended, 1))
+		return cmp.Or(livingFirst, cmp.Compare(a.PID, b.PID), cmp.Compare(b.Ended, a.Ended))
 	})
 }

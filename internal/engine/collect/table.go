@@ -1,19 +1,18 @@
 package collect
 
-import "probesh/internal/engine/ftrace/schema"
+// Table is a map for small keys, and several times as quick.
+type Table[K ~int, V any] []*V
 
-// table is a map for small keys, and several times as quick.
-type table[K schema.Key | decoderKey, V any] []*V
-
-// get returns nil for a key that was never set.
-func (t table[K, V]) get(key K) *V {
+// Get returns nil for a key that was never set.
+func (t Table[K, V]) Get(key K) *V {
 	if uint(key) >= uint(len(t)) {
 		return nil
 	}
 	return t[key]
 }
 
-func (t *table[K, V]) set(key K, value *V) {
+// Set grows the table as far as the key.
+func (t *Table[K, V]) Set(key K, value *V) {
 	if missing := int(key) + 1 - len(*t); missing > 0 {
 		*t = append(*t, make([]*V, missing)...)
 	}

@@ -1,142 +1,118 @@
 package collect
 
 import (
-	"cmp"
 	"maps"
-	"slices"
 
 	"probesh/internal/engine/census"
-	"probesh/internal/engine/ftrace/schema"
 	"probesh/internal/engine/stacks"
 	"probesh/internal/kernel/sideband"
 	"probesh/internal/trace"
 )
 
-// thread is what the collector remembers between a thread's records.
-type thread struct {
+// Thread is what the collector remembers between a thread's records.
+type Thread struct {
 	// Thread is nil when it must be looked up again.
 	*census.Thread
-	tid   int32
-	gate  bool
-	ended bool
+	tid int32
+	// isGate says that it is a launch that has not yet begun its program.
+	isGate bool
+	ended  bool
 
 	// id is the thread's number in the builder, for one task, if interned is set.
 	id       trace.ThreadID
 	task     uint64
 	interned bool
 
-	// preferred are the sites whose Spare record is still to come.
-	preferred []siteKey
 	// callers has the return address of each frame that has a return probe.
 	callers map[uint64]uint64
-	// moved has the sets of events that this thread has left for their successors.
-	moved []*Batch
 }
 
-type siteKey struct {
-	probe schema.Key
-	site  int
-}
-
-// call identifies a call in progress. A goroutine's belongs to its process.
-type call struct {
-	probe       schema.Key
-	owner       int32
-	task, frame uint64
-}
-
-// openCall is what is remembered of a call. Tail calls can open one frame
-// several times.
-type openCall struct {
-	times  int32
-	caller uint64 // its return address, or 0
-	// pastLoop says that it cannot reach its entry again.
-	pastLoop bool
-}
-
-// isAbandoned says whether the frame now has another caller: an exception or a
-// longjmp has ended the call that was open there. An address outside any file
-// shows nothing, as it may be the trampoline of a return probe.
-func (t *thread) isAbandoned(open openCall, caller uint64) bool {
-	if open.caller == caller || open.caller == 0 || caller == 0 {
-		return false
+// Thread finds the thread of a record. last is that of the source's previous
+// record, which the next one usually shares, or nil.
+func (in *Intake) Thread(tid int32, last *Thread) *Thread {
+	if last != nil && last.tid == tid && !last.ended && last.Thread != nil {
+		return last
 	}
-	_, known := t.Image.CodeAt(open.caller)
-	_, stillKnown := t.Image.CodeAt(caller)
-	return known && stillKnown
+	return in.findThread(tid)
 }
 
-func (c *Collector) threadOf(s *stream, tid int32) *thread {
-	t := s.thread
-	if t == nil || t.tid != tid || t.ended {
-		if t = c.threads[tid]; t == nil {
-			t = &thread{tid: tid}
-			c.threads[tid] = t
-		}
-		s.thread = t
-		c.turn++
+func (in *Intake) findThread(tid int32) *Thread {
+	t := in.threads[tid]
+	if t == nil {
+		t = &Thread{tid: tid}
+		in.threads[tid] = t
 	}
-	if t.Thread == nil {
-		t.Thread, t.interned = c.census.Thread(tid), false
-		t.gate = c.census.IsGate(t.Image.PID)
-	}
+	in.lookUp(t)
 	return t
 }
 
-func (c *Collector) apply(r *sideband.Record) {
-	c.census.Apply(r)
-	t := c.threads[r.TID]
-	switch {
-	case r.Kind == sideband.Lost:
-		c.lookThreadsUpAgain()
-	case r.Kind == sideband.Rename && t != nil:
+func (in *Intake) lookUp(t *Thread) {
+	if t.Thread == nil {
+		t.Thread, t.interned = in.census.Thread(t.tid), false
+		t.isGate = in.census.IsGate(t.Image.PID)
+	}
+}
+
+func (in *Intake) lookThreadsUpAgain() {
+	for _, t := range in.threads {
 		t.Thread = nil
-	case r.Kind == sideband.Fork, r.Kind == sideband.Exec, r.Kind == sideband.Exit:
+	}
+}
+
+// apply takes the next record of the side band.
+func (in *Intake) apply(r *sideband.Record) {
+	in.census.Apply(r)
+	t := in.threads[r.TID]
+	switch r.Kind {
+	case sideband.Lost:
+		in.lookThreadsUpAgain()
+	case sideband.Rename, sideband.Introduce:
+		if t != nil {
+			t.Thread = nil
+		}
+	case sideband.Fork, sideband.Exec, sideband.Exit:
 		if t != nil {
 			t.ended = true
-			delete(c.threads, r.TID)
+			delete(in.threads, r.TID)
 		}
-		// A forked child returns through its parent's pending return probes.
-		if parent := c.threads[r.ParentTID]; r.Kind == sideband.Fork && r.PID == r.TID && parent != nil && parent.callers != nil {
-			c.threads[r.TID] = &thread{tid: r.TID, callers: maps.Clone(parent.callers)}
+		if r.Kind == sideband.Fork && r.PID == r.TID {
+			in.inheritCallers(r.TID, in.threads[r.ParentTID])
 		}
 	}
 }
 
-func (c *Collector) lookThreadsUpAgain() {
-	for _, t := range c.threads {
-		t.Thread = nil
+// inheritCallers is for a forked child, which returns through its parent's pending
+// return probes.
+func (in *Intake) inheritCallers(child int32, parent *Thread) {
+	if parent != nil && parent.callers != nil {
+		in.threads[child] = &Thread{tid: child, callers: maps.Clone(parent.callers)}
 	}
 }
 
-func (t *thread) intern(builder *trace.Builder, task uint64) trace.ThreadID {
+// idIn returns the number that a builder has for the thread, as it runs a task.
+func (t *Thread) idIn(builder *trace.Builder, task uint64) trace.ThreadID {
 	if !t.interned || t.task != task {
-		t.id, t.task, t.interned = builder.Thread(trace.Thread{PID: t.Image.PID, TID: t.tid, Comm: t.Comm, Task: task}), task, true
+		t.intern(builder, task)
 	}
 	return t.id
 }
 
-// isRepeat says whether a record is the Spare of one that has been seen.
-func (t *thread) isRepeat(slot *schema.Slot) bool {
-	key := siteKey{slot.Probe, slot.Site}
-	i := slices.Index(t.preferred, key)
-	switch {
-	case slot.Use == schema.Preferred && i < 0:
-		t.preferred = append(t.preferred, key)
-	case slot.Use == schema.Spare && i >= 0:
-		t.preferred = slices.Delete(t.preferred, i, i+1)
-		return true
-	}
-	return false
+func (t *Thread) intern(builder *trace.Builder, task uint64) {
+	t.id = builder.Thread(trace.Thread{PID: t.Image.PID, TID: t.tid, Comm: t.Comm, Task: task})
+	t.task, t.interned = task, true
+}
+
+// InFile implements calls.Code.
+func (t *Thread) InFile(address uint64) bool {
+	_, ok := t.Image.CodeAt(address)
+	return ok
 }
 
 // noteCaller ignores an address outside any file: after a tail call, that is
 // the kernel's trampoline, and the caller noted before it still stands.
-func (t *thread) noteCaller(frame, address uint64) {
-	if _, known := t.callers[frame]; known {
-		if _, inFile := t.Image.CodeAt(address); !inFile {
-			return
-		}
+func (t *Thread) noteCaller(frame, address uint64) {
+	if _, known := t.callers[frame]; known && !t.InFile(address) {
+		return
 	}
 	if t.callers == nil {
 		t.callers = map[uint64]uint64{}
@@ -144,53 +120,22 @@ func (t *thread) noteCaller(frame, address uint64) {
 	t.callers[frame] = address
 }
 
-// MappingAt implements stacks.AddressSpace.
-func (t *thread) MappingAt(address uint64) (stacks.Mapping, bool) {
-	m, ok := t.Image.CodeAt(address)
+// addressSpace is a stacks.AddressSpace that can be used without the lock: the image is
+// a copy, and only the goroutine that unwinds changes the callers.
+type addressSpace struct {
+	image   census.Image
+	callers map[uint64]uint64
+}
+
+func (a *addressSpace) MappingAt(address uint64) (stacks.Mapping, bool) {
+	m, ok := a.image.CodeAt(address)
 	if !ok {
 		return stacks.Mapping{}, false
 	}
 	return stacks.Mapping{Start: m.Start, End: m.End, Offset: m.Offset, Path: m.Path, Inode: m.File.Inode}, true
 }
 
-// ReturnAddress implements stacks.AddressSpace.
-func (t *thread) ReturnAddress(frame uint64) (uint64, bool) {
-	address, ok := t.callers[frame]
+func (a *addressSpace) ReturnAddress(frame uint64) (uint64, bool) {
+	address, ok := a.callers[frame]
 	return address, ok
-}
-
-func (t *thread) callAt(slot *schema.Slot, task, frame uint64) call {
-	if task != 0 {
-		return call{slot.Probe, t.Image.PID, task, frame}
-	}
-	return call{slot.Probe, t.tid, task, frame}
-}
-
-// reset keeps the call open, since it may yet return.
-func (c *Collector) reset(key call) {
-	if open, ok := c.calls[key]; ok {
-		open.pastLoop = true
-		c.calls[key] = open
-	}
-}
-
-// pair keeps the open calls up to date, and says whether the record stands.
-func (c *Collector) pair(t *thread, slot *schema.Slot, task, frame, caller uint64) bool {
-	key := t.callAt(slot, task, frame)
-	open := c.calls[key]
-	if t.isAbandoned(open, caller) || slot.Opens && slot.Repeats && open.pastLoop {
-		open = openCall{}
-	}
-	switch {
-	case slot.Opens && slot.Repeats && open.times > 0:
-		return false
-	case slot.Opens:
-		c.calls[key] = openCall{times: open.times + 1, caller: cmp.Or(open.caller, caller)}
-	case open.times > 1:
-		c.calls[key] = openCall{times: open.times - 1, caller: open.caller}
-	default:
-		delete(c.calls, key)
-		return open.times == 1 || !slot.OnlyOpen
-	}
-	return true
 }

@@ -1,8 +1,12 @@
-// Package client starts a keeper, through sudo if need be, and talks to it.
+// Package client is the shell's end of the connection to a keeper.
+//
+// One goroutine reads frames, and never waits for the Sink. Another gives the
+// data to the Sink. So a reply arrives even while the Sink is busy, and the Sink
+// may itself make a request, other than a Flush.
 package client
 
 import (
-	"encoding/binary"
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -12,6 +16,15 @@ import (
 
 	"probesh/internal/keeper/wire"
 )
+
+// Conn is the standard input and output of a running keeper.
+type Conn interface {
+	io.Reader
+	// Close ends the keeper's input, on which it cleans up and exits.
+	io.WriteCloser
+	// Wait returns once the keeper has exited, with its last words if it failed.
+	Wait() error
+}
 
 // Sink takes the data that the keeper sends, on a goroutine of the client's.
 type Sink interface {
@@ -24,130 +37,140 @@ type Sink interface {
 // ErrGone is wrapped by the error of every call to a keeper that has ended.
 var ErrGone = errors.New("the keeper, which holds the probes, has ended")
 
-// Client is a running keeper.
+// Client talks to one keeper. It is safe for concurrent use.
 type Client struct {
-	child   *child
+	Greeting wire.Greeting
+
+	conn    Conn
 	out     *wire.Writer
-	calls   sync.Mutex // one request at a time
-	replies chan []byte
 	buffers sync.Pool
 
-	gone  chan struct{}
-	cause error // why, once gone is closed
+	mu      sync.Mutex
+	lastID  wire.RequestID
+	waiting map[wire.RequestID]waiter
+	now     int64
+
+	// ended is closed once the keeper has exited, and cause then says why, if it
+	// failed. delivered is closed later, once the Sink has taken all of its data.
+	ended, delivered chan struct{}
+	cause            error
 }
 
-type frame struct {
-	kind wire.Kind
-	body []byte
+// waiter is a request that has no reply yet.
+type waiter struct {
+	reply chan wire.Reply
+	// afterData holds the reply back until the Sink has all that came before it.
+	afterData bool
 }
 
-// backlog is how many frames may wait for the sink: 64 MiB, which rides out a
-// pause such as loading a file's symbols for a stack.
-const backlog = 512
-
-func connect(child *child, sink Sink) *Client {
-	c := &Client{child: child, out: wire.NewWriter(child.stdin), replies: make(chan []byte, 1), gone: make(chan struct{})}
+// Connect reads a keeper's greeting. After an error, the keeper has ended.
+func Connect(conn Conn, sink Sink) (*Client, error) {
+	c := &Client{
+		conn: conn, out: wire.NewWriter(conn), waiting: map[wire.RequestID]waiter{},
+		ended: make(chan struct{}), delivered: make(chan struct{}),
+	}
 	c.buffers.New = func() any { return wire.NewPagesBody() }
-	frames := make(chan frame, backlog)
-	var readErr error
-	go func() {
-		readErr = c.receive(frames)
-		close(frames)
-	}()
-	go func() {
-		var fault error
-		for f := range frames {
-			if err := c.deliver(f, sink); err != nil && fault == nil {
-				fault = err
-				_ = child.stdin.Close() // which ends the keeper
-			}
-		}
-		c.cause = errors.Join(fault, readErr, child.wait())
-		close(c.gone)
-	}()
-	return c
-}
-
-func (c *Client) receive(frames chan<- frame) error {
-	for {
-		kind, body, err := wire.Read(c.child.stdout, c.buffer)
-		if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
-			return nil
-		} else if err != nil {
-			return err
-		}
-		frames <- frame{kind, body}
+	if err := c.readGreeting(); err != nil {
+		_ = conn.Close()
+		return nil, errors.Join(conn.Wait(), err)
 	}
+	c.now = c.Greeting.Time
+	queue := make(chan delivery, wire.Window+spareDeliveries)
+	go c.receive(queue)
+	go c.deliver(queue, sink)
+	return c, nil
 }
 
-func (c *Client) buffer(kind wire.Kind, size int) []byte {
-	if kind != wire.KindPages || size > len(wire.PagesBody{}) {
-		return make([]byte, size)
+func (c *Client) readGreeting() error {
+	kind, body, err := wire.Read(c.conn, c.buffer)
+	if err != nil {
+		return fmt.Errorf("the keeper sent no greeting: %w", err)
 	}
-	return c.buffers.Get().(*wire.PagesBody)[:size]
-}
-
-func (c *Client) deliver(f frame, sink Sink) error {
-	switch {
-	case f.kind == wire.KindReply:
-		select {
-		case c.replies <- f.body:
-		default:
-			return errors.New("it sent a reply to no request")
-		}
-	case f.kind == wire.KindPages:
-		pages, err := wire.ParsePages(f.body)
-		if err != nil {
-			return err
-		}
-		sink.Pages(pages, func() { c.buffers.Put((*wire.PagesBody)(f.body[:len(wire.PagesBody{})])) })
-	case f.kind == wire.KindSideband:
-		sink.Sideband(f.body)
-	case f.kind == wire.KindWatermark && len(f.body) == 8:
-		sink.Watermark(int64(binary.LittleEndian.Uint64(f.body)))
-	case f.kind == wire.KindFault:
-		return errors.New(string(f.body))
-	default:
-		return fmt.Errorf("it sent a frame of kind %d", f.kind)
+	if kind != wire.KindGreeting || json.Unmarshal(body, &c.Greeting) != nil {
+		return errors.New("the keeper is another version of probesh; if probesh was just upgraded, start it again")
 	}
-	return nil
+	return c.Greeting.Check()
 }
 
-// Call sends a request and waits for its reply. By then the sink has taken all
-// data that the keeper sent before it. A refusal is a *wire.Error.
-func (c *Client) Call(request wire.Request) (wire.Reply, error) {
+// Call sends a request and waits for its reply. A refusal is a *wire.Error.
+// After a Flush, the Sink has taken all data that the keeper sent before it.
+//
+// If ctx ends first, the keeper may still carry the request out.
+func (c *Client) Call(ctx context.Context, request wire.Request) (wire.Reply, error) {
+	replies, err := c.CallAll(ctx, request)
+	return replies[0], err
+}
+
+// CallAll is Call for several requests, in one round trip. Each is carried out
+// even if one before it failed. The error is the first.
+func (c *Client) CallAll(ctx context.Context, requests ...wire.Request) ([]wire.Reply, error) {
+	replies := make([]wire.Reply, len(requests))
+	pending := make([]<-chan wire.Reply, len(requests))
+	for i, request := range requests {
+		var err error
+		if pending[i], err = c.send(request); err != nil {
+			return replies, err
+		}
+	}
+	var refusal error
+	for i, reply := range pending {
+		var err error
+		if replies[i], err = c.await(ctx, reply); err != nil {
+			return replies, err
+		}
+		if refusal == nil && replies[i].Error != nil {
+			refusal = replies[i].Error
+		}
+	}
+	return replies, refusal
+}
+
+func (c *Client) send(request wire.Request) (<-chan wire.Reply, error) {
+	w := waiter{reply: make(chan wire.Reply, 1), afterData: request.Flush != nil}
+	c.mu.Lock()
+	c.lastID++
+	request.ID = c.lastID
+	c.waiting[request.ID] = w
+	c.mu.Unlock()
+
 	body, err := json.Marshal(request)
 	if err != nil {
-		return wire.Reply{}, err
+		return nil, err
 	}
-	c.calls.Lock()
-	defer c.calls.Unlock()
 	_ = c.out.Write(wire.KindRequest, body) // if the keeper has ended, await says why
-	return c.await()
+	return w.reply, nil
 }
 
-func (c *Client) await() (reply wire.Reply, err error) {
+func (c *Client) await(ctx context.Context, reply <-chan wire.Reply) (wire.Reply, error) {
 	select {
-	case body := <-c.replies:
-		if err := json.Unmarshal(body, &reply); err != nil {
-			return reply, fmt.Errorf("cannot read the keeper's reply: %w", err)
-		}
-		if reply.Error != nil {
-			return reply, reply.Error
-		}
-		return reply, nil
-	case <-c.gone:
-		return reply, c.Err()
+	case r := <-reply:
+		return r, nil
+	case <-ctx.Done():
+		return wire.Reply{}, context.Cause(ctx)
+	case <-c.ended:
+	}
+	select {
+	case r := <-reply: // it came just before the end
+		return r, nil
+	default:
+		return wire.Reply{}, c.Err()
 	}
 }
 
-// Gone is closed once the keeper has ended and all of its data is delivered.
-func (c *Client) Gone() <-chan struct{} { return c.gone }
+// Now is the traced machine's clock, as of the latest reply.
+func (c *Client) Now() int64 {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.now
+}
+
+// Gone is closed once the keeper has ended.
+func (c *Client) Gone() <-chan struct{} { return c.ended }
 
 // Err is nil while the keeper lives, and then says how it ended.
 func (c *Client) Err() error {
 	select {
-	case <-c.gone:
+	case <-c.ended:
 	default:
 		return nil
 	}
@@ -157,10 +180,11 @@ func (c *Client) Err() error {
 	return fmt.Errorf("%w (%s)", ErrGone, strings.ReplaceAll(c.cause.Error(), "\n", "; "))
 }
 
-// Close ends the keeper, and returns once it has removed what it made.
+// Close ends the keeper. It returns once that has removed what it made, and the
+// Sink has taken the last of its data.
 func (c *Client) Close() error {
-	_ = c.child.stdin.Close()
-	<-c.gone
+	_ = c.conn.Close()
+	<-c.delivered
 	if c.cause != nil {
 		return c.Err()
 	}

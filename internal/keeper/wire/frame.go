@@ -2,8 +2,13 @@
 // passes over one pair of byte streams, so that it can cross sudo or ssh.
 //
 // A frame is a length (4 bytes, little-endian), a Kind (1 byte) and that many
-// bytes of body. The shell sends a Request, and waits for its Reply. The keeper
-// also sends data whenever it has some, in rounds that end with a watermark.
+// bytes of body. The keeper begins with a Greeting. The shell then sends
+// Requests, without having to wait between them, and each Reply has the id of its
+// request. The keeper also sends data whenever it has some, in rounds that end
+// with a watermark.
+//
+// The keeper sends no more than Window frames of data that the shell has not yet
+// taken. So the shell can always read on to the next reply, however busy it is.
 package wire
 
 import (
@@ -29,7 +34,30 @@ const (
 	KindWatermark
 	// KindFault is a message: the keeper could not go on reading events.
 	KindFault
+	KindGreeting // a Greeting, as JSON
+	// KindCredit has no body. It says that the shell has taken CreditFrames more
+	// frames of data.
+	KindCredit
 )
+
+const (
+	// Window is how many frames of data may be on their way: 64 MiB at most, which
+	// rides out a pause such as loading a file's symbols for a stack.
+	Window = 512
+	// CreditFrames is how many frames one KindCredit stands for.
+	CreditFrames = Window / 4
+)
+
+// IsData says whether frames of this kind count against the Window.
+func (k Kind) IsData() bool { return k == KindPages || k == KindSideband || k == KindWatermark }
+
+// limit is the size of the largest body that a frame of this kind may have.
+func (k Kind) limit() uint32 {
+	if k.IsData() {
+		return pagesHeaderSize + MaxPages
+	}
+	return maxBody
+}
 
 const (
 	headerSize = 5
@@ -69,7 +97,7 @@ func Read(in io.Reader, buffer func(kind Kind, size int) []byte) (Kind, []byte, 
 		return 0, nil, err
 	}
 	kind, size := Kind(header[4]), binary.LittleEndian.Uint32(header[:])
-	if kind < KindRequest || kind > KindFault || size > maxBody {
+	if kind < KindRequest || kind > KindCredit || size > kind.limit() {
 		return 0, nil, fmt.Errorf("the stream holds %q where a frame should begin", header)
 	}
 	body := buffer(kind, int(size))

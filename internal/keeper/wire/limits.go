@@ -3,16 +3,7 @@ package wire
 import (
 	"fmt"
 	"strings"
-
-	"golang.org/x/sys/unix"
 )
-
-// Now reads the clock that stamps all records: CLOCK_MONOTONIC.
-func Now() int64 {
-	var now unix.Timespec
-	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // this clock always exists
-	return now.Nano()
-}
 
 // CheckKeptName says what is wrong with a name for a kept session. The name is
 // written into a probe's definition, and is that of a file.
@@ -31,4 +22,10 @@ func CheckBufferKB(kb int) error {
 		return fmt.Errorf("a buffer of %d KiB is out of range; ask for %d to %d", kb, least, most)
 	}
 	return nil
+}
+
+// NameTaken is the error for keeping a session under another's name.
+func NameTaken(name string) error {
+	return fmt.Errorf("a session is already kept as %q; "+
+		"end it with `probesh clean --kept %[1]s`, or choose another name", name)
 }

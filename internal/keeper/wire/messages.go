@@ -27,47 +27,83 @@ type FileID int
 // None is the body of a request that needs none.
 type None struct{}
 
-// Request asks for one thing: exactly one field is set. The comments name the
-// fields of the Reply that answer it.
+// Request asks for one thing: besides its ID, exactly one field is set. The
+// comments name the fields of the Reply that answer it.
 type Request struct {
-	// Begin makes the session's instance: Session.
-	Begin *Begin `json:",omitempty"`
-	// Adopt takes over the session that another keeper left: Session.
-	Adopt *Adopt `json:",omitempty"`
-	// Open pins a file that is to be probed: File.
-	Open *File `json:",omitempty"`
-	// Define gives the kernel an event, still disabled: Format, Lines.
-	Define *Event `json:",omitempty"`
-	// Enable enables events, in this order.
-	Enable []EventID `json:",omitempty"`
-	Remove *Remove   `json:",omitempty"`
-	Follow *Follow   `json:",omitempty"`
-	// Flush sends all that has been recorded so far: Time.
-	Flush *None `json:",omitempty"`
-	// Count reads the kernel's own counts: Counts.
-	Count *Count `json:",omitempty"`
-	// Survey describes living processes: Processes, Names.
-	Survey *Survey `json:",omitempty"`
-	// Inspect looks for the breakpoints in processes' memory: Placements.
-	Inspect []int32 `json:",omitempty"`
-	// Recheck asks what has become of the probed files: Changes.
-	Recheck *None `json:",omitempty"`
-	// BufferKB sets the size of each CPU's buffer.
-	BufferKB int `json:",omitempty"`
-	// Keep makes the session outlive the keeper under a name, or not if empty.
-	Keep *string `json:",omitempty"`
+	ID RequestID
+
+	// These need no session. The keeper answers them as they come, beside the rest.
+
 	// Tracepoints lists the kernel's tracepoints: Tracepoints.
 	Tracepoints *None `json:",omitempty"`
 	// Sessions lists all sessions on the machine: Sessions.
 	Sessions *None `json:",omitempty"`
+	// Survey describes living processes: Processes, Names.
+	Survey *Survey `json:",omitempty"`
+
+	// The rest are answered in the order that they were sent.
+
+	// Begin starts a session, which has nothing in the kernel yet: Session.
+	Begin *None `json:",omitempty"`
+	// Adopt takes over the session that another keeper left: Session. Its events
+	// stay in the kernel until the first Flush.
+	Adopt *Adopt `json:",omitempty"`
 	// Discard removes the session with this id, if no keeper holds it.
 	Discard string `json:",omitempty"`
+	// Open pins files that are to be probed, all of them or none: Opened.
+	Open []File `json:",omitempty"`
+	// Close lets go of those of these files that nothing probes.
+	Close  []FileID `json:",omitempty"`
+	Follow *Follow  `json:",omitempty"`
+	// Flush sends all that has been recorded so far.
+	Flush *None `json:",omitempty"`
+	// Inspect looks for the breakpoints in processes' memory: Placements.
+	Inspect []int32 `json:",omitempty"`
+	// Recheck asks what has become of the probed files: Changes.
+	Recheck *None `json:",omitempty"`
+
+	// These are the ftrace engine's.
+
+	// BufferKB gives the session a buffer of this size for each CPU: Layout.
+	BufferKB int `json:",omitempty"`
+	// Install gives the kernel events, all of them or none: Defined.
+	Install *Install `json:",omitempty"`
+	Remove  *Remove  `json:",omitempty"`
+	// Count reads the kernel's own counts: Counts.
+	Count *Count `json:",omitempty"`
+	// Keep makes the session outlive the keeper under a name, or not if empty.
+	Keep *string `json:",omitempty"`
 }
 
-// Begin asks for a new session.
-type Begin struct {
-	// BufferKB is the size of each CPU's buffer.
-	BufferKB int
+// NeedsNoSession says whether the keeper answers the request beside the others.
+func (r *Request) NeedsNoSession() bool {
+	return r.Tracepoints != nil || r.Sessions != nil || r.Survey != nil
+}
+
+// RequestID ties a Reply to its Request.
+type RequestID uint64
+
+// Install lists events in the order for enabling.
+type Install struct {
+	Events []Event
+	// CheckOnly has the kernel look at the definitions, and leaves nothing there.
+	CheckOnly bool
+}
+
+// Defined is what the kernel made of one event.
+type Defined struct {
+	Format tracefs.Format
+	// Lines are the definitions that it was given, one for each site.
+	Lines []string
+}
+
+// Opened is what the keeper saw of a file that it pinned.
+type Opened struct {
+	// Path and Mapped name the file as a process's mappings do.
+	Path   string
+	Mapped procfs.FileID
+	// Overlay says that it lies on overlayfs, where a write makes it another file.
+	Overlay bool `json:",omitempty"`
 }
 
 // Adopt names a session to take over.
@@ -138,8 +174,6 @@ type Remove struct {
 	// Purge also deletes the definitions of all disabled events, which clears
 	// the buffers. It is for moments when nothing can be recorded.
 	Purge bool
-	// Files are closed, if no event uses them.
-	Files []FileID
 }
 
 // Follow adds a process to the Traced audience.
@@ -160,13 +194,16 @@ type Survey struct{ PID int32 }
 
 // Reply answers a Request.
 type Reply struct {
+	ID RequestID
+	// Time is the traced machine's clock, which stamps all records, once the
+	// request was done.
+	Time  int64
 	Error *Error `json:",omitempty"`
 
 	Session     *Session             `json:",omitempty"`
-	File        procfs.FileID        `json:",omitzero"`
-	Format      tracefs.Format       `json:",omitzero"`
-	Lines       []string             `json:",omitempty"`
-	Time        int64                `json:",omitempty"`
+	Layout      ring.Layout          `json:",omitzero"`
+	Opened      []Opened             `json:",omitempty"`
+	Defined     []Defined            `json:",omitempty"`
 	Counts      map[EventID]Counts   `json:",omitempty"`
 	Processes   []procfs.Description `json:",omitempty"`
 	Names       map[int32]string     `json:",omitempty"`
@@ -176,13 +213,9 @@ type Reply struct {
 	Sessions    []SessionStatus      `json:",omitempty"`
 }
 
-// Session describes the keeper's session and its machine.
+// Session describes the keeper's session.
 type Session struct {
-	ID        string
-	KeeperPID int32
-	Layout    ring.Layout
-	// Kernel is the kernel's version, as major*100 + minor.
-	Kernel int
+	ID string
 	// NoSideband says why processes cannot be followed, if they cannot.
 	NoSideband string `json:",omitempty"`
 	// Followed lists the traced threads of an adopted session.

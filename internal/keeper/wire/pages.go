@@ -5,8 +5,18 @@ import (
 	"errors"
 )
 
+// Engine says whose buffer some data came from, and so how to decode it.
+type Engine uint8
+
+// The engines.
+const (
+	Ftrace Engine = iota
+	BPF
+)
+
 // Pages is a run of consecutive ring-buffer pages of one CPU.
 type Pages struct {
+	Engine   Engine
 	Audience Audience
 	CPU      uint16
 	// Lost counts the records lost just before those of these pages that say
@@ -18,7 +28,7 @@ type Pages struct {
 // MaxPages is the most data that a Pages frame holds.
 const MaxPages = 128 << 10
 
-const pagesHeaderSize = 11
+const pagesHeaderSize = 12
 
 // PagesBody has room for the body of any Pages frame.
 type PagesBody [pagesHeaderSize + MaxPages]byte
@@ -33,8 +43,10 @@ func NewPagesBody() *PagesBody {
 // WritePages sends a Pages frame. Its data is written apart from the headers,
 // so that it keeps its alignment in a pipe.
 func (w *Writer) WritePages(p Pages) error {
-	head := binary.LittleEndian.AppendUint16(append(make([]byte, 0, pagesHeaderSize), byte(p.Audience)), p.CPU)
-	return w.write(KindPages, binary.LittleEndian.AppendUint64(head, p.Lost), p.Data)
+	head := append(make([]byte, 0, pagesHeaderSize), byte(p.Engine), byte(p.Audience))
+	head = binary.LittleEndian.AppendUint16(head, p.CPU)
+	head = binary.LittleEndian.AppendUint64(head, p.Lost)
+	return w.write(KindPages, head, p.Data)
 }
 
 // ParsePages reads the body of a Pages frame, without copying it.
@@ -43,9 +55,10 @@ func ParsePages(body []byte) (Pages, error) {
 		return Pages{}, errors.New("a frame of pages is cut short")
 	}
 	return Pages{
-		Audience: Audience(body[0]),
-		CPU:      binary.LittleEndian.Uint16(body[1:]),
-		Lost:     binary.LittleEndian.Uint64(body[3:]),
+		Engine:   Engine(body[0]),
+		Audience: Audience(body[1]),
+		CPU:      binary.LittleEndian.Uint16(body[2:]),
+		Lost:     binary.LittleEndian.Uint64(body[4:]),
 		Data:     body[pagesHeaderSize:],
 	}, nil
 }

@@ -25,6 +25,8 @@ const (
 	Map                    // a process mapped a file, or changed a mapping's protection
 	Exit                   // a thread ended
 	Lost                   // some records were dropped
+	// Introduce names a thread whose beginning may not have been seen.
+	Introduce
 )
 
 // Record is one thing that a thread did.
@@ -75,7 +77,7 @@ func matters(record []byte) bool {
 		le.Uint32(record[mapProtect:])&(unix.PROT_EXEC|unix.PROT_WRITE) != 0
 }
 
-// Decode appends the records in data, as Source.Drain gave it.
+// Decode appends the records in data, as Band.Drain gave it.
 func Decode(records []Record, data []byte) []Record {
 	for raw, rest := split(data); raw != nil; raw, rest = split(rest) {
 		if record, ok := decode(raw); ok {
@@ -102,6 +104,8 @@ func decode(raw []byte) (Record, bool) {
 		if le.Uint16(raw[4:])&unix.PERF_RECORD_MISC_COMM_EXEC != 0 {
 			r.Kind = Exec
 		}
+	case kind == introduction && len(body) > commName:
+		r.Kind, r.PID, r.TID, r.Comm = Introduce, id(8), id(12), text(body[commName:])
 	case kind == unix.PERF_RECORD_MMAP2 && len(body) > mapPath:
 		r.Kind, r.PID, r.TID, r.Mapping = Map, id(8), id(12), decodeMapping(body)
 	default:

@@ -1,20 +1,16 @@
 package sideband
 
 import (
+	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"testing"
 )
 
 // recordTrue returns the records of the time in which /bin/true ran, and its pid.
 func recordTrue(t testing.TB) ([]byte, int32) {
-	cpus := make([]int, runtime.NumCPU())
-	for i := range cpus {
-		cpus[i] = i
-	}
-	sources, err := Open(cpus)
+	band, err := Open()
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -22,12 +18,8 @@ func recordTrue(t testing.TB) ([]byte, int32) {
 	if err := cmd.Run(); err != nil {
 		t.Fatal(err)
 	}
-	var data []byte
-	for _, source := range sources {
-		data = source.Drain(data)
-		source.Close()
-	}
-	return data, int32(cmd.Process.Pid)
+	defer band.Close()
+	return band.Drain(), int32(cmd.Process.Pid)
 }
 
 func TestAShortLifeIsSeenWhole(t *testing.T) {
@@ -43,8 +35,35 @@ func TestAShortLifeIsSeenWhole(t *testing.T) {
 	if !slices.Equal(kinds, []Kind{Fork, Exec, Map, Exit}) {
 		t.Fatalf("got %+v", records)
 	}
-	if m := records[2].Mapping; records[1].Comm != "true" || m.Writable || m.Shared || m.File.Inode == 0 || m.End <= m.Start {
+	m := records[2].Mapping
+	if records[1].Comm != "true" || m.Writable || m.Shared || m.File.Inode == 0 || m.End <= m.Start {
 		t.Errorf("got %+v", records)
+	}
+}
+
+func TestAThreadThatIsOlderThanTheBandIsIntroduced(t *testing.T) {
+	data, pid := recordTrue(t)
+	records := Decode(nil, data)
+	fork := slices.IndexFunc(records, func(r Record) bool { return r.Kind == Fork && r.PID == pid })
+	for _, r := range records {
+		if r.TID == records[fork].ParentTID && r.PID == int32(os.Getpid()) && (r.Kind == Fork || r.Comm != "") {
+			return
+		}
+	}
+	t.Errorf("nothing tells of the parent before %+v", records[fork])
+}
+
+func TestChunksHoldWholeRecords(t *testing.T) {
+	data, _ := recordTrue(t)
+	var records []Record
+	for chunk := range Chunks(data, 4500) {
+		if len(chunk) > 4500 {
+			t.Errorf("a chunk has %d bytes", len(chunk))
+		}
+		records = Decode(records, chunk)
+	}
+	if want := Decode(nil, data); !slices.Equal(records, want) {
+		t.Errorf("got %d records, want %d", len(records), len(want))
 	}
 }
 

@@ -2,7 +2,6 @@ package sideband
 
 import (
 	"errors"
-	"fmt"
 	"os"
 	"sync/atomic"
 	"unsafe"
@@ -15,8 +14,8 @@ const (
 	wakeAt     = bufferSize / 8
 )
 
-// Source yields the records that one CPU writes. It needs root.
-type Source struct {
+// source yields the records that one CPU writes.
+type source struct {
 	fd     int
 	mapped []byte
 	header *unix.PerfEventMmapPage
@@ -24,32 +23,14 @@ type Source struct {
 	spill  []byte
 }
 
-// Open starts recording on each of the CPUs that is online.
-func Open(cpus []int) ([]*Source, error) {
-	var sources []*Source
-	for _, cpu := range cpus {
-		source, err := openCPU(cpu)
-		if errors.Is(err, unix.ENODEV) {
-			continue
-		}
-		if err != nil {
-			for _, source := range sources {
-				source.Close()
-			}
-			return nil, fmt.Errorf("perf_event_open: %w", err)
-		}
-		sources = append(sources, source)
-	}
-	return sources, nil
-}
-
-func openCPU(cpu int) (*Source, error) {
+func openCPU(cpu int) (*source, error) {
 	attr := unix.PerfEventAttr{
 		Type:        unix.PERF_TYPE_SOFTWARE,
 		Config:      unix.PERF_COUNT_SW_DUMMY,
 		Sample_type: unix.PERF_SAMPLE_TIME,
-		Bits: unix.PerfBitMmap | unix.PerfBitMmap2 | unix.PerfBitMmapData | unix.PerfBitComm | unix.PerfBitCommExec |
-			unix.PerfBitTask | unix.PerfBitSampleIDAll | unix.PerfBitUseClockID | unix.PerfBitWatermark,
+		Bits: unix.PerfBitMmap | unix.PerfBitMmap2 | unix.PerfBitMmapData |
+			unix.PerfBitComm | unix.PerfBitCommExec | unix.PerfBitTask |
+			unix.PerfBitSampleIDAll | unix.PerfBitUseClockID | unix.PerfBitWatermark,
 		Wakeup:  wakeAt,
 		Clockid: unix.CLOCK_MONOTONIC,
 	}
@@ -64,14 +45,11 @@ func openCPU(cpu int) (*Source, error) {
 		return nil, errors.Join(err, unix.Close(fd))
 	}
 	header := (*unix.PerfEventMmapPage)(unsafe.Pointer(&mapped[0]))
-	return &Source{fd: fd, mapped: mapped, header: header, data: mapped[page:]}, nil
+	return &source{fd: fd, mapped: mapped, header: header, data: mapped[page:]}, nil
 }
 
-// FD is the descriptor to poll. It wakes when the buffer begins to fill up.
-func (s *Source) FD() int { return s.fd }
-
-// Drain appends the records that have been written since the last call.
-func (s *Source) Drain(out []byte) []byte {
+// drain appends the records that have been written since the last call.
+func (s *source) drain(out []byte) []byte {
 	head, tail := atomic.LoadUint64(&s.header.Data_head), s.header.Data_tail
 	pending := s.data[tail%bufferSize:]
 	if size := int(head - tail); size <= len(pending) {
@@ -84,21 +62,19 @@ func (s *Source) Drain(out []byte) []byte {
 	nearlyFull := len(pending) > bufferSize-unix.PathMax-mapPath-timeSize
 	var last []byte
 	for record, rest := split(pending); record != nil; record, rest = split(rest) {
-		if last = record; matters(record) {
+		last = record
+		if matters(record) {
 			out = append(out, record...)
 		}
 	}
 	if nearlyFull && last != nil {
-		out = le.AppendUint32(out, unix.PERF_RECORD_LOST)
-		out = le.AppendUint16(le.AppendUint16(out, 0), headerSize+timeSize)
-		out = append(out, last[len(last)-timeSize:]...)
+		out = appendRecord(out, unix.PERF_RECORD_LOST, nil, timeOf(last))
 	}
 	atomic.StoreUint64(&s.header.Data_tail, head)
 	return out
 }
 
-// Close stops recording.
-func (s *Source) Close() {
+func (s *source) close() {
 	_ = unix.Munmap(s.mapped)
 	_ = unix.Close(s.fd)
 }

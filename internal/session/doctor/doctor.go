@@ -5,16 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"time"
 
 	"probesh/internal/binary/symbols"
 	"probesh/internal/probe"
 	"probesh/internal/probe/plan"
 	"probesh/internal/session"
-	"probesh/internal/target/invoker"
 	"probesh/internal/target/launch"
-	"probesh/internal/target/scope"
 	"probesh/internal/trace"
 	"probesh/internal/ui/render"
 )
@@ -52,28 +49,40 @@ func Examine(ctx context.Context, s *session.Session) ([]Check, error) {
 	var checks []Check
 	var broken string
 	for _, t := range []trial{
-		{"root or sudo", true, (*examination).root, "give this user passwordless sudo, or run probesh as root"},
-		{"arm, then launch", true, (*examination).armThenLaunch, "use a kernel of 5.4 or later with CONFIG_UPROBE_EVENTS, outside any container"},
-		{"arming late", false, (*examination).armLate, "restart programs with launch() after arming, and do not rely on attach() or late=True"},
-		{"return probes", false, (*examination).returns, "arm without ret=True, or use a newer kernel"},
-		{"stacks", false, (*examination).stacks, "arm without stack=True; stacks need perf_event_open, which a seccomp filter may block"},
-		{"verdicts", false, (*examination).verdicts, "allow perf_event_open, which a seccomp filter may block; without it a zero may be `unknown`"},
+		{"root or sudo", true, (*examination).root,
+			"give this user passwordless sudo, or run probesh as root"},
+		{"arm, then launch", true, (*examination).armThenLaunch,
+			"use a kernel of 5.4 or later with CONFIG_UPROBE_EVENTS, outside any container"},
+		{"arming late", false, (*examination).armLate,
+			"restart programs with launch() after arming, and do not rely on attach() or late=True"},
+		{"return probes", false, (*examination).returns,
+			"arm without ret=True, or use a newer kernel"},
+		{"stacks", false, (*examination).stacks,
+			"arm without stack=True; stacks need perf_event_open, which a seccomp filter may block"},
+		{"verdicts", false, (*examination).verdicts,
+			"allow perf_event_open, which a seccomp filter may block; without it a zero may be `unknown`"},
 	} {
 		if broken != "" {
-			checks = append(checks, Check{Name: t.name, Essential: t.essential, Detail: "not tried", Remedy: "mend \"" + broken + "\" first"})
+			remedy := fmt.Sprintf("mend %q first", broken)
+			checks = append(checks, Check{Name: t.name, Essential: t.essential, Detail: "not tried", Remedy: remedy})
 			continue
 		}
-		if checks = append(checks, e.try(t)); t.essential && !checks[len(checks)-1].OK {
+		check := e.try(t)
+		checks = append(checks, check)
+		if t.essential && !check.OK {
 			broken = t.name
 		}
 	}
-	manager := trial{"systemd user manager", false, (*examination).manager, "only stop_scope() and launch(scope=...) need it; log in through systemd-logind, or run `loginctl enable-linger`"}
+	manager := trial{"systemd user manager", false, (*examination).manager,
+		"only stop_scope() and launch(scope=...) need it; " +
+			"log in through systemd-logind, or run `loginctl enable-linger`"}
 	return append(checks, e.try(manager)), context.Cause(ctx)
 }
 
 func (e *examination) try(t trial) Check {
 	detail, err := t.run(e)
-	if err = errors.Join(err, e.session.Disarm(e.session.Probes())); err != nil {
+	err = errors.Join(err, e.session.Disarm(e.session.Probes()))
+	if err != nil {
 		return Check{Name: t.name, Essential: t.essential, Detail: err.Error(), Remedy: t.remedy}
 	}
 	return Check{Name: t.name, Essential: t.essential, OK: true, Detail: detail}
@@ -83,36 +92,46 @@ func (e *examination) root() (string, error) {
 	if err := e.session.StartKeeper(e.ctx); err != nil {
 		return "", err
 	}
-	if _, sudoed := invoker.Sudoed(); os.Geteuid() == 0 && !sudoed {
+	self, err := e.session.Target.Self(e.ctx)
+	if err != nil {
+		return "", err
+	}
+	e.self = self.Path
+	if self.Root {
 		return "running as root", nil
 	}
 	return "the keeper runs through sudo", nil
 }
 
-func (e *examination) arm(target session.Target, options session.ArmOptions) error {
+func (e *examination) resolve(name string) (*symbols.Symbol, error) {
+	return e.session.Library.Resolve(e.self, name, symbols.ResolveOptions{})
+}
+
+func (e *examination) arm(subject session.Subject, options session.ArmOptions) error {
 	options.Name = "beat"
-	_, err := e.session.Arm(e.ctx, []session.Target{target}, options)
+	_, err := e.session.Arm(e.ctx, []session.Subject{subject}, options)
 	return err
 }
 
 func (e *examination) launch(args ...string) (*session.Process, error) {
-	return e.session.Launch(e.ctx, launch.Spec{Argv: append([]string{e.self, SubjectArg}, args...), Mode: launch.Background}, "")
+	argv := append([]string{e.self, SubjectArg}, args...)
+	return e.session.Launch(e.ctx, launch.Spec{Argv: argv, Mode: launch.Background}, "")
 }
 
 // trace arms a probe, and runs the subject to its end.
-func (e *examination) trace(target session.Target, options session.ArmOptions) (*trace.Trace, error) {
-	if err := e.arm(target, options); err != nil {
+func (e *examination) trace(subject session.Subject, options session.ArmOptions) (*trace.Trace, error) {
+	if err := e.arm(subject, options); err != nil {
 		return nil, err
 	}
 	if _, err := e.session.Read(e.ctx, session.ReadOptions{Fresh: true}); err != nil {
 		return nil, err
 	}
-	subject, err := e.launch()
+	program, err := e.launch()
 	if err != nil {
 		return nil, err
 	}
-	t, err := e.session.Read(e.ctx, session.ReadOptions{Until: subject, Wait: new(time.Minute)})
-	if code, _ := subject.ExitCode(); err == nil && code != 0 {
+	t, err := e.session.Read(e.ctx, session.ReadOptions{Until: program, Wait: new(time.Minute)})
+	if code, _ := program.ExitCode(); err == nil && code != 0 {
 		err = fmt.Errorf("the traced program ended with status %d", code)
 	}
 	return t, err
@@ -127,13 +146,11 @@ func expectCalls(t *trace.Trace, what string, n int) (string, error) {
 }
 
 func (e *examination) armThenLaunch() (_ string, err error) {
-	if e.self, err = os.Executable(); err != nil {
+	e.beat, err = e.resolve(nameOf(beat))
+	if err != nil {
 		return "", err
 	}
-	if e.beat, err = e.session.Library.Resolve(e.self, beatName, symbols.ResolveOptions{}); err != nil {
-		return "", err
-	}
-	t, err := e.trace(session.Target{Symbol: e.beat}, session.ArmOptions{})
+	t, err := e.trace(session.Subject{Symbol: e.beat}, session.ArmOptions{})
 	if err != nil {
 		return "", err
 	}
@@ -141,22 +158,22 @@ func (e *examination) armThenLaunch() (_ string, err error) {
 }
 
 func (e *examination) armLate() (string, error) {
-	pulse, err := e.session.Library.Resolve(e.self, pulseName, symbols.ResolveOptions{})
+	outer, err := e.resolve(nameOf(pulse))
 	if err != nil {
 		return "", err
 	}
-	if _, err := e.session.Arm(e.ctx, []session.Target{{Symbol: pulse}}, session.ArmOptions{}); err != nil {
+	if _, err := e.session.Arm(e.ctx, []session.Subject{{Symbol: outer}}, session.ArmOptions{}); err != nil {
 		return "", err
 	}
-	subject, err := e.launch(foreverArg)
+	program, err := e.launch(foreverArg)
 	if err != nil {
 		return "", err
 	}
-	defer func() { _ = subject.Stop(session.StopGrace) }()
-	if _, err := e.await(pulse.Name); err != nil { // it is surely running
+	defer func() { _ = program.Stop(session.StopGrace) }()
+	if _, err := e.await(outer.Name); err != nil { // it is surely running
 		return "", err
 	}
-	if err := e.arm(session.Target{Symbol: e.beat}, session.ArmOptions{Late: true}); err != nil {
+	if err := e.arm(session.Subject{Symbol: e.beat}, session.ArmOptions{Late: true}); err != nil {
 		return "", err
 	}
 	return e.await("beat")
@@ -180,8 +197,11 @@ func (e *examination) await(name string) (string, error) {
 
 func (e *examination) returns() (string, error) {
 	// A plan for Go would use the function's own return instructions.
-	sites := []probe.Site{{Offset: e.beat.Offset, Role: probe.Entry}, {Offset: e.beat.Offset, Role: probe.Return, KernelReturn: true}}
-	t, err := e.trace(session.Target{Symbol: e.beat, Plan: &probe.Plan{Arch: e.beat.Binary.File.Arch, Sites: sites, Returns: true}}, session.ArmOptions{})
+	byKernel := &probe.Plan{Arch: e.beat.Binary.File.Arch, Returns: true, Sites: []probe.Site{
+		{Offset: e.beat.Offset, Role: probe.Entry},
+		{Offset: e.beat.Offset, Role: probe.Return, KernelReturn: true},
+	}}
+	t, err := e.trace(session.Subject{Symbol: e.beat, Plan: byKernel}, session.ArmOptions{})
 	if err != nil {
 		return "", err
 	}
@@ -189,13 +209,14 @@ func (e *examination) returns() (string, error) {
 }
 
 func (e *examination) stacks() (string, error) {
-	t, err := e.trace(session.Target{Symbol: e.beat}, session.ArmOptions{Options: plan.Options{Stack: true}})
+	t, err := e.trace(session.Subject{Symbol: e.beat}, session.ArmOptions{Options: plan.Options{Stack: true}})
 	if err != nil {
 		return "", err
 	}
 	right, events := 0, t.Events(trace.All())
 	for i := range events.Len() {
-		if stack := events.At(i).Stack; stack != nil && len(stack.Frames) > 1 && stack.Frames[1].Function == pulseName {
+		stack := events.At(i).Stack
+		if stack != nil && len(stack.Frames) > 1 && stack.Frames[1].Function == nameOf(pulse) {
 			right++
 		}
 	}
@@ -203,11 +224,11 @@ func (e *examination) stacks() (string, error) {
 }
 
 func (e *examination) verdicts() (string, error) {
-	unused, err := e.session.Library.Resolve(e.self, "probesh/internal/session/doctor.expectCalls", symbols.ResolveOptions{})
+	silent, err := e.resolve(nameOf(unused))
 	if err != nil {
 		return "", err
 	}
-	t, err := e.trace(session.Target{Symbol: unused}, session.ArmOptions{})
+	t, err := e.trace(session.Subject{Symbol: silent}, session.ArmOptions{})
 	if err != nil {
 		return "", err
 	}
@@ -218,11 +239,6 @@ func (e *examination) verdicts() (string, error) {
 }
 
 func (e *examination) manager() (string, error) {
-	manager, err := scope.Connect(e.ctx)
-	if err != nil {
-		return "", err
-	}
-	defer manager.Close()
-	scopes, err := manager.List(e.ctx)
+	scopes, err := e.session.Target.Scopes(e.ctx)
 	return "it answers, and has " + render.Plural(len(scopes), "scope"), err
 }

@@ -2,6 +2,8 @@ package doctor
 
 import (
 	"os"
+	"reflect"
+	"runtime"
 	"time"
 )
 
@@ -12,10 +14,12 @@ const SubjectArg = "--internal-subject"
 const (
 	foreverArg   = "forever"
 	subjectCalls = 3
-
-	beatName  = "probesh/internal/session/doctor.beat"
-	pulseName = "probesh/internal/session/doctor.pulse"
 )
+
+// nameOf returns the name of the symbol of one of the subject's functions.
+func nameOf(function func(int) int) string {
+	return runtime.FuncForPC(reflect.ValueOf(function).Pointer()).Name()
+}
 
 // SubjectMain calls beat a few times, or until it is stopped.
 func SubjectMain() int {
@@ -39,3 +43,6 @@ func pulse(n int) int { return beat(n) + 1 }
 //
 //go:noinline
 func beat(n int) int { return 2 * n }
+
+// unused is never called.
+func unused(n int) int { return 3 * n }

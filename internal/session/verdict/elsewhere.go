@@ -3,9 +3,9 @@ package verdict
 import (
 	"fmt"
 	"slices"
-	"strings"
 
 	"probesh/internal/engine/census"
+	"probesh/internal/engine/recorder"
 	"probesh/internal/keeper/wire"
 	"probesh/internal/kernel/procfs"
 	"probesh/internal/trace"
@@ -48,16 +48,10 @@ func (j *Judge) hitByOthers(p *Probe, found findings) trace.Verdict {
 	return verdict(trace.Elsewhere, "%s; attach() to the process that you want, or arm with everywhere=True", reason)
 }
 
-func list(names []string) string {
-	const shown = 4
-	if len(names) > shown+1 {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:shown], ", "), len(names)-shown)
-	}
-	return strings.Join(names, ", ")
-}
+func list(names []string) string { return render.Some(names, 4) }
 
-func (j *Judge) strangersOf(file *File) strangers {
-	if known, ok := j.others[file.ID]; ok {
+func (j *Judge) strangersOf(file *recorder.File) strangers {
+	if known, ok := j.others[file.ID()]; ok {
 		return known
 	}
 	var found strangers
@@ -92,7 +86,7 @@ func (j *Judge) strangersOf(file *File) strangers {
 	if j.others == nil {
 		j.others = map[wire.FileID]strangers{}
 	}
-	j.others[file.ID] = found
+	j.others[file.ID()] = found
 	return found
 }
 

@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/sys/unix"
-
 	"probesh/internal/engine/census"
 	"probesh/internal/keeper/wire"
 )
@@ -16,9 +14,9 @@ import (
 // findings are the first processes seen to stand in each way to a probe.
 type findings struct {
 	inPlace *census.Image
-	// bare maps the armed file without the breakpoint.
-	bare    *census.Image
-	whyBare string
+	// unpatched maps the armed file without the breakpoint.
+	unpatched    *census.Image
+	whyUnpatched string
 	// unproven maps it, but nothing shows whether with the breakpoint.
 	unproven *census.Image
 	doubt    string
@@ -56,7 +54,7 @@ func (j *Judge) audience(p *Probe) (images []*census.Image) {
 
 // usesOf is remembered, since a thousand silent probes usually share a file.
 func (j *Judge) usesOf(p *Probe) []use {
-	key := useKey{p.File.ID, p.Everywhere}
+	key := useKey{p.File.ID(), p.Everywhere}
 	uses, ok := j.uses[key]
 	if ok {
 		return uses
@@ -116,7 +114,7 @@ func (f *findings) noteOther(p *Probe, image *census.Image, m *census.Mapping) {
 	upgraded := m.Deleted && filepath.Dir(m.Path) == filepath.Dir(p.File.Path)
 	// Unless the file may have changed since or before, the same path in
 	// another mount namespace is simply another file.
-	changed := p.File.Change != wire.Unchanged || m.Time != 0 && m.Time < p.ArmedAt || onOverlay(m.Path) && m.Time == 0
+	changed := p.File.Change != wire.Unchanged || m.Time != 0 && m.Time < p.ArmedAt || p.File.Overlay && m.Time == 0
 	switch samePath := m.Path == p.File.Path; {
 	case upgraded || samePath && changed:
 		f.replaced = cmp.Or(f.replaced, other)
@@ -134,18 +132,18 @@ func (f *findings) noteOther(p *Probe, image *census.Image, m *census.Mapping) {
 // can be probed, and every later private, read-only mapping is then patched.
 func (j *Judge) examineMapping(p *Probe, u use, m *census.Mapping, found *findings) {
 	present, missing := j.seenInMemory(p, u.image)
-	copiedUp := p.File.Change == wire.Replaced && m.Path == p.File.Path && !m.Deleted && onOverlay(m.Path)
+	copiedUp := p.File.Change == wire.Replaced && m.Path == p.File.Path && !m.Deleted && p.File.Overlay
 	switch why := whyUnpatched(u, m); {
 	case present:
 		found.inPlace = u.image
 	case why != "":
-		found.bare, found.whyBare = u.image, why
+		found.unpatched, found.whyUnpatched = u.image, why
 	case copiedUp && (missing || m.Time > p.File.ChangedAt):
 		found.replaced = otherFile{image: u.image, path: m.Path}
-	case missing && onOverlay(m.Path): // it maps the lower file, and the upper one is armed
+	case missing && p.File.Overlay: // it maps the lower file, and the upper one is armed
 		found.replaced = otherFile{image: u.image, path: m.Path, older: true}
 	case missing:
-		found.bare, found.whyBare = u.image, "its memory holds the original instruction; restart it, with launch() after arming"
+		found.unpatched, found.whyUnpatched = u.image, "its memory holds the original instruction; restart it, with launch() after arming"
 	case copiedUp:
 		found.unproven, found.doubt = u.image, "overlayfs copied that file up at about the same time"
 	case m.Time < p.ArmedAt:
@@ -156,7 +154,7 @@ func (j *Judge) examineMapping(p *Probe, u use, m *census.Mapping, found *findin
 }
 
 func (j *Judge) seenInMemory(p *Probe, image *census.Image) (present, missing bool) {
-	placement, ok := j.Machine.Placement(image.PID, p.File.ID)
+	placement, ok := j.Machine.Placement(image.PID, p.File.ID())
 	if !ok {
 		return false, false
 	}
@@ -186,9 +184,4 @@ func whyUnpatched(u use, m *census.Mapping) string {
 		break
 	}
 	return ""
-}
-
-func onOverlay(path string) bool {
-	var stat unix.Statfs_t
-	return unix.Statfs(path, &stat) == nil && stat.Type == unix.OVERLAYFS_SUPER_MAGIC
 }

@@ -8,26 +8,17 @@ import (
 	"path/filepath"
 
 	"probesh/internal/engine/census"
+	"probesh/internal/engine/recorder"
 	"probesh/internal/keeper/wire"
 	"probesh/internal/kernel/procfs"
 	"probesh/internal/trace"
 	"probesh/internal/ui/render"
 )
 
-// File is a probed file, as it was when armed.
-type File struct {
-	ID     wire.FileID
-	Path   string
-	Mapped procfs.FileID
-	// Change is what had become of it by the time ChangedAt.
-	Change    wire.Change
-	ChangedAt int64
-}
-
 // Probe is a silent probe, and what the kernel counted for it.
 type Probe struct {
 	// File is nil for a tracepoint.
-	File    *File
+	File    *recorder.File
 	Offsets []uint64
 	// ArmedAt and DisarmedAt bound the time in which it was in the kernel.
 	// DisarmedAt is 0 if it still is.
@@ -157,9 +148,9 @@ func (j *Judge) misplaced(p *Probe, found findings) (trace.Verdict, bool) {
 	case found.replaced.image != nil:
 		return verdict(trace.Replaced, "%s was rebuilt or upgraded after it was armed, and %s maps the new file; %s",
 			p.File.Path, describe(found.replaced.image), rearm), true
-	case found.bare != nil:
+	case found.unpatched != nil:
 		return verdict(trace.NotInstalled, "%s maps %s, but the kernel did not place the breakpoint: %s",
-			describe(found.bare), p.File.Path, found.whyBare), true
+			describe(found.unpatched), p.File.Path, found.whyUnpatched), true
 	case found.namesake.image != nil && found.unproven == nil:
 		return verdict(trace.NotMapped, "no traced process mapped %s, but %s mapped %s; resolve() the function in that file",
 			p.File.Path, describe(found.namesake.image), found.namesake.path), true

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"probesh/internal/engine/calls"
 	"probesh/internal/keeper/ftracetext"
 	"probesh/internal/keeper/wire"
 	"probesh/internal/probe"
@@ -76,16 +77,14 @@ func (e Event) withSiteField() *Event {
 
 // traits are what one site needs to know of the others of its plan.
 type traits struct {
-	// remembered says that returns, or loop passes, are judged by the open calls.
-	remembered bool
+	rules []calls.Rule
 	// noted lists the entries that record their caller themselves.
 	noted []uint64
 }
 
 func traitsOf(plan *probe.Plan, filter filter) traits {
-	t := traits{remembered: filter.onEntries() && plan.Returns}
+	t := traits{rules: calls.Rules(plan, filter.onEntries())}
 	for _, site := range plan.Sites {
-		t.remembered = t.remembered || site.Repeats || site.Shared
 		if site.KernelReturn && !filter.onEntries() && slices.ContainsFunc(plan.Sites, func(entry probe.Site) bool {
 			return entry.Role == probe.Entry && entry.Offset == site.Offset
 		}) {
@@ -97,7 +96,7 @@ func traitsOf(plan *probe.Plan, filter filter) traits {
 
 func (l *Layout) addSite(spec *Spec, index int, filter filter, t traits) {
 	site := &spec.Plan.Sites[index]
-	slot := Slot{Probe: spec.Key, Site: index, Role: site.Role, FrameOffset: site.Frame.Offset}
+	slot := Slot{Probe: spec.Key, Site: index, Rule: t.rules[index], FrameOffset: site.Frame.Offset}
 	row := row{arch: spec.Plan.Arch}
 	row.frame(site.Frame)
 	if site.Role == probe.Reset {
@@ -108,7 +107,6 @@ func (l *Layout) addSite(spec *Spec, index int, filter filter, t traits) {
 	var condition *probe.Condition
 	labels, fetches := spec.Plan.Labels, site.Args
 	if site.Role == probe.Return {
-		slot.Closes, slot.OnlyOpen = t.remembered, site.Shared || filter.onEntries()
 		labels, fetches = []string{retvalLabel}, nil
 		if site.Retval != nil {
 			fetches, condition = []probe.Fetch{*site.Retval}, filter.returns
@@ -123,10 +121,10 @@ func (l *Layout) addSite(spec *Spec, index int, filter filter, t traits) {
 			row.caller(spec, site, site.Shared)
 		}
 	} else {
-		slot.Opens, slot.Repeats, condition = t.remembered && site.Role == probe.Entry, site.Repeats, filter.entries
+		condition = filter.entries
 		entry := spec.Plan.EntryFrame()
 		inPlace := site.Frame.Base.Equal(entry.Base) && site.Frame.Offset == entry.Offset
-		row.caller(spec, site, t.remembered && inPlace || slices.Contains(t.noted, site.Offset))
+		row.caller(spec, site, slot.Opens && inPlace || slices.Contains(t.noted, site.Offset))
 	}
 	hasStrings := slices.ContainsFunc(fetches, func(f probe.Fetch) bool { return isOpenEnded(f) && f.Value != nil })
 	if hasStrings && slot.Use == Whole && (condition == nil || !filter.onStrings) {

@@ -6,17 +6,15 @@
 package schema
 
 import (
+	"probesh/internal/engine/calls"
 	"probesh/internal/keeper/wire"
 	"probesh/internal/kernel/tracefs"
 	"probesh/internal/probe"
 )
 
-// Key numbers a probe within its session.
-type Key int
-
 // Spec is a probe, ready to be laid out.
 type Spec struct {
-	Key      Key
+	Key      calls.Key
 	File     wire.FileID
 	Plan     *probe.Plan
 	Audience wire.Audience
@@ -52,19 +50,13 @@ const (
 
 // Slot is the meaning of the records of one site.
 type Slot struct {
-	Probe Key
+	Probe calls.Key
 	// Site is the index of the site in the probe's plan.
 	Site int
-	Role probe.Role
-	Use  Use
-	// Opens says that the site's calls must be remembered until they return,
-	// and Repeats that a call that is already open is not a new one.
-	Opens, Repeats bool `json:",omitempty"`
-	// Closes says that the site ends a remembered call, and OnlyOpen that it
-	// means nothing if there is none.
-	Closes, OnlyOpen bool    `json:",omitempty"`
-	FrameOffset      int64   `json:",omitempty"`
-	Values           []Value `json:",omitempty"`
+	calls.Rule
+	Use         Use
+	FrameOffset int64   `json:",omitempty"`
+	Values      []Value `json:",omitempty"`
 }
 
 // Use is what becomes of a site's records.

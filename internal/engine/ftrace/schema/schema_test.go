@@ -5,13 +5,14 @@ import (
 	"testing"
 
 	"probesh/internal/binary/elffile"
+	"probesh/internal/engine/calls"
 	"probesh/internal/probe"
 )
 
 func TestSitesShareEventsInTheOrderForEnabling(t *testing.T) {
 	frame := probe.Frame{Base: probe.InRegister(7)}
 	var layout Layout
-	for key := range Key(100) {
+	for key := range calls.Key(100) {
 		fetch := probe.Fetch{Value: probe.InRegister(probe.Register(key % 2)), Type: probe.Type{Size: 4}}
 		if key == 0 {
 			fetch = probe.Fetch{Value: probe.InRegister(5).LoadAt(0), Type: probe.Type{Kind: probe.String}}

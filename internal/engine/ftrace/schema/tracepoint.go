@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"probesh/internal/base/suggest"
+	"probesh/internal/engine/calls"
 	"probesh/internal/kernel/tracefs"
 	"probesh/internal/probe"
 )
@@ -22,8 +23,8 @@ func TracepointFields(format tracefs.Format) []string {
 }
 
 // TracepointSlot reads the named fields from a tracepoint's records.
-func TracepointSlot(key Key, format tracefs.Format, names []string) (Slot, error) {
-	slot := Slot{Probe: key, Role: probe.Hit}
+func TracepointSlot(key calls.Key, format tracefs.Format, names []string) (Slot, error) {
+	slot := Slot{Probe: key, Rule: calls.Rule{Role: probe.Hit}}
 	for _, name := range names {
 		field, ok := format.Field(name)
 		if !ok {

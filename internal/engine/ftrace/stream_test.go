@@ -1,4 +1,4 @@
-package collect
+package ftrace
 
 import (
 	"encoding/binary"
@@ -7,6 +7,8 @@ import (
 
 	"pgregory.net/rapid"
 
+	"probesh/internal/engine/calls"
+	"probesh/internal/engine/collect"
 	"probesh/internal/engine/ftrace/schema"
 	"probesh/internal/keeper/wire"
 	"probesh/internal/kernel/ring"
@@ -20,23 +22,36 @@ func TestMain(m *testing.M) { testrig.Main(m) }
 
 var layout = ring.Layout{PageSize: 80, CommitOffset: 8, DataOffset: 16}
 
+var returns = calls.Rule{Role: probe.Return}
+
+func newReader(layout ring.Layout) (*collect.Collector, *reader) {
+	c, r := collect.New(nil, 1<<30, nil), &reader{layout: layout, twins: twins{}}
+	c.With(func(in *collect.Intake) { in.SetReader(wire.Ftrace, r) })
+	return c, r
+}
+
+func addBatch(t rapid.TB, c *collect.Collector, r *reader, event *schema.Event, predecessor *batch) *batch {
+	b, err := newBatch([]*schema.Event{event}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	c.With(func(in *collect.Intake) { r.add(in, b, 0, predecessor) })
+	return b
+}
+
 // newCollector has one probe, whose event 7 has an entry and a return, each with
 // a 4-byte value. More than that, if it is asked for, is a string.
-func newCollector(t rapid.TB, more ...schema.Value) *Collector {
-	c := New(nil, 1<<30, nil)
-	c.SetLayout(layout)
-	c.Restart(0)
+func newCollector(t rapid.TB, more ...schema.Value) *collect.Collector {
+	c, r := newReader(layout)
 	values := append([]schema.Value{{Field: "n", Type: probe.Type{Size: 4}}}, more...)
 	event := &schema.Event{
-		Slots: []schema.Slot{{Probe: 1, Values: values}, {Probe: 1, Role: probe.Return, Values: values}},
+		Slots: []schema.Slot{{Probe: 1, Values: values}, {Probe: 1, Rule: returns, Values: values}},
 		Format: tracefs.Format{ID: 7, Fields: []tracefs.Field{
 			{Name: schema.SiteField, Offset: 2, Size: 2}, {Name: "common_pid", Offset: 4, Size: 4},
 			{Name: "n", Offset: 8, Size: 4}, {Name: "s", Offset: 8, Size: 4, Storage: tracefs.DataLoc},
 		}},
 	}
-	if _, err := c.AddBatch([]*schema.Event{event}, 0, nil); err != nil {
-		t.Fatal(err)
-	}
+	addBatch(t, c, r, event, nil)
 	c.AddProbe(1, trace.Probe{Name: "f", Labels: []string{"n"}, Returns: true, HasRetval: true})
 	return c
 }
@@ -65,7 +80,7 @@ func page(hits []hit, followsLoss bool) []byte {
 
 // deliver gives the collector a CPU's hits but for some pages, and returns those
 // that it gave.
-func deliver(t *rapid.T, c *Collector, cpu uint16, hits []hit) (kept []hit) {
+func deliver(t *rapid.T, c *collect.Collector, cpu uint16, hits []hit) (kept []hit) {
 	pages := slices.Collect(slices.Chunk(hits, 4))
 	var missing uint64
 	for i, hits := range pages {
@@ -103,7 +118,7 @@ func TestMergingKeepsOrderAndNeverPairsAcrossALoss(t *testing.T) {
 		}
 		c.Watermark(now)
 
-		h := c.Take()
+		h := c.Harvest()
 		result := h.Builder.Finish(h.Window, nil)
 		slices.SortFunc(delivered, func(a, b hit) int { return int(a.time - b.time) })
 		var got []hit

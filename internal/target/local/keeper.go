@@ -1,29 +1,27 @@
-package client
+package local
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
-	"strings"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
 	"golang.org/x/term"
 
+	"probesh/internal/keeper/client"
 	"probesh/internal/keeper/wire"
 )
 
-// Start starts a keeper. If sudo wants a password, it is asked for once where
+// StartKeeper starts a keeper. If sudo wants a password, it is asked for once where
 // a person can type it, and is otherwise an error.
-func Start(ctx context.Context, sink Sink) (*Client, error) {
+func (Machine) StartKeeper(ctx context.Context) (client.Conn, error) {
 	if os.Geteuid() == 0 {
 		cmd := exec.Command("/proc/self/exe", wire.KeeperArg)
 		cmd.Args[0] = os.Args[0]
-		c, err := start(cmd, sink)
+		c, err := Spawn(cmd)
 		if err != nil {
 			return nil, fmt.Errorf("cannot start the keeper: %w", err)
 		}
@@ -37,7 +35,7 @@ func Start(ctx context.Context, sink Sink) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot find probesh's own file, to run it through sudo: %w", err)
 	}
-	viaSudo := func() (*Client, error) { return start(exec.Command(sudo, "-n", "--", self, wire.KeeperArg), sink) }
+	viaSudo := func() (client.Conn, error) { return Spawn(exec.Command(sudo, "-n", "--", self, wire.KeeperArg)) }
 	c, err := viaSudo()
 	if err == nil {
 		return c, nil
@@ -49,7 +47,8 @@ func Start(ctx context.Context, sink Sink) (*Client, error) {
 	if err := askPassword(ctx, sudo); err != nil {
 		return nil, err
 	}
-	if c, err = viaSudo(); err != nil {
+	c, err = viaSudo()
+	if err != nil {
 		return nil, fmt.Errorf("probes need root, and sudo took the password but did not give it (%w); "+
 			"it may be set never to remember one, so run `sudo probesh`", err)
 	}
@@ -78,52 +77,7 @@ func askPassword(ctx context.Context, sudo string) error {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	case <-time.After(200 * time.Millisecond):
-		return errors.New("probes need root, and sudo did not give it; check the password, and that this user may use sudo")
+		return errors.New("probes need root, and sudo did not give it; " +
+			"check the password, and that this user may use sudo")
 	}
-}
-
-// child is the keeper's process, or the sudo that runs it.
-type child struct {
-	cmd           *exec.Cmd
-	stdin, stdout *os.File
-	stderr        bytes.Buffer
-}
-
-func start(cmd *exec.Cmd, sink Sink) (*Client, error) {
-	requests, stdin, err := os.Pipe()
-	if err != nil {
-		return nil, err
-	}
-	stdout, data, err := os.Pipe()
-	if err != nil {
-		return nil, errors.Join(err, requests.Close(), stdin.Close())
-	}
-	_, _ = unix.FcntlInt(data.Fd(), unix.F_SETPIPE_SZ, 4*wire.MaxPages) // fewer wake-ups, if allowed
-	ch := &child{cmd: cmd, stdin: stdin, stdout: stdout}
-	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.Dir = requests, data, &ch.stderr, "/"
-	// In a group of its own, it survives whatever is sent to the shell's job,
-	// and can then clean up.
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
-	if err := errors.Join(cmd.Start(), requests.Close(), data.Close()); err != nil {
-		return nil, errors.Join(err, stdin.Close(), stdout.Close())
-	}
-	c := connect(ch, sink)
-	if _, err := c.await(); err != nil { // its greeting
-		if _ = c.Close(); c.cause != nil {
-			err = c.cause
-		}
-		return nil, err
-	}
-	return c, nil
-}
-
-// wait returns once the child has exited, with its last words if it failed.
-func (ch *child) wait() error {
-	_ = ch.stdin.Close()
-	_ = ch.stdout.Close()
-	err := ch.cmd.Wait()
-	if said := strings.TrimSpace(ch.stderr.String()); err != nil && said != "" {
-		return errors.New(said)
-	}
-	return err
 }

@@ -1,0 +1,88 @@
+package calls
+
+import (
+	"cmp"
+
+	"probesh/internal/probe"
+)
+
+// ID identifies a call in progress.
+type ID struct {
+	Probe Key
+	// Owner is its thread or, if it runs in a goroutine, its process.
+	Owner       int32
+	Task, Frame uint64
+}
+
+// Code is what a process has mapped.
+type Code interface {
+	// InFile says whether an address is in the code of a file.
+	InFile(address uint64) bool
+}
+
+// Open holds the calls that have entered and not yet returned.
+type Open map[ID]openCall
+
+type openCall struct {
+	// times is above 1 where tail calls have opened one frame several times.
+	times int32
+	// caller is the return address, or 0 if it is not known.
+	caller uint64
+	// pastLoop says that it cannot reach its entry again.
+	pastLoop bool
+}
+
+// Admit takes the next hit of a site, and says whether it is a real entry or
+// return. caller is the return address there, or 0.
+func (o Open) Admit(rule *Rule, id ID, caller uint64, code Code) bool {
+	if rule.Role == probe.Reset {
+		o.leaveLoop(id)
+		return false
+	}
+	call := o[id]
+	if call.isAbandoned(caller, code) {
+		call = openCall{}
+	}
+	if rule.Opens {
+		return o.enter(rule, id, call, caller)
+	}
+	return o.leave(rule, id, call)
+}
+
+// leaveLoop keeps the call open, since it may yet return.
+func (o Open) leaveLoop(id ID) {
+	if call, isOpen := o[id]; isOpen {
+		call.pastLoop = true
+		o[id] = call
+	}
+}
+
+func (o Open) enter(rule *Rule, id ID, call openCall, caller uint64) bool {
+	if rule.Repeats && call.pastLoop {
+		call = openCall{}
+	}
+	if rule.Repeats && call.times > 0 {
+		return false
+	}
+	o[id] = openCall{times: call.times + 1, caller: cmp.Or(call.caller, caller)}
+	return true
+}
+
+func (o Open) leave(rule *Rule, id ID, call openCall) bool {
+	if call.times > 1 {
+		o[id] = openCall{times: call.times - 1, caller: call.caller}
+		return true
+	}
+	delete(o, id)
+	return call.times == 1 || !rule.OnlyOpen
+}
+
+// isAbandoned says whether the frame now has another caller: an exception or a
+// longjmp has ended the call that was open there. An address outside any file
+// shows nothing, as it may be the trampoline of a return probe.
+func (c openCall) isAbandoned(caller uint64, code Code) bool {
+	if c.caller == caller || c.caller == 0 || caller == 0 {
+		return false
+	}
+	return code.InFile(c.caller) && code.InFile(caller)
+}

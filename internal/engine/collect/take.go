@@ -1,0 +1,133 @@
+package collect
+
+import (
+	"probesh/internal/engine/calls"
+	"probesh/internal/engine/stacks"
+	"probesh/internal/probe"
+	"probesh/internal/trace"
+)
+
+// Site is what the hits of one breakpoint mean.
+type Site struct {
+	Probe calls.Key
+	calls.Rule
+	// Silent hits make no event. They only end a call, or tell its caller.
+	Silent bool
+}
+
+// Hit is a record, decoded. Take keeps no reference to any part of it.
+type Hit struct {
+	Site   *Site
+	Thread *Thread
+	Time   int64
+	CPU    uint16
+	// Task is the goroutine, and Frame the frame address, as probe.Frame defines
+	// them. Caller is the return address. Each is 0 if it was not recorded.
+	Task, Frame, Caller uint64
+	Values              []trace.Value
+	// Sample is nil unless the site records a stack.
+	Sample *stacks.Sample
+}
+
+// ExpectStacks must be called before any Hit with a Sample.
+func (in *Intake) ExpectStacks() { in.wantCallers = true }
+
+// Take stores a hit as an event, if it is one.
+func (in *Intake) Take(hit *Hit) {
+	site, thread := hit.Site, hit.Thread
+	p := in.probes.Get(site.Probe)
+	if p == nil || p.removed || thread.isGate {
+		return
+	}
+	if site.NeedsOpenCalls() && !in.open.Admit(&site.Rule, callOf(hit), hit.Caller, thread) {
+		return
+	}
+	if in.wantCallers && site.Role != probe.Return && hit.Caller != 0 {
+		thread.noteCaller(hit.Frame, hit.Caller)
+	}
+	switch {
+	case site.Silent:
+	case in.dropped > 0 || in.builder.Bytes() >= in.limit:
+		in.drop(hit)
+	case hit.Sample != nil:
+		in.storeWithStack(hit, p)
+	case len(hit.Values) > 0:
+		in.store(hit, p, 0)
+	default:
+		in.addToBurst(hit, p)
+	}
+}
+
+func callOf(hit *Hit) calls.ID {
+	id := calls.ID{Probe: hit.Site.Probe, Owner: hit.Thread.tid, Task: hit.Task, Frame: hit.Frame}
+	if hit.Task != 0 {
+		id.Owner = hit.Thread.Image.PID
+	}
+	return id
+}
+
+// drop counts an event that came after the window had reached its limit.
+func (in *Intake) drop(hit *Hit) {
+	in.dropped++
+	if in.dropped == 1 {
+		in.fullAt = hit.Time
+		limit := in.limit
+		in.unlocked(hit.Time, func() { in.onFull(limit) })
+	}
+}
+
+// storeWithStack lets go of the lock to unwind, since that reads files.
+func (in *Intake) storeWithStack(hit *Hit, p *probeState) {
+	for _, binary := range in.preferred {
+		in.unwinder.Prefer(binary)
+	}
+	in.preferred = nil
+	space := addressSpace{image: *hit.Thread.Image, callers: hit.Thread.callers}
+	var stack trace.Stack
+	in.unlocked(hit.Time, func() { stack = in.unwinder.Unwind(*hit.Sample, &space) })
+	if !p.removed {
+		in.lookUp(hit.Thread)
+		in.store(hit, p, in.builder.Stack(stack))
+	}
+}
+
+func (in *Intake) store(hit *Hit, p *probeState, stack trace.StackID) {
+	in.storeBurst()
+	r := &in.record
+	r.Time, r.CPU, r.Thread = hit.Time, hit.CPU, hit.Thread.idIn(in.builder, hit.Task)
+	r.Probe, r.Kind = p.id, kindOf(hit.Site.Role)
+	r.Frame, r.Values, r.Stack = hit.Frame, hit.Values, stack
+	in.builder.Append(r)
+	p.count(r.Kind)
+}
+
+func (in *Intake) addToBurst(hit *Hit, p *probeState) {
+	burst := &in.burst
+	thread, kind := hit.Thread.idIn(in.builder, hit.Task), kindOf(hit.Site.Role)
+	p.count(kind)
+	if burst.Thread == thread && burst.CPU == hit.CPU && burst.Add(hit.Time, hit.Frame, p.id, kind) {
+		return
+	}
+	in.storeBurst()
+	burst.Thread, burst.CPU = thread, hit.CPU
+	burst.Add(hit.Time, hit.Frame, p.id, kind)
+}
+
+func (in *Intake) storeBurst() { in.builder.AppendBurst(&in.burst) }
+
+func (p *probeState) count(kind trace.Kind) {
+	p.events++
+	if kind != trace.Return {
+		p.calls++
+	}
+}
+
+func kindOf(role probe.Role) trace.Kind {
+	switch role {
+	case probe.Entry:
+		return trace.Entry
+	case probe.Return:
+		return trace.Return
+	}
+	return trace.Hit
+}

@@ -1,0 +1,113 @@
+package collect
+
+import (
+	"fmt"
+
+	"probesh/internal/engine/calls"
+	"probesh/internal/engine/census"
+	"probesh/internal/trace"
+)
+
+// window is the trace that is being built.
+type window struct {
+	builder *trace.Builder
+	start   int64
+	lost    uint64
+	gaps    []trace.Gap
+	// dropped counts the events that came after the memory limit, from fullAt.
+	dropped uint64
+	fullAt  int64
+	fault   error
+}
+
+// Harvest is a closed window.
+type Harvest struct {
+	Builder *trace.Builder
+	Window  trace.Window
+	// Keys gives the probe of each ProbeID, and Fired those that have events.
+	Keys  map[trace.ProbeID]calls.Key
+	Fired map[calls.Key]bool
+	// Overrun is how many records the kernel's buffer lost, and Dropped how many
+	// events came after the memory limit.
+	Overrun, Dropped uint64
+	Census           census.Snapshot
+	// Fault is set if some of the kernel's data could not be understood.
+	Fault error
+}
+
+// Harvest closes the window at the watermark, and opens the next.
+func (c *Collector) Harvest() (h Harvest) {
+	c.With(func(in *Intake) {
+		h = in.closeWindow()
+		in.openWindow()
+	})
+	return h
+}
+
+func (in *Intake) closeWindow() Harvest {
+	if in.dropped > 0 {
+		in.builder.Lose(in.fullAt, in.watermark, in.dropped)
+	}
+	h := Harvest{
+		Builder: in.builder, Window: trace.Window{Start: in.start, End: in.watermark, Truncated: in.dropped > 0},
+		Keys: map[trace.ProbeID]calls.Key{}, Fired: map[calls.Key]bool{},
+		Overrun: in.lost, Dropped: in.dropped, Census: in.census.Snapshot(), Fault: in.fault,
+	}
+	for key, p := range in.probes {
+		if p != nil {
+			h.Keys[p.id], h.Fired[calls.Key(key)] = calls.Key(key), p.events > 0
+		}
+	}
+	return h
+}
+
+func (in *Intake) openWindow() {
+	gaps := in.gaps
+	in.window = window{builder: trace.NewBuilder(), start: in.watermark}
+	for _, gap := range gaps {
+		if gap.To > in.start { // the loss is counted once, but no span may cross it
+			in.AddGap(trace.Gap{From: in.start, To: gap.To})
+		}
+	}
+	for key, p := range in.probes {
+		if p == nil || p.removed {
+			in.probes[key] = nil
+		} else {
+			p.id, p.events = in.builder.AddProbe(p.info), 0
+		}
+	}
+	for _, t := range in.threads {
+		t.interned = false
+	}
+}
+
+// Restart moves the start of a window that has no events yet.
+func (c *Collector) Restart(start int64) {
+	c.With(func(in *Intake) { in.start, in.watermark = start, start })
+}
+
+// Progress returns the events and the losses of this window so far.
+func (c *Collector) Progress() (events int, lost uint64) {
+	c.With(func(in *Intake) { events, lost = in.builder.Len(), in.lost+in.dropped })
+	return events, lost
+}
+
+// Start is when the window opened.
+func (in *Intake) Start() int64 { return in.start }
+
+// Watermark is the time before which all records have been taken.
+func (in *Intake) Watermark() int64 { return in.watermark }
+
+// AddGap notes a time in which records were lost.
+func (in *Intake) AddGap(gap trace.Gap) {
+	in.builder.AddGap(gap)
+	in.gaps = append(in.gaps, gap)
+	in.lost += gap.Lost
+}
+
+// Faultf notes that some of the kernel's data could not be understood.
+func (in *Intake) Faultf(format string, args ...any) {
+	if in.fault == nil {
+		in.fault = fmt.Errorf(format, args...)
+	}
+}

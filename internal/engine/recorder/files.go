@@ -1,0 +1,102 @@
+package recorder
+
+import (
+	"context"
+	"errors"
+	"slices"
+
+	"probesh/internal/binary/elffile"
+	"probesh/internal/keeper/wire"
+)
+
+// File is a probed file that the keeper holds open. A kept session stores it as JSON.
+type File struct {
+	// Identity is the file as the shell read it.
+	Identity wire.File
+	wire.Opened
+	// Change is what had become of it by the time ChangedAt.
+	Change    wire.Change
+	ChangedAt int64
+}
+
+// ID is the file's number within the session.
+func (f *File) ID() wire.FileID { return f.Identity.ID }
+
+// Files lists the pinned files.
+func (r *Recorder) Files() []*File { return r.files }
+
+// Pin has the keeper open files, unless it has, and returns a File for each.
+func (r *Recorder) Pin(ctx context.Context, wanted []*elffile.File) ([]*File, error) {
+	pinned := make([]*File, len(wanted))
+	known := slices.Clone(r.files)
+	var request wire.Request
+	for i, elf := range wanted {
+		identity := wire.File{
+			Path: elf.Path, Device: elf.ID.Dev, Inode: elf.ID.Inode, Size: elf.ID.Size, ModTime: elf.ID.ModTime,
+		}
+		pinned[i] = findUnchanged(known, identity)
+		if pinned[i] == nil {
+			r.lastFile++
+			identity.ID = r.lastFile
+			pinned[i] = &File{Identity: identity}
+			known = append(known, pinned[i])
+			request.Open = append(request.Open, identity)
+		}
+	}
+	if len(request.Open) == 0 {
+		return pinned, nil
+	}
+	reply, err := r.Call(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	if len(reply.Opened) != len(request.Open) {
+		return nil, errors.New("the keeper did not describe the files that it opened")
+	}
+	for i, f := range known[len(r.files):] {
+		f.Opened = reply.Opened[i]
+	}
+	r.files = known
+	return pinned, nil
+}
+
+func findUnchanged(files []*File, identity wire.File) *File {
+	for _, f := range files {
+		identity.ID = f.ID()
+		if f.Identity == identity && f.Change == wire.Unchanged {
+			return f
+		}
+	}
+	return nil
+}
+
+// Unpin lets go of the files that are not in use. The keeper holds on to one until
+// the last breakpoint in it is gone.
+func (r *Recorder) Unpin(ctx context.Context, inUse map[*File]bool) error {
+	var request wire.Request
+	for _, f := range r.files {
+		if !inUse[f] {
+			request.Close = append(request.Close, f.ID())
+		}
+	}
+	if len(request.Close) == 0 {
+		return nil
+	}
+	r.files = slices.DeleteFunc(slices.Clone(r.files), func(f *File) bool { return !inUse[f] })
+	return r.Send(ctx, request)
+}
+
+// Recheck notes which pinned files have changed on disk.
+func (r *Recorder) Recheck(ctx context.Context) error {
+	if len(r.files) == 0 {
+		return nil
+	}
+	reply, err := r.Call(ctx, wire.Request{Recheck: &wire.None{}})
+	for _, f := range r.files {
+		change := reply.Changes[f.ID()]
+		if change != wire.Unchanged && f.Change == wire.Unchanged {
+			f.Change, f.ChangedAt = change, reply.Time
+		}
+	}
+	return err
+}

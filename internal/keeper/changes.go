@@ -1,0 +1,63 @@
+package keeper
+
+import (
+	"bytes"
+	"errors"
+	"os"
+
+	"golang.org/x/sys/unix"
+
+	"probesh/internal/keeper/wire"
+	"probesh/internal/kernel/procfs"
+)
+
+// recheck finds out what has become of the files that have breakpoints.
+func (s *session) recheck() map[wire.FileID]wire.Change {
+	changes := map[wire.FileID]wire.Change{}
+	for id, offsets := range s.armedOffsets() {
+		changes[id] = s.files[id].change(offsets)
+	}
+	return changes
+}
+
+func (f *file) change(armed []uint64) wire.Change {
+	if f.handle == nil {
+		return wire.Replaced
+	}
+	if f.rewritten(armed) {
+		return wire.Rewritten
+	}
+	fresh, err := mapFile(f.Path)
+	if err != nil {
+		return wire.Replaced
+	}
+	defer fresh.close()
+	if fresh.Device != f.Device || fresh.Inode != f.Inode {
+		return wire.Replaced
+	}
+	// After an overlayfs copy-up the numbers are the same and the inode is not.
+	// Only a new mapping shows that, by coming without the breakpoints.
+	memory, err := procfs.OpenMemory(int32(os.Getpid()))
+	if err != nil {
+		return wire.Unchanged
+	}
+	defer func() { _ = memory.Close() }()
+	if patched, readable := f.patched(memory, fresh.start()+armed[0], armed[0]); readable && !patched {
+		return wire.Replaced
+	}
+	return wire.Unchanged
+}
+
+// rewritten tells new contents from a mere touch.
+func (f *file) rewritten(armed []uint64) bool {
+	info, err := f.handle.Stat()
+	if errors.Is(err, unix.ESTALE) || err == nil && info.ModTime().UnixNano() == f.ModTime && info.Size() == f.Size {
+		return false
+	}
+	for _, offset := range armed {
+		if f.instructionAt(offset) != f.code[offset] {
+			return true
+		}
+	}
+	return !bytes.Equal(f.read(0, headSize), f.head)
+}

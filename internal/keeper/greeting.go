@@ -1,0 +1,30 @@
+package keeper
+
+import (
+	"os"
+	"runtime"
+
+	"golang.org/x/sys/unix"
+
+	"probesh/internal/keeper/wire"
+	"probesh/internal/kernel/clock"
+	"probesh/internal/kernel/procfs"
+)
+
+// greeting describes this keeper and its machine. Finding that out changes nothing.
+func greeting(version string) wire.Greeting {
+	g := wire.Greeting{
+		Protocol: wire.Protocol, Version: version, Arch: runtime.GOARCH, Kernel: kernelRelease(),
+		CPUs: runtime.NumCPU(), PID: int32(os.Getpid()), Time: clock.Now(),
+	}
+	if procfs.InInitialPIDNamespace() {
+		g.Features = append(g.Features, wire.HostPIDs)
+	}
+	return g
+}
+
+func kernelRelease() string {
+	var name unix.Utsname
+	_ = unix.Uname(&name) // it fails only for a bad pointer
+	return unix.ByteSliceToString(name.Release[:])
+}

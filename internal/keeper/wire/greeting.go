@@ -1,0 +1,44 @@
+package wire
+
+import (
+	"fmt"
+	"slices"
+)
+
+// Protocol numbers the messages of this package. Both ends must have the same.
+const Protocol = 2
+
+// Greeting is the keeper's first frame. It says what the shell is talking to.
+type Greeting struct {
+	Protocol int
+	// Version is that of the keeper's probesh.
+	Version string
+	// Arch is the machine's architecture, as Go names it.
+	Arch string
+	// Kernel is the kernel's release, as uname gives it.
+	Kernel   string
+	CPUs     int
+	Features []Feature
+	PID      int32
+	// Time is the machine's clock, as in a Reply.
+	Time int64
+}
+
+// Feature is something that not every machine has.
+type Feature string
+
+// HostPIDs says that the keeper numbers threads as the kernel's trace records
+// do, which it does not inside a pid namespace.
+const HostPIDs Feature = "host-pids"
+
+// Has says whether the machine has a feature.
+func (g *Greeting) Has(feature Feature) bool { return slices.Contains(g.Features, feature) }
+
+// Check says why the shell cannot work with the keeper that sent this, if it cannot.
+func (g *Greeting) Check() error {
+	if g.Protocol != Protocol {
+		return fmt.Errorf("the keeper is probesh %s, which speaks protocol %d and not %d; "+
+			"if probesh was just upgraded, start it again", g.Version, g.Protocol, Protocol)
+	}
+	return nil
+}

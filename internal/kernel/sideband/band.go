@@ -1,0 +1,143 @@
+package sideband
+
+import (
+	"errors"
+	"fmt"
+	"iter"
+	"runtime"
+
+	"golang.org/x/sys/unix"
+
+	"probesh/internal/kernel/procfs"
+)
+
+// introduction is the type of our own records, which are laid out as perf's COMM.
+const introduction = 1 << 16
+
+// Band is the side band of the whole machine. It needs root.
+//
+// Its reader may be on another machine, with no /proc in which to look up a thread
+// that began before the band did. So such a thread is introduced before its first record.
+type Band struct {
+	sources []*source
+	// known holds the living threads that the reader has been told of.
+	known map[int32]bool
+	raw   []byte
+}
+
+// Open starts recording on each CPU that is online.
+func Open() (*Band, error) {
+	b := &Band{known: map[int32]bool{}}
+	for cpu := range max(procfs.PossibleCPUs(), runtime.NumCPU()) {
+		s, err := openCPU(cpu)
+		if errors.Is(err, unix.ENODEV) {
+			continue
+		}
+		if err != nil {
+			b.Close()
+			return nil, fmt.Errorf("perf_event_open: %w", err)
+		}
+		b.sources = append(b.sources, s)
+	}
+	return b, nil
+}
+
+// FDs are the descriptors to poll. Each wakes when its buffer begins to fill up.
+func (b *Band) FDs() []int {
+	fds := make([]int, len(b.sources))
+	for i, s := range b.sources {
+		fds[i] = s.fd
+	}
+	return fds
+}
+
+// Drain returns the records that have been written since the last call, for Decode.
+func (b *Band) Drain() (out []byte) {
+	b.raw = b.raw[:0]
+	for _, s := range b.sources {
+		b.raw = s.drain(b.raw)
+	}
+	for raw, rest := split(b.raw); raw != nil; raw, rest = split(rest) {
+		record, _ := decode(raw)
+		switch record.Kind {
+		case Fork:
+			out = b.introduce(out, record.ParentTID, record.Time)
+			b.known[record.TID] = true
+		case Map:
+			out = b.introduce(out, record.TID, record.Time)
+		case Exec, Rename:
+			b.known[record.TID] = true
+		case Exit:
+			delete(b.known, record.TID)
+		case Lost:
+			out = b.introduceAll(out, record.Time)
+		}
+		out = append(out, raw...)
+	}
+	return out
+}
+
+func (b *Band) introduce(out []byte, tid int32, time int64) []byte {
+	if b.known[tid] {
+		return out
+	}
+	pid, living := procfs.ProcessOf(tid)
+	if !living {
+		return out
+	}
+	b.known[tid] = true
+	return appendIntroduction(out, pid, tid, time)
+}
+
+// introduceAll makes up for records that were lost.
+func (b *Band) introduceAll(out []byte, time int64) []byte {
+	for _, status := range procfs.Living() {
+		for _, tid := range procfs.ThreadIDs(status.PID) {
+			if !b.known[tid] {
+				b.known[tid] = true
+				out = appendIntroduction(out, status.PID, tid, time)
+			}
+		}
+	}
+	return out
+}
+
+func appendIntroduction(out []byte, pid, tid int32, time int64) []byte {
+	body := le.AppendUint32(le.AppendUint32(nil, uint32(pid)), uint32(tid))
+	body = append(append(body, procfs.NameOf(tid)...), 0)
+	return appendRecord(out, introduction, body, time)
+}
+
+func appendRecord(out []byte, kind uint32, body []byte, time int64) []byte {
+	out = le.AppendUint16(le.AppendUint32(out, kind), 0)
+	out = le.AppendUint16(out, uint16(headerSize+len(body)+timeSize))
+	return le.AppendUint64(append(out, body...), uint64(time))
+}
+
+func timeOf(record []byte) int64 { return int64(le.Uint64(record[len(record)-timeSize:])) }
+
+// Chunks cuts what Drain gave into runs of whole records, of at most size bytes.
+func Chunks(data []byte, size int) iter.Seq[[]byte] {
+	return func(yield func([]byte) bool) {
+		start, end := 0, 0
+		for record, rest := split(data); record != nil; record, rest = split(rest) {
+			if end+len(record)-start > size {
+				if !yield(data[start:end]) {
+					return
+				}
+				start = end
+			}
+			end += len(record)
+		}
+		if end > start {
+			yield(data[start:end])
+		}
+	}
+}
+
+// Close stops recording.
+func (b *Band) Close() {
+	for _, s := range b.sources {
+		s.close()
+	}
+}

@@ -1,0 +1,77 @@
+package session
+
+import (
+	"errors"
+	"fmt"
+
+	"probesh/internal/binary/elffile"
+	"probesh/internal/engine"
+	"probesh/internal/keeper/wire"
+	"probesh/internal/kernel/tracefs"
+	"probesh/internal/probe"
+	"probesh/internal/probe/plan"
+	"probesh/internal/trace"
+)
+
+// prepare works out all of a probe that needs no kernel. arch is the traced machine's.
+func prepare(subject Subject, name string, options ArmOptions, arch elffile.Arch) (*Probe, error) {
+	p := &Probe{Probe: &engine.Probe{Info: trace.Probe{Name: name, Control: options.Control}}, Symbol: subject.Symbol}
+	if options.Everywhere {
+		p.Audience = wire.Everyone
+	}
+	var err error
+	if subject.Tracepoint != nil {
+		err = p.describeTracepoint(subject.Tracepoint, options.Options)
+	} else {
+		err = p.describeCode(subject, options.Options, arch)
+	}
+	if err != nil {
+		return nil, err
+	}
+	p.Filter, err = probe.ParseFilter(options.Filter, p.Info.Labels)
+	if err != nil {
+		return nil, p.FilterRefusal(err.Error())
+	}
+	if p.Plan == nil {
+		return p, nil
+	}
+	return p, p.Filter.Check(p.Plan)
+}
+
+func (p *Probe) describeCode(subject Subject, options plan.Options, arch elffile.Arch) error {
+	symbol := subject.Symbol
+	file := symbol.Binary.File
+	if file.Arch != arch {
+		return fmt.Errorf("%s is an %s file, and this machine runs %s; "+
+			"arm it on the machine that runs it (resolve() works on either)", file.Path, file.Arch, arch)
+	}
+	p.Plan = subject.Plan
+	if p.Plan == nil {
+		built, err := plan.Build(symbol, options)
+		if err != nil {
+			return err
+		}
+		p.Plan = built
+	}
+	info := &p.Info
+	info.Labels, info.Returns, info.HasRetval = p.Plan.Labels, p.Plan.Returns, options.Retval
+	info.File, info.BuildID = file.Path, file.BuildID
+	info.Function, info.Offset = symbol.Name, symbol.Offset
+	return nil
+}
+
+func (p *Probe) describeTracepoint(tracepoint *Tracepoint, options plan.Options) error {
+	switch {
+	case options.Return || options.Retval:
+		return errors.New("a tracepoint is a point in time, with no return; arm it without ret= and retval=")
+	case options.Stack:
+		return errors.New("stacks are recorded only at probes in a program's code; arm the tracepoint without stack=")
+	}
+	p.Tracepoint = (*tracefs.Event)(tracepoint)
+	p.Info.Function = tracepoint.String()
+	for _, arg := range options.Args {
+		p.Info.Labels = append(p.Info.Labels, arg.Label)
+		p.Fields = append(p.Fields, arg.Expr)
+	}
+	return nil
+}

@@ -1,0 +1,107 @@
+package session
+
+import (
+	"fmt"
+	"sync"
+
+	"probesh/internal/engine/census"
+	"probesh/internal/engine/collect"
+	"probesh/internal/session/verdict"
+	"probesh/internal/trace"
+	"probesh/internal/ui/console"
+)
+
+// silence is a probe that has no events in a window, as it stood when that closed.
+type silence struct {
+	probe *Probe
+	state probeState
+	tally tally
+}
+
+// noteSilences brings the tallies up to a closed window, and returns its silent probes.
+func (s *Session) noteSilences(h *collect.Harvest) map[trace.ProbeID]silence {
+	silent := map[trace.ProbeID]silence{}
+	for id, key := range h.Keys {
+		p := s.byKey[key]
+		if h.Fired[key] {
+			p.tally = tally{mark: p.tally.mark, fired: true}
+		} else {
+			p.tally.missed = p.tally.missed || h.Overrun > 0 || h.Dropped > 0
+			silent[id] = silence{p, p.state, p.tally}
+		}
+		if !p.state.isArmed() {
+			delete(s.byKey, key)
+		}
+	}
+	return silent
+}
+
+// judgeLater returns the function that gives the verdict on one of a window's silent
+// probes. What costs time is left until that is called.
+func (s *Session) judgeLater(silent map[trace.ProbeID]silence, seen census.Snapshot) verdictFunc {
+	// Looking for inlined copies means reading debug information.
+	const worthLooking = 25
+	judge := s.newJudge(seen)
+	recheck := sync.OnceFunc(func() { _ = s.recorder.Recheck(s.life) }) // or the verdict rests on what is known
+	return func(id trace.ProbeID) trace.Verdict {
+		switch silent[id].state {
+		case orphaned:
+			return unknown("the keeper died, and the kernel's counts were lost with it; run it again")
+		case disarmedIdle:
+			return unknown("it was disarmed before anything more was launched or attached")
+		}
+		defer s.lock.hold()()
+		recheck()
+		evidence := silent[id].probe.evidence(silent[id].tally)
+		if len(silent) > worthLooking {
+			evidence.Inlined = nil
+		}
+		return judge.Explain(evidence)
+	}
+}
+
+type verdictFunc = func(trace.ProbeID) trace.Verdict
+
+func unknown(reason string) trace.Verdict { return trace.Verdict{Code: trace.Unknown, Reason: reason} }
+
+func (p *Probe) evidence(t tally) *verdict.Probe {
+	e := &verdict.Probe{
+		File: p.File, Offsets: p.Offsets(), ArmedAt: p.ArmedAt, DisarmedAt: p.DisarmedAt,
+		Everywhere: p.Everywhere(), Filter: p.Filter.Text, Hits: t.hits, Missed: t.missed,
+	}
+	if !t.fired {
+		e.Reached = t.reached
+	}
+	if p.Symbol != nil {
+		e.Inlined = p.Symbol.HasInlinedCopies
+	}
+	return e
+}
+
+func (s *Session) newJudge(seen census.Snapshot) *verdict.Judge {
+	self, _ := s.Target.Self(s.life) // at worst, a verdict names probesh among the strangers
+	return &verdict.Judge{
+		Census: seen, Machine: s.recorder.NewWitness(s.life), Blindness: s.recorder.Blindness(),
+		Own: []int32{self.PID, s.recorder.Greeting().PID},
+	}
+}
+
+// warnOfMisplaced looks for probes in the traced processes that ran before they were
+// armed or traced, and warns of those that are not there.
+func (s *Session) warnOfMisplaced(probes []*Probe) {
+	var living census.Snapshot
+	s.collector.WithCensus(func(c *census.Census) { living = c.Living() })
+	judge := s.newJudge(living)
+	var warnings []string
+	for _, p := range probes {
+		if !p.hasBreakpoints() {
+			continue
+		}
+		if v, wrong := judge.Warning(p.evidence(tally{})); wrong {
+			warnings = append(warnings, fmt.Sprintf("%s is not in place: %s", p.Info.Name, spell(v)))
+		}
+	}
+	warnBriefly(s.Console, warnings)
+}
+
+func spell(v trace.Verdict) string { return fmt.Sprintf("%s: %s", v.Code, console.Escape(v.Reason)) }

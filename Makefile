@@ -62,5 +62,8 @@ $(LINT):
 $(NFPM):
 	GOBIN=$(@D) go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v$(NFPM_VERSION)
 
+.cache/guest-arm64-13/vmlinuz:
+	@tools/fetch-guest arm64 $(@D) trixie
+
 .cache/guest-%/vmlinuz:
 	@tools/fetch-guest $* $(@D)

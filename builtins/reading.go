@@ -5,7 +5,8 @@ func readingBuiltins() Group {
 		Title: "Reading",
 		Defs: []Def{
 			readTraceBuiltin(), followBuiltin(), intervalsBuiltin(),
-			loadTraceBuiltin(), joinTracesBuiltin(), statsBuiltin(),
+			loadTraceBuiltin(), joinTracesBuiltin(), makeFolderBuiltin(), listFilesBuiltin(),
+			statsBuiltin(), compareRunsBuiltin(),
 		},
 		Types: []Type{
 			traceClass(), streamClass(), eventClass(), spanClass(), stackEntryClass(),

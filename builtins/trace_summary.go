@@ -137,6 +137,12 @@ func recordedProbeClass() *Class[recordedProbe] {
 					Doc:  "whether it was a control",
 					Get:  func(p P) starlark.Value { return starlark.Bool(p.Control) },
 				},
+				{Name: "overhead", Doc: "the nanoseconds that it added to each span, or `None`", Get: func(p P) starlark.Value {
+					if p.Overhead == 0 {
+						return starlark.None
+					}
+					return starlark.MakeInt64(p.Overhead)
+				}},
 			},
 			String:  func(p P) string { return "<recorded probe " + p.Name + ">" },
 			Columns: []string{"name", "file", "build-id"},

@@ -1,0 +1,103 @@
+"""Tell whether functions got faster: run two commands in turn, or read recordings.
+
+A run, not a call, is the sample: it stands for the median of its calls. It takes
+4 runs of each side to show a difference. One that the probes' own time could
+explain does not count.
+"""
+
+load("lib/runs.star", "combine", "read_runs", "summarise")
+load("lib/tracing.star", "LIMITS")
+
+args = parse_args(
+    positional("file", "a library or program; or A, a recording or a folder of them", type = "path"),
+    positional("functions", "the functions to time; or B", metavar = "FUNCTION", repeated = True),
+    flag("a", "the first command, a line for sh -c", metavar = "COMMAND"),
+    flag("b", "the second command", metavar = "COMMAND"),
+    flag("file-b", "the FILE of the second command, if it has its own", type = "path", metavar = "FILE"),
+    flag("rounds", "how often to run each command", default = 6, metavar = "N"),
+    flag("seconds", "stop each run after S seconds", type = "seconds", metavar = "S"),
+    flag("debug", "the debug file, or a folder that holds it", type = "path", metavar = "FILE"),
+    flag("save", "keep the recordings, in FOLDER/a and FOLDER/b", type = "path", metavar = "FOLDER"),
+    LIMITS,
+    usage = ["[options] FILE FUNCTION... --a COMMAND --b COMMAND", "[--json] A B"],
+    examples = [
+        "probesh compare ./old/server handle --file-b ./new/server --a './old/server --test' --b './new/server --test'",
+        "probesh compare before/ after/",
+    ],
+)
+
+def run_once(side, command, number):
+    """Returns the summary of one run, or None after Ctrl-C."""
+    process = launch(["sh", "-c", command], stdout = "/dev/stderr" if args.json else None)
+    trace = read_trace(until = process, seconds = args.seconds, check = number == 1)
+    if process.exit_code and not trace.interrupted:
+        warn("run %d of --%s exited with status %d" % (number, side, process.exit_code))
+    process.stop()
+    read_trace(check = False)  # what it did while it stopped belongs to no run
+    if args.save and not trace.interrupted:
+        trace.save("%s/%s/%s.trace" % (args.save, side, format(number, "03d")))
+    return None if trace.interrupted else summarise(trace)
+
+def run_rounds():
+    files, commands = {"a": args.file, "b": args.file_b or args.file}, {"a": args.a, "b": args.b}
+    symbols = {side: {name: resolve(files[side], name, debug = args.debug) for name in args.functions} for side in files}
+    for folder in [args.save + "/" + side for side in files if args.save]:
+        make_folder(folder)
+        if list_files(folder):
+            fail("%s has files already, which would count as runs; remove them, or name another folder" % folder)
+    configure(buffer_kb = args.buffer_kb, memory_mb = args.memory_mb)
+    runs = {"a": [], "b": []}
+    for number, side in [(number + 1, side) for number in range(args.rounds) for side in runs]:
+        if args.file_b or not probes():
+            disarm()
+            for name, symbol in symbols[side].items():
+                arm(symbol, name = name, ret = True)
+        summary = run_once(side, commands[side], number)
+        if summary == None:
+            break
+        runs[side].append(summary)
+    return runs["a"], runs["b"]
+
+def judge(name, a, b):
+    """Returns a function's row, from the summaries of each side's runs."""
+    (a, medians_a), (b, medians_b) = combine(a, name), combine(b, name)
+
+    # Where the probes' overheads differ, that much is theirs. And each is known only roughly.
+    overheads = [side["overhead_ns"] or 0 for side in [a, b]]
+    outcome = compare_runs(medians_a, medians_b, margin = max(overheads) - min(overheads) + max(overheads) / 2)
+    change = b["p50_ns"] / a["p50_ns"] - 1 if a["p50_ns"] and b["runs"] else None
+    if outcome.within_margin:
+        warn("%s: the runs differ, but the probes' own time could explain that" % escape(name))
+    for side, row in [("a", a), ("b", b)]:
+        if not row["runs"]:
+            warn("%s: no run of %s timed a call of it" % (escape(name), side))
+        elif row["overhead_ns"] == None:
+            warn("%s: the recordings of %s do not say how much of its time is the probes' overhead" % (escape(name), side))
+        elif row["overhead_ns"] >= row["p50_ns"] / 10:
+            spelled = [format_duration(row[key]) for key in ["overhead_ns", "p50_ns"]]
+            warn("%s: in %s, the probes' overhead is about %s of a median of %s" % tuple([escape(name), side] + spelled))
+    return {"name": name, "a": a, "b": b, "change": change, "p": outcome.p, "conclusion": outcome.conclusion}
+
+if args.a != None and args.b != None:
+    if args.rounds < 1:
+        usage_error("--rounds must be 1 or more")
+    a, b = run_rounds()
+elif len(args.functions) != 1 or any([args.a, args.b, args.file_b, args.save]):
+    usage_error("give two recordings or folders, or else a file, functions, and both --a and --b")
+else:
+    a, b = read_runs(args.file), read_runs(args.functions[0])
+
+rows = [judge(name, a, b) for name in set([name for summary in a + b for name in summary])]
+if not rows:
+    fail("there are no timed calls to compare; record them with `probesh latency --save`")
+if args.json:
+    print(json.encode({"functions": rows}))
+    exit(0)
+table([
+    [row["name"], "%d+%d" % (row["a"]["runs"], row["b"]["runs"])] +
+    [format_duration(row[side]["p50_ns"]) for side in ["a", "b"]] +
+    [None if row["change"] == None else format(row["change"], "+.1%"), format(row["p"], ".3f"), row["conclusion"]]
+    for row in rows
+], header = ["function", "runs", "a p50", "b p50", "change", "p", "conclusion"], align = "<>>>>><")
+if any([row["conclusion"] == "too_few_runs" for row in rows]):
+    print("It takes 4 runs of each side to tell a difference from chance.")

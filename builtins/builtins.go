@@ -58,7 +58,7 @@ type Arg struct{ Name, Doc string }
 
 // Predeclared returns the names that every script and module starts with.
 func Predeclared(host *Host) starlark.StringDict {
-	names := starlark.StringDict{}
+	names := guardedUniverse()
 	for _, group := range groups() {
 		for _, def := range group.Defs {
 			names[def.Name] = def.Bind(host)

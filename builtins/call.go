@@ -23,6 +23,9 @@ type Call struct {
 // Unpack reads the arguments, as starlark.UnpackArgs does. An error that
 // has no next step of its own gets the signature as one.
 func (c *Call) Unpack(pairs ...any) error {
+	if err := checkRanges(c.Name, c.Args, c.Kwargs); err != nil {
+		return err
+	}
 	// UnpackArgs keeps only the text of a target's error, so its type is noted on the way.
 	advised := false
 	for i, target := range pairs {

@@ -1,14 +1,11 @@
 package builtins
 
 import (
-	"errors"
 	"fmt"
 	"hash/maphash"
 	"slices"
-	"strings"
 	"sync"
 
-	"go.starlark.net/lib/json"
 	"go.starlark.net/starlark"
 	"go.starlark.net/syntax"
 )
@@ -186,27 +183,15 @@ func (o *object[T]) AttrNames() []string {
 	return names
 }
 
-// MarshalJSON gives json.encode() the attributes. Left to itself, it would
-// fail on the methods.
-func (o *object[T]) MarshalJSON() ([]byte, error) {
-	fields := starlark.StringDict{}
+// jsonFields leaves the methods out of json.encode().
+func (o *object[T]) jsonFields() []string {
+	var names []string
 	for _, attr := range o.class.Attrs {
-		if attr.Link {
-			continue
+		if !attr.Link {
+			names = append(names, attr.Name)
 		}
-		value, err := o.Attr(attr.Name)
-		if err != nil {
-			return nil, err
-		}
-		fields[attr.Name] = value
 	}
-	encode := json.Module.Members["encode"]
-	encoded, err := starlark.Call(new(starlark.Thread), encode, starlark.Tuple{newStruct(fields)}, nil)
-	if err != nil {
-		return nil, errors.New(strings.TrimPrefix(err.Error(), "json.encode: "))
-	}
-	text, _ := starlark.AsString(encoded)
-	return []byte(text), nil
+	return names
 }
 
 // Show implements Shower.

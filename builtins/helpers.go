@@ -7,7 +7,6 @@ import (
 	"strings"
 	"time"
 
-	"go.starlark.net/lib/json"
 	"go.starlark.net/lib/math"
 	"go.starlark.net/starlark"
 
@@ -103,14 +102,7 @@ if found.error:
 			Doc:     "Explains a builtin, a method, a value's type or a name. Without one, gives a short tour.",
 			Example: "help(hist)",
 		},
-	}, {
-		Name: "json", Value: func(*Host) starlark.Value { return json.Module },
-		Help: Help{
-			Doc:     "Starlark's JSON module. It has `encode(x)`, `encode_indent(x)`, `decode(text)` and `indent(text)`.",
-			Example: `print(json.encode({"calls": 3}))`,
-			Output:  `{"calls":3}`,
-		},
-	}, {
+	}, jsonBuiltin(), {
 		Name: "math", Value: func(*Host) starlark.Value { return math.Module },
 		Help: Help{
 			Doc: "Starlark's math module. It has `ceil`, `floor`, `sqrt`, `pow`, `exp`, `log`, `pi` and more, " +

@@ -8,6 +8,7 @@ import (
 	"go.starlark.net/starlark"
 
 	"probesh/internal/base/atomicfile"
+	"probesh/internal/session"
 	"probesh/internal/trace"
 	"probesh/internal/trace/export"
 	"probesh/internal/trace/tracefile"
@@ -19,7 +20,8 @@ func loadTraceBuiltin() Def {
 		Params: "path",
 		Doc: "Reads a saved trace, ftrace text or `perf script` text, which may be gzipped. " +
 			"It needs neither root nor the binaries. In text, an event `X_ret` or `X__return` is the return of `X`. " +
-			"Text names only the probes that fired, so asking it for another name gives nothing, and is not an error.",
+			"Text names only the probes that fired, so asking it for another name gives nothing, and is not an error. " +
+			"A recording that would take more than `configure(memory_mb=…)` is refused.",
 		Example: `stats(load_trace("phone.trace").durations("frame"))`,
 	}}
 }
@@ -56,7 +58,11 @@ func loadTrace(c *Call) (starlark.Value, error) {
 	if err := c.Unpack("path", &path); err != nil {
 		return nil, err
 	}
-	t, unread, err := tracefile.Open(c.Context(), path)
+	limits, err := c.Session.Configure(session.Limits{})
+	if err != nil {
+		return nil, err
+	}
+	t, unread, err := tracefile.Open(c.Context(), path, limits.MemoryBytes)
 	if err != nil {
 		return nil, err
 	}

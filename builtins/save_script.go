@@ -6,6 +6,7 @@ import (
 
 	"go.starlark.net/starlark"
 
+	"probesh/internal/base/atomicfile"
 	"probesh/scripts"
 )
 
@@ -19,6 +20,9 @@ func saveScript(c *Call) (starlark.Value, error) {
 			"start probesh with no script, or with -i", c.Name)
 	}
 	text := c.Transcript()
+	if err := atomicfile.Check(path); err != nil {
+		return nil, fmt.Errorf("cannot save the script: %w", err)
+	}
 	if err := os.WriteFile(path, []byte(text), 0o755); err != nil {
 		return nil, fmt.Errorf("cannot save the script: %w; choose another path", err)
 	}

@@ -100,7 +100,7 @@ func Report(c *console.Console, err error) {
 			c.Err.Printf("%sFor more, run: %s --help\n", usage.Spec.UsageText(), usage.Spec.Command)
 		}
 	} else if e, ok := errors.AsType[*Error](err); ok {
-		c.Err.Printf("%s", e.render(c.Err))
+		c.Err.Printf("%s", e.render(c.Err, c.Verbose()))
 	} else {
 		c.Err.Printf("%s", headline(c.Err, "probesh", err.Error()))
 	}
@@ -116,14 +116,18 @@ func headline(stream *console.Stream, where, message string) string {
 	return prefix + " " + stream.Message(where+label+" ", message) + "\n"
 }
 
-func (e *Error) render(stream *console.Stream) string {
+func (e *Error) render(stream *console.Stream, verbose bool) string {
 	// People know their own code, so that is where the error is shown. Those
-	// who only ran a bundled tool get its place as an afterthought.
+	// who only ran a bundled tool get its place if they ask for details.
 	own := slices.IndexFunc(e.places, func(p place) bool { return !p.source.Bundled })
 	switch {
 	case own < 0:
 		command := "probesh " + e.places[len(e.places)-1].source.Command()
-		return headline(stream, command, e.message) + stream.Paint(console.Faint, "  at "+e.places[0].String()) + "\n"
+		text := headline(stream, command, e.message)
+		if verbose {
+			text += stream.Paint(console.Faint, "  at "+e.places[0].String()) + "\n"
+		}
+		return text
 	case len(e.places) == 1 && isOneTypedLine(e.places[0].source):
 		return headline(stream, "", e.message)
 	}

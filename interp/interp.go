@@ -12,6 +12,7 @@ import (
 	"go.starlark.net/starlark"
 
 	"probesh/builtins"
+	"probesh/internal/base/memory"
 	"probesh/scripts"
 )
 
@@ -20,6 +21,7 @@ import (
 type Interpreter struct {
 	host        *builtins.Host
 	predeclared starlark.StringDict
+	memoryLimit int64
 
 	sources map[string]scripts.Source // by name, for load() and for errors
 	modules map[string]module         // by identity
@@ -35,9 +37,12 @@ type module struct {
 
 // New returns an interpreter whose builtins act on host.
 func New(host *builtins.Host) *Interpreter {
+	predeclared := builtins.Predeclared(host)
+	predeclared[repeatsName] = starlark.NewBuiltin("*", checkRepeats)
 	return &Interpreter{
 		host:        host,
-		predeclared: builtins.Predeclared(host),
+		predeclared: predeclared,
+		memoryLimit: memory.Budget(),
 		sources:     map[string]scripts.Source{},
 		modules:     map[string]module{},
 	}
@@ -60,6 +65,8 @@ func (in *Interpreter) guard(ctx context.Context, names func() []string, run fun
 			err = fmt.Errorf("internal error: %v; please report it, with these lines\n%s", problem, debug.Stack())
 		}
 	}()
+	ctx, done := in.withinMemory(ctx)
+	defer done()
 	thread := in.host.NewThread(ctx)
 	thread.Load = in.load
 	err = run(thread)
@@ -81,7 +88,11 @@ func (in *Interpreter) enter(source scripts.Source) (leave func()) {
 
 func (in *Interpreter) runFile(thread *starlark.Thread, source scripts.Source) (starlark.StringDict, error) {
 	defer in.enter(source)()
-	_, program, err := starlark.SourceProgramOptions(scripts.Dialect(), source.Name, source.Text, in.predeclared.Has)
+	file, err := parse(scripts.Dialect(), source.Name, source.Text)
+	if err != nil {
+		return nil, err
+	}
+	program, err := starlark.FileProgram(file, in.predeclared.Has)
 	if err != nil {
 		return nil, err
 	}

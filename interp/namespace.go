@@ -62,7 +62,7 @@ func (n *Namespace) Set(name string, value starlark.Value) { n.aliases[aliasPref
 func (n *Namespace) Names() []string {
 	var names []string
 	for _, alias := range slices.Sorted(maps.Keys(n.aliases)) {
-		if alias != aliasPrefix {
+		if alias != aliasPrefix && alias != aliasPrefix+repeatsName {
 			names = append(names, strings.TrimPrefix(alias, aliasPrefix))
 		}
 	}
@@ -103,7 +103,7 @@ func parseShared(source scripts.Source) (*syntax.File, error) {
 	for i := range trees {
 		options := scripts.Dialect()
 		options.LoadBindsGlobally = true
-		tree, err := options.Parse(source.Name, source.Text, 0)
+		tree, err := parse(options, source.Name, source.Text)
 		if err != nil {
 			return nil, err
 		}

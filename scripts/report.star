@@ -9,11 +9,13 @@ args = parse_args(
     positional("file", "the recording, which may be gzipped", type = "path"),
     flag("export", "also write it for another tool: .json (Perfetto), .pprof, .folded, .csv or .jsonl", type = "output", metavar = "FILE", repeated = True),
     flag("format", "the format of --export, if its name does not tell", choices = ["chrome", "pprof", "folded", "folded-time", "csv", "jsonl"]),
+    flag("memory-mb", "refuse a recording that takes more than this", type = "float", metavar = "MB"),
     examples = ["probesh report phone.trace", "probesh report trace.txt --export trace.json"],
 )
 if args.format and not args.export:
     usage_error("--format needs --export FILE")
 
+configure(memory_mb = args.memory_mb)
 trace = load_trace(args.file)
 for path in args.export:
     trace.export(path, args.format)

@@ -11,6 +11,8 @@ import (
 	"strings"
 
 	"go.starlark.net/syntax"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // maxSize is far above any script, and stops a read of /dev/zero or a library.
@@ -40,11 +42,12 @@ func Read(path string) (Source, error) {
 
 // ReadFrom returns the script that r holds, under the given name.
 func ReadFrom(name string, r io.Reader) (Source, error) {
-	data, err := io.ReadAll(io.LimitReader(r, maxSize+1))
+	// A byte-order mark is dropped, and may say that the text is UTF-16.
+	data, err := io.ReadAll(io.LimitReader(transform.NewReader(r, unicode.BOMOverride(transform.Nop)), maxSize+1))
 	if err != nil {
 		return Source{}, unreadable(name, err)
 	}
-	text := strings.TrimPrefix(string(data), "\ufeff")
+	text := string(data)
 	switch {
 	case strings.Contains(text, "\x00"):
 		return Source{}, fmt.Errorf("%s is a binary file, not a script; "+

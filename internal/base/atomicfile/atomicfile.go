@@ -17,7 +17,8 @@ import (
 
 // Write has fill write the file at path. If anything fails, or ctx ends, what
 // was there before is untouched. A symbolic link is followed, and a replaced
-// file's permissions are kept. A pipe or a device is simply written to.
+// file's permissions are kept. A pipe or a device is simply written to. A
+// read-only file is refused, even for root.
 func Write(ctx context.Context, path string, fill func(io.Writer) error) error {
 	err := write(path, func(w io.Writer) error {
 		buffered := bufio.NewWriterSize(cancellable{ctx, w}, 64<<10)
@@ -37,6 +38,12 @@ func Check(path string) error {
 		return explain(path, unix.EISDIR)
 	case err == nil && !info.Mode().IsRegular():
 		return nil
+	case err == nil && isReadOnly(info):
+		return explain(path, errReadOnly)
+	case err == nil:
+		if err := unix.Access(path, unix.W_OK); err != nil {
+			return explain(path, err)
+		}
 	}
 	if target, err := filepath.EvalSymlinks(path); err == nil {
 		return explain(path, unix.Access(filepath.Dir(target), unix.W_OK))
@@ -44,9 +51,16 @@ func Check(path string) error {
 	return explain(path, unix.Access(filepath.Dir(path), unix.W_OK))
 }
 
+var errReadOnly = errors.New("it is read-only")
+
+func isReadOnly(info fs.FileInfo) bool { return info.Mode().Perm()&0o200 == 0 }
+
 func explain(path string, err error) error {
 	if err == nil {
 		return nil
+	}
+	if errors.Is(err, errReadOnly) {
+		return fmt.Errorf("cannot write %s: %w; name another file, or allow it with chmod u+w", path, err)
 	}
 	// The temporary file's name would only puzzle the reader.
 	if failed, ok := errors.AsType[*fs.PathError](err); ok {
@@ -69,6 +83,12 @@ func write(path string, fill func(io.Writer) error) error {
 			return err
 		}
 		return errors.Join(fill(file), file.Close())
+	case isReadOnly(old):
+		return errReadOnly
+	}
+	// Renaming asks only the folder's permission, so the file's is asked here.
+	if err := unix.Access(path, unix.W_OK); err != nil {
+		return err
 	}
 	target, err := filepath.EvalSymlinks(path)
 	if err != nil {

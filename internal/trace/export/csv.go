@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"probesh/internal/trace"
+	"probesh/internal/ui/console"
 )
 
 // writeCSV writes a row for each event, with a column for each argument label.
@@ -66,12 +67,13 @@ func csvValue(v trace.Value) string {
 
 // csvText makes a cell that a spreadsheet shows and does not evaluate. Unlike
 // encoding/csv it always quotes: where the separator is taken to be a semicolon
-// or a tab, unquoted text could start a cell of its own.
+// or a tab, unquoted text could start a cell of its own. Control characters,
+// but for newlines and tabs, are spelled out: CSV has no way to escape them.
 func csvText(text string) string {
 	text = strings.ToValidUTF8(strings.ReplaceAll(text, "\x00", "\ufffd"), "\ufffd")
 	visible := strings.TrimLeftFunc(text, func(c rune) bool { return unicode.IsSpace(c) || !unicode.IsGraphic(c) })
 	if strings.IndexAny(visible, "=+-@＝＋－＠") == 0 || strings.IndexAny(text, "\t\r") == 0 {
 		text = "'" + text
 	}
-	return `"` + strings.ReplaceAll(text, `"`, `""`) + `"`
+	return `"` + strings.ReplaceAll(console.EscapeLines(text), `"`, `""`) + `"`
 }

@@ -84,8 +84,9 @@ func TestCSV(t *testing.T) {
 	check(t, err, nil)
 	check(t, len(rows), 6)
 	check(t, strings.Join(rows[0], "|"), "time|name|kind|pid|tid|comm|cpu|duration|retval|stack|args.s|args.n|args.f")
-	check(t, strings.Join(rows[1], "|"), "1000|outer|entry|4|5|'"+awkward+"|0|100|||'"+awkward+"|-3|'-Inf")
-	for _, formula := range []string{"+1", "-1", "@a", "\t1", "\r1", " =1", "\n=1"} {
+	spelled := strings.ReplaceAll(awkward, "\x1b", `\x1b`)
+	check(t, strings.Join(rows[1], "|"), "1000|outer|entry|4|5|'"+spelled+"|0|100|||'"+spelled+"|-3|'-Inf")
+	for _, formula := range []string{"+1", "-1", "@a", "\t1", " =1", "\n=1"} {
 		check(t, csvText(formula), `"'`+formula+`"`)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"probesh/internal/trace"
+	"probesh/internal/ui/console"
 )
 
 // jsonEvent is a line of JSON Lines. Its keys are the attributes of an event.
@@ -69,9 +70,17 @@ func writeJSONLines(w *bufio.Writer, t *trace.Trace) error {
 }
 
 func newEncoder(w *bufio.Writer) *json.Encoder {
-	encoder := json.NewEncoder(w)
+	encoder := json.NewEncoder(escaping{w})
 	encoder.SetEscapeHTML(false) // C++ names are full of < and &
 	return encoder
+}
+
+// escaping keeps JSON harmless in a terminal. An Encoder writes a whole value at a time.
+type escaping struct{ out *bufio.Writer }
+
+func (e escaping) Write(encoded []byte) (int, error) {
+	_, err := e.out.WriteString(console.EscapeJSON(string(encoded)))
+	return len(encoded), err
 }
 
 func jsonArgs(e *trace.Event, convert func(trace.Value) any) map[string]any {

@@ -61,7 +61,7 @@ func isSaved(start []byte) bool {
 }
 
 // read checks a whole saved file before it believes any of it.
-func read(file []byte) (*trace.Trace, error) {
+func read(file []byte, memoryLimit int64) (*trace.Trace, error) {
 	if len(file) < headerSize+checksumSize {
 		return nil, errDamaged
 	}
@@ -80,5 +80,5 @@ func read(file []byte) (*trace.Trace, error) {
 		return nil, err
 	}
 	defer body.Close()
-	return decode(body, fileVersion)
+	return decode(body, fileVersion, memoryLimit)
 }

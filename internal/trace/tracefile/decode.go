@@ -11,11 +11,15 @@ import (
 	"unique"
 
 	"probesh/internal/trace"
+	"probesh/internal/trace/tracetext"
 )
 
 // maxStringSize is far above any name or fetched value. It keeps a false length
 // from becoming a huge allocation.
 const maxStringSize = 1 << 24
+
+// itemSize is about the memory of an item of any table, less its strings.
+const itemSize = 32
 
 // decoder reads the body. After a failure it yields zeros, and its lists end.
 // It never allocates by a count, but only for what it has really read.
@@ -23,6 +27,8 @@ type decoder struct {
 	in      *bufio.Reader
 	failed  bool
 	scratch []byte
+	// room is memoryLimit, less an estimate of the tables that are being read.
+	memoryLimit, room int64
 
 	builder *trace.Builder
 	window  trace.Window
@@ -38,12 +44,19 @@ type decoder struct {
 	stackIDs  []trace.StackID
 }
 
-func decode(body io.Reader, fileVersion uint32) (*trace.Trace, error) {
-	d := &decoder{in: bufio.NewReader(body), builder: trace.NewBuilder(), unrecorded: map[trace.ProbeID]uint64{}}
+func decode(body io.Reader, fileVersion uint32, memoryLimit int64) (*trace.Trace, error) {
+	memoryLimit += memoryLimit / 8 // so that a recording that stopped just past the limit opens under it
+	d := &decoder{
+		in: bufio.NewReader(body), memoryLimit: memoryLimit, room: memoryLimit,
+		builder: trace.NewBuilder(), unrecorded: map[trace.ProbeID]uint64{},
+	}
 	if fileVersion == 1 {
 		d.untagged()
 	} else {
 		d.tagged()
+	}
+	if d.isFull() {
+		return nil, tracetext.ErrTooLarge
 	}
 	if _, err := d.in.ReadByte(); d.failed || !d.eventsBegan || !errors.Is(err, io.EOF) {
 		return nil, errDamaged
@@ -93,6 +106,7 @@ func (d *decoder) section(tag string) {
 
 func (d *decoder) beginEvents() {
 	d.eventsBegan = true
+	d.room = d.memoryLimit // from here on the builder counts the tables
 	for _, p := range d.Probes {
 		id := d.builder.AddProbe(p)
 		d.builder.AddCount(id, d.unrecorded[id])
@@ -133,12 +147,18 @@ func (d *decoder) events() {
 func (d *decoder) list() iter.Seq[uint64] {
 	return func(yield func(uint64) bool) {
 		for i := range d.uint() {
+			if !d.eventsBegan {
+				d.room -= itemSize
+			}
+			d.failed = d.failed || d.isFull()
 			if d.failed || !yield(i) {
 				return
 			}
 		}
 	}
 }
+
+func (d *decoder) isFull() bool { return d.builder.Bytes() > d.room }
 
 func (d *decoder) uint() uint64 {
 	n, err := binary.ReadUvarint(d.in)
@@ -183,7 +203,11 @@ func (d *decoder) bytes() []byte {
 }
 
 // string shares equal strings, of which stacks have a great many.
-func (d *decoder) string() string { return unique.Make(string(d.bytes())).Value() }
+func (d *decoder) string() string {
+	text := d.bytes()
+	d.room -= int64(len(text))
+	return unique.Make(string(text)).Value()
+}
 
 func (d *decoder) stringList() []string {
 	var texts []string

@@ -13,19 +13,24 @@ import (
 
 	"probesh/internal/trace"
 	"probesh/internal/trace/tracetext"
+	"probesh/internal/ui/render"
 )
 
 // Open reads a recording: a saved trace or text, either of which may be gzipped.
 // It goes by the contents, not the name, and reads only forwards, so path may be
-// a pipe.
-func Open(ctx context.Context, path string) (*trace.Trace, tracetext.Unread, error) {
+// a pipe. One that would take more than memoryLimit bytes is refused.
+func Open(ctx context.Context, path string, memoryLimit int64) (*trace.Trace, tracetext.Unread, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, tracetext.Unread{}, explain(path, err)
 	}
 	defer file.Close()
 	defer context.AfterFunc(ctx, func() { _ = file.Close() })() // which ends a read that waits on a pipe
-	t, unread, err := readAny(file)
+	t, unread, err := readAny(file, memoryLimit)
+	if errors.Is(err, tracetext.ErrTooLarge) {
+		return nil, unread, fmt.Errorf("%s: %w of %s; raise that with configure(memory_mb=...), or --memory-mb",
+			path, err, render.Bytes(memoryLimit))
+	}
 	if err != nil {
 		return nil, unread, explain(path, err)
 	}
@@ -39,7 +44,7 @@ func explain(path string, err error) error {
 	return fmt.Errorf("%s: %w", path, err)
 }
 
-func readAny(r io.Reader) (*trace.Trace, tracetext.Unread, error) {
+func readAny(r io.Reader, memoryLimit int64) (*trace.Trace, tracetext.Unread, error) {
 	in := bufio.NewReader(r)
 	if bytes.HasPrefix(peek(in), []byte("\x1f\x8b")) {
 		inflated, err := gzip.NewReader(in)
@@ -50,17 +55,20 @@ func readAny(r io.Reader) (*trace.Trace, tracetext.Unread, error) {
 	}
 	start := peek(in)
 	if isSaved(start) {
-		file, err := io.ReadAll(in)
+		file, err := io.ReadAll(io.LimitReader(in, memoryLimit))
+		if err == nil && int64(len(file)) == memoryLimit {
+			err = tracetext.ErrTooLarge
+		}
 		if err != nil {
 			return nil, tracetext.Unread{}, err
 		}
-		t, err := read(file)
+		t, err := read(file, memoryLimit)
 		return t, tracetext.Unread{}, err
 	}
 	if err := refuseForeign(start); err != nil {
 		return nil, tracetext.Unread{}, err
 	}
-	return tracetext.Read(in)
+	return tracetext.Read(in, memoryLimit)
 }
 
 // peek returns enough of a file's start to recognise it. An error comes again

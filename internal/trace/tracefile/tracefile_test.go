@@ -121,7 +121,7 @@ func gzipped(data []byte) []byte {
 
 func TestEveryVersionOpens(t *testing.T) {
 	for path, want := range map[string]*trace.Trace{"version1.trace": sample(), "version2.trace": laterSample()} {
-		got, _, err := Open(t.Context(), "testdata/"+path)
+		got, _, err := Open(t.Context(), "testdata/"+path, 1<<30)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -139,7 +139,7 @@ func bodyOf(t *trace.Trace) []byte {
 
 func TestUnknownSectionsAreSkipped(t *testing.T) {
 	unknown := []byte("\x06future\x03abc")
-	got, err := decode(bytes.NewReader(slices.Concat(unknown, bodyOf(laterSample()), unknown)), version)
+	got, err := decode(bytes.NewReader(slices.Concat(unknown, bodyOf(laterSample()), unknown)), version, 1<<30)
 	if err != nil || dump(got) != dump(laterSample()) {
 		t.Errorf("error %v; want\n%s", err, dump(laterSample()))
 	}
@@ -153,7 +153,7 @@ func TestMalformedSectionsAreRefused(t *testing.T) {
 		"a table after the events": append(slices.Clone(whole), "\x07threads\x01\x00"...),
 		"a probe that is not":      append([]byte("\x08overhead\x03\x01\x05\x02"), whole...),
 	} {
-		if _, err := decode(bytes.NewReader(body), version); err == nil {
+		if _, err := decode(bytes.NewReader(body), version, 1<<30); err == nil {
 			t.Errorf("%s was accepted", name)
 		}
 	}
@@ -163,7 +163,7 @@ func TestWhatIsSavedComesBack(t *testing.T) {
 	empty := trace.NewBuilder().Finish(trace.Window{Imported: true}, nil)
 	for _, want := range []*trace.Trace{sample(), laterSample(), longSample(), empty} {
 		for _, file := range [][]byte{saved(t, want), gzipped(saved(t, want))} {
-			if got, _, err := readAny(bytes.NewReader(file)); err != nil || dump(got) != dump(want) {
+			if got, _, err := readAny(bytes.NewReader(file), 1<<30); err != nil || dump(got) != dump(want) {
 				t.Errorf("error %v; want\n%s", err, dump(want))
 			}
 		}
@@ -189,7 +189,7 @@ func TestEveryCutAndEveryChangedByteIsNoticed(t *testing.T) {
 
 func wantError(t *testing.T, file []byte, want string) {
 	t.Helper()
-	if _, _, err := readAny(bytes.NewReader(file)); err == nil || !strings.Contains(err.Error(), want) {
+	if _, _, err := readAny(bytes.NewReader(file), 1<<30); err == nil || !strings.Contains(err.Error(), want) {
 		t.Errorf("for %.16q… got %v, want %q", file, err, want)
 	}
 }
@@ -208,7 +208,7 @@ func FuzzDecode(f *testing.F) {
 	f.Add(bodyOf(sample()), uint32(version))
 	f.Add(bodyOf(laterSample()), uint32(version))
 	f.Fuzz(func(t *testing.T, body []byte, version uint32) {
-		got, err := decode(bytes.NewReader(body), version)
+		got, err := decode(bytes.NewReader(body), version, 1<<30)
 		if err != nil {
 			return
 		}

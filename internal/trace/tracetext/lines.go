@@ -3,24 +3,23 @@ package tracetext
 import (
 	"bufio"
 	"bytes"
-	"encoding/binary"
 	"io"
-	"unicode/utf16"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 )
 
 // maxLine is far longer than any event. A longer line is read in pieces.
 const maxLine = 1 << 20
 
-// scanLines returns a scanner of the lines of text, however they end.
-func scanLines(r io.Reader) (*bufio.Scanner, error) {
-	r, err := asUTF8(bufio.NewReader(r))
-	if err != nil {
-		return nil, err
-	}
-	lines := bufio.NewScanner(r)
+// scanLines returns a scanner of the lines of text, however they end. After a
+// byte-order mark the text may be UTF-16, which is what
+// `ssh phone cat trace > file` writes in Windows PowerShell.
+func scanLines(r io.Reader) *bufio.Scanner {
+	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
 	lines.Buffer(make([]byte, 64<<10), maxLine)
 	lines.Split(splitLine)
-	return lines, nil
+	return lines
 }
 
 // splitLine ends a line at LF, CRLF or CR. It takes CR CR LF, which comes of
@@ -42,24 +41,4 @@ func splitLine(data []byte, atEOF bool) (advance int, line []byte, err error) {
 	default:
 		return len(data) - len(rest), data[:end], nil
 	}
-}
-
-// asUTF8 converts UTF-16, which is what `ssh phone cat trace > file` writes in
-// Windows PowerShell.
-func asUTF8(in *bufio.Reader) (io.Reader, error) {
-	var order binary.ByteOrder
-	switch mark, _ := in.Peek(2); string(mark) {
-	case "\xff\xfe":
-		order = binary.LittleEndian
-	case "\xfe\xff":
-		order = binary.BigEndian
-	default:
-		return in, nil
-	}
-	raw, err := io.ReadAll(in)
-	units := make([]uint16, len(raw)/2)
-	for i := range units {
-		units[i] = order.Uint16(raw[2*i:])
-	}
-	return bytes.NewBufferString(string(utf16.Decode(units))), err
 }

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"strings"
+	"unsafe"
 
 	"probesh/internal/trace"
 )
@@ -19,6 +20,8 @@ type losses struct {
 	// overwritten is the header's count of the oldest events, which a full
 	// buffer dropped.
 	overwritten uint64
+	// bytes is about the memory of all the notices so far, and of their gaps.
+	bytes int64
 }
 
 type cpuEvents struct {
@@ -65,6 +68,7 @@ func (l *losses) readNotice(line string) bool {
 func (l *losses) note(cpu uint16, count string) {
 	n, _ := parseNumber(trimBlanks(count), math.MaxInt64)
 	l.notices = append(l.notices, notice{cpu, uint64(n)})
+	l.bytes += 2 * int64(unsafe.Sizeof(trace.Gap{}))
 }
 
 // see takes each event's time and CPU.

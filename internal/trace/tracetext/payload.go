@@ -15,7 +15,9 @@ type payload struct {
 	group, name string
 	kind        trace.Kind
 	labels      []string
+	texts       []string // each label's value, as it was printed
 	values      []trace.Value
+	size        int // of its text, which its strings keep alive
 }
 
 // parse fills p, reusing its memory.
@@ -24,11 +26,16 @@ func (p *payload) parse(text string) bool {
 	if _, isPeriod := parseNumber(event, 1<<62); isPeriod {
 		event, fields = cutFirstField(fields)
 	}
+	// Only perf names an event's group.
+	if group, name, _ := strings.Cut(event, ":"); group != "" && !isModifiers(strings.TrimSuffix(name, ":")) {
+		_, padded, _ := strings.Cut(text, event)
+		fields = trimBlanks(cutSampleColumns(strings.TrimPrefix(padded, " ")))
+	}
 	event, ok := strings.CutSuffix(event, ":")
 	if !ok || strings.ContainsAny(event, "()=") {
 		return false
 	}
-	p.kind = trace.Hit
+	p.kind, p.size = trace.Hit, len(text)
 	// Only dynamic probes say where they are.
 	if place, rest, closed := strings.Cut(fields, ")"); closed && isPlace(place) {
 		p.kind, fields = trace.Entry, trimBlanks(rest)
@@ -46,10 +53,12 @@ func isPlace(text string) bool {
 	return ok && (err == nil || strings.Contains(address, "+0x"))
 }
 
+// isModifiers recognises what follows the colon in a sampling event, such as cycles:pp.
+func isModifiers(text string) bool { return strings.Trim(text, "ukpPH") == "" }
+
 func (p *payload) parseName(event string) {
 	group, name, grouped := strings.Cut(event, ":")
-	// In a sampling event such as cycles:pp, what follows the colon is modifiers.
-	if !grouped || p.kind == trace.Hit && strings.Trim(name, "ukpPH") == "" {
+	if !grouped || p.kind == trace.Hit && isModifiers(name) {
 		group, name = "", event
 	}
 	p.group, p.name = group, name
@@ -65,7 +74,7 @@ func (p *payload) parseName(event string) {
 // runs until the next thing that looks like a label. Text before the first
 // label is labelled "text".
 func (p *payload) parseFields(text string) {
-	p.labels, p.values = p.labels[:0], p.values[:0]
+	p.labels, p.texts, p.values = p.labels[:0], p.texts[:0], p.values[:0]
 	for text != "" {
 		label := labelAt(text)
 		if label == "" {
@@ -75,7 +84,9 @@ func (p *payload) parseFields(text string) {
 		}
 		end := valueEnd(text)
 		p.labels = append(p.labels, label)
-		p.values = append(p.values, parseValue(label, trimBlanks(text[:end])))
+		value := trimBlanks(text[:end])
+		p.texts = append(p.texts, value)
+		p.values = append(p.values, parseValue(label, value))
 		text = trimBlanks(text[end:])
 	}
 	if p.kind == trace.Return && len(p.values) > 0 {

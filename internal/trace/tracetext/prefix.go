@@ -33,7 +33,7 @@ func cutPrefix(line string) (p prefix, rest string, ok bool) {
 			continue
 		}
 		p.thread.PID = trace.NoPID
-		before, p.cpu = cutCPU(before)
+		before, p.cpu = cutCPU(cutTimeOfDay(before))
 		if p.parseThread(p.cutTGID(before)) {
 			return p, trimBlanks(line[colon+1:]), true
 		}

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"unsafe"
 
 	"probesh/internal/trace"
 )
@@ -19,12 +20,17 @@ type Unread struct {
 	Text string
 }
 
-// Read makes a trace of text. Text with no event in it is an error.
-func Read(r io.Reader) (*trace.Trace, Unread, error) {
-	lines, err := scanLines(r)
-	if err != nil {
-		return nil, Unread{}, err
-	}
+// ErrTooLarge is the error for a recording that needs more memory than it may take.
+var ErrTooLarge = errors.New("it does not fit in the memory limit")
+
+// longestSilence is how many bytes may pass without an event. It ends the
+// reading of something that is not a recording, and may be endless.
+const longestSilence = 16 << 20
+
+// Read makes a trace of text, in about memoryLimit bytes at most. Text with no
+// event in it is an error.
+func Read(r io.Reader, memoryLimit int64) (*trace.Trace, Unread, error) {
+	lines := scanLines(r)
 	builder := trace.NewBuilder()
 	text := reader{
 		builder: builder, losses: newLosses(builder),
@@ -35,6 +41,10 @@ func Read(r io.Reader) (*trace.Trace, Unread, error) {
 		if line != "" && !text.read(line) {
 			text.skip(number, line)
 		}
+		text.silence += len(lines.Bytes()) + 1
+		if err := text.check(number, memoryLimit); err != nil {
+			return nil, text.unread, err
+		}
 	}
 	text.flush()
 	if err := lines.Err(); err != nil {
@@ -42,6 +52,9 @@ func Read(r io.Reader) (*trace.Trace, Unread, error) {
 	}
 	if builder.Len() == 0 {
 		return nil, text.unread, text.noEvents()
+	}
+	if text.timeline.areDeltas() {
+		return nil, text.unread, errDeltaTime
 	}
 	return builder.Finish(text.losses.finish(), nil), text.unread, nil
 }
@@ -58,9 +71,30 @@ type reader struct {
 	pending    trace.Record
 	hasPending bool
 	stack      []trace.StackEntry
+	stackBytes int64
 
 	sawHeader bool
 	unread    Unread
+	timeline  timeline
+	silence   int // the bytes since the last event
+	// otherBytes estimates the memory that the builder does not count.
+	otherBytes int64
+}
+
+// check says why reading cannot go on after a line.
+func (r *reader) check(line int, memoryLimit int64) error {
+	switch {
+	case r.payload.hasFieldsOption():
+		return errFieldsOption
+	case r.builder.Bytes()+r.otherBytes+r.losses.bytes+r.stackBytes > memoryLimit:
+		return ErrTooLarge
+	case r.silence <= longestSilence:
+		return nil
+	case r.builder.Len() == 0 && !r.hasPending && r.unread.Count > 0:
+		return r.noEvents()
+	}
+	return fmt.Errorf("there is no event in the %d MiB before line %d; give only the text of the recording",
+		longestSilence>>20, line)
 }
 
 // read reports whether it understood the line.
@@ -79,6 +113,7 @@ func (r *reader) read(line string) bool {
 	}
 	if entry, ok := parseStackEntry(line); ok && r.hasPending {
 		r.stack = append(r.stack, entry)
+		r.stackBytes += int64(unsafe.Sizeof(entry)) + int64(len(line))
 		return true
 	}
 	return r.losses.readNotice(line)
@@ -105,7 +140,9 @@ func (r *reader) readEvent(who prefix, what string) bool {
 		return false
 	}
 	r.losses.see(who.time, who.cpu)
-	r.hasPending = true
+	r.timeline.see(who.time, who.thread.TID)
+	r.hasPending, r.silence = true, 0
+	who.thread.Comm = strings.Clone(who.thread.Comm) // or it would keep its whole line alive
 	r.pending = trace.Record{
 		Time: who.time, Probe: r.probe(&r.payload), Kind: r.payload.kind,
 		Thread: r.builder.Thread(who.thread), CPU: who.cpu, Values: r.payload.values,
@@ -118,7 +155,7 @@ func (r *reader) flush() {
 		r.pending.Stack = r.builder.Stack(trace.Stack{Frames: r.stack})
 		r.builder.Append(&r.pending)
 	}
-	r.hasPending, r.stack = false, r.stack[:0]
+	r.hasPending, r.stack, r.stackBytes = false, r.stack[:0], 0
 }
 
 // probe returns the probe with the payload's name and labels. An event is named
@@ -138,6 +175,7 @@ func (r *reader) probe(p *payload) trace.ProbeID {
 	if !seen {
 		id = r.builder.AddProbe(trace.Probe{Name: name, Labels: slices.Clone(p.labels)})
 		r.probes[string(r.key)] = id
+		r.otherBytes += 4*int64(unsafe.Sizeof(trace.Probe{})) + int64(len(r.key)+p.size)
 	}
 	return id
 }

@@ -24,7 +24,7 @@ func sample(t testing.TB, name string) string {
 
 func mustRead(t *testing.T, text string) *trace.Trace {
 	t.Helper()
-	got, unread, err := Read(strings.NewReader(text))
+	got, unread, err := Read(strings.NewReader(text), ample)
 	if err != nil || unread.Count > 0 {
 		t.Fatalf("error %v, unread %+v", err, unread)
 	}
@@ -140,7 +140,7 @@ func TestLosses(t *testing.T) {
 }
 
 func TestUnreadLinesAreCounted(t *testing.T) {
-	got, unread, err := Read(strings.NewReader("a-1 [0] 1.000000: f:\r\n\r\nnonsense\r\na-1 [0] 1.0\r\n"))
+	got, unread, err := Read(strings.NewReader("a-1 [0] 1.000000: f:\r\n\r\nnonsense\r\na-1 [0] 1.0\r\n"), ample)
 	if want := (Unread{Count: 2, Line: 3, Text: "nonsense"}); err != nil || unread != want || got.Len() != 1 {
 		t.Errorf("got %+v, %v", unread, err)
 	}
@@ -148,7 +148,7 @@ func TestUnreadLinesAreCounted(t *testing.T) {
 		"": "empty", "# tracer: nop\n": "nothing fired", "a,b\n": `line 1 is "a,b"`,
 		strings.Repeat(":", 3*maxLine): "no line",
 	} {
-		if _, _, err := Read(strings.NewReader(text)); err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := Read(strings.NewReader(text), ample); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("for %.20q got %v, want %q", text, err, want)
 		}
 	}
@@ -160,7 +160,7 @@ func FuzzRead(f *testing.F) {
 	}
 	f.Add("CPU:0 [LOST 7 EVENTS]\na-1 [0] 1.000000: f_ret: x=\"")
 	f.Fuzz(func(t *testing.T, text string) {
-		got, _, err := Read(strings.NewReader(text))
+		got, _, err := Read(strings.NewReader(text), ample)
 		if err != nil {
 			return
 		}

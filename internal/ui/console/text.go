@@ -1,6 +1,7 @@
 package console
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
@@ -17,6 +18,24 @@ func Escape(s string) string { return escape(s, unsafeRune) }
 // EscapeLines is Escape for a message whose newlines and tabs are its own.
 func EscapeLines(s string) string {
 	return escape(s, func(r rune) bool { return r != '\n' && r != '\t' && unsafeRune(r) })
+}
+
+// EscapeJSON respells, as \uXXXX, the characters that Escape would and that
+// JSON allows raw. They occur only in its strings, so its value stays the same.
+func EscapeJSON(encoded string) string {
+	leftRaw := func(r rune) bool { return r >= ' ' && unsafeRune(r) }
+	if !strings.ContainsFunc(encoded, leftRaw) {
+		return encoded
+	}
+	var out strings.Builder
+	for _, r := range encoded {
+		if leftRaw(r) {
+			fmt.Fprintf(&out, `\u%04x`, r)
+		} else {
+			out.WriteRune(r)
+		}
+	}
+	return out.String()
 }
 
 func unsafeRune(r rune) bool {

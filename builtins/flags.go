@@ -27,7 +27,7 @@ func flagBuiltins() Group {
 					"`--verbose`, and `--help`, which starts with the docstring at the top of the script. " +
 					"Wrong usage ends the script with status 64.",
 				Args: []Arg{
-					{"parameters", "from `flag()`, `positional()` and `trailing()`, or lists of them, " +
+					{"parameters", "from `flag()`, `positional()`, `trailing()` and `subcommand()`, or lists of them, " +
 						"which scripts can share through `load()`"},
 					{"usage", "a list of the forms that may follow the script's name, in place of the generated one"},
 					{"examples", "a list of command lines for `--help`"},
@@ -74,7 +74,7 @@ print(args.file, args.top, args.command, args.json)`,
 				Doc:     "Declares the words after `--` for `parse_args()`. Its value is a list, which is empty without them.",
 				Example: `trailing("command", "the program to launch")`,
 			},
-		}, {
+		}, subcommandBuiltin(), {
 			Name: "usage_error", Fn: usageError,
 			Help: Help{
 				Params: "message",
@@ -91,6 +91,8 @@ type parameter struct {
 	flags.Param
 	field    string
 	fallback starlark.Value // the value when it is not given; may be nil
+	// subcommand is set if the parameter stands for one.
+	subcommand *subcommand
 }
 
 func parameterClass() *Class[parameter] {

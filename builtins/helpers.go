@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"go.starlark.net/lib/math"
+	starlarktime "go.starlark.net/lib/time"
 	"go.starlark.net/starlark"
 
 	"probesh/internal/ui/flags"
@@ -15,7 +16,7 @@ import (
 )
 
 func helperBuiltins() Group {
-	return Group{Title: "Helpers", Defs: []Def{{
+	return Group{Title: "Helpers", Types: []Type{patternClass(), matchClass()}, Defs: []Def{{
 		Name: "sum", Fn: sumValues,
 		Help: Help{
 			Params:  "values, start=0",
@@ -102,7 +103,16 @@ if found.error:
 			Doc:     "Explains a builtin, a method, a value's type or a name. Without one, gives a short tour.",
 			Example: "help(hist)",
 		},
-	}, jsonBuiltin(), {
+	}, writeFileBuiltin(), readFileBuiltin(), jsonBuiltin(), regexpBuiltin(), {
+		Name: "time", Value: func(*Host) starlark.Value { return starlarktime.Module },
+		Help: Help{
+			Doc: "[Starlark's time module](https://pkg.go.dev/go.starlark.net/lib/time), for the time of day. " +
+				"`time.now()` has `.year` to `.nanosecond`, `.unix`, `.unix_nano` and `.format(layout)`, " +
+				"whose layout spells 15:04:05 on 2006-01-02 as you want it. Two times differ by a duration, with `.seconds`.",
+			Example: `print(time.now().format("2006-01-02 15:04:05"))`,
+			Output:  "2026-03-14 09:26:53",
+		},
+	}, {
 		Name: "math", Value: func(*Host) starlark.Value { return math.Module },
 		Help: Help{
 			Doc: "Starlark's math module. It has `ceil`, `floor`, `sqrt`, `pow`, `exp`, `log`, `pi` and more, " +

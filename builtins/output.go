@@ -15,13 +15,15 @@ func outputBuiltins() Group {
 	return Group{Title: "Printing", Defs: []Def{{
 		Name: "table", Fn: printTable,
 		Help: Help{
-			Params: "rows, header=None, align=None",
+			Params: "rows, header=None, align=None, formats=None",
 			Doc: "Prints rows in aligned columns. Numbers keep to the right, None shows as `-`, " +
 				"and control characters are escaped.",
 			Args: []Arg{
 				{"rows", "lists of cells; or dicts or structs, whose keys are the columns; or values such as Symbols and spans"},
 				{"header", "a list of column titles; for dicts and structs, the keys to show"},
 				{"align", "a `<` or a `>` for each column, as in `\"<>>\"`"},
+				{"formats", "how to spell numbers: a spec of `format()`, or `\"ns\"` for durations. " +
+					"One string is for all floats, a list has one or `None` for each column, and a dict goes by title"},
 			},
 			Example: `table([["malloc", 1200], ["free", 1187]], header = ["function", "calls"])`,
 			Output: "function  calls\n" +

@@ -53,7 +53,11 @@ func parseArgs(c *Call) (starlark.Value, error) {
 		}
 	}
 	for _, p := range params {
-		spec.Params = append(spec.Params, p.Param)
+		if p.subcommand != nil {
+			spec.Subcommands = append(spec.Subcommands, p.subcommand.Subcommand)
+		} else {
+			spec.Params = append(spec.Params, p.Param)
+		}
 	}
 	if err := spec.Check(); err != nil {
 		return nil, fmt.Errorf("%s: %w", c.Name, err)
@@ -73,13 +77,34 @@ func (c *Call) applySpec(spec flags.Spec, params []parameter, words []string) (s
 	if values.Has(flags.VerboseFlag) {
 		c.Console.SetVerbose(true)
 	}
-	fields := starlark.StringDict{}
-	for _, p := range params {
-		fields[p.field] = p.value(values[p.Name])
-	}
+	fields := fieldsOf(params, values)
 	delete(fields, flags.HelpFlag)
 	fields[flags.VerboseFlag] = starlark.Bool(c.Console.Verbose())
 	return newStruct(fields), nil
+}
+
+// fieldsOf gives every parameter a field, whichever subcommand was chosen.
+// Where two share a name, the one that is in effect has it.
+func fieldsOf(params []parameter, values flags.Values) starlark.StringDict {
+	fields := starlark.StringDict{}
+	var own, chosen []parameter
+	for _, p := range params {
+		if p.subcommand == nil {
+			own = append(own, p)
+			continue
+		}
+		fields[subcommandField] = stringOrNone(values.Subcommand())
+		if p.Name == values.Subcommand() {
+			chosen = p.subcommand.params
+		}
+		for _, inner := range p.subcommand.params {
+			fields[inner.field] = inner.value(nil)
+		}
+	}
+	for _, p := range append(own, chosen...) {
+		fields[p.field] = p.value(values[p.Name])
+	}
+	return fields
 }
 
 // spec describes the script's command line, but for its parameters.

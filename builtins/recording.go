@@ -118,9 +118,11 @@ func exportTrace(t *trace.Trace, c *Call) (starlark.Value, error) {
 	return starlark.None, writeOutput(c, path, func(w io.Writer) error { return format.Write(w, t) })
 }
 
+func isStandardOutput(path string) bool { return path == "-" || path == "/dev/stdout" }
+
 // writeOutput writes a file, or standard output. Ctrl-C abandons it.
 func writeOutput(c *Call, path string, fill func(io.Writer) error) error {
-	if path == "-" || path == "/dev/stdout" {
+	if isStandardOutput(path) {
 		return fill(c.Console.Out)
 	}
 	return atomicfile.Write(c.Context(), path, fill)

@@ -22,12 +22,13 @@ type tabular interface {
 
 func printTable(c *Call) (starlark.Value, error) {
 	var rows starlark.Iterable
-	var table render.Table
-	err := c.Unpack("rows", &rows, "header??", intoStrings(&table.Header), "align??", intoAlignments(&table.Align))
+	var builder tableBuilder
+	err := c.Unpack("rows", &rows, "header??", intoStrings(&builder.Header), "align??", intoAlignments(&builder.Align),
+		"formats??", &builder.formats)
 	if err != nil {
 		return nil, err
 	}
-	builder := tableBuilder{Table: table, fixedHeader: table.Header != nil}
+	builder.fixedHeader = builder.Header != nil
 	for row := range starlark.Elements(rows) {
 		if err := c.Context().Err(); err != nil {
 			return nil, err
@@ -35,6 +36,9 @@ func printTable(c *Call) (starlark.Value, error) {
 		if err := builder.add(row); err != nil {
 			return nil, fmt.Errorf("%s: row %d: %w", c.Name, len(builder.Rows), err)
 		}
+	}
+	if err := builder.formats.check(builder.Table); err != nil {
+		return nil, fmt.Errorf("%s: %w", c.Name, err)
 	}
 	c.Console.Out.Printf("%s", builder.Render(c.Console.Out.Palette))
 	return starlark.None, nil
@@ -59,6 +63,7 @@ func intoAlignments(target *[]render.Alignment) starlark.Unpacker {
 type tableBuilder struct {
 	render.Table
 	fixedHeader bool // else it grows with the keys that rows have
+	formats     cellFormats
 }
 
 func (b *tableBuilder) add(row starlark.Value) error {
@@ -74,7 +79,7 @@ func (b *tableBuilder) add(row starlark.Value) error {
 		}
 	case starlark.Iterable:
 		for value := range starlark.Elements(row) {
-			cells = append(cells, cell(value))
+			cells = append(cells, b.formats.spell(value, len(cells), b.Header))
 		}
 	case starlark.String:
 		return fmt.Errorf("got a string, want a list of cells: [%s]", row)
@@ -110,7 +115,7 @@ func (b *tableBuilder) place(cells []string, title string, value starlark.Value)
 	for len(cells) <= column {
 		cells = append(cells, "")
 	}
-	cells[column] = cell(value)
+	cells[column] = b.formats.spell(value, column, b.Header)
 	return cells
 }
 

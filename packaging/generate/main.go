@@ -93,6 +93,9 @@ func (c command) Flags() []flags.Param {
 
 // Choices returns the fixed words that a positional parameter may be.
 func (c command) Choices() (words []string) {
+	for _, sub := range c.Subcommands {
+		words = append(words, sub.Name)
+	}
 	for _, p := range c.Params {
 		if p.Kind == flags.Positional {
 			words = append(words, p.Choices...)

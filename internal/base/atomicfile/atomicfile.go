@@ -30,6 +30,19 @@ func Write(ctx context.Context, path string, fill func(io.Writer) error) error {
 	return explain(path, err)
 }
 
+// Append adds text to the end of a file, in one write. It refuses a read-only file too.
+func Append(path, text string) error {
+	if info, err := os.Stat(path); err == nil && isReadOnly(info) {
+		return explain(path, errReadOnly)
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+	if err != nil {
+		return explain(path, err)
+	}
+	_, err = file.WriteString(text)
+	return explain(path, errors.Join(err, file.Close()))
+}
+
 // Check says why Write would fail, where that can be told beforehand.
 func Check(path string) error {
 	info, err := os.Stat(path)

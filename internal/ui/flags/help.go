@@ -9,10 +9,16 @@ import (
 )
 
 // Synopsis returns the ways to call the command, each as a whole line. Unless
-// the Spec gives its own, there is one, made from the parameters.
+// the Spec gives its own, they are made from the parameters and the subcommands.
 func (s Spec) Synopsis() []string {
+	var lines []string
 	forms := s.Usage
 	if len(forms) == 0 {
+		for _, sub := range s.Subcommands {
+			lines = append(lines, s.within(sub).Synopsis()...)
+		}
+	}
+	if len(forms) == 0 && !s.needsSubcommand() {
 		words := []string{"[FLAGS]"}
 		for _, p := range s.Params {
 			if p.Kind == Flag && p.Required {
@@ -28,9 +34,8 @@ func (s Spec) Synopsis() []string {
 		}
 		forms = []string{strings.Join(words, " ")}
 	}
-	lines := make([]string, len(forms))
-	for i, form := range forms {
-		lines[i] = strings.TrimSpace(s.Command + " " + form)
+	for _, form := range forms {
+		lines = append(lines, strings.TrimSpace(s.Command+" "+form))
 	}
 	return lines
 }
@@ -98,10 +103,18 @@ func (s Spec) help(width int, palette console.Palette) string {
 	for _, script := range s.Scripts {
 		scripts = append(scripts, render.Term{Name: script.Name, Meaning: script.Purpose})
 	}
+	var subcommands []render.Term
+	for _, sub := range s.Subcommands {
+		subcommands = append(subcommands, render.Term{Name: sub.Name, Meaning: sub.Help})
+		for _, term := range terms(sub.Params) {
+			subcommands = append(subcommands, render.Term{Name: "  " + term.Name, Meaning: term.Meaning})
+		}
+	}
 	add("", render.Wrap(s.Purpose, "", width))
 	add("", s.UsageText())
 	add("", render.Wrap(s.Description, "", width))
 	add("scripts:", render.Terms(scripts, width, palette))
+	add("subcommands:", render.Terms(subcommands, width, palette))
 	add("arguments:", render.Terms(terms(append(s.ofKind(Positional), s.ofKind(Trailing)...)), width, palette))
 	add("flags:", render.Terms(terms(s.ofKind(Flag)), width, palette))
 	if len(s.Examples) > 0 {

@@ -32,7 +32,10 @@ func (s Spec) Parse(words []string) (Values, error) {
 		return p.values, nil
 	}
 	p.placePositionals()
-	for _, param := range s.Params {
+	if p.spec.needsSubcommand() {
+		p.fail("give one of %s", strings.Join(s.subcommandNames(), ", "))
+	}
+	for _, param := range p.spec.Params {
 		if param.Required && !p.values.Has(param.Name) {
 			p.fail("%s is missing", param.Label())
 		}
@@ -76,7 +79,7 @@ func (p *parser) scan() {
 		case len(rest) > 0:
 			done = true
 		default:
-			p.positionals = append(p.positionals, p.next())
+			p.positional(p.next())
 		}
 	}
 	if len(rest) > 0 {

@@ -17,12 +17,13 @@ import (
 // Spec describes a command line. `--help --json` prints it as JSON, which is
 // what the man page and the shell completions are made from.
 type Spec struct {
-	Command     string   `json:"command"`         // "probesh count"
-	Purpose     string   `json:"purpose"`         // one line
-	Description string   `json:"description"`     // paragraphs
-	Usage       []string `json:"usage,omitempty"` // what follows Command; see Synopsis
-	Params      []Param  `json:"params"`
-	Examples    []string `json:"examples,omitempty"`
+	Command     string       `json:"command"`         // "probesh count"
+	Purpose     string       `json:"purpose"`         // one line
+	Description string       `json:"description"`     // paragraphs
+	Usage       []string     `json:"usage,omitempty"` // what follows Command; see Synopsis
+	Params      []Param      `json:"params"`
+	Examples    []string     `json:"examples,omitempty"`
+	Subcommands []Subcommand `json:"subcommands,omitempty"`
 	// Scripts lists the commands that this one can run.
 	Scripts []Script `json:"scripts,omitempty"`
 }
@@ -131,7 +132,7 @@ func (s Spec) Check() error {
 		}
 		previous = p
 	}
-	return nil
+	return s.checkSubcommands()
 }
 
 func (s Spec) ofKind(kind Kind) []Param {

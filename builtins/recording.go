@@ -58,7 +58,7 @@ func loadTrace(c *Call) (starlark.Value, error) {
 	if err := c.Unpack("path", &path); err != nil {
 		return nil, err
 	}
-	limits, err := c.Session.Configure(session.Limits{})
+	limits, err := c.Session.Configure(func(*session.Limits) {})
 	if err != nil {
 		return nil, err
 	}

@@ -75,6 +75,11 @@ func stackEntryClass() *Class[*trace.StackEntry] {
 					Get:  func(f F) starlark.Value { return starlark.MakeUint64(f.Address) },
 				},
 				{Name: "source", Doc: "`file:line`, or `None`", Get: func(f F) starlark.Value { return stringOrNone(f.Source) }},
+				{
+					Name: "inlined",
+					Doc:  "the names of the functions that are inlined there, innermost first",
+					Get:  func(f F) starlark.Value { return stringList(f.Inlined.Names()) },
+				},
 			},
 			String: func(f F) string {
 				if f.Source == "" {

@@ -32,6 +32,7 @@ type Intake struct {
 	onFull   func(limit int64)
 	// preferred are for the unwinder, which only the merging goroutine may touch.
 	preferred []*symbols.Binary
+	space     addressSpace // reused for each stack
 
 	readers map[wire.Engine]Reader
 	sources []Source

@@ -82,12 +82,11 @@ func (in *Intake) storeWithStack(hit *Hit, p *probeState) {
 		in.unwinder.Prefer(binary)
 	}
 	in.preferred = nil
-	space := addressSpace{image: *hit.Thread.Image, callers: hit.Thread.callers}
-	var stack trace.Stack
-	in.unlocked(hit.Time, func() { stack = in.unwinder.Unwind(*hit.Sample, &space) })
+	process := in.space.enter(hit.Thread)
+	in.unlocked(hit.Time, func() { in.unwinder.Unwind(*hit.Sample, process) })
 	if !p.removed {
 		in.lookUp(hit.Thread)
-		in.store(hit, p, in.builder.Stack(stack))
+		in.store(hit, p, in.unwinder.StoreIn(in.builder))
 	}
 }
 

@@ -127,6 +127,17 @@ type addressSpace struct {
 	callers map[uint64]uint64
 }
 
+// enter makes this the address space of a thread, and returns its process.
+func (a *addressSpace) enter(t *Thread) stacks.Process {
+	a.image, a.callers = *t.Image, t.callers
+	process := stacks.Process{AddressSpace: a, PID: a.image.PID, Complete: a.image.Complete}
+	if n := len(a.image.Mappings); n > 0 {
+		// Every change puts a new element last, and a forked child shares its parent's until then.
+		process.Layout = &a.image.Mappings[n-1]
+	}
+	return process
+}
+
 func (a *addressSpace) MappingAt(address uint64) (stacks.Mapping, bool) {
 	m, ok := a.image.CodeAt(address)
 	if !ok {

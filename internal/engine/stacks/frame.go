@@ -10,12 +10,13 @@ type frame struct {
 	registers
 	memory
 	cfi.Convention
-	arch elffile.Arch
+	arch    elffile.Arch
+	sampled []int // the registers that begin Sample.Registers
 }
 
 func (f *frame) load(s Sample) {
-	numbers := sampled(f.arch)
-	f.registers, f.memory = registers{}, memory{top: s.Stack}
+	numbers := f.sampled
+	f.known, f.top = 0, s.Stack
 	for i, number := range numbers[:min(len(numbers), len(s.Registers))] {
 		f.set(number, s.Registers[i], true)
 	}
@@ -34,49 +35,62 @@ const (
 
 // stepByRules turns f into its caller's frame, and returns the address at
 // which the caller goes on.
-func (f *frame) stepByRules(row *cfi.Row) (uint64, outcome) {
-	if row.Rules[row.ReturnColumn].Kind == cfi.Undefined {
+func (f *frame) stepByRules(r *rules) (uint64, outcome) {
+	if r.isOutermost {
 		return 0, outermost
 	}
-	cfa, ok := f.frameAddress(row)
+	cfa, ok := f.frameAddress(r)
 	if !ok {
 		return 0, lost
 	}
-	caller := f.registers
-	caller.set(f.SP, cfa, true)
-	for number := range row.Rules {
-		if rule := &row.Rules[number]; rule.Kind != cfi.Unchanged {
-			value, known := f.apply(rule, cfa)
-			caller.set(number, value, known)
-		}
+	if len(r.others) == 0 {
+		f.set(f.SP, cfa, true)
+	} else {
+		f.registers = f.applyOthers(r, cfa)
 	}
-	f.registers = caller
-	pc, ok := f.Register(row.ReturnColumn)
+	for _, saved := range r.saved {
+		value, known := f.Word(cfa + saved.offset)
+		f.set(saved.number, value, known)
+	}
+	pc, ok := f.Register(r.returnColumn)
 	if !ok {
 		return 0, lost
 	}
-	f.set(row.ReturnColumn, 0, false) // the call overwrote it
+	f.set(r.returnColumn, 0, false) // the call overwrote it
 	return pc, stepped
 }
 
-func (f *frame) frameAddress(row *cfi.Row) (uint64, bool) {
-	if row.CFA.Expression != "" {
-		return row.CFA.Expression.Evaluate(f)
+func (f *frame) frameAddress(r *rules) (uint64, bool) {
+	if r.cfa.Expression != "" {
+		return r.cfa.Expression.Evaluate(f)
 	}
-	if base, ok := f.Register(row.CFA.Register); ok {
-		return base + uint64(row.CFA.Offset), true
+	if base, ok := f.Register(r.cfa.Register); ok {
+		return base + uint64(r.cfa.Offset), true
 	}
 	// A step by frame pointer loses arm64's stack pointer. The frame pointer
 	// then points at where this frame saved the one before.
 	fp, ok := f.Register(f.FP)
-	saved := row.Rules[f.FP]
-	return fp - uint64(saved.Operand), ok && f.arch == elffile.ARM64 && saved.Kind == cfi.AtOffset
+	for _, saved := range r.saved {
+		if saved.number == f.FP {
+			return fp - saved.offset, ok && f.arch == elffile.ARM64
+		}
+	}
+	return 0, false
+}
+
+// applyOthers works on a copy of the registers, since these rules may read them.
+func (f *frame) applyOthers(r *rules, cfa uint64) registers {
+	caller := f.registers
+	caller.set(f.SP, cfa, true)
+	for i := range r.others {
+		value, known := f.apply(&r.others[i].rule, cfa)
+		caller.set(r.others[i].number, value, known)
+	}
+	return caller
 }
 
 func (f *frame) apply(rule *cfi.Rule, cfa uint64) (uint64, bool) {
 	switch rule.Kind {
-	case cfi.AtOffset:
-		return f.Word(cfa + uint64(rule.Operand))
 	case cfi.IsOffset:
 		return cfa + uint64(rule.Operand), true
 	case cfi.InRegister:
@@ -103,18 +117,8 @@ func (f *frame) stepByFramePointer() (uint64, outcome) {
 	if !ok || !hasPC {
 		return 0, lost
 	}
-	f.registers = registers{}
+	f.known = 0
 	f.set(f.FP, next, hasNext && (next == 0 || next > fp))
 	f.set(f.SP, fp+2*wordSize, f.arch == elffile.AMD64)
 	return pc, stepped
-}
-
-// entryRules returns the rules that hold at any function's first instruction.
-func entryRules(arch elffile.Arch) *cfi.Row {
-	row := &cfi.Row{CFA: cfi.ConventionOf(arch).Entry, ReturnColumn: linkRegister}
-	if arch == elffile.AMD64 {
-		const returnColumn = 16
-		row.ReturnColumn, row.Rules[returnColumn] = returnColumn, cfi.Rule{Kind: cfi.AtOffset, Operand: -wordSize}
-	}
-	return row
 }

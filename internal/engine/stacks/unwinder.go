@@ -1,15 +1,16 @@
-// Package stacks turns what a probe records of a thread, a few registers and
-// the top of its stack, into a call stack with names.
+// Package stacks turns what a probe records of a thread, a few registers and a
+// copy of its stack, into a call stack with names.
+//
+// It must keep up with a busy program, so while events flow it only follows
+// return addresses, by what it has learnt of each before. Names come later.
 package stacks
 
 import (
-	"slices"
 	"strings"
 
 	"probesh/internal/binary/cfi"
 	"probesh/internal/binary/elffile"
 	"probesh/internal/binary/symbols"
-	"probesh/internal/trace"
 )
 
 // Mapping is a stretch of a process's memory that holds code.
@@ -23,7 +24,17 @@ type Mapping struct {
 
 func (m Mapping) isFile() bool { return m.Inode != 0 && !strings.HasPrefix(m.Path, "[") }
 
-// AddressSpace is what is known of a process at the time of a Sample.
+// Process is what is known of a process at the time of a Sample.
+type Process struct {
+	AddressSpace
+	PID int32
+	// Layout is any comparable value that is the same only for processes with the same mappings.
+	Layout any
+	// Complete says that MappingAt knows every file whose code is mapped.
+	Complete bool
+}
+
+// AddressSpace answers questions about a Process's addresses.
 type AddressSpace interface {
 	MappingAt(addr uint64) (Mapping, bool)
 	// ReturnAddress returns what a pending kernel return probe replaced in the
@@ -31,15 +42,13 @@ type AddressSpace interface {
 	ReturnAddress(cfa uint64) (uint64, bool)
 }
 
-// maxFrames ends a stack whose damaged rules lead in a circle.
-const maxFrames = 512
-
 // Unwinder unwinds the samples of the traced machine's processes. It remembers what
 // it learns of each address, and is not safe for concurrent use.
 type Unwinder struct {
-	modules modules
-	frame   frame
-	entries []trace.StackEntry
+	locator
+	frame  frame
+	chain  chain // of the last sample
+	stored stored
 }
 
 // New returns an Unwinder that opens files through library.
@@ -47,73 +56,73 @@ func New(library *symbols.Library) *Unwinder { return newFor(library.Files().Arc
 
 func newFor(arch elffile.Arch, library *symbols.Library) *Unwinder {
 	return &Unwinder{
-		modules: modules{library: library, byFile: map[fileKey]*module{}},
-		frame:   frame{arch: arch, Convention: cfi.ConventionOf(arch)},
+		locator: newLocator(arch, library),
+		frame:   frame{arch: arch, Convention: cfi.ConventionOf(arch), sampled: sampled(arch)},
 	}
 }
 
 // Prefer makes binary serve for every mapping of its inode. That keeps the
 // debug file that it was opened with, and outlasts the file's removal.
-func (u *Unwinder) Prefer(binary *symbols.Binary) { u.modules.prefer(binary) }
+func (u *Unwinder) Prefer(binary *symbols.Binary) {
+	if u.modules.prefer(binary) {
+		u.forgetAddresses()
+	}
+}
 
-// Unwind returns the call stack of a sample. Its first frame is the probed
-// instruction, and each of the others is at its return address.
-func (u *Unwinder) Unwind(s Sample, process AddressSpace) trace.Stack {
+// Unwind finds the call stack of a sample, for StoreIn. Its first frame is the
+// probed instruction, and each of the others is at its return address.
+func (u *Unwinder) Unwind(s Sample, process Process) {
 	u.frame.load(s)
-	u.entries = u.entries[:0]
-	result := u.walk(s.PC, process)
-	return trace.Stack{Frames: slices.Clone(u.entries), Truncated: result != outermost}
+	u.enter(process)
+	links, result := u.walk(s)
+	// A guess stands only if it has led back to known code.
+	for len(links) > 1 && links[len(links)-1].isGuess {
+		links, result = links[:len(links)-1], lost
+	}
+	u.chain = chain{links: links, truncated: result != outermost}
 }
 
-func (u *Unwinder) walk(pc uint64, process AddressSpace) outcome {
-	mapping, mapped := process.MappingAt(pc)
-	if !mapped {
-		u.entries = append(u.entries, trace.StackEntry{Address: pc})
-		return lost
-	}
-	for afterCall := false; len(u.entries) < maxFrames; {
-		here := u.modules.placeAt(mapping, pc, afterCall)
-		entry := here.entry
-		entry.Address = pc
-		u.entries = append(u.entries, entry)
+// maxFrames ends a stack whose damaged rules lead in a circle. Each caller takes
+// a word of the copy at least, other than the few that registers lead to.
+func maxFrames(s Sample) int { return len(s.Stack)/wordSize + len(s.Registers) + 1 }
 
-		next, result := here.step(&u.frame)
+func (u *Unwinder) walk(s Sample) ([]*link, outcome) {
+	here := u.inMappings(s.PC, false)
+	if here == nil {
+		return append(u.chain.links[:0], u.guessAt(s.PC)), lost
+	}
+	links := u.chain.links[:0]
+	for range maxFrames(s) {
+		links = append(links, here)
+		pc, result := here.step(&u.frame)
 		if result != stepped {
-			return result
+			return links, result
 		}
-		if pc, mapping, mapped = u.locateCaller(next, process); !mapped {
-			return lost
-		}
-		afterCall = here.rules == nil || !here.rules.Signal
-	}
-	return lost
-}
-
-// locateCaller finds the code that a return address really leads to.
-func (u *Unwinder) locateCaller(pc uint64, process AddressSpace) (uint64, Mapping, bool) {
-	pc, mapping, mapped := u.locate(pc, process)
-	const trampolines = "[uprobes]"
-	if mapped && mapping.Path != trampolines {
-		return pc, mapping, true
-	}
-	if cfa, known := u.frame.Register(u.frame.SP); known {
-		if original, ok := process.ReturnAddress(cfa); ok {
-			pc, mapping, mapped = u.locate(original, process)
-		}
-	}
-	return pc, mapping, mapped && mapping.Path != trampolines
-}
-
-// locate strips the signature that arm64's pointer authentication puts above
-// an address. How many bits an address has depends on how the kernel was built.
-func (u *Unwinder) locate(pc uint64, process AddressSpace) (uint64, Mapping, bool) {
-	mapping, mapped := process.MappingAt(pc)
-	for _, bits := range [...]uint{48, 47, 42, 39, 36} {
-		if mapped || u.frame.arch != elffile.ARM64 {
+		afterCall := here.rules == nil || !here.rules.isSignal
+		if here = u.caller(pc, afterCall); here == nil {
 			break
 		}
-		pc &= 1<<bits - 1
-		mapping, mapped = process.MappingAt(pc)
 	}
-	return pc, mapping, mapped
+	return links, lost
+}
+
+// caller finds the code that a return address really leads to, or returns nil.
+func (u *Unwinder) caller(pc uint64, afterCall bool) *link {
+	if found := u.inMappings(pc, afterCall); found != nil {
+		return found
+	}
+	// A kernel return probe's trampoline is at the start of a page that no file backs.
+	const smallestPage = 4096
+	if pc%smallestPage != 0 {
+		return u.inGeneratedCode(pc, afterCall)
+	}
+	cfa, known := u.frame.Register(u.frame.SP)
+	original, replaced := u.process.ReturnAddress(cfa)
+	if !known || !replaced {
+		return u.namedInPerfMap(pc, afterCall)
+	}
+	if found := u.inMappings(original, afterCall); found != nil {
+		return found
+	}
+	return u.inGeneratedCode(original, afterCall)
 }

@@ -6,6 +6,7 @@ import (
 
 	"probesh/internal/binary/symbols"
 	"probesh/internal/testrig"
+	"probesh/internal/trace"
 )
 
 func TestMain(m *testing.M) { testrig.Main(m) }
@@ -28,13 +29,17 @@ type program struct {
 	*Unwinder
 	// The entry of leaf, and the return addresses into middle and main.
 	leaf, intoMiddle, intoMain uint64
+	files                      *withPerfMap
+	incomplete                 bool
 }
 
 func build(t testing.TB, compiler string, flags ...string) program {
 	t.Helper()
 	const source = "void leaf(void) {}\nvoid middle(void) { leaf(); }\nint main(void) { middle(); }\n"
-	path := testrig.Compile(t, testrig.Fixture{Compiler: compiler, Flags: flags, Sources: map[string]string{"a.c": source}})
-	library := symbols.NewLibrary(symbols.Options{})
+	sources := map[string]string{"a.c": source}
+	path := testrig.Compile(t, testrig.Fixture{Compiler: compiler, Flags: flags, Sources: sources})
+	files := &withPerfMap{}
+	library := symbols.NewLibrary(symbols.Options{Files: files})
 	resolve := func(name string) *symbols.Symbol {
 		sym, err := library.Resolve(path, name, symbols.ResolveOptions{})
 		testrig.Must(t, err)
@@ -47,8 +52,10 @@ func build(t testing.TB, compiler string, flags ...string) program {
 	}
 	leaf := resolve("leaf")
 	file := leaf.Binary.File
+	mapping := Mapping{Start: loadBase, End: loadBase + uint64(file.ID.Size), Path: path, Inode: file.ID.Inode}
 	return program{
-		wholeFile: wholeFile{Mapping{Start: loadBase, End: loadBase + uint64(file.ID.Size), Path: path, Inode: file.ID.Inode}},
+		files:     files,
+		wholeFile: wholeFile{mapping},
 		Unwinder:  newFor(file.Arch, library),
 		leaf:      loadBase + leaf.Offset, intoMiddle: afterCall(resolve("middle")), intoMain: afterCall(resolve("main")),
 	}
@@ -68,8 +75,19 @@ func (p program) arm64Sample(signature uint64) Sample {
 	return Sample{PC: p.leaf, Registers: []uint64{sp, sp, p.intoMiddle}, Stack: words(sp+16, p.intoMain|signature)}
 }
 
+func (p program) process() Process {
+	return Process{AddressSpace: p.wholeFile, PID: 7, Layout: p.Mapping, Complete: !p.incomplete}
+}
+
+func (p program) unwind(s Sample) trace.Stack {
+	p.Unwind(s, p.process())
+	builder := trace.NewBuilder()
+	id := p.StoreIn(builder)
+	return builder.Finish(trace.Window{}, nil).Tables().Stacks[id-1]
+}
+
 func (p program) names(s Sample) (text string, truncated bool) {
-	stack := p.Unwind(s, p.wholeFile)
+	stack := p.unwind(s)
 	for _, frame := range stack.Frames {
 		text += frame.Function + ";"
 	}
@@ -111,17 +129,51 @@ func FuzzUnwind(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, arm bool, pc, fp uint64, top []byte) {
 		p := programs[arm]
-		stack := p.Unwind(Sample{PC: pc, Registers: []uint64{sp, fp, p.intoMiddle}, Stack: top}, p.wholeFile)
-		if n := len(stack.Frames); n == 0 || n > maxFrames || stack.Frames[0].Address != pc {
+		sample := Sample{PC: pc, Registers: []uint64{sp, fp, p.intoMiddle}, Stack: top}
+		stack := p.unwind(sample)
+		if n := len(stack.Frames); n == 0 || n > maxFrames(sample) || stack.Frames[0].Address != pc {
 			t.Errorf("from %#x the stack is %+v", pc, stack)
 		}
 	})
 }
 
-func BenchmarkUnwindThreeFrames(b *testing.B) {
+// deepSample is the state at leaf's entry if middle had called itself until the stack had so many frames.
+func (p program) deepSample(frames int) Sample {
+	var top []uint64
+	for i := range frames - 3 {
+		top = append(top, sp+16*uint64(i+1), p.intoMiddle)
+	}
+	return Sample{PC: p.leaf, Registers: []uint64{sp, sp, p.intoMiddle}, Stack: words(append(top, 0, p.intoMain)...)}
+}
+
+func TestADeepStackIsStoredOnceAndWithoutAllocation(t *testing.T) {
+	p := build(t, "aarch64-linux-gnu-gcc")
+	builder := trace.NewBuilder()
+	deep, shallow, process := p.deepSample(4000), p.deepSample(3), p.process()
+	store := func(s Sample) trace.StackID {
+		p.Unwind(s, process)
+		return p.StoreIn(builder)
+	}
+	if ids := [...]trace.StackID{store(deep), store(shallow), store(deep)}; ids != [...]trace.StackID{1, 2, 1} {
+		t.Errorf("the stacks are numbered %v", ids)
+	}
+	if n := testing.AllocsPerRun(10, func() { store(deep) }); n != 0 {
+		t.Errorf("a known stack takes %v allocations", n)
+	}
+	frames := builder.Finish(trace.Window{}, nil).Tables().Stacks[0].Frames
+	if len(frames) != 4000 || frames[3999].Function != "main" {
+		t.Errorf("the stack has %d frames, and ends in %v", len(frames), frames[len(frames)-1])
+	}
+	if next := p.unwind(shallow); len(next.Frames) != 3 {
+		t.Errorf("in the next trace, the stack is %v", next)
+	}
+}
+
+func BenchmarkUnwindFortyFrames(b *testing.B) {
 	p := build(b, "aarch64-linux-gnu-gcc")
-	sample := p.arm64Sample(0)
+	sample, process, builder := p.deepSample(40), p.process(), trace.NewBuilder()
 	for b.Loop() {
-		p.Unwind(sample, p.wholeFile)
+		p.Unwind(sample, process)
+		p.StoreIn(builder)
 	}
 }

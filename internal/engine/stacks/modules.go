@@ -1,0 +1,95 @@
+package stacks
+
+import (
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"probesh/internal/binary/symbols"
+)
+
+// modules holds the files that stacks have passed through.
+type modules struct {
+	library   *symbols.Library
+	preferred []*symbols.Binary
+	byFile    map[fileKey]*module
+}
+
+type fileKey struct {
+	path  string
+	inode uint64
+}
+
+// module is one mapped file.
+type module struct {
+	path   string
+	binary *symbols.Binary // nil if the file cannot be read
+	// withNames returns the binary with the best debug file, which may take long to find.
+	withNames func() *symbols.Binary
+	places    map[placeKey]*place
+}
+
+type placeKey struct {
+	offset    uint64
+	afterCall bool
+}
+
+// prefer reports whether binary is new.
+func (m *modules) prefer(binary *symbols.Binary) bool {
+	if slices.Contains(m.preferred, binary) {
+		return false
+	}
+	m.preferred = append(m.preferred, binary)
+	clear(m.byFile)
+	return true
+}
+
+// placeAt describes an address in the mapping of a file.
+func (m *modules) placeAt(mapping Mapping, pc uint64, afterCall bool) *place {
+	file := fileKey{mapping.Path, mapping.Inode}
+	mod := m.byFile[file]
+	if mod == nil {
+		mod = m.open(file)
+		m.byFile[file] = mod
+	}
+	key := placeKey{pc - mapping.Start + mapping.Offset, afterCall}
+	if mod.places[key] == nil {
+		mod.places[key] = newPlace(mod, key.offset, afterCall)
+	}
+	return mod.places[key]
+}
+
+func (m *modules) open(file fileKey) *module {
+	mod := &module{path: file.path, places: map[placeKey]*place{}}
+	var debugPlaces []string
+	for _, binary := range slices.Backward(m.preferred) {
+		if binary.File.ID.Inode == file.inode && filepath.Base(binary.File.Path) == filepath.Base(file.path) {
+			mod.binary, mod.withNames = binary, func() *symbols.Binary { return binary }
+			return mod
+		}
+		if given := binary.DebugPlace(); given != "" && !slices.Contains(debugPlaces, given) {
+			debugPlaces = append(debugPlaces, given)
+		}
+	}
+	mod.binary = openMapped(m.library, file, "")
+	// The package or folder that was given for a probed file may serve its callers too.
+	mod.withNames = sync.OnceValue(func() *symbols.Binary {
+		for _, given := range debugPlaces {
+			if binary := openMapped(m.library, file, given); binary != nil {
+				return binary
+			}
+		}
+		return mod.binary
+	})
+	return mod
+}
+
+// openMapped returns the very file that was mapped, or nil: one that has replaced it
+// would give wrong names.
+func openMapped(library *symbols.Library, file fileKey, debug string) *symbols.Binary {
+	binary, err := library.Open(file.path, debug)
+	if err != nil || binary.File.ID.Inode != file.inode {
+		return nil
+	}
+	return binary
+}

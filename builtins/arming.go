@@ -1,6 +1,7 @@
 package builtins
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -47,7 +48,7 @@ func armingBuiltins() Group {
 func armHelp() Help {
 	return Help{
 		Params: "target, name=None, ret=False, args=None, retval=None, stack=False, filter=None, control=False, " +
-			"everywhere=False, late=False, partial=False",
+			"everywhere=False, late=False, partial=False, ret_args=None",
 		Doc: `Puts a probe on a target, and returns the Probe, or a list of them for a list of targets.
 			On an error, nothing of the call stays armed. Arm before you launch.`,
 		Args: []Arg{
@@ -56,7 +57,7 @@ func armHelp() Help {
 			{"ret", "record returns too, which gives spans and durations. " +
 				"`\"kernel\"` also waits for a tail jump's return where that might harm the program"},
 			{"args", "a list of expressions, or a dict from label to expression. " +
-				"With debug information: `i`, `p->size.w`, `buf[2]`, " +
+				"With debug information: `i`, `p->size.w`, `buf[2]`, `buf[:n]`, `len(xs)`, " +
 				"a global, `$params`, `$vars`. Without: `arg0`, `+8(arg2):f32`, `+0(arg0):string`, `%x2`, " +
 				"or an entry of `sym.params`"},
 			{"retval", "`True`, or a type such as `\"s32\"`; implies `ret`"},
@@ -66,6 +67,8 @@ func armHelp() Help {
 			{"everywhere", "record every process, not only those launched or attached and their descendants"},
 			{"late", "arm although a launched program is running, and check that the probe is in place"},
 			{"partial", "leave out, with a warning, those targets of a list that cannot be armed"},
+			{"ret_args", "like `args`, but read as the call returns: `$ret1`, `*out`, `buf[:$ret]`. " +
+				"A parameter has the value that it had at the entry. Implies `ret`"},
 		},
 		Example: `arm(resolve("libc", "calloc"), args = {"size": "arg1"}, ret = True, filter = "size > 64")`,
 	}
@@ -75,18 +78,21 @@ func arm(c *Call) (starlark.Value, error) {
 	var (
 		targets targetList
 		args    argList
+		retArgs argList
 		options session.ArmOptions
 	)
 	if err := c.Unpack("target", &targets, "name??", &options.Name, "ret??", intoReturn(&options.Options), "args??", &args,
 		"retval??", intoRetval(&options.Options), "stack??", &options.Stack,
 		"filter??", &options.Filter, "control??", &options.Control,
-		"everywhere??", &options.Everywhere, "late??", &options.Late, "partial??", &options.Partial); err != nil {
+		"everywhere??", &options.Everywhere, "late??", &options.Late, "partial??", &options.Partial,
+		"ret_args??", &retArgs); err != nil {
 		return nil, err
 	}
-	if err := args.checkOwners(targets.items); err != nil {
+	if err := cmp.Or(args.checkOwners(targets.items), retArgs.checkOwners(targets.items)); err != nil {
 		return nil, err
 	}
-	options.Args, options.Return = args.items, options.Return || options.Retval
+	options.Args, options.RetArgs = args.items, retArgs.items
+	options.Return = options.Return || options.Retval || len(options.RetArgs) > 0
 	armed, err := c.Session.Arm(c.Context(), targets.items, options)
 	if err != nil {
 		return nil, err

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 
 	"go.starlark.net/starlark"
 
@@ -24,14 +23,16 @@ func eventClass() *Class[*trace.Event] {
 				{Name: "cpu", Doc: "the processor, or `None` in text that leaves it out", Get: cpuOf},
 				{Name: "retval", Doc: "a return's value, or `None`",
 					Get: func(e E) starlark.Value { return starlarkValue(e.Retval) }},
+				{Name: "call", Doc: "the name and the arguments as text, with pointers in hexadecimal and enums by name",
+					Get: func(e E) starlark.Value { return starlark.String(e.Probe.Name + "(" + spellArgs(e) + ")") }},
 			}, callAttrs(func(e E) E { return e })...),
 			String: func(e E) string {
-				call := spellCall(e, e.Retval)
+				call := spellCall(e, e)
 				return fmt.Sprintf("<%s %s at %s in thread %d>", e.Kind, call, trace.Seconds(e.Time), e.Thread.TID)
 			},
 			Columns: []string{"time", "tid", "comm", "kind", "event"},
 			Row: func(e E) []string {
-				return []string{trace.Seconds(e.Time), spellTID(e), e.Thread.Comm, e.Kind.String(), spellCall(e, e.Retval)}
+				return []string{trace.Seconds(e.Time), spellTID(e), e.Thread.Comm, e.Kind.String(), spellCall(e, e)}
 			},
 			Key: func(e E) any { return identify(e) },
 		}
@@ -61,14 +62,24 @@ func spanClass() *Class[*trace.Span] {
 					Doc:  "what it returned, or `None`",
 					Get:  func(s S) starlark.Value { return starlarkValue(s.Return.Retval) },
 				},
+				{
+					Name: "ret_args",
+					Doc:  "a dict of the values that were read as it returned, by label",
+					Get:  retArgsOf,
+				},
+				{
+					Name: "call",
+					Doc:  "as for an event, and then the result and the `ret_args`",
+					Get:  func(s S) starlark.Value { return starlark.String(spellWholeCall(s)) },
+				},
 			}, slices.Concat(callAttrs(func(s S) *trace.Event { return &s.Entry }), nestingAttrs(), schedulingAttrs())...),
 			Methods: []Method[S]{spanEventsMethod()},
 			String: func(s S) string {
-				return fmt.Sprintf("<span %s, %s>", spellCall(&s.Entry, s.Return.Retval), spellDuration(s.Duration()))
+				return fmt.Sprintf("<span %s, %s>", spellCall(&s.Entry, &s.Return), spellDuration(s.Duration()))
 			},
 			Columns: []string{"start", "duration", "tid", "call"},
 			Row: func(s S) []string {
-				call := spellCall(&s.Entry, s.Return.Retval)
+				call := spellCall(&s.Entry, &s.Return)
 				return []string{trace.Seconds(s.Entry.Time), spellDuration(s.Duration()), spellTID(&s.Entry), call}
 			},
 			Key: func(s S) any { return identify(&s.Entry) },
@@ -87,6 +98,7 @@ func callAttrs[T any](event func(T) *trace.Event) []Attr[T] {
 		attr("args", "a dict of the fetched values, by label", argsOf),
 		attr("pid", "the process, or `None` in text that leaves it out", pidOf),
 		attr("tid", "the thread", func(e *trace.Event) starlark.Value { return starlark.MakeInt(int(e.Thread.TID)) }),
+		attr("goroutine", "the goroutine's id, or `None` outside Go", goroutineOf),
 		attr("comm", "the thread's name", func(e *trace.Event) starlark.Value { return starlark.String(e.Thread.Comm) }),
 		attr("stack", "the stack entries, innermost first, or `None` without `stack=True`; "+
 			"`.stack.truncated` says that the outer ones are missing", stackOf),
@@ -105,9 +117,29 @@ func identify(e *trace.Event) eventIdentity { return eventIdentity{e.Probe, e.In
 func argsOf(e *trace.Event) starlark.Value {
 	args := starlark.NewDict(len(e.Args))
 	for i, v := range e.Args {
-		_ = args.SetKey(starlark.String(e.Probe.Labels[i]), starlarkValue(v)) // a new dict takes any string
+		_ = args.SetKey(starlark.String(e.Labels()[i]), starlarkValue(v)) // a new dict takes any string
 	}
 	return args
+}
+
+// retArgsOf gives None for each value of a call whose span ends at a jump.
+func retArgsOf(s *trace.Span) starlark.Value {
+	args := starlark.NewDict(len(s.Return.Args))
+	for i, label := range s.Return.Probe.RetLabels {
+		var v trace.Value
+		if i < len(s.Return.Args) {
+			v = s.Return.Args[i]
+		}
+		_ = args.SetKey(starlark.String(label), starlarkValue(v)) // a new dict takes any string
+	}
+	return args
+}
+
+func goroutineOf(e *trace.Event) starlark.Value {
+	if e.Thread.Goroutine == 0 {
+		return starlark.None
+	}
+	return starlark.MakeUint64(e.Thread.Goroutine)
 }
 
 func pidOf(e *trace.Event) starlark.Value {
@@ -142,26 +174,3 @@ func starlarkValue(v trace.Value) starlark.Value {
 }
 
 func spellTID(e *trace.Event) string { return strconv.Itoa(int(e.Thread.TID)) }
-
-// spellCall writes an event as people write a call: `open(path="a") = 3`.
-func spellCall(e *trace.Event, retval trace.Value) string {
-	call := e.Probe.Name
-	if len(e.Args) > 0 {
-		args := make([]string, len(e.Args))
-		for i, v := range e.Args {
-			args[i] = e.Probe.Labels[i] + "=" + spellValue(v)
-		}
-		call += "(" + strings.Join(args, ", ") + ")"
-	}
-	if retval.Kind() != trace.None {
-		call += " = " + spellValue(retval)
-	}
-	return call
-}
-
-func spellValue(v trace.Value) string {
-	if v.Kind() == trace.Pointer {
-		return v.String()
-	}
-	return starlarkValue(v).String()
-}

@@ -108,6 +108,7 @@ func probeRecords(p *session.Probe) string {
 	}
 	add(p.Info.Returns, "returns")
 	add(p.Info.HasRetval, "retval")
+	parts = append(parts, p.Info.RetLabels...)
 	add(p.Plan != nil && p.Plan.Stack != probe.NoStack, "stack")
 	add(p.Filter.Text != "", "if "+p.Filter.Text)
 	add(p.Everywhere(), "everywhere")

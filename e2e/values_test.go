@@ -23,8 +23,15 @@ func TestValues(t *testing.T) {
 		"values.cc g++ -O2 -gdwarf-5 -flto",
 		"values.cc clang++ -O0 -gdwarf-5 -std=c++17 -fomit-frame-pointer",
 		"values.cc clang++ -O1 -gdwarf-5 -std=c++17 -fuse-ld=lld",
+		"containers.cc g++ -O0 -g",
+		"containers.cc clang++ -O2 -g -std=c++17 -fstandalone-debug",
+		"hooks.c clang -O0 -g -finstrument-functions",
+		"hooks.c clang -O0 -g -pg",
+		"hooks.c clang -O0 -g -fsanitize-coverage=trace-pc-guard,inline-bool-flag -fno-sanitize-link-runtime",
+		"hooks.c clang -O2 -g -finstrument-functions",
+		"hooks.c gcc -O0 -g -pg -finstrument-functions -fsanitize-coverage=trace-pc --coverage",
 		"values.rs rustc -g",
-		"values.rs rustc -g -O",
+		"values.rs rustc -g -Copt-level=3",
 		"values.go go",
 	} {
 		t.Run(build, func(t *testing.T) {

@@ -1,6 +1,6 @@
 """Print a line for each call of a function, as it happens.
 
-With --retval, a call's line appears when it returns.
+With --retval or --at-return, a call's line appears when it returns.
 """
 
 load("lib/tracing.star", "TRACING", "find", "finish", "prepare", "start")
@@ -10,6 +10,8 @@ args = parse_args(
     positional("function", "the function to trace"),
     positional("values", "what to show: size, p->name, $params, arg0, +0(arg1):string", metavar = "EXPR", repeated = True, required = False),
     flag("retval", "show the return value and the duration"),
+    flag("retval-type", "read the return value as this type: s32, x64, string", metavar = "TYPE"),
+    flag("at-return", "what to show as the call returns: '*out', 'buf[:$ret]', '$ret1'", metavar = "EXPR", repeated = True),
     flag("stack", "show the callers"),
     flag("filter", "only calls that meet a condition, such as 'size > 4096'", metavar = "CONDITION"),
     TRACING,
@@ -19,7 +21,17 @@ args = parse_args(
     ],
 )
 prepare(args)
-probe = arm(find(args, args.function), args = args.values, retval = args.retval, stack = args.stack, filter = args.filter, everywhere = args.all)
+retval = args.retval_type or args.retval
+returns = bool(retval or args.at_return)
+probe = arm(
+    find(args, args.function),
+    args = args.values,
+    retval = retval,
+    ret_args = args.at_return,
+    stack = args.stack,
+    filter = args.filter,
+    everywhere = args.all,
+)
 
 NOT_FINITE = {"nan": "NaN", "+inf": "+Inf", "-inf": "-Inf"}
 
@@ -32,13 +44,15 @@ def print_call(event, span = None):
     if args.json:
         line = {key: getattr(event, key) for key in ["name", "time", "pid", "tid", "comm"]}
         line["args"] = {label: for_json(value) for label, value in event.args.items()}
-        line |= {"retval": for_json(span.retval) if span else None, "duration": span.duration if span else None} if args.retval else {}
+        line |= {"retval": for_json(span.retval) if span else None, "duration": span.duration if span else None} if returns else {}
+        if args.at_return:
+            line["ret_args"] = {label: for_json(value) for label, value in span.ret_args.items()} if span else None
         line |= {"stack": stack, "stack_truncated": stack.truncated} if args.stack else {}
         print(json.encode(line))
         return
-    call = "%s(%s)" % (event.name, ", ".join(["%s=%r" % pair for pair in event.args.items()]))
-    if args.retval:
-        call += " = %r  <%s>" % (span.retval, format_duration(span.duration)) if span else "  <no return>"
+    call = (span or event).call
+    if returns:
+        call += "  <%s>" % (format_duration(span.duration) if span else "no return")
     print(escape("%s %s %s" % (format((event.time - began) / 1e9, "10.6f"), format("%s/%d" % (event.comm, event.tid), "<20"), call)))
     for frame in stack:
         print("    " + escape(str(frame)))
@@ -66,7 +80,7 @@ while not last:
     last = last or trace.interrupted or args.seconds != None and left <= 0.1
     slices = slices if args.save else []
     slices.append(trace)
-    if args.retval:
+    if returns:
         pending = print_returned(join_traces([pending, trace]) if pending else trace, last)
     else:
         for event in trace.events():

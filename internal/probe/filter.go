@@ -186,6 +186,10 @@ func (p *Plan) checkSubject(subject Subject) error {
 	case subject.Source == Result && len(p.FetchesOf(subject)) == 0:
 		return errors.New("the filter tests retval, which is not recorded; add retval=True")
 	}
+	if subject.Source != Field && p.Finish.changes(subject) {
+		return fmt.Errorf("the kernel cannot filter on %s, which is worked out afterwards; "+
+			"test it on the events instead", label)
+	}
 	for _, fetch := range p.FetchesOf(subject) {
 		if why := unfilterable(fetch); why != "" {
 			return fmt.Errorf("the kernel cannot filter on %s, %s; test it on the events instead", label, why)
@@ -200,7 +204,7 @@ func (p *Plan) FetchesOf(subject Subject) (fetches []Fetch) {
 		switch {
 		case subject.Source == Argument && site.Role.Counts():
 			fetches = append(fetches, site.Args[subject.Index])
-		case subject.Source == Result && site.Retval != nil:
+		case subject.Source == Result && site.Retval != nil && site.Retval.Value != nil:
 			fetches = append(fetches, *site.Retval)
 		}
 	}

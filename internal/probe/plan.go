@@ -26,7 +26,13 @@ type Plan struct {
 	Returns bool
 	// Fears are the dangers that its kernel return probes are safe only without.
 	// The probed file shows none of them, but the traced program still may.
-	Fears code.Dangers `json:",omitempty"`
+	Fears  code.Dangers `json:",omitempty"`
+	Finish Finish       `json:",omitzero"`
+	// Doubt, if there is one, is why the sites may stay silent although the program reaches them.
+	Doubt string `json:",omitempty"`
+	// Enums names the numbers of the values that are enumerations, by label. The
+	// Retval's are under "$ret".
+	Enums map[string]map[int64]string `json:"-"`
 	// Warnings are shown once, when the probe is armed.
 	Warnings []string `json:"-"`
 }

@@ -158,7 +158,7 @@ func (s *Session) adopt(probes []*Probe, since int64) {
 		s.probes = append(s.probes, p)
 		s.byName[p.Info.Name], s.byKey[p.Key] = p, p
 		s.lastKey = max(s.lastKey, p.Key)
-		s.collector.AddProbe(p.Key, p.Info)
+		s.collector.AddProbe(p.Key, p.Info, p.Plan)
 		if p.Symbol != nil {
 			s.collector.Prefer(p.Symbol.Binary)
 		}

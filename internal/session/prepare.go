@@ -54,7 +54,14 @@ func (p *Probe) describeCode(subject Subject, options plan.Options, arch elffile
 		p.Plan = built
 	}
 	info := &p.Info
-	info.Labels, info.Returns, info.HasRetval = p.Plan.Labels, p.Plan.Returns, options.Retval
+	info.Labels, info.RetLabels = probe.Shown(p.Plan.Labels), probe.Shown(p.Plan.RetLabels)
+	info.Returns, info.HasRetval = p.Plan.Returns, options.Retval
+	if len(p.Plan.Enums) > 0 {
+		info.Enums = map[string]trace.Enum{}
+	}
+	for label, names := range p.Plan.Enums {
+		info.Enums[label] = names
+	}
 	info.File, info.BuildID = file.Path, file.BuildID
 	info.Function, info.Offset = symbol.Name, symbol.Offset
 	return nil
@@ -62,7 +69,7 @@ func (p *Probe) describeCode(subject Subject, options plan.Options, arch elffile
 
 func (p *Probe) describeTracepoint(tracepoint *Tracepoint, options plan.Options) error {
 	switch {
-	case options.Return || options.Retval:
+	case options.Return || options.Retval || len(options.RetArgs) > 0:
 		return errors.New("a tracepoint is a point in time, with no return; arm it without ret= and retval=")
 	case options.Stack:
 		return errors.New("stacks are recorded only at probes in a program's code; arm the tracepoint without stack=")

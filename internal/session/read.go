@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"probesh/internal/engine/collect"
+	"probesh/internal/probe"
 	"probesh/internal/trace"
 	"probesh/internal/ui/console"
 	"probesh/internal/ui/render"
@@ -47,6 +48,7 @@ func (s *Session) Read(ctx context.Context, options ReadOptions) (*trace.Trace, 
 			return err
 		}
 		warnOfLosses(s.Console, &h)
+		warnOfDoubts(s.Console, h.Doubts)
 		h.Window.Interrupted = ctx.Err() != nil
 		t = h.Builder.Finish(h.Window, verdicts)
 		return nil
@@ -97,6 +99,17 @@ func (s *Session) closeWindow() (collect.Harvest, verdictFunc, error) {
 	setStates(s.probes, idle)
 	_ = s.readCounts(skipHits) // the events matter more; the next request will fail too
 	return h, verdicts, nil
+}
+
+func warnOfDoubts(out *console.Console, doubts []collect.Doubt) {
+	for _, doubt := range doubts {
+		advice := `add one, as in "arg0:s32" or "$ret:s32"`
+		if doubt.Label == probe.RetvalLabel {
+			advice = `give it one, as in retval = "s32" or --retval-type s32`
+		}
+		out.Warnf("%s of %s has no type, and was read as 64 bits: %d is %d if it is an int; %s",
+			doubt.Label, doubt.Probe, doubt.Value, int32(doubt.Value), advice)
+	}
 }
 
 func warnOfLosses(out *console.Console, h *collect.Harvest) {

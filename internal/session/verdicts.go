@@ -72,6 +72,9 @@ func (p *Probe) evidence(t tally) *verdict.Probe {
 	if !t.fired {
 		e.Reached = t.reached
 	}
+	if p.Plan != nil {
+		e.Doubt = p.Plan.Doubt
+	}
 	if p.Symbol != nil {
 		e.Inlined = p.Symbol.HasInlinedCopies
 	}

@@ -4,7 +4,8 @@
     //? FUNCTION {...}                        the same, but optimised code may refuse it
     //! FUNCTION {EXPR: MESSAGE, ...}         each must be refused
 
-"inlined" before a function's name adds its inlined copies. @ in it stands for the comment's own line.
+"return EXPR" is read at the return. "inlined" before a function's name adds its inlined copies.
+@ in it stands for the comment's own line.
 """
 
 program, source, optimised = argv[0], argv[1], argv[2] == "optimised"
@@ -12,11 +13,13 @@ wrong, armed = [], []
 
 def try_arm(name, expressions):
     target = resolve(program, name.removeprefix("inlined "), inlined = name.startswith("inlined "))
-    args = [e for e in expressions if e != "retval"]
-    return catch(lambda: arm(target, name = str(len(armed)), args = args, retval = "retval" in expressions or None))
+    args = [e for e in expressions if e != "retval" and not e.startswith("return ")]
+    ret_args = {e: e.removeprefix("return ") for e in expressions if e.startswith("return ")}
+    retval = "retval" in expressions or None
+    return catch(lambda: arm(target, name = str(len(armed)), args = args, retval = retval, ret_args = ret_args))
 
 for number, line in enumerate(run(["cat", source]).stdout.splitlines(), 1):
-    _, _, comment = line.partition("//")
+    comment = line.partition("//")[2].lstrip()  # gofmt adds a space
     if comment[:2] not in (": ", "? ", "! "):
         continue
     name, _, rest = comment[2:].partition(" {")
@@ -33,12 +36,14 @@ for number, line in enumerate(run(["cat", source]).stdout.splitlines(), 1):
     elif comment[0] == ":" or not optimised:
         wrong.append(attempt.error)
 
-trace = read_trace(until = launch([program]))
+trace = read_trace(until = launch([program], cwd = program.rpartition("/")[0]))
 for probe, name, want in armed:
     events = trace.events(probe)
     for expression, values in want.items():
         if expression == "retval":
             got = [e.retval for e in events if e.kind == "return"]
+        elif expression.startswith("return "):
+            got = [e.args[expression] for e in events if e.kind == "return"]
         else:
             got = [e.args[expression] for e in events if e.kind != "return"]
         if repr(got) != repr(values):

@@ -52,7 +52,54 @@ func cut(text string, raw []byte, held *string) string { return text[:len(raw)] 
 //go:noinline
 func many(all [12]string) { sink = len(all[0]) }
 
+type (
+	failure struct{ code int }
+	ports   []uint16
+)
+
+func (failure) Error() string { return "failed" }
+
+// : main.lists {"len(xs)": [2, 0], "xs[1]": [6, null], "xs[2]": [null, null], "len(name)": [3, 0]}
+// : main.lists {"open[0]": [80, null], "all[0].at.y": [-2, null], "all[1].port": [null, null]}
+//
+//go:noinline
+func lists(xs []int, name string, open ports, all []*server) {
+	sink = len(xs) + len(name) + len(open) + len(all)
+}
+
+// : main.divide {"return $ret": [3, 0, 0], "return $ret1": ["odd", "", ""], "return $ret2.y": [-1, 0, 0]}
+// : main.divide {"return $ret3": [null, "main.failure", "*main.failure"], "return len($ret1)": [3, 0, 0]}
+// : main.divide {"held": [null, "int", "[]main.point"], "retval": [3, 0, 0]}
+// ! main.divide {"return $ret4": "its last result is $ret3"}
+//
+//go:noinline
+func divide(a, b int, held any) (int, string, point, error) {
+	switch {
+	case b > 0:
+		return a / b, "odd", point{1, -1}, nil
+	case held == any(a):
+		return 0, "", point{}, failure{a}
+	}
+	return 0, "", point{}, &failure{a}
+}
+
+// A result that holds an array is left on the stack, after such parameters.
+//
+// : main.spread {"return $ret1[1]": [8], "return $ret2": [true], "retval": ["main.failure"]}
+//
+//go:noinline
+func spread(in [3]byte) (err error, out [2]int16, ok bool) {
+	defer func() { ok = true }()
+	return failure{}, [2]int16{7, int16(in[1])}, false
+}
+
 func main() {
+	lists([]int{5, 6, 7}[:2], "abc", ports{80}, []*server{{at: point{1, -2}}, {}}[:1])
+	lists(nil, "", nil, nil)
+	_, _, _, _ = divide(7, 2, nil)
+	_, _, _, _ = divide(7, 0, 7)
+	_, _, _, _ = divide(7, 0, []point{})
+	_, _, _ = spread([3]byte{1, 8, 3})
 	many([12]string{0: "a", 11: "z"})
 	text := "a\x00bc"[:3]
 	cut(text, []byte("xyz")[:2], &text)

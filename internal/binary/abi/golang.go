@@ -14,8 +14,9 @@ func Go(arch elffile.Arch) Convention {
 		c.floatRegisters = 16
 	} else {
 		c.Arguments = []int{0, 3, 2, 5, 4, 8, 9, 10, 11}
-		c.floatRegisters, c.SecondResult = 15, 3
+		c.floatRegisters = 15
 	}
+	c.Results, c.preserved = c.Arguments, nil
 	return c
 }
 
@@ -44,7 +45,9 @@ func (p *placer) placeGo(s shape) []dwarfinfo.Op {
 		if padding := one.offset - end; padding > 0 {
 			place = append(place, dwarfinfo.Op{Code: dwarfinfo.OpPiece, Value: 8 * padding})
 		}
-		place = append(place, dwarfinfo.Op{Code: dwarfinfo.OpRegister, Register: p.next(one.float)}, dwarfinfo.Op{Code: dwarfinfo.OpPiece, Value: 8 * one.size})
+		place = append(place,
+			dwarfinfo.Op{Code: dwarfinfo.OpRegister, Register: p.next(one.float)},
+			dwarfinfo.Op{Code: dwarfinfo.OpPiece, Value: 8 * one.size})
 		end = one.offset + one.size
 	}
 	return place

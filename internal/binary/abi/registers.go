@@ -3,6 +3,7 @@
 package abi
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -41,15 +42,16 @@ type Convention struct {
 	Arch elffile.Arch
 	// Arguments are the registers for integers and pointers, in order.
 	Arguments []int
-	// Result is the register for an integer or a pointer that is returned.
-	Result int
-	// SecondResult has the rest of a result of two words.
-	SecondResult int
-	SP, FP       int
+	// Results are the registers for the integers and pointers that are returned, in order.
+	Results []int
+	// ResultRoom is the register in which the caller passes room for a large result.
+	ResultRoom int
+	SP, FP     int
 	// EntryCFA is how far the caller's stack pointer, where the arguments on the
 	// stack begin, lies above the stack pointer at the entry.
 	EntryCFA int64
 
+	preserved                  []int // across a call
 	firstFloat, floatRegisters int
 	golang                     bool
 }
@@ -57,9 +59,20 @@ type Convention struct {
 // System returns the convention of C and C++.
 func System(arch elffile.Arch) Convention {
 	if arch == elffile.ARM64 {
-		return Convention{Arch: arch, Arguments: []int{0, 1, 2, 3, 4, 5, 6, 7}, SecondResult: 1, SP: arm64SP, FP: 29, firstFloat: 64, floatRegisters: 8}
+		return Convention{
+			Arch: arch, Arguments: []int{0, 1, 2, 3, 4, 5, 6, 7}, Results: []int{0, 1}, ResultRoom: 8, SP: arm64SP, FP: 29,
+			preserved: []int{19, 20, 21, 22, 23, 24, 25, 26, 27, 28}, firstFloat: 64, floatRegisters: 8,
+		}
 	}
-	return Convention{Arch: arch, Arguments: []int{5, 4, 1, 2, 8, 9}, SecondResult: 1, SP: 7, FP: 6, EntryCFA: 8, firstFloat: 17, floatRegisters: 8}
+	return Convention{
+		Arch: arch, Arguments: []int{5, 4, 1, 2, 8, 9}, Results: []int{0, 1}, ResultRoom: 5, SP: 7, FP: 6, EntryCFA: 8,
+		preserved: []int{3, 6, 12, 13, 14, 15}, firstFloat: 17, floatRegisters: 8,
+	}
+}
+
+// SurvivesCalls reports whether a function must leave a register, by the kernel's name, as it found it.
+func (c Convention) SurvivesCalls(register string) bool {
+	return slices.ContainsFunc(c.preserved, func(number int) bool { return c.Name(number) == register })
 }
 
 // Name returns the kernel's name for one of the convention's registers.

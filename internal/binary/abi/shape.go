@@ -51,10 +51,12 @@ func (s *shape) add(t *dwarfinfo.Type, offset int64) int64 {
 			s.add(t.Elem, offset+i*t.Elem.Size)
 		}
 	case dwarfinfo.Float:
-		s.scalars = append(s.scalars, scalar{offset, t.Size, true, t.Size == 16 && t.String() != "_Float128" && t.String() != "__float128"})
+		x87 := t.Size == 16 && t.String() != "_Float128" && t.String() != "__float128"
+		s.scalars = append(s.scalars, scalar{offset, t.Size, true, x87})
 	case dwarfinfo.Complex:
 		half := t.Size / 2
-		s.scalars = append(s.scalars, scalar{offset, half, true, half == 16}, scalar{offset + half, half, true, half == 16})
+		s.scalars = append(s.scalars,
+			scalar{offset, half, true, half == 16}, scalar{offset + half, half, true, half == 16})
 	case dwarfinfo.Opaque, dwarfinfo.Void:
 		s.unusual = true
 	default:
@@ -77,7 +79,8 @@ func (s *shape) addStruct(t *dwarfinfo.Type, offset int64) int64 {
 		case m.Static:
 		case m.Bits > 0:
 			s.scalars = append(s.scalars,
-				scalar{offset: offset + m.BitOffset/8, size: 1}, scalar{offset: offset + (m.BitOffset+m.Bits-1)/8, size: 1})
+				scalar{offset: offset + m.BitOffset/8, size: 1},
+				scalar{offset: offset + (m.BitOffset+m.Bits-1)/8, size: 1})
 		default:
 			s.add(m.Type, offset+m.BitOffset/8)
 		}

@@ -28,6 +28,9 @@ func (e *effect) decodeAMD64(encoding []byte) bool {
 	if err != nil {
 		return false
 	}
+	if source, ok := inst.Args[1].(x86asm.Reg); ok && inst.Op == x86asm.MOV && source >= x86asm.AX {
+		e.copies = amd64Register(source)
+	}
 	readsFirst, writesFirst := false, true
 	switch inst.Op {
 	case x86asm.NOP:

@@ -14,6 +14,9 @@ func (e *effect) decodeARM64(encoding []byte) bool {
 	if err != nil || inst.Op == arm64asm.SVC {
 		return false
 	}
+	if source, ok := inst.Args[1].(arm64asm.Reg); ok && inst.Op == arm64asm.MOV {
+		e.copies, _ = abi.Assembler(elffile.ARM64, strings.ToLower(source.String()))
+	}
 	results, copies := arm64Results(inst.Op), inst.Op == arm64asm.MOV || strings.HasPrefix(inst.Op.String(), "ST")
 	for i, arg := range inst.Args {
 		if arg == nil {

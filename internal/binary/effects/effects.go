@@ -24,6 +24,8 @@ const (
 type effect struct {
 	reads  map[string]Use
 	writes []string
+	// copies is the register whose value it writes, if that is all it does.
+	copies string
 }
 
 // effectOf reports false if the instruction, or the code that it leads to, may

@@ -6,15 +6,28 @@ import (
 
 	"golang.org/x/arch/x86/x86asm"
 
+	"probesh/internal/binary/cfi"
 	"probesh/internal/binary/code"
 	"probesh/internal/binary/elffile"
 )
 
-// Store is a write to memory at a fixed distance from a register.
-type Store struct {
+// Slot is some bytes of a function's frame.
+type Slot struct {
 	// Base has DWARF's number. It is the stack pointer or the frame pointer.
 	Base         int
 	Offset, Size int64
+}
+
+// Holds reports whether all of another slot lies within this one.
+func (s Slot) Holds(other Slot) bool {
+	return s.Base == other.Base && s.Offset <= other.Offset && other.Offset+other.Size <= s.Offset+s.Size
+}
+
+// Store is a write to a slot.
+type Store struct {
+	Slot
+	// sources are the integer registers that fill it, each an equal part.
+	sources []string
 }
 
 // FrameStore reports false unless the instruction copies registers into the
@@ -34,14 +47,18 @@ func frameStoreAMD64(encoding []byte) (Store, bool) {
 		x86asm.MOVAPS, x86asm.MOVAPD, x86asm.MOVUPS, x86asm.MOVUPD, x86asm.MOVDQA, x86asm.MOVDQU,
 	}
 	to, toMemory := inst.Args[0].(x86asm.Mem)
-	if err != nil || !toMemory || to.Index != 0 || !slices.Contains(copies, inst.Op) {
+	inFrame := toMemory && to.Index == 0 && (to.Base == x86asm.RBP || to.Base == x86asm.RSP)
+	if err != nil || !inFrame || !slices.Contains(copies, inst.Op) {
 		return Store{}, false
 	}
-	store := Store{Base: dwarfSP, Offset: int64(int32(to.Disp)), Size: int64(inst.MemBytes)}
+	store := Store{Slot: Slot{Base: dwarfSP, Offset: int64(int32(to.Disp)), Size: int64(inst.MemBytes)}}
 	if to.Base == x86asm.RBP {
 		store.Base = dwarfFP
 	}
-	return store, to.Base == x86asm.RBP || to.Base == x86asm.RSP
+	if source, ok := inst.Args[1].(x86asm.Reg); ok && (source < x86asm.AH || source > x86asm.BH) {
+		store.sources = []string{amd64Register(source)}
+	}
+	return store, true
 }
 
 // withoutVEX respells an AVX instruction with the short prefix as the SSE
@@ -59,8 +76,11 @@ func withoutVEX(encoding []byte) []byte {
 func frameStoreARM64(w uint32) (Store, bool) {
 	const dwarfFP, dwarfSP = 29, 31
 	signedField := func(low, width int) int64 { return int64(int32(w<<(32-low-width)) >> (32 - width)) }
-	store := Store{Base: int(w >> 5 & 31), Size: 1 << (w >> 30)}
-	vector := w>>26&1 == 1
+	store := Store{Slot: Slot{Base: int(w >> 5 & 31), Size: 1 << (w >> 30)}}
+	if store.Base != dwarfFP && store.Base != dwarfSP {
+		return Store{}, false
+	}
+	vector, sources := w>>26&1 == 1, []uint32{w & 31}
 	if vector && w>>23&1 == 1 {
 		store.Size = 16
 	}
@@ -76,8 +96,14 @@ func frameStoreARM64(w uint32) (Store, bool) {
 			each = 4 << (w >> 30)
 		}
 		store.Offset, store.Size = signedField(15, 7)*each, 2*each
+		sources = append(sources, w>>10&31)
 	default:
 		return Store{}, false
 	}
-	return store, store.Base == dwarfFP || store.Base == dwarfSP
+	for _, number := range sources {
+		if name, _ := cfi.KernelRegister(elffile.ARM64, int(number)); !vector {
+			store.sources = append(store.sources, name)
+		}
+	}
+	return store, true
 }

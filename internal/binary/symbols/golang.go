@@ -49,12 +49,13 @@ func fromTypes[T any](f *elffile.File, table *gotable.Table, read func(gotable.T
 func (b *Binary) TakesGoStackArguments(entry Entry) bool {
 	var unreadable error // then nothing says so
 	defer b.File.Guard(&unreadable)()
+	_, hasSymtab := b.File.Section(".symtab")
 	switch {
 	case !b.golang.Covers(entry.Address):
 		return false
 	case entry.Name != nil && strings.HasSuffix(entry.Name.Symbol, ".abi0"):
 		return true
-	case entry.Name != nil && !b.known.Load().stripped:
+	case entry.Name != nil && hasSymtab:
 		return false
 	}
 	source, _ := b.golang.LineAt(entry.Address)

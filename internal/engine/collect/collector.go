@@ -16,6 +16,7 @@ import (
 	"probesh/internal/engine/stacks"
 	"probesh/internal/keeper/wire"
 	"probesh/internal/kernel/sideband"
+	"probesh/internal/probe"
 	"probesh/internal/trace"
 )
 
@@ -57,10 +58,13 @@ type Intake struct {
 
 type probeState struct {
 	info    trace.Probe
+	finish  probe.Finish
 	id      trace.ProbeID // in the current builder
 	events  int           // in the current window
 	calls   int           // since it was armed
 	removed bool
+	// doubted says that the user has been warned of one of its values.
+	doubted bool
 }
 
 // New returns a collector with an empty window. It calls onFull, once a window, if
@@ -112,8 +116,16 @@ func (c *Collector) Prefer(binary *symbols.Binary) {
 }
 
 // AddProbe begins to store the records of a probe's sites.
-func (c *Collector) AddProbe(key calls.Key, info trace.Probe) {
-	c.With(func(in *Intake) { in.probes.Set(key, &probeState{info: info, id: in.builder.AddProbe(info)}) })
+// A tracepoint has no plan.
+func (c *Collector) AddProbe(key calls.Key, info trace.Probe, plan *probe.Plan) {
+	p := &probeState{info: info}
+	if plan != nil {
+		p.finish = plan.Finish
+	}
+	c.With(func(in *Intake) {
+		p.id = in.builder.AddProbe(info)
+		in.probes.Set(key, p)
+	})
 }
 
 // RemoveProbe ignores a probe's records from now on. It stays in this window,

@@ -93,16 +93,16 @@ func (in *Intake) storeWithStack(hit *Hit, p *probeState) {
 func (in *Intake) store(hit *Hit, p *probeState, stack trace.StackID) {
 	in.storeBurst()
 	r := &in.record
-	r.Time, r.CPU, r.Thread = hit.Time, hit.CPU, hit.Thread.idIn(in.builder, hit.Task)
+	r.Time, r.CPU, r.Thread = hit.Time, hit.CPU, hit.Thread.idIn(in.builder, hit.Task, p)
 	r.Probe, r.Kind = p.id, kindOf(hit.Site.Role)
-	r.Frame, r.Values, r.Stack = hit.Frame, hit.Values, stack
+	r.Frame, r.Values, r.Stack = hit.Frame, in.finish(p, hit.Site.Role, hit.Values), stack
 	in.builder.Append(r)
 	p.count(r.Kind)
 }
 
 func (in *Intake) addToBurst(hit *Hit, p *probeState) {
 	burst := &in.burst
-	thread, kind := hit.Thread.idIn(in.builder, hit.Task), kindOf(hit.Site.Role)
+	thread, kind := hit.Thread.idIn(in.builder, hit.Task, p), kindOf(hit.Site.Role)
 	p.count(kind)
 	if burst.Thread == thread && burst.CPU == hit.CPU && burst.Add(hit.Time, hit.Frame, p.id, kind) {
 		return

@@ -89,16 +89,20 @@ func (in *Intake) inheritCallers(child int32, parent *Thread) {
 	}
 }
 
-// idIn returns the number that a builder has for the thread, as it runs a task.
-func (t *Thread) idIn(builder *trace.Builder, task uint64) trace.ThreadID {
+// idIn returns the number that a builder has for the thread, as it runs a task that a probe saw.
+func (t *Thread) idIn(builder *trace.Builder, task uint64, p *probeState) trace.ThreadID {
 	if !t.interned || t.task != task {
-		t.intern(builder, task)
+		t.intern(builder, task, p.finish.Goroutines)
 	}
 	return t.id
 }
 
-func (t *Thread) intern(builder *trace.Builder, task uint64) {
-	t.id = builder.Thread(trace.Thread{PID: t.Image.PID, TID: t.tid, Comm: t.Comm, Task: task})
+func (t *Thread) intern(builder *trace.Builder, task uint64, isGoroutineID bool) {
+	thread := trace.Thread{PID: t.Image.PID, TID: t.tid, Comm: t.Comm, Task: task}
+	if isGoroutineID {
+		thread.Goroutine = task
+	}
+	t.id = builder.Thread(thread)
 	t.task, t.interned = task, true
 }
 

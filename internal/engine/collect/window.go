@@ -18,6 +18,7 @@ type window struct {
 	dropped uint64
 	fullAt  int64
 	fault   error
+	doubts  []Doubt
 }
 
 // Harvest is a closed window.
@@ -33,6 +34,8 @@ type Harvest struct {
 	Census           census.Snapshot
 	// Fault is set if some of the kernel's data could not be understood.
 	Fault error
+	// Doubts has each probe's first, if it came in this window.
+	Doubts []Doubt
 }
 
 // Harvest closes the window at the watermark, and opens the next.
@@ -51,7 +54,7 @@ func (in *Intake) closeWindow() Harvest {
 	h := Harvest{
 		Builder: in.builder, Window: trace.Window{Start: in.start, End: in.watermark, Truncated: in.dropped > 0},
 		Keys: map[trace.ProbeID]calls.Key{}, Fired: map[calls.Key]bool{},
-		Overrun: in.lost, Dropped: in.dropped, Census: in.census.Snapshot(), Fault: in.fault,
+		Overrun: in.lost, Dropped: in.dropped, Census: in.census.Snapshot(), Fault: in.fault, Doubts: in.doubts,
 	}
 	for key, p := range in.probes {
 		if p != nil {

@@ -52,9 +52,9 @@ func callPages(start int64, records []callRecord) (data []byte) {
 // newCallCollector decodes oldEvent and, if changing, newEvent as its successor.
 func newCallCollector(t rapid.TB, changing bool) *collect.Collector {
 	c, r := newReader(ring.Layout{PageSize: 4096, CommitOffset: 8, DataOffset: 16})
-	c.AddProbe(1, trace.Probe{Name: "f", Returns: true})
-	c.AddProbe(2, trace.Probe{Name: "g"})
-	c.AddProbe(3, trace.Probe{Name: "h", Labels: []string{"n"}})
+	c.AddProbe(1, trace.Probe{Name: "f", Returns: true}, nil)
+	c.AddProbe(2, trace.Probe{Name: "g"}, nil)
+	c.AddProbe(3, trace.Probe{Name: "h", Labels: []string{"n"}}, nil)
 	fields := []tracefs.Field{
 		{Name: schema.SiteField, Offset: 2, Size: 2}, {Name: "common_pid", Offset: 4, Size: 4},
 		{Name: "n", Offset: 8, Size: 4}, {Name: schema.FrameField, Offset: 8, Size: 8},

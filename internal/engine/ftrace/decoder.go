@@ -86,7 +86,7 @@ func newDecoder(event *schema.Event, batch *batch) (*decoder, error) {
 			isTwin: s.Use == schema.Preferred || s.Use == schema.Spare,
 		}
 		for _, v := range s.Values {
-			bound := value{Type: v.Type, length: find(v.Length)}
+			bound := value{Type: v.Type, length: find(v.Length), signedLength: v.SignedLength}
 			var ok bool
 			bound.Field, ok = event.Format.Field(v.Field)
 			if !ok && v.Field != "" {

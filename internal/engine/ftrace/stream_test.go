@@ -52,7 +52,7 @@ func newCollector(t rapid.TB, more ...schema.Value) *collect.Collector {
 		}},
 	}
 	addBatch(t, c, r, event, nil)
-	c.AddProbe(1, trace.Probe{Name: "f", Labels: []string{"n"}, Returns: true, HasRetval: true})
+	c.AddProbe(1, trace.Probe{Name: "f", Labels: []string{"n"}, Returns: true, HasRetval: true}, nil)
 	return c
 }
 

@@ -3,6 +3,7 @@ package ftrace
 import (
 	"bytes"
 	"math"
+	"slices"
 	"strings"
 	"unsafe"
 
@@ -13,10 +14,11 @@ import (
 
 // value reads one of the user's values.
 type value struct {
-	Field    tracefs.Field // with no name if the site lacks the value
-	Type     probe.Type
-	pointers []field
-	length   field // of a string that has no NUL
+	Field        tracefs.Field // with no name if the site lacks the value
+	Type         probe.Type
+	pointers     []field
+	length       field // of a string that has no NUL
+	signedLength bool
 }
 
 func (v *value) read(record []byte) trace.Value {
@@ -31,6 +33,10 @@ func (v *value) read(record []byte) trace.Value {
 		if !isUserAddress(pointer.read(record)) {
 			return trace.Value{}
 		}
+	}
+	isNegative := v.signedLength && v.length.read(record)>>(8*v.length.size-1) != 0
+	if isNegative || len(pointers) > 0 && v.mayHaveMetTag(pointers, record) {
+		return trace.Value{}
 	}
 	if v.Field.Storage == tracefs.Scalar {
 		return v.number(field{v.Field.Offset, v.Field.Size}, record)
@@ -53,6 +59,15 @@ func (v *value) read(record []byte) trace.Value {
 		data = data[:min(len(data), v.Type.Size)]
 	}
 	return trace.StringValue(unsafe.String(unsafe.SliceData(data), len(data))) // the builder copies it
+}
+
+// mayHaveMetTag reports whether the value is all zeros, and was read through a pointer with
+// a tag in its top byte. The kernel follows one only in a process that has asked it to.
+func (v *value) mayHaveMetTag(pointers []field, record []byte) bool {
+	const tagShift = 56
+	isTagged := func(pointer field) bool { return pointer.read(record)>>tagShift != 0 }
+	return slices.ContainsFunc(pointers, isTagged) &&
+		len(bytes.TrimLeft(record[v.Field.Offset:][:v.Field.Size], "\x00")) == 0
 }
 
 // isUserAddress rules out the pointers that no program can follow: those into

@@ -1,7 +1,9 @@
 package fetch
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 
@@ -29,7 +31,7 @@ func SplitMarkerArgs(specs string) (args []string) {
 // MarkerArg reads one argument of a static marker: SIZE@OPERAND, where a
 // negative size means signed and a trailing f a float. It calls symbol for the
 // address of a variable that the operand names.
-func MarkerArg(arch elffile.Arch, spec string, symbol func(name string) (Operand, error)) (Operand, probe.Type, error) {
+func MarkerArg(arch elffile.Arch, spec string, symbol func(string) (Operand, error)) (Operand, probe.Type, error) {
 	t, operand := Word, spec
 	if size, rest, ok := strings.Cut(spec, "@"); ok {
 		size, float := strings.CutSuffix(size, "f")
@@ -100,7 +102,9 @@ func (m markerOperand) amd64(text string) (Operand, error) {
 		}
 		return m.unreachable()
 	}
-	displacement, base, _ := strings.Cut(strings.TrimSuffix(text, ")"), "(%")
+	displacement, inside, _ := strings.Cut(strings.TrimSuffix(text, ")"), "(")
+	base, index, indexed := strings.Cut(inside, ",")
+	base = strings.TrimPrefix(base, "%")
 	offset, name := int64(0), ""
 	for term := range strings.SplitSeq(strings.ReplaceAll(displacement, "-", "+-"), "+") {
 		if n, ok := immediate(term); ok {
@@ -112,14 +116,44 @@ func (m markerOperand) amd64(text string) (Operand, error) {
 	var address Operand
 	var err error
 	switch {
+	case name == "" && base == "" && indexed:
 	case name == "":
 		address, err = m.register(base)
-	case (base == "rip" || base == "") && !strings.ContainsAny(name, "(,@"):
+	case (base == "rip" || base == "") && !strings.ContainsAny(name, "(,@%"):
 		address, err = m.symbol(name)
 	default:
 		return m.unreachable()
 	}
+	if indexed && err == nil {
+		address, err = m.indexAMD64(address, index)
+	}
 	return address.Plus(offset).Load(), err
+}
+
+// indexAMD64 adds an index, such as "%rsi,8", to an address.
+func (m markerOperand) indexAMD64(address Operand, text string) (Operand, error) {
+	name, digits, _ := strings.Cut(text, ",")
+	index, err := m.register(strings.TrimPrefix(name, "%"))
+	scale, ok := immediate(cmp.Or(digits, "1"))
+	if !ok {
+		return m.unreachable()
+	}
+	return address.PlusScaled(index, scale, probe.Type{}), err
+}
+
+// arm64Index matches an index with its extension and its shift, once the spaces are gone: "w1,sxtw2".
+var arm64Index = regexp.MustCompile(`^([xw]\d+)(?:,(lsl|[su]xt[wx])#?([0-4])?)?$`)
+
+// indexARM64 adds an index to an address.
+func (m markerOperand) indexARM64(address Operand, text string) (Operand, error) {
+	parts := arm64Index.FindStringSubmatch(text)
+	if parts == nil {
+		return m.unreachable()
+	}
+	index, err := m.register(parts[1])
+	t := map[string]probe.Type{"sxtw": {Kind: probe.Signed, Size: 4}, "uxtw": {Size: 4}}[parts[2]]
+	shift, _ := immediate(cmp.Or(parts[3], "0"))
+	return address.PlusScaled(index, 1<<shift, t), err
 }
 
 func (m markerOperand) arm64(text string) (Operand, error) {
@@ -138,10 +172,10 @@ func (m markerOperand) arm64(text string) (Operand, error) {
 	if name, ok := strings.CutPrefix(displacement, ":lo12:"); ok {
 		return m.amd64(name) // a symbol and an offset are spelled alike
 	}
-	offset, ok := immediate(displacement)
-	if displaced && !ok {
-		return m.unreachable()
-	}
 	address, err := m.register(base)
+	offset, ok := immediate(displacement)
+	if displaced && !ok && err == nil {
+		address, err = m.indexARM64(address, displacement)
+	}
 	return address.Plus(offset).Load(), err
 }

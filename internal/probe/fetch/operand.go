@@ -11,15 +11,17 @@ const (
 	register
 	image // an address in the probed file
 	load
+	computed // any other tree
 )
 
-// Operand is a 64-bit number that is known when a probe fires. The kernel adds
-// only while it loads, so not every Operand can be recorded as it is.
+// Operand is a 64-bit number that is known when a probe fires. ftrace adds
+// only while it loads, so one with an offset is taken for an address, and is not recorded.
 type Operand struct {
 	kind     operandKind
 	register probe.Register
-	from     *Operand // what a load reads through
-	offset   int64    // added last
+	from     *Operand       // what a load reads through
+	tree     *probe.Operand // of a computed operand
+	offset   int64          // added last
 	// mapped says that the operand is an address that is known to be readable.
 	mapped bool
 }
@@ -36,6 +38,29 @@ func Stack(number int) Operand { return Register(number).Mapped() }
 // Image returns the address of something in the probed file, by its distance
 // from where the probed segment would put the file's first byte.
 func Image(offset int64) Operand { return Operand{kind: image, offset: offset, mapped: true} }
+
+// Saved returns, at a return, a number that the entry has kept.
+func Saved(slot int) Operand {
+	return Operand{kind: computed, tree: &probe.Operand{Op: probe.OpSaved, Number: int64(slot)}}
+}
+
+// Of returns the word that a fetch reads, before its type is applied.
+func Of(f probe.Fetch) Operand { return Operand{kind: computed, tree: f.Value} }
+
+// PlusScaled returns the operand with a multiple of another added. A type, unless
+// it is zero, says which bits of the other count.
+func (o Operand) PlusScaled(index Operand, scale int64, t probe.Type) Operand {
+	sum := &probe.Operand{Op: probe.OpSum, Of: o.whole(), Index: index.whole(), Scale: scale, IndexType: t}
+	return Operand{kind: computed, tree: sum}
+}
+
+// whole returns the operand's tree, with its offset.
+func (o Operand) whole() *probe.Operand {
+	if o.offset == 0 || o.kind == constant || o.kind == image {
+		return o.base()
+	}
+	return &probe.Operand{Op: probe.OpSum, Of: o.base(), Number: o.offset}
+}
 
 // Plus returns the operand with n added.
 func (o Operand) Plus(n int64) Operand {
@@ -67,6 +92,8 @@ func (o Operand) base() *probe.Operand {
 		return &probe.Operand{Op: probe.OpImage, Number: o.offset}
 	case register:
 		return probe.InRegister(o.register)
+	case computed:
+		return o.tree
 	}
 	if o.from.kind == constant || o.from.kind == image {
 		return o.from.base().LoadAt(0)

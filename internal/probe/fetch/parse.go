@@ -1,7 +1,9 @@
 package fetch
 
 import (
+	"cmp"
 	"fmt"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -13,8 +15,8 @@ const maxLength = 1024
 // Parse reads an argument:
 //
 //	request = unary [":" type]
-//	unary   = "*" unary | "&" unary | primary {"." name | "->" name | "[" number "]"}
-//	primary = name | argN | $paramN | verbatim | "(" unary ")" | ("+" | "-") number "(" unary ")"
+//	unary   = "*" unary | "&" unary | primary {"." name | "->" name | "[" [":"] (number | request) "]"}
+//	primary = name | argN | $paramN | $retN | verbatim | ["len"] "(" unary ")" | ("+" | "-") number "(" unary ")"
 func Parse(text string) (Request, error) {
 	if len(text) > maxLength {
 		return Request{}, fmt.Errorf("the expression has %d characters; keep it under %d", len(text), maxLength)
@@ -46,7 +48,8 @@ func (p *parser) expected(what string) {
 	if p.rest != "" {
 		where = fmt.Sprintf("before %q", p.rest)
 	}
-	p.err = fmt.Errorf("expected %s %s; write a form such as n, p->size.w, buf[2], arg0:s32 or +8(arg1):f32", what, where)
+	const forms = "n, p->size.w, buf[2], buf[:n], len(xs), arg0:s32 or +8(arg1):f32"
+	p.err = fmt.Errorf("expected %s %s; write a form such as %s", what, where, forms)
 	p.rest = ""
 }
 
@@ -83,12 +86,36 @@ func (p *parser) unary() *Expr {
 		case p.accept("->"):
 			e = &Expr{Op: Member, Text: p.word(), Arrow: true, Of: e}
 		case p.accept("["):
-			e = &Expr{Op: Index, Number: p.number(p.sign()), Of: e}
-			p.expect("]")
+			e = p.brackets(e)
 		default:
 			return e
 		}
 	}
+}
+
+// plainNumber matches a number between brackets, which +8(p) is not.
+var plainNumber = regexp.MustCompile(`^\s*[-+]?[0-9]\w*\s*(\]|$)`)
+
+// brackets reads what follows "[".
+func (p *parser) brackets(of *Expr) *Expr {
+	defer p.expect("]")
+	e := &Expr{Op: Index, Of: of}
+	if !strings.HasPrefix(p.rest, "::") && p.accept(":") {
+		e.Op = Bytes
+	}
+	if plainNumber.MatchString(p.rest) {
+		e.Number = p.number(p.sign())
+		if e.Op == Bytes && e.Number < 0 {
+			p.expected("a length that is not negative")
+		}
+		return e
+	}
+	e.By = &Request{Expr: p.unary()}
+	if p.accept(":") {
+		t, err := ParseType(strings.TrimSpace(p.take(func(r rune) bool { return r != ']' })))
+		e.By.Type, p.err = &t, cmp.Or(p.err, err)
+	}
+	return e
 }
 
 func (p *parser) primary() *Expr {
@@ -96,6 +123,11 @@ func (p *parser) primary() *Expr {
 	case p.accept("("):
 		defer p.expect(")")
 		return p.unary()
+	case p.accept("len("):
+		defer p.expect(")")
+		return &Expr{Op: Length, Of: p.unary()}
+	case strings.HasPrefix(p.rest, "$ret"):
+		return result(p.word())
 	case strings.IndexAny(p.rest, "+-") == 0:
 		sign := p.sign()
 		p.accept("u") // the kernel's mark for user memory, which is all that a uprobe reads
@@ -112,6 +144,13 @@ func (p *parser) primary() *Expr {
 		p.expected("a name")
 	}
 	return numbered(p.name(), "arg", Argument, Name)
+}
+
+func result(text string) *Expr {
+	if text == "$ret" || text == "$retval" {
+		return &Expr{Op: Result}
+	}
+	return numbered(text, "$ret", Result, Name)
 }
 
 // numbered returns a step of the first kind if text is prefix and a number.

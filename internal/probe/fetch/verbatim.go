@@ -1,7 +1,6 @@
 package fetch
 
 import (
-	"errors"
 	"fmt"
 	"strconv"
 	"strings"
@@ -43,11 +42,8 @@ func ParseVerbatim(arch elffile.Arch, text string) (Operand, error) {
 	if n, err := strconv.ParseUint(digits, 10, 32); onStack && err == nil {
 		return stack.Plus(8 * int64(n)).Load(), nil
 	}
-	switch text {
-	case "$stack":
+	if text == "$stack" {
 		return stack, nil
-	case "$retval":
-		return Operand{}, errors.New("there is no result yet at the entry; use retval=True")
 	}
 	if strings.HasPrefix(text, "$") {
 		return Operand{}, &FormError{Text: text, Why: "Invalid $-variable"}

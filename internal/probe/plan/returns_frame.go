@@ -1,10 +1,7 @@
 package plan
 
 import (
-	"strings"
-
 	"probesh/internal/binary/cfi"
-	"probesh/internal/binary/elffile"
 	"probesh/internal/probe"
 )
 
@@ -34,15 +31,8 @@ func (p *placer) frameBy(s start, cfa cfi.CFA) probe.Frame {
 	if _, ok := cfi.KernelRegister(arch, cfa.Register); ok {
 		frame.Base = probe.InRegister(probe.Register(cfa.Register))
 	}
-	// Go keeps the current goroutine in a register, whose second word is the
-	// top of its stack. Assembly for x86-64 may use that register as it likes.
-	switch {
-	case !p.program.IsGo(s.Entry.Address):
-	case arch == elffile.ARM64:
-		frame.Task = probe.InRegister(28)
-	case !strings.HasSuffix(p.sym.Mangled, ".abi0"):
-		frame.Task = probe.InRegister(14)
-	}
+	// The second word of a goroutine's record is the top of its stack.
+	frame.Task = goroutineAt(p.sym, s.Entry)
 	if frame.Task != nil {
 		frame.Top = frame.Task.LoadAt(8)
 	}

@@ -1,11 +1,9 @@
 package plan
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"probesh/internal/binary/symbols"
 	"probesh/internal/probe"
@@ -13,99 +11,45 @@ import (
 	"probesh/internal/probe/variables"
 )
 
-// column is one value that every entry is to record.
-type column struct {
-	label, text string
-	request     fetch.Request
-	// wildcard is the $params or $vars that asked for it. Such a value may be missing.
-	wildcard string
-}
-
-// expand parses the arguments, and replaces $params and $vars by what they stand for.
-func expand(sym *symbols.Symbol, scopes []*variables.Scope, args []Arg) (columns []column, err error) {
-	for _, arg := range args {
-		text := strings.TrimSpace(arg.Expr)
-		if arg.Expr == "" && arg.Param >= 0 {
-			text = fmt.Sprintf("$param%d", arg.Param)
-		}
-		if text == "$params" || text == "$vars" {
-			columns, err = expandWildcard(columns, scopes, text)
-		} else {
-			c := column{label: cmp.Or(arg.Label, text), text: text}
-			if c.request, err = fetch.Parse(text); err == nil {
-				columns, err = with(columns, c)
-			}
-		}
-		if err != nil {
-			return nil, fmt.Errorf("cannot fetch %q in %s: %w", text, sym.Name, err)
-		}
-	}
-	return columns, nil
-}
-
-// expandWildcard fails only if no entry can list its variables.
-func expandWildcard(columns []column, scopes []*variables.Scope, wildcard string) ([]column, error) {
-	var failures []error
-	for _, scope := range scopes {
-		names, err := scope.Names(wildcard == "$vars")
-		if err != nil {
-			failures = append(failures, err)
-		}
-		for _, name := range names {
-			request, err := fetch.Parse(name)
-			// A variable may be called arg0, or something that no expression can spell.
-			if err != nil || request.Op != fetch.Param && !scope.IsMarker() {
-				request = fetch.Request{Expr: &fetch.Expr{Op: fetch.Name, Text: name}}
-			}
-			if columns, err = with(columns, column{name, name, request, wildcard}); err != nil {
-				return nil, err
-			}
-		}
-	}
-	if len(failures) > 0 && len(failures) == len(scopes) {
-		return nil, failures[0]
-	}
-	return columns, nil
-}
-
-// with adds a column, unless it is there already.
-func with(columns []column, c column) ([]column, error) {
-	at := slices.IndexFunc(columns, func(other column) bool { return other.label == c.label })
-	switch {
-	case at < 0:
-		return append(columns, c), nil
-	case columns[at].text != c.text:
-		return nil, fmt.Errorf("the label %s is given to both %s and %s; choose another", c.label, columns[at].text, c.text)
-	case c.wildcard == "":
-		columns[at] = c
-	}
-	return columns, nil
-}
-
-// table has a fetch for each column at each entry.
+// table has a value for each column at each of a symbol's entries.
 type table struct {
 	sym     *symbols.Symbol
 	columns []column
 	rows    []row
 }
 
+// row is the values of one entry.
 type row struct {
-	scope   *variables.Scope
-	fetches []probe.Fetch
-	errs    []error // why a fetch is empty
+	entry  symbols.Entry
+	scope  *variables.Scope
+	values []variables.Value
+	errs   []error // why a value is absent
+	// retArgs is what the entry's returns record, once the table is laid out.
+	retArgs []probe.Fetch
 }
 
-// fill fails if a value that was asked for outright cannot be had at every entry.
-func fill(sym *symbols.Symbol, scopes []*variables.Scope, columns []column) (*table, error) {
+// newTable fails if a value that was asked for outright cannot be had at every entry.
+func newTable(sym *symbols.Symbol, options Options) (*table, error) {
+	scopes := make([]*variables.Scope, len(sym.Entries))
+	for i, entry := range sym.Entries {
+		scopes[i] = variables.At(sym, entry)
+	}
+	columns, err := columnsOf(sym, scopes, options)
+	if err != nil {
+		return nil, err
+	}
 	t := &table{sym: sym, columns: columns}
 	for i, scope := range scopes {
-		r := t.bestRow(scope)
+		r := t.bestRow(sym.Entries[i], scope)
 		for j, err := range r.errs {
-			if _, malformed := errors.AsType[*fetch.FormError](err); malformed {
+			_, malformed := errors.AsType[*fetch.FormError](err)
+			switch c := columns[j]; {
+			case malformed:
 				return nil, err
-			}
-			if err != nil && columns[j].wildcard == "" {
-				return nil, fmt.Errorf("cannot fetch %s in %s: %w", columns[j].text, describe(sym, sym.Entries[i]), err)
+			case err != nil && c.moment == asRetval:
+				return nil, fmt.Errorf("cannot record the result of %s: %w", sym.Name, err)
+			case err != nil && c.wildcard == "":
+				return nil, fmt.Errorf("cannot fetch %s in %s: %w", c.text, describe(sym, r.entry), err)
 			}
 		}
 		t.rows = append(t.rows, r)
@@ -127,24 +71,24 @@ func describe(sym *symbols.Symbol, entry symbols.Entry) string {
 }
 
 // bestRow reads the values where the fewest are missing.
-func (t *table) bestRow(entry *variables.Scope) (best row) {
-	choices := []*variables.Scope{entry}
-	if slices.ContainsFunc(t.columns, func(c column) bool { return entry.NamesParameter(c.request.Expr) }) {
-		choices = entry.Choices()
+func (t *table) bestRow(entry symbols.Entry, first *variables.Scope) (best row) {
+	choices := []*variables.Scope{first}
+	if slices.ContainsFunc(t.columns, func(c column) bool { return first.NamesParameter(c.request.Expr) }) {
+		choices = first.Choices()
 	}
 	least := 0
 	for i, scope := range choices {
-		r, cost := row{scope: scope}, 0
+		r, cost := row{entry: entry, scope: scope}, 0
 		for _, c := range t.columns {
-			value, err := scope.Fetch(c.request)
+			value, err := r.read(c)
 			switch {
 			case err == nil:
 			case c.wildcard == "":
 				cost += len(t.columns)
 			default:
-				value, cost = probe.Fetch{}, cost+1
+				cost++
 			}
-			r.fetches, r.errs = append(r.fetches, value), append(r.errs, err)
+			r.values, r.errs = append(r.values, value), append(r.errs, err)
 		}
 		if i == 0 || cost < least {
 			best, least = r, cost
@@ -156,10 +100,20 @@ func (t *table) bestRow(entry *variables.Scope) (best row) {
 	return best
 }
 
-// settle removes the columns that no entry has, and returns the labels of the
-// others and a warning for each that is missing anywhere.
-func (t *table) settle() (labels, warnings []string) {
-	kept := make([][]probe.Fetch, len(t.rows))
+func (r *row) read(c column) (variables.Value, error) {
+	switch {
+	case c.moment == atEntry:
+		return r.scope.Fetch(c.request)
+	case r.entry.Inlined: // it has no return
+		return variables.Value{}, nil
+	case c.moment == asRetval:
+		return r.scope.Retval(c.request.Type)
+	}
+	return r.scope.FetchAtReturn(c.request)
+}
+
+// settle returns the columns that some entry has, and a warning for each that is missing anywhere.
+func (t *table) settle() (kept []int, warnings []string) {
 	for j, c := range t.columns {
 		var missing []error
 		for _, r := range t.rows {
@@ -172,15 +126,17 @@ func (t *table) settle() (labels, warnings []string) {
 			continue
 		}
 		if len(missing) > 0 {
-			warnings = append(warnings, fmt.Sprintf("%s is None at %d of the %d entries of %s: %v", c.label, len(missing), len(t.rows), t.sym.Name, missing[0]))
+			warnings = append(warnings, fmt.Sprintf("%s is None at %d of the %d entries of %s: %v",
+				c.label, len(missing), len(t.rows), t.sym.Name, missing[0]))
 		}
-		labels = append(labels, c.label)
-		for i, r := range t.rows {
-			kept[i] = append(kept[i], r.fetches[j])
+		kept = append(kept, j)
+	}
+	for _, r := range t.rows {
+		for _, warning := range r.scope.Warnings {
+			if !slices.Contains(warnings, warning) {
+				warnings = append(warnings, warning)
+			}
 		}
 	}
-	for i := range t.rows {
-		t.rows[i].fetches = kept[i]
-	}
-	return labels, warnings
+	return kept, warnings
 }

@@ -38,7 +38,8 @@ func (s *Scope) stackRegister(number int) (fetch.Operand, error) {
 	return fetch.Stack(number), nil
 }
 
-var errNoFrame = errors.New("it is on the stack, and nothing says where the function's frame is here; probe the function's entry")
+var errNoFrame = errors.New("it is on the stack, and nothing says where the function's frame is here; " +
+	"probe the function's entry")
 
 func (f liveFrame) cfa() (fetch.Operand, error) {
 	rule := cfi.CFA{Register: f.convention().SP, Offset: f.convention().EntryCFA}
@@ -96,7 +97,8 @@ func (f futureFrame) register(number int) (fetch.Operand, error) {
 		for addr := max(r.Low, end); ok && addr < r.High; {
 			var row cfi.Row
 			row, ok = f.sym.Binary.Frames().RowAt(addr)
-			ok, addr = ok && row.End > addr && (row.CFA.Offset <= rule.Offset || rule.Register == f.convention().FP), row.End
+			settled := row.CFA.Offset <= rule.Offset || rule.Register == f.convention().FP
+			ok, addr = ok && row.End > addr && settled, row.End
 		}
 	}
 	if !ok || rule.Register != number {
@@ -110,7 +112,8 @@ func (f futureFrame) register(number int) (fetch.Operand, error) {
 func (s *Scope) image(addr uint64) (fetch.Operand, error) {
 	file := s.sym.Binary.File
 	if _, ok := file.SectionAt(addr); !ok || addr == 0 {
-		return fetch.Operand{}, fmt.Errorf("the linker has dropped it from %s; fetch something that the code uses", file.Path)
+		return fetch.Operand{}, fmt.Errorf("the linker has dropped it from %s; "+
+			"fetch something that the code uses", file.Path)
 	}
 	slot, exported, err := s.slotFor(addr)
 	if exported {

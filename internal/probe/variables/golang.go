@@ -1,10 +1,13 @@
 package variables
 
 import (
+	"errors"
 	"slices"
 	"strings"
 
 	"probesh/internal/binary/dwarfinfo"
+	"probesh/internal/binary/gotable"
+	"probesh/internal/probe"
 )
 
 // inGoRegisters reports whether this is a Go function that takes arguments in
@@ -28,8 +31,32 @@ func (c call) dictionaryAt() (index int, passed bool) {
 	}
 	// A method has it after its receiver, and a closure finds it among its captures.
 	stem := strings.TrimRight(tail, "0123456789")
-	closure := strings.ContainsAny(tail[1:], ".-") || stem != tail && slices.Contains([]string{".func", ".gowrap", ".deferwrap"}, stem)
+	numbered := stem != tail && slices.Contains([]string{".func", ".gowrap", ".deferwrap"}, stem)
+	closure := numbered || strings.ContainsAny(tail[1:], ".-")
 	return 1, !closure && len(c.params) > 0 && !strings.HasPrefix(name, "type:")
+}
+
+func (o object) isGoInterface() bool {
+	name := o.structName()
+	return name == "runtime.iface" || name == "runtime.eface"
+}
+
+// recordDynamicType reads the hash of the type that an interface holds, for the shell to name.
+func (s *Scope) recordDynamicType(o object) (probe.Fetch, error) {
+	const tableTypeAt = 8
+	runtime := s.sym.Binary.Go()
+	descriptor, err := o.pointer()         // its first word
+	if o.structName() == "runtime.iface" { // that is a table of methods
+		descriptor, s.value.TypeNames = descriptor.Plus(tableTypeAt).Load(), runtime.MethodTypeNames()
+	} else {
+		s.value.TypeNames = runtime.TypeNames()
+	}
+	if len(s.value.TypeNames) == 0 {
+		return probe.Fetch{}, errors.New("it is an interface, and the names of the program's types were not found; " +
+			"fetch its pointer, as in err.data")
+	}
+	s.addStep(probe.NameType, 0)
+	return recorded(descriptor.Plus(gotable.TypeHashAt).Load(), probe.Type{Size: 4}, err)
 }
 
 // lacksPadding reports whether a location's pieces fall short of the value. Go

@@ -95,7 +95,8 @@ func (m *machine) step(op dwarfinfo.Op) error {
 	return m.rework(op)
 }
 
-var errThreadLocal = errors.New("it is thread-local, and a uprobe cannot read the thread pointer; fetch it through a pointer to it")
+var errThreadLocal = errors.New("it is thread-local, and a uprobe cannot read the thread pointer; " +
+	"fetch it through a pointer to it")
 
 // rework does the operations that take their operands from the stack.
 func (m *machine) rework(op dwarfinfo.Op) error {

@@ -83,6 +83,9 @@ func (s *Scope) Names(locals bool) (expressions []string, err error) {
 }
 
 func (s *Scope) withRawHint(err error) error {
+	if s.isGoAssembly() {
+		return fmt.Errorf("%w; fetch them from the stack, as in +8(%%sp):s64 for a+0(FP)", err)
+	}
 	if isUndescribed(err) {
 		return fmt.Errorf("%w; arg0, arg1 and so on need none", err)
 	}
@@ -133,12 +136,23 @@ func (s *Scope) valueOf(f *dwarfinfo.Function, v *dwarfinfo.Variable) (object, e
 	return o, err
 }
 
-func (s *Scope) memberOfThis(f *dwarfinfo.Function, all []visible, name string) (_ object, found bool, err error) {
-	if len(all) == 0 || !all[0].Artificial || all[0].Type.Kind != dwarfinfo.Pointer || all[0].Type.Elem.Kind != dwarfinfo.Struct {
-		return object{}, false, nil
+// searchThis looks for a member of the object whose method has these variables.
+func searchThis(all []visible, name string) (search memberSearch, found bool) {
+	if len(all) == 0 || !all[0].Artificial {
+		return search, false
 	}
-	search := memberSearch{name: name}
-	if search.in(all[0].Type.Elem, 0, nil) != nil || len(search.found) == 0 || search.found[0].Static {
+	this := all[0].Type
+	if this.Kind != dwarfinfo.Pointer || this.Elem.Kind != dwarfinfo.Struct {
+		return search, false
+	}
+	search.name = name
+	err := search.in(this.Elem, 0, nil)
+	return search, err == nil && len(search.found) > 0 && !search.found[0].Static
+}
+
+func (s *Scope) memberOfThis(f *dwarfinfo.Function, all []visible, name string) (_ object, found bool, err error) {
+	search, found := searchThis(all, name)
+	if !found {
 		return object{}, false, nil
 	}
 	this, err := s.variable(f, all[0].Variable)
@@ -181,7 +195,8 @@ func ambiguous(name string, globals []*dwarfinfo.Variable) error {
 		at, _ := v.Declared() // the name alone will do
 		listed = append(listed, fmt.Sprintf("%s (%s)", v.Name, at))
 	}
-	return fmt.Errorf("%s may mean %s; give its scope, or probe a function in its own source file", name, strings.Join(listed, " or "))
+	return fmt.Errorf("%s may mean %s; give its scope, or probe a function in its own source file",
+		name, strings.Join(listed, " or "))
 }
 
 // declared returns a global that the function's unit only declares.
@@ -194,7 +209,8 @@ func (s *Scope) declared(v *dwarfinfo.Variable) (_ object, found bool, err error
 	if o, found, err := s.dataSymbol(symbol, v.Type); found {
 		return o, true, err
 	}
-	return object{}, true, fmt.Errorf("%s only declares it; probe a function in the file that defines it", s.sym.Binary.File.Path)
+	return object{}, true, fmt.Errorf("%s only declares it; probe a function in the file that defines it",
+		s.sym.Binary.File.Path)
 }
 
 // dataSymbol returns a global by its linker symbol. t is its type, if that is known.
@@ -207,7 +223,8 @@ func (s *Scope) dataSymbol(name string, t *dwarfinfo.Type) (_ object, found bool
 	case err != nil || len(data) == 0:
 		return object{}, err != nil, err
 	case len(data) > 1:
-		return object{}, true, fmt.Errorf("%d variables are named %s; give its scope, or probe a function in its own source file", len(data), name)
+		return object{}, true, fmt.Errorf("%d variables are named %s; "+
+			"give its scope, or probe a function in its own source file", len(data), name)
 	case data[0].ThreadLocal:
 		return object{}, true, errThreadLocal
 	}

@@ -45,6 +45,9 @@ type object struct {
 	// offset is where the object begins in its pieces, in bits.
 	offset int64
 	bits   int64 // of a bit field
+	// save is set for a parameter that is wanted at the return. It has the entry
+	// keep a number, and returns what reads that.
+	save func(probe.Fetch) fetch.Operand
 }
 
 func inMemoryAt(address fetch.Operand, t *dwarfinfo.Type) object {
@@ -57,15 +60,18 @@ func valued(value fetch.Operand, t *dwarfinfo.Type) object {
 
 var (
 	errOptimisedOut = errors.New("it is optimised out here; try another line, or build with less optimisation")
-	errComputed     = errors.New("the optimiser keeps it only as a calculation, which the kernel cannot do; try another line, or build with less optimisation")
-	errFloatReg     = errors.New("it is in a floating-point register, which a uprobe cannot read; fetch it where it is in memory: through a pointer, or in code built with -O0")
+	errComputed     = errors.New("the optimiser keeps it only as a calculation, which the kernel cannot do; " +
+		"try another line, or build with less optimisation")
+	errFloatReg = errors.New("it is in a floating-point register, which a uprobe cannot read; " +
+		"fetch it where it is in memory: through a pointer, or in code built with -O0")
 	errNoAddress    = errors.New("it is not in memory here, so it has no address; fetch its value")
-	errImageAddress = errors.New("it is a constant address, which depends on where the file is loaded; fetch what it points to")
+	errImageAddress = errors.New("it is a constant address, which depends on where the file is loaded; " +
+		"fetch what it points to")
 )
 
-// part returns the piece that holds the object's first bits, and where they
+// pieceOf returns the piece that holds the object's first bits, and where they
 // begin in it.
-func (o object) part(bits int64) (piece, int64, error) {
+func (o object) pieceOf(bits int64) (piece, int64, error) {
 	offset := o.offset
 	for _, p := range o.pieces {
 		switch {
@@ -88,16 +94,24 @@ func (o object) address() (fetch.Operand, error) {
 	if o.typ != nil {
 		bits = 8 * o.typ.Size
 	}
-	p, offset, err := o.part(bits)
-	if err == nil && (p.storage != inMemory || o.bits != 0) {
+	p, offset, err := o.pieceOf(bits)
+	switch {
+	case err != nil:
+	case p.storage != inMemory || o.bits != 0:
 		err = errNoAddress
+	case o.save != nil:
+		err = errors.New("it is part of a parameter, whose memory may have changed by the return; fetch it in args")
 	}
 	return p.Plus(offset / 8), err
 }
 
 // pointer returns the object's value, which is a whole word.
 func (o object) pointer() (fetch.Operand, error) {
-	p, offset, err := o.part(64)
+	if o.save != nil {
+		saved, err := o.number(fetch.Word)
+		return fetch.Of(saved), err
+	}
+	p, offset, err := o.pieceOf(64)
 	switch {
 	case err != nil:
 		return fetch.Operand{}, err
@@ -114,11 +128,20 @@ func (o object) pointer() (fetch.Operand, error) {
 
 // number returns the fetch that reads the object as a number of type t.
 func (o object) number(t probe.Type) (probe.Fetch, error) {
+	now, err := o.numberNow(t)
+	if err != nil || o.save == nil {
+		return now, err
+	}
+	t.Bits, t.Shift = 0, 0 // the entry has picked those out
+	return recorded(o.save(now), t, nil)
+}
+
+func (o object) numberNow(t probe.Type) (probe.Fetch, error) {
 	bits := int64(8 * t.Size)
 	if o.bits != 0 {
 		bits = o.bits
 	}
-	p, offset, err := o.part(bits)
+	p, offset, err := o.pieceOf(bits)
 	if err != nil {
 		return probe.Fetch{}, err
 	}

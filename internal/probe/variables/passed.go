@@ -62,6 +62,9 @@ func (c call) find(i int) ([]piece, error) {
 	}
 	var in frame = c
 	if c.byLLVM() {
+		if pieces := c.bySpills(i); pieces != nil {
+			return pieces, nil
+		}
 		in = futureFrame{c.liveFrame}
 	}
 	pieces := evaluate(claim, in)
@@ -74,7 +77,7 @@ func (c call) find(i int) ([]piece, error) {
 	return pieces, err
 }
 
-func (c call) byLLVM() bool { return !c.of.ByGCC() && c.of.Language != dwarfinfo.Go }
+func (c call) byLLVM() bool { return byLLVM(c.of) }
 
 // isPlain reports whether a location is one argument register, or pieces that each are.
 func (c call) isPlain(ops []dwarfinfo.Op) bool {
@@ -90,8 +93,11 @@ func (c call) isPlain(ops []dwarfinfo.Op) bool {
 // sharesRegister reports whether LLVM has two parameters in one register, as
 // after i = j. Nothing tells which of them was passed there.
 func (c call) sharesRegister(i int) bool {
+	if !c.byLLVM() || !c.isPlain(c.claims[i]) {
+		return false
+	}
 	for j, other := range c.claims {
-		if j != i && c.byLLVM() && c.isPlain(other) && c.isPlain(c.claims[i]) && other[0].Register == c.claims[i][0].Register {
+		if j != i && c.isPlain(other) && other[0].Register == c.claims[i][0].Register {
 			return true
 		}
 	}
@@ -133,21 +139,15 @@ func (c call) byConvention(i int) ([]dwarfinfo.Op, error) {
 	if err != nil {
 		return nil, err
 	}
-	var types []*dwarfinfo.Type
-	for _, p := range c.params {
-		types = append(types, p.Type)
-	}
-	at, generic := c.dictionaryAt()
-	if generic {
-		types = slices.Insert(types, at, &dwarfinfo.Type{Kind: dwarfinfo.Pointer, Size: 8})
-	}
+	types, hidden := c.passedTypes()
 	places := c.convention().Place(result, types)
-	if generic && at < len(places) {
-		places = slices.Delete(places, at, at+1)
+	if hidden >= 0 && hidden < len(places) {
+		places = slices.Delete(places, hidden, hidden+1)
 	}
 	// An attribute such as ms_abi shows only in where the others are.
 	for j, place := range places {
-		if !c.borrowed && !c.inGoRegisters() && c.isPlain(c.claims[j]) && place[0].Register != c.claims[j][0].Register {
+		disagrees := c.isPlain(c.claims[j]) && place[0].Register != c.claims[j][0].Register
+		if disagrees && !c.borrowed && !c.inGoRegisters() {
 			return nil, nil
 		}
 	}
@@ -157,23 +157,38 @@ func (c call) byConvention(i int) ([]dwarfinfo.Op, error) {
 	return places[i], nil
 }
 
+// passedTypes returns the types of all that the function is passed. hidden is the
+// position of the one that is not among its parameters, or -1.
+func (c call) passedTypes() (types []*dwarfinfo.Type, hidden int) {
+	for _, p := range c.params {
+		types = append(types, p.Type)
+	}
+	at, generic := c.dictionaryAt()
+	if !generic {
+		return types, -1
+	}
+	return slices.Insert(types, at, &dwarfinfo.Type{Kind: dwarfinfo.Pointer, Size: 8}), at
+}
+
 // keepsConvention reports whether the function takes the parameters that its
 // source declares, up to the one of that index. GCC renames a function that does
 // not. LLVM only has a constant, or nothing, for a parameter that it removed,
-// and removes those of an external function only at link time.
+// and removes none from a function that other files can call.
 func (c call) keepsConvention(i int) bool {
 	f := c.of
 	if f.Language == dwarfinfo.Go {
 		return c.inGoRegisters()
 	}
-	if f.Language != dwarfinfo.C && f.Language != dwarfinfo.CPlusPlus || f.Rewritten || f.OwnConvention || c.name().Clone || c.name().Fragment() {
+	changed := f.Rewritten || f.OwnConvention || c.name().Clone || c.name().Fragment()
+	if changed || f.Language != dwarfinfo.C && f.Language != dwarfinfo.CPlusPlus {
 		return false
 	}
 	if f.ByGCC() || c.borrowed {
 		return true
 	}
+	exported := f.External && !c.sym.Binary.LinkageAt(f.Entry).Local
 	for j, claim := range c.claims[:i+1] {
-		if !c.inFrame(claim) && (len(claim) > 0 || !f.External) || c.sharesRegister(j) {
+		if !c.inFrame(claim) && (len(claim) > 0 || !exported) || c.sharesRegister(j) {
 			return false
 		}
 	}

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
-	"probesh/internal/base/suggest"
 	"probesh/internal/binary/dwarfinfo"
+	"probesh/internal/probe"
 	"probesh/internal/probe/fetch"
 )
 
@@ -18,13 +18,18 @@ func (s *Scope) object(e *fetch.Expr) (object, error) {
 		return s.named(e.Text)
 	case fetch.Argument:
 		return s.argument(int(e.Number))
+	case fetch.Result:
+		return s.result(int(e.Number))
+	case fetch.Length, fetch.Bytes:
+		return object{}, fmt.Errorf("nothing can be read through %s; fetch it as it is", e)
 	case fetch.Param:
 		return s.param(int(e.Number))
 	case fetch.Verbatim:
 		return s.verbatim(e.Text)
 	}
 	of, err := s.object(e.Of)
-	if _, unknown := errors.AsType[*unknownNameError](err); unknown && e.Op == fetch.Member && e.Of.Op == fetch.Name && s.isGo() {
+	_, unknown := errors.AsType[*unknownNameError](err)
+	if unknown && e.Op == fetch.Member && e.Of.Op == fetch.Name && s.isGo() {
 		if global, globalErr := s.named(e.Of.Text + "." + e.Text); globalErr == nil { // package.name
 			return global, nil
 		}
@@ -39,11 +44,13 @@ func (s *Scope) object(e *fetch.Expr) (object, error) {
 	case e.Op == fetch.AddressOf:
 		return of.addressOf()
 	case of.typ == nil:
-		return object{}, fmt.Errorf("%s has no type to go by; give an offset and a type, as in +8(%s):s32", e.Of, e.Of)
+		return object{}, fmt.Errorf("%s has no type to go by; give an offset and a type, as in +8(%[1]s):s32", e.Of)
 	case e.Op == fetch.Member:
-		return of.member(e.Of, e.Text)
+		return of.member(e)
+	case e.Op == fetch.Deref:
+		return s.dereferenced(of, e)
 	}
-	return of.element(e.Of, e.Number)
+	return s.element(of, e)
 }
 
 func (o object) is(kinds ...dwarfinfo.Kind) bool {
@@ -75,7 +82,8 @@ func (o object) asBase() (fetch.Operand, error) {
 	case o.is(dwarfinfo.Array, dwarfinfo.Struct):
 		return o.address()
 	case o.typ != nil && o.typ.Size != 8:
-		return fetch.Operand{}, fmt.Errorf("an offset needs an address to count from, not a %s; fetch the value itself", o.typ)
+		return fetch.Operand{}, fmt.Errorf("an offset needs an address to count from, not a %s; "+
+			"fetch the value itself", o.typ)
 	}
 	return o.pointer()
 }
@@ -89,130 +97,87 @@ func (o object) addressOf() (object, error) {
 	if o.typ == nil {
 		return valued(address, nil), err
 	}
-	return valued(address, dwarfinfo.Type{Kind: dwarfinfo.Pointer, Size: 8, Elem: o.typ}.Named(o.typ.String()+"*")), err
+	return valued(address, pointerTo(o.typ)), err
 }
 
-// element serves both o[index] and *o.
-func (o object) element(name *fetch.Expr, index int64) (object, error) {
-	if o.is(dwarfinfo.Reference) && !o.typ.Elem.IsIndexable() && index == 0 {
-		return o.target()
+// dereferenced serves *o.
+func (s *Scope) dereferenced(o object, e *fetch.Expr) (object, error) {
+	if o.is(dwarfinfo.Reference) && !o.typ.Elem.IsIndexable() {
+		referred, err := o.target()
+		if _, isSmart := referred.smartPointer(); err != nil || !isSmart || !referred.isTemplate() {
+			return referred, err
+		}
+		o = referred
 	}
-	o, err := o.followed()
-	switch {
-	case err != nil:
-		return o, err
-	case !o.typ.IsIndexable():
-		return o, fmt.Errorf("%s is a %s, not a pointer or an array; fetch it as it is", name, o.typ)
-	case o.typ.Elem.Kind == dwarfinfo.Void, o.typ.Elem.Size == 0 && index != 0:
-		return o, fmt.Errorf("%s is a %s, which does not say what it points to; give an offset and a type, as in +0(%s):s32", name, o.typ, name)
-	case o.is(dwarfinfo.Pointer):
-		address, err := o.pointer()
-		return inMemoryAt(address.Plus(index*o.typ.Elem.Size), o.typ.Elem), err
-	// An array of one at the end of a struct is often allocated longer.
-	case index < 0, o.typ.Count > 1 && index >= o.typ.Count:
-		return o, fmt.Errorf("%s is a %s, which has no element %d; count from 0", name, o.typ, index)
+	if target, isSmart, err := o.pointee(); isSmart {
+		return target, err
 	}
-	o.offset, o.typ = o.offset+8*index*o.typ.Elem.Size, o.typ.Elem
-	return o, nil
+	return s.element(o, e)
 }
 
-// member takes either of . and -> for both, as debuggers do.
-func (o object) member(name *fetch.Expr, member string) (object, error) {
-	o, err := o.followed()
-	if err == nil && o.is(dwarfinfo.Pointer) {
-		o, err = o.target()
+// element serves o[index].
+func (s *Scope) element(o object, e *fetch.Expr) (object, error) {
+	referred, err := o.followed()
+	if err != nil {
+		return referred, err
 	}
+	index, err := s.integer(e)
 	if err != nil {
 		return o, err
 	}
-	if !o.is(dwarfinfo.Struct) {
-		return o, fmt.Errorf("%s leads to a %s, which has no members; fetch it as it is, or by an offset such as +8(%s):s32", name, o.typ, name)
-	}
-	search := memberSearch{name: member}
-	if member[0] >= '0' && member[0] <= '9' { // of a Rust tuple
-		search.name = "__" + member
-	}
-	if err := search.in(o.typ, 0, nil); err != nil {
-		return o, err
-	}
-	return search.result(o)
-}
-
-// memberSearch looks for a member in a struct, its anonymous members and its bases.
-type memberSearch struct {
-	name    string
-	found   []dwarfinfo.Member // with offsets from the outermost struct
-	others  []string
-	visited int
-}
-
-func (m *memberSearch) in(t *dwarfinfo.Type, offset int64, through *dwarfinfo.Member) error {
-	const maxStructs = 1024
-	layout, err := t.Layout()
-	switch m.visited++; {
-	case errors.Is(err, dwarfinfo.ErrNotFound):
-		return fmt.Errorf("the debug information declares %s but does not define it; fetch the member by its offset, as in +8(p):s32", t)
-	case err != nil:
-		return err
-	case layout.Variants, m.visited > maxStructs:
-		return fmt.Errorf("the members of %s depend on its value; fetch by offset, as in +8(p):s32", t)
-	}
-	var inner []dwarfinfo.Member
-	for _, member := range layout.Members {
-		member.BitOffset += offset
-		member.Virtual = member.Virtual || through != nil && through.Virtual
-		switch {
-		case member.Name == m.name:
-			m.found = append(m.found, member)
-			return nil // it hides those of the bases
-		case member.Name != "":
-			m.others = append(m.others, member.Name)
-		case member.Type.Kind == dwarfinfo.Struct:
-			inner = append(inner, member)
+	q, isSequence := referred.sequence()
+	array, isFixed := referred.fixedArray()
+	pointer, isSmart := referred.smartPointer()
+	switch {
+	case e.Number < 0 && (isSequence || isFixed):
+		return o, fmt.Errorf("%s has no element %d; count from 0", e.Of, e.Number)
+	case isSequence:
+		if err := s.checkBound(q, index); err != nil {
+			return o, err
 		}
-	}
-	for _, member := range inner {
-		// A base that is not described matters only if no other has the member.
-		if innerErr := m.in(member.Type, member.BitOffset, &member); err == nil {
-			err = innerErr
+		return q.start.at(e, index)
+	case isFixed, referred.is(dwarfinfo.Array) && e.By != nil && referred.typ.Count > 1:
+		if !isFixed {
+			array = referred
 		}
+		if e.By != nil || e.Number >= array.typ.Count {
+			s.addStep(probe.CheckBound, 0, index, constantFetch(array.typ.Count))
+		}
+		if e.By == nil && e.Number >= array.typ.Count { // what is read does not matter
+			return array.at(&fetch.Expr{Of: e.Of}, constantFetch(0))
+		}
+		return array.at(e, index)
+	case strings.HasPrefix(referred.structName(), "std::vector<bool"):
+		return o, fmt.Errorf("%s packs its elements into bits; fetch a word of them, as in *%[1]s._M_impl._M_start._M_p", e.Of)
+	case isSmart && referred.typ.Language() == dwarfinfo.CPlusPlus && referred.isTemplate():
+		return pointer.at(e, index)
+	case o.is(dwarfinfo.Reference) && !referred.typ.IsIndexable() && e.By == nil && e.Number == 0:
+		return o.target()
 	}
-	if len(m.found) > 0 {
-		return nil
-	}
-	return err
+	return referred.at(e, index)
 }
 
-func (m *memberSearch) result(of object) (object, error) {
-	if len(m.found) == 0 {
-		return of, &unknownNameError{fmt.Sprintf("%s has no member %s%s", of.typ, m.name, choices(m.name, m.others))}
+// at returns the element of a pointer or an array that e names, whose index is fetched as given.
+func (o object) at(e *fetch.Expr, index probe.Fetch) (object, error) {
+	if !o.typ.IsIndexable() {
+		return o, fmt.Errorf("%s is a %s, not a pointer or an array; fetch it as it is", e.Of, o.typ)
 	}
-	switch found := m.found[0]; {
-	case found.Static:
-		return of, fmt.Errorf("%s is a static member; fetch it by its own name, as in Class::%s", m.name, m.name)
-	case found.Virtual:
-		return of, fmt.Errorf("%s is in a virtual base of %s, whose place is known only at run time; fetch it in a method of that base", m.name, of.typ)
-	case len(m.found) > 1:
-		return of, fmt.Errorf("several bases of %s have a member %s; fetch it by its offset, or in a method of one base", of.typ, m.name)
-	default:
-		of.typ, of.offset, of.bits = found.Type, of.offset+found.BitOffset, found.Bits
-		return of, nil
+	element := o.typ.Elem
+	size, err := sizeOf(element)
+	switch {
+	case element.Kind == dwarfinfo.Void, err != nil && (e.Number != 0 || e.By != nil):
+		return o, fmt.Errorf("%s is a %s, which does not say what it points to; "+
+			"give an offset and a type, as in +0(%[1]s):s32", e.Of, o.typ)
+	case e.By != nil:
+		first, err := o.asBase()
+		return inMemoryAt(first.PlusScaled(fetch.Of(index), size, index.Type), element), err
+	case o.is(dwarfinfo.Pointer):
+		first, err := o.pointer()
+		return inMemoryAt(first.Plus(e.Number*size), element), err
+	// An array of one at the end of a struct is often allocated longer.
+	case e.Number < 0, o.typ.Count > 1 && e.Number >= o.typ.Count:
+		return o, fmt.Errorf("%s is a %s, which has no element %d; count from 0", e.Of, o.typ, e.Number)
 	}
-}
-
-// unknownNameError is the error for a name that means nothing where it was looked for.
-type unknownNameError struct{ message string }
-
-func (e *unknownNameError) Error() string { return e.message }
-
-// choices ends an error about a name with the nearest one, or else with some that exist.
-func choices(name string, existing []string) string {
-	const most = 12
-	switch hint := suggest.Hint(name, existing); {
-	case hint != "", len(existing) == 0:
-		return hint
-	case len(existing) > most:
-		existing = append(existing[:most:most], "...")
-	}
-	return "; it has " + strings.Join(existing, ", ")
+	o.offset, o.typ = o.offset+8*e.Number*size, element
+	return o, nil
 }

@@ -1,16 +1,21 @@
 package variables
 
 import (
+	"slices"
+
 	"probesh/internal/binary/code"
 	"probesh/internal/binary/dwarfinfo"
 	"probesh/internal/binary/symbols"
 	"probesh/internal/probe/fetch"
 )
 
-// NamesParameter reports whether an expression begins with a parameter that is
-// found through debug information.
+// NamesParameter reports whether an expression uses a parameter that is found
+// through debug information.
 func (s *Scope) NamesParameter(e *fetch.Expr) bool {
-	root := e.Root()
+	return slices.ContainsFunc(e.Roots(), s.isParameter)
+}
+
+func (s *Scope) isParameter(root *fetch.Expr) bool {
 	if root.Op != fetch.Name && root.Op != fetch.Param {
 		return false
 	}
@@ -24,7 +29,7 @@ func (s *Scope) NamesParameter(e *fetch.Expr) bool {
 			return v.Parameter || v.Captured
 		}
 	}
-	_, member, _ := s.memberOfThis(f, all, root.Text)
+	_, member := searchThis(all, root.Text)
 	return member || root.Op == fetch.Param
 }
 
@@ -38,7 +43,7 @@ func (s *Scope) Choices() []*Scope {
 	if err != nil || s.sym.Kind != symbols.Function || s.borrowed || f.Inlined || f.Entry != s.Address {
 		return []*Scope{s}
 	}
-	end, ok := prologueEnd(f)
+	end, ok := s.prologueEnd(f)
 	if !ok {
 		return []*Scope{s}
 	}
@@ -55,12 +60,12 @@ func (s *Scope) Choices() []*Scope {
 }
 
 // prologueEnd reports false where the probe is to stay at the entry.
-func prologueEnd(f *dwarfinfo.Function) (uint64, bool) {
+func (s *Scope) prologueEnd(f *dwarfinfo.Function) (uint64, bool) {
 	if unoptimised, err := f.Unoptimised(); err != nil || !unoptimised {
 		return 0, false
 	}
-	end, err := f.PrologueEnd()
-	return end, err == nil && end != f.Entry
+	end, stored := s.storedAt(f)
+	return end, stored && end != f.Entry
 }
 
 // alwaysReaches reports whether every call gets from the entry to end.
@@ -72,7 +77,8 @@ func alwaysReaches(body *code.Function, end uint64) bool {
 	}
 	for _, inst := range body.Insts[first:last] {
 		jumps := inst.Kind == code.Jump || inst.Kind == code.Branch
-		if jumps && (inst.Target < body.Entry || inst.Target > end) || inst.Kind == code.Return || inst.Kind == code.IndirectJump {
+		leaves := jumps && (inst.Target < body.Entry || inst.Target > end)
+		if leaves || inst.Kind == code.Return || inst.Kind == code.IndirectJump {
 			return false
 		}
 	}

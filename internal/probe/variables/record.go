@@ -3,33 +3,54 @@ package variables
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"probesh/internal/binary/dwarfinfo"
-	"probesh/internal/binary/effects"
 	"probesh/internal/probe"
 	"probesh/internal/probe/fetch"
 )
 
-// Fetch returns how the kernel is to read an expression in this scope.
-func (s *Scope) Fetch(request fetch.Request) (probe.Fetch, error) {
-	if n := int(request.Number); request.Op == fetch.Argument && request.Type == nil && s.IsMarker() {
-		value, t, err := s.markerArg(n)
-		return recorded(value, t, err)
+// record returns how the kernel is to read an expression.
+func (s *Scope) record(request fetch.Request) (probe.Fetch, error) {
+	switch given := request.Type; {
+	case request.Op == fetch.Argument && given == nil && s.IsMarker():
+		return recorded(s.markerArg(int(request.Number)))
+	case request.IsThreadName():
+		return threadName(given)
+	case request.Op == fetch.Length && given != nil, request.Op == fetch.Bytes && given != nil && given.Kind != probe.String:
+		return probe.Fetch{}, errors.New("it has a type of its own; drop the type")
+	case request.Op == fetch.Length:
+		return s.recordLength(request.Of)
+	case request.Op == fetch.Bytes:
+		return s.recordBytes(request.Expr)
+	case request.Op == fetch.Result && request.Number == 0 && given != nil && s.atReturn:
+		return s.recordResultAs(request)
 	}
-	if request.IsThreadName() {
-		return threadName(request.Type)
+	return s.recordObject(request)
+}
+
+// recordResultAs reads the first result register as a given type, and loads no debug information.
+func (s *Scope) recordResultAs(request fetch.Request) (probe.Fetch, error) {
+	if request.Type.Kind == probe.Float {
+		return probe.Fetch{}, errFloatResult
 	}
+	register, err := s.resultRegister(0)
+	if err != nil {
+		return probe.Fetch{}, err
+	}
+	return s.recordRaw(register, request)
+}
+
+func (s *Scope) recordObject(request fetch.Request) (probe.Fetch, error) {
 	o, err := s.object(request.Expr)
 	if err != nil {
 		return probe.Fetch{}, err
 	}
 	if o.typ == nil {
-		return o.raw(request)
+		return s.recordRaw(o, request)
 	}
 	// A reference to something that has no value of its own gives its address.
-	if o.is(dwarfinfo.Reference) && (request.Type == nil && o.typ.Elem.IsScalar() || request.Type != nil && request.Type.Kind != probe.Pointer) {
+	if o.is(dwarfinfo.Reference) && wantsReferred(request.Type, o.typ.Elem) {
 		if o, err = o.followed(); err != nil {
 			return probe.Fetch{}, err
 		}
@@ -40,12 +61,33 @@ func (s *Scope) Fetch(request fetch.Request) (probe.Fetch, error) {
 	if request.Type != nil {
 		return o.as(*request.Type)
 	}
+	if o.isGoInterface() {
+		return s.recordDynamicType(o)
+	}
+	if pointer, isSmart := o.smartPointer(); isSmart && o.isTemplate() {
+		return pointer.as(probe.Type{Kind: probe.Pointer, Size: 8})
+	}
 	t, err := typeFor(o.typ)
 	if err != nil {
-		return probe.Fetch{}, fmt.Errorf("%w; %s", err, partHint(request.Expr, o.typ))
+		return probe.Fetch{}, &compoundError{fmt.Sprintf("%v; %s", err, partHint(request.Expr, o))}
+	}
+	if s.value.Enum, err = o.typ.Enumerators(); err != nil {
+		return probe.Fetch{}, err
 	}
 	return o.as(t)
 }
+
+func wantsReferred(given *probe.Type, referred *dwarfinfo.Type) bool {
+	if given == nil {
+		return referred.IsScalar()
+	}
+	return given.Kind != probe.Pointer
+}
+
+// compoundError is the error for a value that cannot be recorded whole.
+type compoundError struct{ message string }
+
+func (e *compoundError) Error() string { return e.message }
 
 func threadName(given *probe.Type) (probe.Fetch, error) {
 	if given != nil && given.Kind != probe.String {
@@ -54,27 +96,35 @@ func threadName(given *probe.Type) (probe.Fetch, error) {
 	return probe.Fetch{Value: &probe.Operand{Op: probe.OpThreadName}, Type: probe.Type{Kind: probe.String}}, nil
 }
 
-// raw reads an object that has no type of its own.
-func (o object) raw(request fetch.Request) (probe.Fetch, error) {
+// recordRaw reads an object that has no type of its own.
+func (s *Scope) recordRaw(o object, request fetch.Request) (probe.Fetch, error) {
 	t := fetch.Word
 	switch {
 	case request.Type != nil:
 		t = *request.Type
 	case request.Op == fetch.Name:
 		return probe.Fetch{}, fmt.Errorf("no debug information gives its type; add one, as in %s:s32", request.Expr)
+	case request.Op == fetch.Argument, request.Op == fetch.Result:
+		s.addStep(probe.DoubtSign, 0)
 	}
-	switch {
-	case t.Kind != probe.String:
+	if t.Kind != probe.String {
 		return o.number(t)
-	case request.Op == fetch.Verbatim && strings.HasPrefix(request.Text, "@"): // the text lies there
-		first, err := o.pointer()
-		return recorded(first, t, err)
-	case request.Op == fetch.Argument, request.Op == fetch.Verbatim:
-		start, err := o.pointer()
-		return text(start, 0, err)
 	}
-	start, err := o.address()
+	start, err := o.rawTextStart(request.Expr)
 	return text(start, 0, err)
+}
+
+// rawTextStart returns where the text is that an object without a type stands for:
+// a register points to it, and memory is it.
+func (o object) rawTextStart(e *fetch.Expr) (fetch.Operand, error) {
+	switch {
+	case e.Op == fetch.Verbatim && strings.HasPrefix(e.Text, "@"):
+		first, err := o.pointer()
+		return first.Innermost(), err
+	case e.Op == fetch.Argument, e.Op == fetch.Result, e.Op == fetch.Verbatim:
+		return o.pointer()
+	}
+	return o.address()
 }
 
 func text(start fetch.Operand, limit int64, err error) (probe.Fetch, error) {
@@ -84,14 +134,15 @@ func text(start fetch.Operand, limit int64, err error) (probe.Fetch, error) {
 // as reads a typed object as t, where that cannot give a wrong value.
 func (o object) as(t probe.Type) (probe.Fetch, error) {
 	switch {
-	case t.Kind == probe.String && o.is(dwarfinfo.Pointer, dwarfinfo.Signed, dwarfinfo.Unsigned) && o.typ.Size == 8:
+	case t.Kind == probe.String && o.typ.Size == 8 && o.is(dwarfinfo.Pointer, dwarfinfo.Signed, dwarfinfo.Unsigned):
 		start, err := o.pointer()
 		return text(start, 0, err)
 	case t.Kind == probe.String && o.is(dwarfinfo.Array):
 		start, err := o.address()
 		return text(start, o.typ.Size, err)
 	case t.Kind == probe.String:
-		return probe.Fetch{}, fmt.Errorf("it is a %s, and only a pointer or an array can be read as a string; drop the type, or name such a member", o.typ)
+		return probe.Fetch{}, fmt.Errorf("it is a %s, and only a pointer or an array can be read as a string; "+
+			"drop the type, or name such a member", o.typ)
 	case o.is(dwarfinfo.Float) && t.Kind == probe.Float && int64(t.Size) != o.typ.Size,
 		t.Kind == probe.Float && int64(t.Size) > o.typ.Size && o.typ.Size > 0:
 		return probe.Fetch{}, fmt.Errorf("it is a %s, which has %d bytes; drop the type", o.typ, o.typ.Size)
@@ -128,8 +179,12 @@ func typeFor(t *dwarfinfo.Type) (probe.Type, error) {
 }
 
 // partHint says what to ask for instead of a value that cannot be recorded whole.
-func partHint(e *fetch.Expr, t *dwarfinfo.Type) string {
-	switch t.Kind {
+func partHint(e *fetch.Expr, o object) string {
+	_, isSequence := o.sequence()
+	if _, isFixed := o.fixedArray(); isSequence || isFixed {
+		return fmt.Sprintf("fetch an element or the length, as in %s[0] or len(%s)", e.Tight(), e)
+	}
+	switch t := o.typ; t.Kind {
 	case dwarfinfo.Array:
 		return fmt.Sprintf("fetch an element, as in %s[0]", e.Tight())
 	case dwarfinfo.Struct:
@@ -141,70 +196,4 @@ func partHint(e *fetch.Expr, t *dwarfinfo.Type) string {
 		}
 	}
 	return fmt.Sprintf("fetch its bits, as in %s:x64", e)
-}
-
-// Retval returns how the function's result is read where it returns. A given
-// type is taken at its word, and then no debug information is loaded.
-func (s *Scope) Retval(given *probe.Type) (probe.Fetch, error) {
-	t, result := fetch.Word, fetch.Register(s.convention().Result)
-	if given != nil {
-		t = *given
-	} else if f, err := s.function(); err == nil {
-		return s.typedRetval(f, result)
-	} else if !isUndescribed(err) {
-		return probe.Fetch{}, err
-	} else if errors.Is(err, dwarfinfo.ErrSplit) {
-		s.warnf("retval is read as s64, since %v", err)
-	}
-	switch t.Kind {
-	case probe.Float:
-		return probe.Fetch{}, errFloatResult
-	case probe.String:
-		return text(result, 0, nil)
-	}
-	return recorded(result, t, nil)
-}
-
-var errFloatResult = errors.New("a float is returned in a floating-point register, which a uprobe cannot read; use ret without retval")
-
-func (s *Scope) typedRetval(f *dwarfinfo.Function, register fetch.Operand) (probe.Fetch, error) {
-	t, err := f.Result()
-	switch {
-	case err != nil:
-		return probe.Fetch{}, err
-	case t.Kind == dwarfinfo.Void:
-		return probe.Fetch{}, errors.New("the function returns nothing; use ret without retval")
-	case t.Kind == dwarfinfo.Float, t.Kind == dwarfinfo.Complex:
-		return probe.Fetch{}, errFloatResult
-	case f.Rewritten:
-		return probe.Fetch{}, errors.New("the optimiser has changed what this function takes and returns; give retval a type to see its result register anyway")
-	case f.Language != dwarfinfo.Go && !s.setsResult():
-		return probe.Fetch{}, errors.New("the optimiser has dropped it, as no caller needs it; use ret without retval")
-	case s.mayDropResult():
-		s.warnf("the optimiser may have dropped the result of %s if no caller uses it, and retval then means nothing", s.name().Symbol)
-	}
-	o := valued(register, t)
-	if f.Language == dwarfinfo.Go || f.Language == dwarfinfo.Rust {
-		if result, counted, err := s.resultPair(t).countedText(nil); counted && t.Size == 16 {
-			return result, err
-		}
-	}
-	if t.Kind == dwarfinfo.Reference && t.Elem.IsScalar() {
-		if o, err = o.followed(); err != nil {
-			return probe.Fetch{}, err
-		}
-	}
-	recordAs, err := typeFor(o.typ)
-	if err != nil {
-		return probe.Fetch{}, fmt.Errorf(`%w; give retval a type, such as "x64", to see the first result register`, err)
-	}
-	return o.as(recordAs)
-}
-
-// setsResult reports false if the function's code is sure to leave the result
-// register alone. Where that also holds an argument, this proves nothing.
-func (s *Scope) setsResult() bool {
-	c := s.convention()
-	body, err := s.sym.Binary.Code().FunctionAt(s.entry.Address)
-	return err != nil || slices.Contains(c.Arguments, c.Result) || effects.Writes(c.Arch, body, c.Name(c.Result))
 }

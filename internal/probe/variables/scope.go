@@ -7,12 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	"probesh/internal/binary/abi"
 	"probesh/internal/binary/dwarfinfo"
 	"probesh/internal/binary/names"
 	"probesh/internal/binary/symbols"
+	"probesh/internal/probe"
 )
 
 // Scope is what can be seen from one entry of a symbol. It loads debug
@@ -22,6 +22,12 @@ type Scope struct {
 	Address uint64
 	// Warnings tell of what had to be assumed.
 	Warnings []string
+	// Saves are the numbers that the entry keeps for the values read at the return.
+	Saves []probe.Fetch
+
+	// value gathers the steps of the expression that is being read, and atReturn says when it is.
+	value    Value
+	atReturn bool
 
 	sym   *symbols.Symbol
 	entry symbols.Entry
@@ -49,6 +55,10 @@ func (s *Scope) warnf(format string, args ...any) {
 func (s *Scope) IsMarker() bool { return s.sym.Kind == symbols.Marker }
 
 func (s *Scope) isGo() bool { return s.sym.Binary.Code().IsGo(s.Address) }
+
+func (s *Scope) isGoAssembly() bool { return s.sym.Binary.TakesGoStackArguments(s.entry) }
+
+func byLLVM(f *dwarfinfo.Function) bool { return !f.ByGCC() && f.Language != dwarfinfo.Go }
 
 // moved reports whether values are read past the prologue.
 func (s *Scope) moved() bool { return s.Address != s.entry.Address }
@@ -85,6 +95,9 @@ func (s *Scope) function() (*dwarfinfo.Function, error) {
 	if main := s.sym.Entries[0]; s.name().Thunk && main.Address != s.entry.Address {
 		f, err = s.describe(main)
 		s.borrowed = true
+	}
+	if s.isGoAssembly() && err == nil {
+		f, err = nil, fmt.Errorf("%w, as it is Go assembly", errUndescribed)
 	}
 	if errors.Is(err, dwarfinfo.ErrNotFound) || err == nil && !f.Typed() {
 		f, err = nil, fmt.Errorf("%w; build it with -g, which assembly does not heed", errUndescribed)
@@ -124,7 +137,3 @@ func (s *Scope) atCall(f *dwarfinfo.Function) bool {
 	}
 	return s.borrowed || f.Entry == s.entry.Address && (s.sym.Kind == symbols.Function || !f.Inlined)
 }
-
-// mayDropResult reports whether this is a clone of the kind from which GCC
-// removes a result that nobody uses.
-func (s *Scope) mayDropResult() bool { return strings.Contains(s.name().Symbol, ".isra") }

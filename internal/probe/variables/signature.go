@@ -30,19 +30,22 @@ func (s *Scope) bySignature(n int, why error) (object, error) {
 	case n >= len(call.params):
 		return object{}, noSuchParam(len(call.params))
 	case s.sym.Kind != symbols.Function && !s.sym.Binary.Code().IsEntry(s.Address):
-		return object{}, errors.New("without debug information, a parameter can be placed only at its function's entry; probe that")
+		return object{}, errors.New("without debug information, a parameter can be placed only at its function's entry; " +
+			"probe that")
 	case s.name().Clone || s.name().Fragment():
-		return object{}, fmt.Errorf("%s is a clone, whose parameters only debug information can place; give its debug file", s.name().Symbol)
+		return object{}, fmt.Errorf("%s is a clone, whose parameters only debug information can place; "+
+			"give its debug file", s.name().Symbol)
 	}
 	if placed := len(call.place(0)); placed <= n {
-		return object{}, fmt.Errorf("without debug information, nothing says how many registers a %s takes; give the debug file, or fetch a register such as arg%d",
-			call.params[placed], n+1)
+		return object{}, fmt.Errorf("without debug information, nothing says how many registers a %s takes; "+
+			"give the debug file, or fetch a register such as arg%d", call.params[placed], n+1)
 	}
 	hidden, err := s.hiddenParams(call)
 	if err != nil {
 		return object{}, err
 	}
-	return object{typ: call.params[n], pieces: evaluate(call.place(hidden)[n], liveFrame{Scope: s})}, nil
+	pieces := evaluate(call.place(hidden)[n], liveFrame{Scope: s})
+	return s.asAtEntry(object{typ: call.params[n], pieces: pieces}, nil)
 }
 
 // signature is a C++ function's declared parameters. It leaves out the pointers
@@ -114,11 +117,13 @@ func (s *Scope) hiddenParams(call signature) (int, error) {
 			return possible[0], nil
 		case !exact && possible[len(possible)-1] >= usual && (usual > 0 || s.name().Owner() == ""):
 			hidden := max(usual, possible[0])
-			s.warnf("%s has no debug information, and its parameters are taken to begin at arg%d; that is wrong if it is static or returns a class", s.name().Short(), hidden)
+			s.warnf("%s has no debug information, and its parameters are taken to begin at arg%d; "+
+				"that is wrong if it is static or returns a class", s.name().Short(), hidden)
 			return hidden, nil
 		}
 	}
-	return 0, fmt.Errorf("without debug information, it cannot be told whether %s takes `this` before its parameters; give the debug file, or fetch a register such as arg0 or arg1", s.name().Short())
+	return 0, fmt.Errorf("without debug information, it cannot be told whether %s takes `this` before its parameters; "+
+		"give the debug file, or fetch a register such as arg0 or arg1", s.name().Short())
 }
 
 // hiddenRange returns how many hidden pointers the function's name allows, and

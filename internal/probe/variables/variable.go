@@ -9,12 +9,26 @@ import (
 )
 
 var (
-	errNotStored = errors.New("the function has not yet stored it where the debug information says; fetch the register that it is passed in, such as arg0, or probe a later line")
-	errNotSet    = errors.New("it is a local variable that has no value yet; probe a line after its declaration, as in resolve(file, \"util.c:42\")")
+	errNotStored = errors.New("the function has not yet stored it where the debug information says; " +
+		"fetch the register that it is passed in, such as arg0, or probe a later line")
+	errNotSet = errors.New("it is a local variable that has no value yet; " +
+		"probe a line after its declaration, as in resolve(file, \"util.c:42\")")
 )
 
 // variable returns a parameter or a local of f.
 func (s *Scope) variable(f *dwarfinfo.Function, v *dwarfinfo.Variable) (object, error) {
+	if v.Parameter || v.Captured {
+		return s.asAtEntry(s.variableHere(f, v))
+	}
+	place, err := s.locationOf(f, v)
+	if err == nil && s.atReturn && (place.Listed || s.inFrame(place.Ops)) {
+		return object{}, errors.New("it is a local variable, which is gone by the return; " +
+			"fetch $ret, or probe a line, as in resolve(file, \"util.c:42\")")
+	}
+	return s.variableHere(f, v)
+}
+
+func (s *Scope) variableHere(f *dwarfinfo.Function, v *dwarfinfo.Variable) (object, error) {
 	live := liveFrame{s, f}
 	if v.Parameter && live.entered() && !f.Inlined && s.atCall(f) {
 		return s.passed(f, v)
@@ -66,11 +80,14 @@ func (s *Scope) onStack(op dwarfinfo.Op) bool {
 // isMisplaced recognises a fault of GCC 12: until a parameter whose address is
 // taken has been stored, it is said to be at the address that its register holds.
 func (s *Scope) isMisplaced(f *dwarfinfo.Function, v *dwarfinfo.Variable, ops []dwarfinfo.Op) bool {
-	if !f.ByGCC() || f.Inlined || !v.Parameter || !v.Type.IsScalar() || len(ops) != 1 || ops[0].Code != dwarfinfo.OpRegisterPlus || s.onStack(ops[0]) {
+	viaRegister := func(ops []dwarfinfo.Op) bool {
+		return len(ops) == 1 && ops[0].Code == dwarfinfo.OpRegisterPlus && !s.onStack(ops[0])
+	}
+	if !f.ByGCC() || f.Inlined || !v.Parameter || !v.Type.IsScalar() || !viaRegister(ops) {
 		return false
 	}
 	first, err := v.At(dwarfinfo.Point{Address: f.Entry})
-	return err != nil || len(first.Ops) == 1 && first.Ops[0].Code == dwarfinfo.OpRegisterPlus && !s.onStack(first.Ops[0])
+	return err != nil || viaRegister(first.Ops)
 }
 
 // inCallersFrame reports whether v was passed on the stack, by GCC's account,
@@ -89,13 +106,14 @@ func (s *Scope) checkHome(f *dwarfinfo.Function, v *dwarfinfo.Variable, place dw
 	if err != nil {
 		return err
 	}
-	end, err := f.Host.PrologueEnd()
+	end, stored := uint64(0), false
+	if unoptimised {
+		end, stored = s.storedAt(f.Host)
+	}
 	switch stacked := slices.ContainsFunc(place.Ops, s.onStack); {
-	case err != nil:
-		return err
-	case unoptimised && f.Host.Entry <= s.Address && s.Address < end:
+	case stored && f.Host.Entry <= s.Address && s.Address < end:
 		return errNotStored
-	case !unoptimised && stacked && (s.atCall(f) || s.beforeFirstCall(f.Host)):
+	case !stored && stacked && (s.atCall(f) || s.beforeFirstCall(f.Host)):
 		return errNotStored
 	}
 	return nil
@@ -106,7 +124,8 @@ func (s *Scope) checkHome(f *dwarfinfo.Function, v *dwarfinfo.Variable, place dw
 func (s *Scope) beforeFirstCall(f *dwarfinfo.Function) bool {
 	body, err := s.sym.Binary.Code().FunctionAt(f.Entry)
 	return err != nil || !slices.ContainsFunc(body.Insts, func(inst code.Inst) bool {
-		return (inst.Kind == code.Call || inst.Kind == code.IndirectCall) && f.Entry <= inst.Address && inst.Address <= s.Address
+		calls := inst.Kind == code.Call || inst.Kind == code.IndirectCall
+		return calls && f.Entry <= inst.Address && inst.Address <= s.Address
 	})
 }
 

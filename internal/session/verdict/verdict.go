@@ -31,6 +31,8 @@ type Probe struct {
 	Reached *bool
 	// Missed says that events were lost, which might have been its own.
 	Missed bool
+	// Doubt, if there is one, is why it may be silent although the program reached it.
+	Doubt string
 	// Inlined says whether the function has inlined copies that are not armed.
 	// It is nil if that would take too long to find out.
 	Inlined func() bool
@@ -75,6 +77,8 @@ func (j *Judge) Explain(p *Probe) trace.Verdict {
 		}
 	}
 	switch {
+	case found.inPlace != nil && p.Doubt != "":
+		return verdict(trace.Unknown, "%s", p.Doubt)
 	case p.Hits > 0:
 		return j.hitByOthers(p, found)
 	case found.inPlace != nil:

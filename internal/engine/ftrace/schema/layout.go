@@ -44,6 +44,9 @@ func (l *Layout) Add(spec *Spec) error {
 	if err := spec.Filter.Check(spec.Plan); err != nil {
 		return err
 	}
+	if err := CheckValues(spec.Plan); err != nil {
+		return err
+	}
 	filter := placeFilter(spec.Filter, spec.Plan)
 	traits := traitsOf(spec.Plan, filter)
 	for i := range spec.Plan.Sites {
@@ -105,11 +108,10 @@ func (l *Layout) addSite(spec *Spec, index int, filter filter, t traits) {
 		return
 	}
 	var condition *probe.Condition
-	labels, fetches := spec.Plan.Labels, site.Args
+	labels, fetches := valuesOf(spec.Plan, site)
 	if site.Role == probe.Return {
-		labels, fetches = []string{retvalLabel}, nil
 		if site.Retval != nil {
-			fetches, condition = []probe.Fetch{*site.Retval}, filter.returns
+			condition = filter.returns
 		}
 		if !spec.Plan.Returns || filter.returns != nil && site.Retval == nil {
 			slot.Use = Silent

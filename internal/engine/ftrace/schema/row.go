@@ -91,12 +91,17 @@ func (r *row) values(labels []string, fetches []probe.Fetch, withStrings bool) [
 			r.add(values[i].Field, storedAs(fetch.Type), fetch.Value)
 		} else {
 			values[i].Length = "_len" + strconv.Itoa(i)
+			values[i].SignedLength = fetch.Length.Type.Kind == probe.Signed
 			words := wordsOfEachCounted(fetches)
 			r.counted += words
 			r.addArray(values[i].Field, words, fetch.Value)
 			r.add(values[i].Length, storedAs(fetch.Length.Type), fetch.Length.Value)
 		}
-		for _, pointer := range r.pointersOf(fetch) {
+		pointers := r.pointersOf(fetch)
+		if fetch.Length != nil && len(pointers) > 0 {
+			pointers = append(pointers, r.pointersOf(*fetch.Length)...)
+		}
+		for _, pointer := range pointers {
 			at := slices.IndexFunc(followed, pointer.Equal)
 			if at < 0 {
 				at, followed = len(followed), append(followed, pointer)

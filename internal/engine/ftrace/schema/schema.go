@@ -84,6 +84,8 @@ type Value struct {
 	Type  probe.Type
 	// Length is the field that says how many of a string's bytes count, if any does.
 	Length string `json:",omitempty"`
+	// SignedLength says that the length can be negative, and the string is then absent.
+	SignedLength bool `json:",omitempty"`
 	// Pointers are the fields of the pointers that were followed to reach it.
 	Pointers []string `json:",omitempty"`
 }

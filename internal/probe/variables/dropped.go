@@ -1,0 +1,89 @@
+package variables
+
+import (
+	"errors"
+	"slices"
+	"strings"
+
+	"probesh/internal/binary/code"
+	"probesh/internal/binary/dwarfinfo"
+	"probesh/internal/binary/effects"
+)
+
+// checkResultIsSet refuses a result that the optimiser has surely dropped, and
+// warns of one that it may have. The debug information describes both as if it had not.
+func (s *Scope) checkResultIsSet(f *dwarfinfo.Function) error {
+	switch {
+	case !s.setsResult():
+		return errors.New("the optimiser has dropped it, as no caller needs it; use ret without retval")
+	case strings.Contains(s.name().Symbol, ".isra"): // the clones from which GCC removes one
+		s.warnf("the optimiser may have dropped the result of %s if no caller uses it, and retval then means nothing",
+			s.name().Symbol)
+	case s.mayBeRewrittenByLLVM(f) && !s.resultIsTaken(s.entry.Address, map[uint64]bool{}):
+		s.warnf("no caller takes the result of %s, so the optimiser may not compute it, and retval then means nothing; "+
+			"build it with less optimisation to be sure", s.sym.Name)
+	}
+	return nil
+}
+
+// setsResult reports false if the function's code is sure to leave the result
+// register alone. Where that also holds an argument, this proves nothing.
+func (s *Scope) setsResult() bool {
+	c := s.convention()
+	body, err := s.sym.Binary.Code().FunctionAt(s.entry.Address)
+	return err != nil || slices.Contains(c.Arguments, c.Results[0]) || effects.Writes(c.Arch, body, c.Name(c.Results[0]))
+}
+
+// mayBeRewrittenByLLVM reports whether LLVM optimised the function and may have known
+// all of its callers. It then changes what is passed and returned, under the same name.
+func (s *Scope) mayBeRewrittenByLLVM(f *dwarfinfo.Function) bool {
+	if !byLLVM(f) || !s.sym.Binary.LinkageAt(f.Entry).Local {
+		return false
+	}
+	unoptimised, err := f.Unoptimised()
+	return err != nil || !unoptimised
+}
+
+// resultIsTaken reports whether a caller may use the result of the local function at entry.
+// asked holds the functions that the question has come through.
+func (s *Scope) resultIsTaken(entry uint64, asked map[uint64]bool) bool {
+	if asked[entry] {
+		return false
+	}
+	asked[entry] = true
+	callers := s.sym.Binary.Code().Callers(entry)
+	// With no direct caller it is called through a pointer, and so keeps to the convention.
+	return len(callers) == 0 || slices.ContainsFunc(callers, func(caller code.Caller) bool {
+		c := s.convention()
+		fate := effects.Fate{Returned: true} // by a tail jump
+		if caller.Kind == code.Call {
+			fate = effects.FateAfter(c.Arch, caller.In, caller.Inst, c.Name(c.Results[0]))
+		}
+		return fate.Read || slices.ContainsFunc(fate.HandedTo, s.takesResultRegister) ||
+			fate.Returned && s.passesResultOn(caller.In.Entry, asked)
+	})
+}
+
+// takesResultRegister reports whether a call may take an argument in the register
+// that results come back in.
+func (s *Scope) takesResultRegister(call code.Inst) bool {
+	c := s.convention()
+	if !slices.Contains(c.Arguments, c.Results[0]) {
+		return false
+	}
+	callee, err := s.sym.Binary.Code().FunctionAt(call.Target)
+	return err != nil || effects.Inputs(c.Arch, callee, []string{c.Name(c.Results[0])})[0] != 0
+}
+
+// passesResultOn reports whether anything takes what the function at entry leaves
+// in the result register.
+func (s *Scope) passesResultOn(entry uint64, asked map[uint64]bool) bool {
+	if data, err := s.sym.Binary.DWARF(); err == nil {
+		if f, err := data.FunctionAt(entry); err == nil && f.Typed() {
+			if results, err := f.Results(); err == nil && len(results) == 0 {
+				return false
+			}
+		}
+	}
+	return !s.sym.Binary.LinkageAt(entry).Local || s.resultIsTaken(entry, asked)
+}

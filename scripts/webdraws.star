@@ -3,7 +3,8 @@
 With no --url, command or --from, it attaches to the running WebKitWebProcess.
 """
 
-load("lib/webkit.star", "RECORDING", "SIZE_ARGUMENT", "frames_of", "record", "size_parameter", "size_register", "void")
+load("lib/webkit.star", "RECORDING", "SIZE_ARGUMENT", "as_float", "events_of", "frames_of", "record")
+load("lib/webkit.star", "require", "size_fetches", "warn_of_zeros")
 
 args = parse_args(
     positional("seconds", "how long to measure", type = "seconds", default = 3),
@@ -14,53 +15,45 @@ args = parse_args(
 def arm_probes(symbols):
     arm(symbols.pop("frame"), name = "frame", control = True)
     for name, sym in symbols.items():
-        if args.offsets:
-            base = "arg%d" % SIZE_ARGUMENT[name]
-        else:
-            base = "$param%d" % size_parameter(sym) if sym.source else "arg%d" % size_register(sym)
-        w, h = ("+0(%s):s32", "+4(%s):s32") if name == "acq" else ("+8(%s):f32", "+12(%s):f32")
-        arm(sym, name = name, args = {"w": w % base, "h": h % base})
+        arm(sym, name = name, args = size_fetches(args, name, sym))
 
 trace = record(args, "webdraws", args.seconds, arm_probes, args.offsets)
 frames = frames_of(trace)[1:-1]
-if not frames:
-    void(trace, "there is no whole frame between the first and the last; measure for longer", [])
-
-# A live run has been warned of its silent probes already.
-for name in SIZE_ARGUMENT:
-    if name not in trace.names:
-        warn("%s was not recorded, so its zero says nothing" % name)
-    elif args.recording and not trace.count(name):
-        warn("no events from %s: %s" % (name, trace.verdict(name)))
-
-def length(value):
-    """ftrace and perf have no float type, so their text holds a float's bits. A small int is no such thing."""
-    return value if type(value) == "float" or value < 0x800000 else ((value & 0x7fffff) + 0x800000) * math.pow(2, (value >> 23 & 0xff) - 150)
+require(args, "webdraws", trace, frames, "there is no whole frame between the first and the last; measure for longer")
+warn_of_zeros(args, trace, SIZE_ARGUMENT)
 
 def sizes(frame, name):
-    events = frame.events(name) if name in trace.names else []
-    return [[e.args["w"], e.args["h"]] for e in events if e.args.get("w") != None and e.args.get("h") != None]
+    found = [(e.args.get("w"), e.args.get("h")) for e in events_of(frame, name)]
+    return [size for size in found if None not in size]
 
-quads = {name: [(length(w), length(h)) for f in frames for w, h in sizes(f, name)] for name in ["dt", "dtid", "nv12"]}
-draws = {
-    name: {"draws_per_frame": len(found) / len(frames), "mpx_per_frame": sum([w * h for w, h in found]) / (1e6 * len(frames))}
-    for name, found in quads.items()
-}
+def quads(name):
+    return [(as_float(w), as_float(h)) for frame in frames for w, h in sizes(frame, name)]
+
+def per_frame(drawn):
+    pixels = sum([w * h for w, h in drawn])
+    return {"draws_per_frame": len(drawn) / len(frames), "mpx_per_frame": pixels / (1e6 * len(frames))}
+
+draws = {name: per_frame(quads(name)) for name in ["dt", "dtid", "nv12"]}
+
 counts = {}
-for size in [(round(w), round(h)) for w, h in quads["dt"]]:
+for size in [(round(w), round(h)) for w, h in quads("dt")]:
     counts[size] = counts.get(size, 0) + 1
-top = [{"w": w, "h": h, "per_frame": n / len(frames)} for (w, h), n in sorted(counts.items(), key = lambda item: -item[1])[:8]]
-surfaces = [sizes(f, "acq") for f in frames[:3]]
-if [side for found in surfaces for size in found for side in size if side <= 0 or side > 0xffff]:
-    warn("the surfaces are not real sizes: on x86-64, a returned object moves acquireTexture's arguments; give --debug a file with debug information")
+commonest = sorted(counts, key = lambda size: -counts[size])[:8]
+top = [{"w": w, "h": h, "per_frame": counts[w, h] / len(frames)} for w, h in commonest]
+
+surfaces = [sizes(frame, "acq") for frame in frames[:3]]
+if [size for found in surfaces for size in found if min(size) <= 0 or max(size) > 0xffff]:
+    warn("the surfaces are not real sizes: on x86-64, a returned object moves acquireTexture's arguments;",
+         "give --debug a file with debug information")
 
 if args.json:
     print(json.encode({"frames": len(frames), "top_sizes": top, "surfaces": surfaces} | draws))
 else:
     print("%d frames" % len(frames))
-    table([[name, format(d["draws_per_frame"], ".1f"), format(d["mpx_per_frame"], ".2f")] for name, d in draws.items()], header = ["", "draws/frame", "Mpx/frame"])
+    header = ["", "draws/frame", "Mpx/frame"]
+    table([[name] + row.values() for name, row in draws.items()], header = header, formats = [None, ".1f", ".2f"])
     print()
-    table([["%dx%d" % (s["w"], s["h"]), format(s["per_frame"], ".1f")] for s in top], header = ["dt size", "draws/frame"])
+    table([["%(w)dx%(h)d" % row, row["per_frame"]] for row in top], header = ["dt size", "draws/frame"], formats = ".1f")
     print()
     for i, found in enumerate(surfaces):
-        print("surfaces of frame %d: %s" % (i + 1, " ".join(["%dx%d" % (w, h) for w, h in found]) or "none"))
+        print("surfaces of frame %d: %s" % (i + 1, " ".join(["%dx%d" % size for size in found]) or "none"))

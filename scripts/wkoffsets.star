@@ -7,21 +7,27 @@ and the library may be of another architecture. The result is a line for `eval`.
 load("lib/webkit.star", "EVENTS", "LIBRARY", "SIZE_ARGUMENT", "find", "pairs", "size_register")
 
 args = parse_args(
-    positional("functions", "events of your own, in place of the tool's", metavar = "NAME=FUNCTION", repeated = True, required = False),
+    positional("functions", "events of your own, in place of the tool's",
+               metavar = "NAME=FUNCTION", repeated = True, required = False),
     flag("for", "the tool whose events to find", choices = list(EVENTS), default = "wkphase", field = "tool"),
     LIBRARY,
-    examples = ["probesh wkoffsets --lib libwebkitgtk-6.0.so.4 --debug libwebkitgtk-6.0.so.4.debug", "probesh wkoffsets --lib ./libwebkit.so paint=RenderLayer::paint"],
+    examples = [
+        "probesh wkoffsets --lib libwebkitgtk-6.0.so.4 --debug libwebkitgtk-6.0.so.4.debug",
+        "probesh wkoffsets --lib ./libwebkit.so paint=RenderLayer::paint",
+    ],
 )
 
-offsets = {}
-for name, function in (pairs(args.functions, "style=Document::resolveStyle") or EVENTS[args.tool]).items():
-    sym = find(args, function)
-    offsets[name] = hex(sym.offset)
+events = pairs(args.functions, "style=Document::resolveStyle") or EVENTS[args.tool]
+symbols = {name: find(args, function) for name, function in events.items()}
+offsets = {name: hex(sym.offset) for name, sym in symbols.items()}
+
+# An offset says less than a symbol does.
+for name, sym in symbols.items():
     if len(sym.sites) > 1:
         warn("%s has %d entries, and one offset catches the calls of only one" % (sym.name, len(sym.sites)))
     if args.tool == "webdraws" and name in SIZE_ARGUMENT and size_register(sym) != SIZE_ARGUMENT[name]:
-        warn("%s has its size in arg%d, but webdraws --offsets reads arg%d; leave it out, or use --debug on the device" %
-             (name, size_register(sym), SIZE_ARGUMENT[name]))
+        warn("%s has its size in arg%d," % (name, size_register(sym)),
+             "but webdraws --offsets reads arg%d; leave it out, or use --debug on the device" % SIZE_ARGUMENT[name])
 
 if args.json:
     print(json.encode(offsets))

@@ -23,7 +23,8 @@ EVENTS = {
         "updateRendering": "WebCore::Page::updateRendering()",
         "style": "WebCore::Document::resolveStyle(WebCore::Document::ResolveStyleType)",
         "layout": "WebCore::LocalFrameViewLayoutContext::performLayout(bool)",
-        "compositing": "WebCore::RenderLayerCompositor::updateCompositingLayers(WebCore::CompositingUpdateType, WebCore::RenderLayer*)",
+        "compositing": "WebCore::RenderLayerCompositor::updateCompositingLayers" +
+                       "(WebCore::CompositingUpdateType, WebCore::RenderLayer*)",
         "intersection": "WebCore::Document::updateIntersectionObservations()",
         "afterUpdate": "WebCore::Page::doAfterUpdateRendering()",
     },
@@ -33,7 +34,8 @@ EVENTS = {
 SIZE_ARGUMENT = {"dt": 2, "dtid": 3, "nv12": 4, "acq": 1}
 
 LIBRARY = [
-    flag("lib", "the WebKit library; by default $PORTHOLE_WKPHASE_LIB, or the installed one", type = "path", metavar = "FILE"),
+    flag("lib", "the WebKit library; by default $PORTHOLE_WKPHASE_LIB, or the installed one",
+         type = "path", metavar = "FILE"),
     flag("debug", "its debug file, or a folder that holds it", type = "path", metavar = "FILE"),
 ]
 
@@ -76,26 +78,50 @@ def size_parameter(sym):
     """Returns the index of the parameter that holds a draw's rectangle, or a texture's size."""
     wanted = "IntSize" if "acquireTexture" in sym.name else "FloatRect"
     found = [i for i, p in enumerate(sym.params) if wanted in p.type and "&" in p.type]
-    return found[0] if found else fail("%s takes no %s const&; this WebKit needs a changed webdraws" % (sym.spelling, wanted))
+    if not found:
+        fail("%s takes no %s const&; this WebKit needs a changed webdraws" % (sym.spelling, wanted))
+    return found[0]
 
 def size_register(sym):
     """Returns the N of the argN that holds that parameter, going by the signature alone."""
     earlier = [p.type for p in sym.params[:size_parameter(sym)] if p.type not in ["float", "double"]]
     for name in earlier:  # of what WebKit passes by value, enums and OptionSets take one integer register
         if name[-1] not in "&*" and [word for word in ["Float", "Rect", "Matrix", "std::"] if word in name]:
-            fail("cannot tell where %s has its size, after a %s; give --debug a file with debug information" % (sym.name, name))
+            fail("cannot tell where %s has its size, after a %s;" % (sym.name, name),
+                 "give --debug a file with debug information")
     return 1 + len(earlier)  # `this` is arg0
+
+def size_fetches(args, name, sym):
+    """Returns the args of arm() that fetch the width and the height of a draw's rectangle, or of a texture."""
+    if args.offsets:
+        base = "arg%d" % SIZE_ARGUMENT[name]
+    else:
+        base = "$param%d" % size_parameter(sym) if sym.source else "arg%d" % size_register(sym)
+    w, h = ("+0(%s):s32", "+4(%s):s32") if name == "acq" else ("+8(%s):f32", "+12(%s):f32")
+    return {"w": w % base, "h": h % base}
+
+def as_float(value):
+    """ftrace and perf have no float type, so their text holds a float's bits. A small int is no such thing."""
+    if type(value) == "float" or value < 0x800000:
+        return value
+    fraction, exponent = value & 0x7fffff, value >> 23 & 0xff
+    return (0x800000 + fraction) * math.pow(2, exponent - 150)
+
+def parse_offset(text):
+    return catch(int, text, 0).value or usage_error("%r is not an offset such as 0x1a2b" % text)
 
 def symbols(args, tool, offsets):
     """Returns a dict from each of a tool's events to its Symbol."""
     if offsets:
         given = pairs(offsets.split(), "frame=0x1a2b")
         if tool != "wkphase" and ("frame" not in given or set(given) - set(EVENTS[tool])):
-            usage_error("--offsets takes %s; get them from `probesh wkoffsets --for %s`" % (", ".join(EVENTS[tool]), tool))
-        return {name: at(library(args), catch(int, text, 0).value or usage_error("%r is not an offset such as 0x1a2b" % text)) for name, text in given.items()}
+            names = ", ".join(EVENTS[tool])
+            usage_error("--offsets takes %s; get them from `probesh wkoffsets --for %s`" % (names, tool))
+        return {name: at(library(args), parse_offset(text)) for name, text in given.items()}
     found = catch(lambda: {name: find(args, function) for name, function in EVENTS[tool].items()})
     if found.error:
-        fail(found.error + "\nwhere the debug file is on another machine, run `probesh wkoffsets --for %s` there, and give its result to --offsets" % tool)
+        fail(found.error + "\nwhere the debug file is on another machine,",
+             "run `probesh wkoffsets --for %s` there, and give its result to --offsets" % tool)
     return found.value
 
 def record(args, tool, seconds, arm_probes, offsets, buffer_kb = None):
@@ -109,14 +135,16 @@ def record(args, tool, seconds, arm_probes, offsets, buffer_kb = None):
         stop_scope("app-*Epiphany-*.scope")
     running = processes("WebKitWebProcess")
     if args.url and running:
-        fail("a WebKitWebProcess is still alive (pid %s); quit the program that owns it, and try again" % ", ".join([str(pid) for pid in running]))
+        pids = ", ".join([str(pid) for pid in running])
+        fail("a WebKitWebProcess is still alive (pid %s); quit the program that owns it, and try again" % pids)
     if not (args.url or args.command or running):
         fail("no WebKitWebProcess is running; start the browser first, or give --url URL or -- COMMAND")
 
     configure(buffer_kb = args.buffer_kb or buffer_kb, memory_mb = args.memory_mb)
     arm_probes(found)
     if args.url:
-        started = [launch(["epiphany", args.url], scope = "app-gnome-org.gnome.Epiphany", stdout = "/dev/null", stderr = "/dev/null")]
+        scope = "app-gnome-org.gnome.Epiphany"
+        started = [launch(["epiphany", args.url], scope = scope, stdout = "/dev/null", stderr = "/dev/null")]
     elif args.command:
         started = [launch(args.command, stdout = "/dev/stderr" if args.json else None)]
     else:
@@ -144,7 +172,25 @@ def void(trace, problem, names):
     verdicts = {}
     for name in names:
         verdicts.setdefault(catch(trace.verdict, name).value or "not armed", []).append(name)
-    exit("\n".join(["the run is void: " + problem] + [escape("%s: %s" % (", ".join(group), verdict)) for verdict, group in verdicts.items()]))
+    reasons = [escape("%s: %s" % (", ".join(group), verdict)) for verdict, group in verdicts.items()]
+    exit("\n".join(["the run is void: " + problem] + reasons))
+
+def require(args, tool, trace, result, problem):
+    """Ends the run as void if a tool's result is empty. A live run has been warned of its silent probes already."""
+    if not result:
+        void(trace, problem, [name for name in EVENTS[tool] if args.recording and not events_of(trace, name)])
+
+def warn_of_zeros(args, trace, names):
+    """Explains the zeros that read_trace() has not: those of a recording, and of probes that were left out."""
+    for name in names:
+        if name not in trace.names:
+            warn("%s was not recorded, so its zero says nothing" % name)
+        elif args.recording and not trace.count(name):
+            warn("no events from %s: %s" % (name, trace.verdict(name)))
+
+def events_of(trace, name):
+    """Returns the events of a probe that the trace may lack."""
+    return trace.events(name) if name in trace.names else []
 
 def frames_of(trace):
     """Returns the trace cut into compositor frames."""

@@ -22,7 +22,7 @@ def record(sym):
 def row(sym):
     params = [", ".join([str(p) for p in sym.params])] if args.params else []
     source = sym.source and sym.source.rsplit("/", 1)[-1]
-    return [hex(sym.offset), sym.size, source, sym.spelling] + params
+    return [sym.offset, sym.size, source, sym.spelling] + params
 
 found = functions(args.file, args.pattern, debug = args.debug)
 if not found:
@@ -31,4 +31,4 @@ if args.json:
     print(json.encode([record(sym) for sym in found]))
 else:
     header = ["offset", "size", "source", "function"] + (["params"] if args.params else [])
-    table([row(sym) for sym in found], header = header)
+    table([row(sym) for sym in found], header = header, formats = {"offset": "#x"})

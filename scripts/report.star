@@ -7,8 +7,10 @@ load("lib/tracing.star", "print_timings", "timing_records")
 
 args = parse_args(
     positional("file", "the recording, which may be gzipped", type = "path"),
-    flag("export", "also write it for another tool: .json (Perfetto), .pprof, .folded, .csv or .jsonl", type = "output", metavar = "FILE", repeated = True),
-    flag("format", "the format of --export, if its name does not tell", choices = ["chrome", "pprof", "folded", "folded-time", "csv", "jsonl"]),
+    flag("export", "also write it for another tool: .json (Perfetto), .pprof, .folded, .csv or .jsonl",
+         type = "output", metavar = "FILE", repeated = True),
+    flag("format", "the format of --export, if its name does not tell",
+         choices = ["chrome", "pprof", "folded", "folded-time", "csv", "jsonl"]),
     flag("memory-mb", "refuse a recording that takes more than this", type = "float", metavar = "MB"),
     examples = ["probesh report phone.trace", "probesh report trace.txt --export trace.json"],
 )
@@ -38,7 +40,8 @@ if args.json:
     }))
     exit(0)
 
-print("%s events in %s, %s lost" % (format(len(trace.events()), ","), format_duration(trace.duration), format(trace.lost, ",")))
+events, lost = format(len(trace.events()), ","), format(trace.lost, ",")
+print("%s events in %s, %s lost" % (events, format_duration(trace.duration), lost))
 for file, build_id in builds.items():
     print(escape("%s, build-id %s" % (file, build_id or "none")))
 print()

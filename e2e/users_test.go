@@ -15,8 +15,12 @@ import (
 // answerSudo runs a script on a terminal, as a user whose sudo wants a password.
 // It types the next reply at each prompt, and returns all that was shown.
 func answerSudo(t *testing.T, script string, replies ...string) (screen string, status int) {
-	desk := testrig.NewDesk(t, testrig.DeskOptions{Sudo: testrig.SudoPassword})
-	cmd := desk.Command(testrig.Probesh(t), "-c", script)
+	return answerPrompts(t, testrig.SudoPassword, []string{testrig.Probesh(t), "-c", script}, replies...)
+}
+
+func answerPrompts(t *testing.T, sudo testrig.Sudo, argv []string, replies ...string) (screen string, status int) {
+	desk := testrig.NewDesk(t, testrig.DeskOptions{Sudo: sudo})
+	cmd := desk.Command(argv...)
 	terminal, err := pty.Start(cmd)
 	testrig.Must(t, err)
 	defer terminal.Close()
@@ -26,7 +30,7 @@ func answerSudo(t *testing.T, script string, replies ...string) (screen string, 
 		var text string
 		text, err = shown.ReadString(':')
 		screen += text
-		if strings.HasSuffix(text, "password for "+testrig.UserName+":") {
+		if strings.HasSuffix(text, "password for "+testrig.UserName+":") || strings.HasSuffix(text, ") password:") {
 			if len(replies) == 0 {
 				t.Fatalf("one prompt too many:\n%s", screen)
 			}
@@ -60,6 +64,41 @@ func TestSudoAsksOnceOnATerminal(t *testing.T) {
 func TestCtrlCAtSudosPromptEndsProbesh(t *testing.T) {
 	t.Parallel()
 	if screen, status := answerSudo(t, armTwice, "\x03"); status != 130 {
+		t.Errorf("exit status %d, with this on the screen:\n%s", status, screen)
+	}
+}
+
+func TestDoasAsksOnceAndGivesTheTerminalBack(t *testing.T) {
+	t.Parallel()
+	const readsTheTerminal = `
+print("(again) password:")
+print("it read", run(["head", "-n", "1"]).stdout)
+`
+	for _, kind := range []testrig.Sudo{testrig.OnlyDoas, testrig.SudoOverDoas} {
+		argv := []string{testrig.Probesh(t), "-c", armTwice + readsTheTerminal}
+		screen, status := answerPrompts(t, kind, argv, testrig.Password+"\n", "a line\n")
+		didAll := strings.Contains(screen, "two counted 1\r\n") && strings.Contains(screen, "it read a line")
+		if status != 0 || !didAll || strings.Contains(screen, testrig.Password) {
+			t.Errorf("%s: exit status %d, with this on the screen:\n%s", kind, status, screen)
+		}
+	}
+}
+
+func TestCtrlCAtDoassPromptEndsProbesh(t *testing.T) {
+	t.Parallel()
+	argv := []string{testrig.Probesh(t), "-c", armTwice}
+	// doas misses a signal that comes between its prompt and its read, until that returns.
+	if screen, status := answerPrompts(t, testrig.SudoOverDoas, argv, "\x03\n"); status != 130 {
+		t.Errorf("exit status %d, with this on the screen:\n%s", status, screen)
+	}
+}
+
+func TestUnderDoasOnlyTheKeeperStaysRoot(t *testing.T) {
+	t.Parallel()
+	const script = `arm(resolve("libc", "mkfifo")); print(run(["id", "-un"]).stdout); launch(["id", "-un"]).wait()`
+	argv := []string{"sudo", testrig.Probesh(t), "-c", script}
+	screen, status := answerPrompts(t, testrig.SudoOverDoas, argv, testrig.Password+"\n")
+	if status != 0 || strings.Count(screen, "\n"+testrig.UserName+"\r") != 2 {
 		t.Errorf("exit status %d, with this on the screen:\n%s", status, screen)
 	}
 }

@@ -33,6 +33,9 @@ const (
 	SudoPassword Sudo = "password"
 	SudoDenied   Sudo = "denied"
 	SudoMissing  Sudo = "missing"
+	// These have doas, which wants a password: alone, and behind a script called sudo.
+	OnlyDoas     Sudo = "doas"
+	SudoOverDoas Sudo = "doas-script"
 )
 
 // DeskOptions describe the machine that a test wants.

@@ -64,7 +64,8 @@ func scrubEnvironment() error {
 	for _, entry := range os.Environ() {
 		name, _, _ := strings.Cut(entry, "=")
 		isSearchPath := name == "PROBESH_PATH" || name == "PROBESH_DEBUG_PATH"
-		if strings.HasPrefix(name, "SUDO_") || strings.HasPrefix(name, "DEBUGINFOD_") || isSearchPath {
+		if strings.HasPrefix(name, "SUDO_") || name == "DOAS_USER" ||
+			strings.HasPrefix(name, "DEBUGINFOD_") || isSearchPath {
 			if err := os.Unsetenv(name); err != nil {
 				return err
 			}

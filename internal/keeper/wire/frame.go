@@ -56,12 +56,18 @@ func (k Kind) limit() uint32 {
 	if k.IsData() {
 		return pagesHeaderSize + MaxPages
 	}
-	return maxBody
+	if k == KindRequest {
+		return maxRequest
+	}
+	return maxReply
 }
 
 const (
 	headerSize = 5
-	maxBody    = 256 << 20
+	// A request may define a million sites. A reply comes from a machine that need not
+	// be trusted, and the largest describes each of its processes.
+	maxRequest = 256 << 20
+	maxReply   = 64 << 20
 )
 
 // Writer writes whole frames, from any number of goroutines.

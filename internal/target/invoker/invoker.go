@@ -1,5 +1,5 @@
-// Package invoker finds the user behind `sudo probesh`, and becomes them, so
-// that programs, scopes and files are theirs and not root's.
+// Package invoker finds the user behind `sudo probesh` or `doas probesh`, and becomes
+// them, so that programs, scopes and files are theirs and not root's.
 package invoker
 
 import (
@@ -11,22 +11,29 @@ import (
 	"syscall"
 )
 
-// A User is the person who ran sudo.
+// A User is the person who ran sudo or doas.
 type User struct {
 	Name     string
 	UID, GID int
 }
 
-// Sudoed returns the invoking user, if this process is root by way of sudo and
-// that user is not root.
+// Sudoed returns the invoking user, if this process is root by way of sudo or doas
+// and that user is not root.
 func Sudoed() (User, bool) {
+	name, uidText, gidText := os.Getenv("SUDO_USER"), os.Getenv("SUDO_UID"), os.Getenv("SUDO_GID")
+	// doas, and the script called sudo that runs it, give only a name.
+	if doasUser := os.Getenv("DOAS_USER"); uidText == "" && doasUser != "" {
+		if account, err := user.Lookup(doasUser); err == nil {
+			name, uidText, gidText = account.Username, account.Uid, account.Gid
+		}
+	}
 	// 31 bits leave out -1, which would make setuid change nothing.
-	uid, uidErr := strconv.ParseUint(os.Getenv("SUDO_UID"), 10, 31)
-	gid, gidErr := strconv.ParseUint(os.Getenv("SUDO_GID"), 10, 31)
+	uid, uidErr := strconv.ParseUint(uidText, 10, 31)
+	gid, gidErr := strconv.ParseUint(gidText, 10, 31)
 	if os.Geteuid() != 0 || uidErr != nil || gidErr != nil || uid == 0 {
 		return User{}, false
 	}
-	return User{Name: os.Getenv("SUDO_USER"), UID: int(uid), GID: int(gid)}, true
+	return User{Name: name, UID: int(uid), GID: int(gid)}, true
 }
 
 // Become gives up root for good, in every thread, and undoes what sudo did to
@@ -83,7 +90,7 @@ func (u User) restoreEnvironment(account *user.User) error {
 		}
 		set("XDG_RUNTIME_DIR", dir)
 	}
-	for _, name := range []string{"SUDO_UID", "SUDO_GID", "SUDO_USER", "SUDO_HOME", "SUDO_COMMAND", "SUDO_TTY", "MAIL"} {
+	for _, name := range []string{"SUDO_UID", "SUDO_GID", "SUDO_USER", "SUDO_HOME", "SUDO_COMMAND", "SUDO_TTY", "DOAS_USER", "MAIL"} {
 		set(name, "")
 	}
 	return err

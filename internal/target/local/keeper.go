@@ -6,78 +6,64 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"time"
-
-	"golang.org/x/sys/unix"
-	"golang.org/x/term"
+	"path/filepath"
 
 	"probesh/internal/keeper/client"
 	"probesh/internal/keeper/wire"
 )
 
-// StartKeeper starts a keeper. If sudo wants a password, it is asked for once where
-// a person can type it, and is otherwise an error.
-func (Machine) StartKeeper(ctx context.Context) (client.Conn, error) {
+// StartKeeper starts a keeper, through sudo or doas unless we are root. A password is
+// asked for once where a person can type it, and is otherwise an error.
+func (m Machine) StartKeeper(ctx context.Context) (client.Conn, error) {
 	if os.Geteuid() == 0 {
 		cmd := exec.Command("/proc/self/exe", wire.KeeperArg)
 		cmd.Args[0] = os.Args[0]
-		c, err := Spawn(cmd)
+		conn, err := Spawn(cmd)
 		if err != nil {
 			return nil, fmt.Errorf("cannot start the keeper: %w", err)
 		}
-		return c, nil
+		return conn, nil
 	}
-	sudo, err := exec.LookPath("sudo")
+	helper, err := findHelper()
 	if err != nil {
-		return nil, errors.New("probes need root, and there is no sudo on PATH; install sudo, or run probesh as root")
+		return nil, err
 	}
 	self, err := os.Executable()
 	if err != nil {
-		return nil, fmt.Errorf("cannot find probesh's own file, to run it through sudo: %w", err)
+		return nil, fmt.Errorf("cannot find probesh's own file, to run it through %s: %w", helper.name(), err)
 	}
-	viaSudo := func() (client.Conn, error) { return Spawn(exec.Command(sudo, "-n", "--", self, wire.KeeperArg)) }
-	c, err := viaSudo()
-	if err == nil {
-		return c, nil
+	conn, err := helper.spawnUnasked(self)
+	switch {
+	case err == nil:
+		return conn, nil
+	case m.WithPassword != nil:
+		return m.WithPassword(ctx, []string{string(helper), self, wire.KeeperArg})
+	case !hasTerminal():
+		return nil, fmt.Errorf("probes need root, and %s did not give it (%w); run probesh on a terminal, "+
+			"where %[1]s can ask for a password, or as root, or with passwordless %[1]s", helper.name(), err)
 	}
-	if !hasTerminal() {
-		return nil, fmt.Errorf("probes need root, and sudo did not give it (%w); "+
-			"run probesh on a terminal, where sudo can ask for a password, or as root, or with passwordless sudo", err)
-	}
-	if err := askPassword(ctx, sudo); err != nil {
-		return nil, err
-	}
-	c, err = viaSudo()
-	if err != nil {
-		return nil, fmt.Errorf("probes need root, and sudo took the password but did not give it (%w); "+
-			"it may be set never to remember one, so run `sudo probesh`", err)
-	}
-	return c, nil
+	return helper.spawnAsking(ctx, self)
 }
 
-func hasTerminal() bool {
-	tty, err := os.Open("/dev/tty")
-	if err != nil {
-		return false
+// helper is the path of a program that gives root: sudo, doas, or a script called sudo
+// that runs doas, as on postmarketOS. They have only the option -n in common.
+type helper string
+
+func (h helper) name() string { return filepath.Base(string(h)) }
+
+func findHelper() (helper, error) {
+	if sudo, err := exec.LookPath("sudo"); err == nil {
+		return helper(sudo), nil
 	}
-	_ = tty.Close()
-	return term.IsTerminal(unix.Stdin) || term.IsTerminal(unix.Stderr)
+	// Without rules, doas refuses everyone.
+	rules, _ := filepath.Glob("/etc/doas.*")
+	if doas, err := exec.LookPath("doas"); err == nil && len(rules) > 0 {
+		return helper(doas), nil
+	}
+	return "", errors.New("probes need root, and there is no sudo on PATH; install sudo or doas, or run probesh as root")
 }
 
-// askPassword lets sudo ask in the foreground, and remember the answer for this
-// terminal. The keeper itself runs in the background, where it could not ask.
-func askPassword(ctx context.Context, sudo string) error {
-	cmd := exec.CommandContext(ctx, sudo, "-v", "-p", "[sudo] probesh needs root to set probes; password for %p: ")
-	cmd.Stderr = os.Stderr
-	cmd.Cancel = func() error { return cmd.Process.Signal(unix.SIGTERM) } // so that it restores the echo
-	if cmd.Run() == nil {
-		return nil
-	}
-	select { // a Ctrl-C that ended sudo is still on its way to us
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	case <-time.After(200 * time.Millisecond):
-		return errors.New("probes need root, and sudo did not give it; " +
-			"check the password, and that this user may use sudo")
-	}
+// spawnUnasked fails if the helper wants a password.
+func (h helper) spawnUnasked(self string) (client.Conn, error) {
+	return Spawn(exec.Command(string(h), "-n", self, wire.KeeperArg))
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"probesh/internal/binary/machine"
+	"probesh/internal/keeper/client"
 	"probesh/internal/kernel/procfs"
 	"probesh/internal/target"
 	"probesh/internal/target/launch"
@@ -14,7 +15,11 @@ import (
 )
 
 // Machine is this machine. The methods are those of target.Target.
-type Machine struct{}
+type Machine struct {
+	// WithPassword, if set, runs a command that starts the keeper and wants a password,
+	// in place of asking on this process's terminal.
+	WithPassword func(ctx context.Context, argv []string) (client.Conn, error)
+}
 
 var _ target.Target = Machine{}
 

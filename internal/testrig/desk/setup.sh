@@ -31,6 +31,30 @@ if [ "$sudo" = missing ]; then
 	mknod hiding/sudo c 0 0
 	mount -t overlay -o "lowerdir=$PWD/hiding:$bin" overlay "$bin"
 fi
+case $sudo in doas*)
+	# As on postmarketOS: doas wants a password, and sudo is a script that runs it.
+	mkdir rules
+	mount -t tmpfs -o mode=755 tmpfs rules
+	cp passwd group shadow rules/
+	echo "permit persist $name" >rules/doas.conf
+	mount -t overlay -o "lowerdir=$PWD/rules:/etc" overlay /etc
+	bin=$(dirname "$(realpath "$(command -v sudo)")")
+	mkdir shim
+	mount -t tmpfs -o mode=755 tmpfs shim
+	if [ "$sudo" = doas ]; then
+		mknod shim/sudo c 0 0
+	else
+		cat >shim/sudo <<-'END'
+			#!/bin/sh
+			while getopts n option; do [ "$option" = n ] && flags=-n || exit 1; done
+			shift $((OPTIND - 1))
+			exec doas $flags -- "$@"
+		END
+		chmod 755 shim/sudo
+	fi
+	mount -t overlay -o "lowerdir=$PWD/shim:$bin" overlay "$bin"
+	;;
+esac
 
 # A user manager exits without a word unless /run/systemd/system exists.
 mount -t tmpfs -o mode=755 tmpfs /run

@@ -49,7 +49,8 @@ func TestGeneratedCode(t *testing.T) {
 }
 
 func TestAPerfMapIsFollowedAsItGrows(t *testing.T) {
-	files := &withPerfMap{text: strings.Repeat("1 1 filler\n", 200_000) + "not a line\n\n0x100 0x10  first one\r\n200 10 sec"}
+	filler := strings.Repeat("1 1 filler\n", 200_000)
+	files := &withPerfMap{text: filler + "not a line\n\n0x100 0x10  first one\r\n200 10 sec"}
 	m := &perfMap{looked: map[uint64]lookup{}}
 	expect := func(addr uint64, want string) {
 		t.Helper()

@@ -5,6 +5,7 @@ import (
 
 	"go.starlark.net/starlark"
 
+	"probesh/internal/binary/machine"
 	"probesh/internal/binary/symbols"
 )
 
@@ -118,6 +119,9 @@ func locateFile(c *Call) (starlark.Value, error) {
 	if err := c.Unpack("file", &file); err != nil {
 		return nil, err
 	}
-	match, _ := c.Library.Files().Find(file) // the script asks whether, not why not
+	match, err := c.Library.Files().Find(file)
+	if machine.IsUnreachable(err) { // otherwise the script asks whether, not why not
+		return nil, err
+	}
 	return stringOrNone(match.FoundAt), nil
 }

@@ -20,6 +20,8 @@ type Host struct {
 	Library    *symbols.Library
 	Session    *session.Session
 	Script     Script
+	// Device names the traced machine, unless that is this one.
+	Device string
 	// Transcript returns what has been typed, as a script. Only the prompt sets it.
 	Transcript func() string
 
@@ -63,6 +65,9 @@ func (h *Host) PromptState() (string, console.Style) {
 	}
 	if state.Running > 0 {
 		text, style = text+", running", console.Good
+	}
+	if h.Device != "" {
+		text = console.Escape(h.Device) + ": " + text
 	}
 	return text, style
 }

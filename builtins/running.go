@@ -2,11 +2,13 @@ package builtins
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"go.starlark.net/starlark"
 
 	"probesh/internal/target/launch"
+	"probesh/internal/target/local"
 )
 
 func runningBuiltins() Group {
@@ -43,10 +45,10 @@ func runningBuiltins() Group {
 				Example: "for pid in processes(\"WebKitWebProcess\"):\n    attach(pid)",
 			}},
 			{Name: "run", Fn: runHelper, Help: Help{
-				Params: "argv, env=None, cwd=None, stdout=None, stderr=None",
+				Params: "argv, env=None, cwd=None, stdout=None, stderr=None, local=False",
 				Doc: "Runs an untraced program to its end. The result has `.exit_code`, `.stdout` and `.stderr`; " +
 					"a stream that was given a file is empty there.",
-				Args:    specArgs,
+				Args:    append(slices.Clone(specArgs), Arg{"local", "with `--host`, run it on this machine, not on that one"}),
 				Example: `run(["uname", "-r"]).stdout`,
 			}},
 			{Name: "launched", Fn: launched, Help: Help{
@@ -73,11 +75,12 @@ func stopScope(c *Call) (starlark.Value, error) {
 	return stringList(names), err
 }
 
-// unpackSpec reads what launch() and run() share. more comes after argv.
-func unpackSpec(c *Call, more ...any) (spec launch.Spec, err error) {
-	pairs := append([]any{"argv", intoArgv(&spec.Argv)}, more...)
+// unpackSpec reads what launch() and run() share. second comes after argv, and last at the end.
+func unpackSpec(c *Call, second, last []any) (spec launch.Spec, err error) {
+	pairs := append([]any{"argv", intoArgv(&spec.Argv)}, second...)
 	pairs = append(pairs, "env??", intoEnv(&spec.Env), "cwd??", &spec.Cwd)
-	err = c.Unpack(append(pairs, "stdout??", &spec.Stdout, "stderr??", &spec.Stderr)...)
+	pairs = append(pairs, "stdout??", &spec.Stdout, "stderr??", &spec.Stderr)
+	err = c.Unpack(append(pairs, last...)...)
 	return spec, err
 }
 
@@ -112,7 +115,7 @@ func intoEnv(target *map[string]string) starlark.Unpacker {
 
 func launchProgram(c *Call) (starlark.Value, error) {
 	var scope string
-	spec, err := unpackSpec(c, "scope??", &scope)
+	spec, err := unpackSpec(c, []any{"scope??", &scope}, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -136,7 +139,8 @@ func attach(c *Call) (starlark.Value, error) {
 }
 
 func runHelper(c *Call) (starlark.Value, error) {
-	spec, err := unpackSpec(c)
+	var here bool
+	spec, err := unpackSpec(c, nil, []any{"local?", &here})
 	if err != nil {
 		return nil, err
 	}
@@ -144,7 +148,11 @@ func runHelper(c *Call) (starlark.Value, error) {
 		spec.Mode = launch.Background
 	}
 	c.Console.Flush()
-	result, err := c.Session.Target.Run(c.Context(), spec)
+	machine := c.Session.Target
+	if here {
+		machine = local.Machine{}
+	}
+	result, err := machine.Run(c.Context(), spec)
 	return newStruct(starlark.StringDict{
 		"exit_code": starlark.MakeInt(result.ExitCode),
 		"stdout":    starlark.String(result.Stdout),

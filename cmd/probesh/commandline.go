@@ -29,6 +29,7 @@ func versionName() string {
 
 const (
 	codeFlag        = "code"
+	hostFlag        = "host"
 	interactiveFlag = "interactive"
 	versionFlag     = "version"
 	scriptWords     = "script"
@@ -45,12 +46,17 @@ func commandLine() flags.Spec {
 		Params: append([]flags.Param{
 			{Kind: flags.Flag, Type: flags.String, Name: codeFlag, Short: "c", Final: true, Help: "run CODE"},
 			{Kind: flags.Flag, Type: flags.Bool, Name: interactiveFlag, Short: "i", Help: "after the script, open the prompt on its variables and probes"},
+			{
+				Kind: flags.Flag, Type: flags.String, Name: hostFlag,
+				Help: "trace [USER@]HOST through ssh; the default is $" + hostVariable,
+			},
 			{Kind: flags.Flag, Type: flags.Bool, Name: versionFlag, Help: "print the version"},
 			{Kind: flags.Rest, Type: flags.String, Name: scriptWords},
 		}, flags.Common()...),
 		Examples: []string{
 			"probesh latency libc malloc -- du -sh /usr/share",
 			"probesh count libc 'str*' --pid 1234 --seconds 5",
+			"probesh --host user@phone wkphase --debug ~/packages --url https://example.org",
 			`probesh -c 'print(hex(resolve("libc", "malloc").offset))'`,
 		},
 	}
@@ -61,6 +67,8 @@ type request struct {
 	source *scripts.Source // to run first; nil for only the prompt
 	script builtins.Script
 	prompt bool
+	// hasHostFlag says that the device was asked for, and is not just a default.
+	hasHostFlag bool
 }
 
 // parseCommandLine answers --help and --version itself, and then returns an
@@ -82,6 +90,7 @@ func parseCommandLine(args []string, c *console.Console) (request, error) {
 	}
 	c.SetVerbose(values.Has(flags.VerboseFlag))
 	r, err := chooseScript(values)
+	r.hasHostFlag = values.Has(hostFlag)
 	if values.Has(flags.JSONFlag) { // It is the script that acts on it.
 		r.script.Argv = append([]string{"--" + flags.JSONFlag}, r.script.Argv...)
 	}

@@ -16,9 +16,13 @@ import (
 	"probesh/internal/keeper/wire"
 	"probesh/internal/session"
 	"probesh/internal/session/doctor"
+	"probesh/internal/target"
+	"probesh/internal/target/agent"
 	"probesh/internal/target/invoker"
 	"probesh/internal/target/launch"
+	"probesh/internal/target/link"
 	"probesh/internal/target/local"
+	"probesh/internal/target/remote"
 	"probesh/internal/ui/console"
 	"probesh/internal/ui/flags"
 	"probesh/internal/ui/interrupt"
@@ -40,11 +44,13 @@ const patience = 500 * time.Millisecond
 var errOutput = errors.New("cannot write the results")
 
 func main() {
-	// The keeper, the launch gate and the doctor's subject are this same binary.
+	// The keeper, the agent, the launch gate and the doctor's subject are this same binary.
 	if len(os.Args) > 1 {
 		switch os.Args[1] {
 		case wire.KeeperArg:
 			os.Exit(keeper.Main(versionName()))
+		case link.AgentArg:
+			os.Exit(agent.Main(versionName()))
 		case launch.GateArg:
 			launch.GateMain()
 		case doctor.SubjectArg:
@@ -57,7 +63,12 @@ func main() {
 // run is the one way in and out: however the work ends, the same teardown follows.
 func run(args []string) int {
 	host := &builtins.Host{Console: console.New(os.Stdout, os.Stderr), Interrupts: interrupt.Listen()}
-	machine := local.Machine{}
+	var machine target.Target = local.Machine{}
+	device := chooseDevice(host, args)
+	if device != nil {
+		defer device.Close()
+		machine, host.Device = device, device.Host
+	}
 	host.Library = builtins.NewLibrary(machine.Files(), host.Console, host.Interrupts)
 	host.Console.OnOutputFailure(func(err error) {
 		host.Interrupts.Stop(fmt.Errorf("%w: %w", errOutput, err))
@@ -66,7 +77,7 @@ func run(args []string) int {
 		Console: host.Console, Target: machine, Library: host.Library,
 		NewEngine: func(r *recorder.Recorder) engine.Engine { return ftrace.New(r, host.Console) },
 	})
-	err := work(host, args)
+	err := work(host, device, args)
 	closeErr := host.Session.Close()
 	status := conclude(host.Console, err)
 	if closeErr != nil {
@@ -76,10 +87,15 @@ func run(args []string) int {
 	return status
 }
 
-func work(host *builtins.Host, args []string) error {
+// work runs what the command line asks for. device is nil if this machine is traced.
+func work(host *builtins.Host, device *remote.Device, args []string) error {
 	// Under sudo, only the keeper stays root.
 	if user, ok := invoker.Sudoed(); ok {
-		if err := errors.Join(host.Session.StartKeeper(host.Interrupts.Context()), user.Become()); err != nil {
+		var keeperErr error
+		if device == nil {
+			keeperErr = host.Session.StartKeeper(host.Interrupts.Context())
+		}
+		if err := errors.Join(keeperErr, user.Become()); err != nil {
 			return err
 		}
 	}
@@ -98,6 +114,13 @@ func work(host *builtins.Host, args []string) error {
 	return host.Interrupts.Supervise(patience, func() error {
 		defer host.Console.Flush()
 		ctx := host.Interrupts.Context()
+		// Otherwise the login waits until the script needs the device, which it may never do.
+		if device != nil && (request.hasHostFlag || request.prompt) {
+			device.Interactive = request.prompt
+			if err := device.Connect(); err != nil {
+				return err
+			}
+		}
 		if request.prompt {
 			return repl.Run(ctx, host, repl.Options{Version: versionName(), Script: request.source})
 		}

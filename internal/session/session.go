@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"probesh/internal/binary/machine"
 	"probesh/internal/binary/symbols"
 	"probesh/internal/engine"
 	"probesh/internal/engine/calls"
@@ -119,6 +120,8 @@ func (s *Session) rescue(id string) string {
 	}
 	s.forgetDisarmed()
 	switch {
+	case machine.IsUnreachable(err):
+		return "the device removes the probes that are not kept, and ends the launched programs, by itself"
 	case err != nil:
 		cause := strings.ReplaceAll(err.Error(), "\n", "; ")
 		return fmt.Sprintf("its probes could not be removed (%s): run `probesh clean`", cause)

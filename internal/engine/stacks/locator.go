@@ -35,13 +35,17 @@ type locator struct {
 // layout holds the links that have been found in one set of mappings, by address.
 type layout struct{ returns, others map[uint64]*link }
 
-func newLocator(arch elffile.Arch, library *symbols.Library) locator {
-	l := locator{modules: modules{library: library, byFile: map[fileKey]*module{}}, masks: []uint64{1<<64 - 1}}
-	if arch == elffile.ARM64 {
-		l.masks = []uint64{1<<48 - 1, 1<<47 - 1, 1<<42 - 1, 1<<39 - 1, 1<<36 - 1, 1<<52 - 1}
-	}
+func newLocator(library *symbols.Library) locator {
+	l := locator{modules: modules{library: library, byFile: map[fileKey]*module{}}}
 	l.forgetAddresses()
 	return l
+}
+
+func masksOf(arch elffile.Arch) []uint64 {
+	if arch == elffile.ARM64 {
+		return []uint64{1<<48 - 1, 1<<47 - 1, 1<<42 - 1, 1<<39 - 1, 1<<36 - 1, 1<<52 - 1}
+	}
+	return []uint64{1<<64 - 1}
 }
 
 func (l *locator) forgetAddresses() {

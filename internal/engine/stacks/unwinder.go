@@ -52,13 +52,11 @@ type Unwinder struct {
 }
 
 // New returns an Unwinder that opens files through library.
-func New(library *symbols.Library) *Unwinder { return newFor(library.Files().Arch(), library) }
+func New(library *symbols.Library) *Unwinder { return &Unwinder{locator: newLocator(library)} }
 
-func newFor(arch elffile.Arch, library *symbols.Library) *Unwinder {
-	return &Unwinder{
-		locator: newLocator(arch, library),
-		frame:   frame{arch: arch, Convention: cfi.ConventionOf(arch), sampled: sampled(arch)},
-	}
+func (u *Unwinder) setArch(arch elffile.Arch) {
+	u.masks = masksOf(arch)
+	u.frame = frame{arch: arch, Convention: cfi.ConventionOf(arch), sampled: sampled(arch)}
 }
 
 // Prefer makes binary serve for every mapping of its inode. That keeps the
@@ -72,6 +70,9 @@ func (u *Unwinder) Prefer(binary *symbols.Binary) {
 // Unwind finds the call stack of a sample, for StoreIn. Its first frame is the
 // probed instruction, and each of the others is at its return address.
 func (u *Unwinder) Unwind(s Sample, process Process) {
+	if u.masks == nil { // to ask any earlier might log in to a device for nothing
+		u.setArch(u.modules.library.Files().Arch())
+	}
 	u.frame.load(s)
 	u.enter(process)
 	links, result := u.walk(s)

@@ -4,6 +4,7 @@ import (
 	"encoding/binary"
 	"testing"
 
+	"probesh/internal/binary/elffile"
 	"probesh/internal/binary/symbols"
 	"probesh/internal/testrig"
 	"probesh/internal/trace"
@@ -176,4 +177,10 @@ func BenchmarkUnwindFortyFrames(b *testing.B) {
 		p.Unwind(sample, process)
 		p.StoreIn(builder)
 	}
+}
+
+func newFor(arch elffile.Arch, library *symbols.Library) *Unwinder {
+	u := New(library)
+	u.setArch(arch)
+	return u
 }

@@ -20,6 +20,9 @@ var inheritable = [...]unix.Signal{unix.SIGHUP, unix.SIGINT, unix.SIGTSTP, unix.
 // `nohup probesh ...` shield the program too.
 var ignoredAtStart = ignoredSignals()
 
+// ForgetIgnoredSignals makes programs start with no signal ignored, whatever probesh started with.
+func ForgetIgnoredSignals() { ignoredAtStart = 0 }
+
 func ignoredSignals() signalSet {
 	const ignore, maskSize = 1, 8
 	var set signalSet

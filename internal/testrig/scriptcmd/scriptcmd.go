@@ -21,6 +21,7 @@ func Commands() map[string]func(*testscript.TestScript, bool, []string) {
 		"exits":   exits,
 		"await":   await,
 		"desk":    desk,
+		"device":  device,
 		"release": release,
 	}
 }

@@ -34,6 +34,7 @@ var rows = []row{
 	{"argument", (*bench).argument},
 	{"functions", (*bench).functions},
 	{"calls", (*bench).calls},
+	{"analysis", (*bench).analysis},
 	{"hit", (*bench).hit},
 	{"symbols", (*bench).symbols},
 	{"idle", (*bench).idle},

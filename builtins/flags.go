@@ -50,7 +50,8 @@ print(args.file, args.top, args.command, args.json)`,
 					"True or False.",
 				Args: []Arg{
 					{"type", "`\"string\"`, `\"path\"`, `\"output\"` (a path that can be written), `\"int\"`, `\"float\"`, " +
-						"`\"seconds\"` (a float, not negative) or `\"bool\"`; else that of the default"},
+						"`\"seconds\"` (a float, not negative), `\"duration\"` (such as `1.5ms`, which gives nanoseconds) " +
+						"or `\"bool\"`; else that of the default"},
 					{"metavar", "what stands for the value in the help"},
 					{"choices", "a list of the words allowed"},
 					{"repeated", "it may be given many times, and its value is a list"},
@@ -191,6 +192,8 @@ func (p *parameter) inferType() flags.Type {
 // value converts the words given for the parameter, which Parse has checked.
 func (p *parameter) value(words []string) starlark.Value {
 	switch {
+	case len(words) == 0 && p.Type == flags.Duration && p.fallback != nil && p.fallback.Type() == "string":
+		return p.convert(display(p.fallback))
 	case len(words) == 0 && p.fallback != nil:
 		return p.fallback
 	case p.Type == flags.Bool:
@@ -209,6 +212,9 @@ func (p *parameter) convert(word string) starlark.Value {
 	}
 	if f, err := flags.ParseFloat(word); (p.Type == flags.Float || p.Type == flags.Seconds) && err == nil {
 		return starlark.Float(f)
+	}
+	if d, err := flags.ParseDuration(word); p.Type == flags.Duration && err == nil {
+		return starlark.MakeInt64(d.Nanoseconds())
 	}
 	return starlark.String(word)
 }

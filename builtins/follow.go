@@ -7,6 +7,7 @@ import (
 
 	"go.starlark.net/starlark"
 
+	"probesh/internal/session"
 	"probesh/internal/session/follow"
 	"probesh/internal/trace"
 )
@@ -18,12 +19,13 @@ func streamArgs() []Arg {
 	return []Arg{
 		{"until", "a Process, whose exit ends it"},
 		{"keep", "keep every event for the Stream's `.trace`, so that memory is no longer flat"},
+		{"check", "at the end, give each silent probe's verdict on standard error, and fail if a control is silent"},
 	}
 }
 
 func followBuiltin() Def {
 	return Def{Name: "follow", Fn: callFollow, Help: Help{
-		Params: "seconds=None, until=None, keep=False, unfinished=False",
+		Params: "seconds=None, until=None, keep=False, check=True, unfinished=False",
 		Doc: `Returns a Stream of the calls as they finish, in flat memory. Each is a Span, or an Event if its
 			probe records no returns. It goes on for ` + "`seconds`, or `until`" + `, or to Ctrl-C.`,
 		Args: append(streamArgs(),
@@ -34,7 +36,7 @@ func followBuiltin() Def {
 
 func intervalsBuiltin() Def {
 	return Def{Name: "intervals", Fn: callIntervals, Help: Help{
-		Params: "every, seconds=None, until=None, keep=False",
+		Params: "every, seconds=None, until=None, keep=False, check=True",
 		Doc: "Returns a Stream of Traces, one for `every` so many seconds. It ends as `follow()` does. " +
 			"Each counts the calls that began in it, and has the spans that ended in it, whenever they began.",
 		Args:    streamArgs(),
@@ -42,23 +44,27 @@ func intervalsBuiltin() Def {
 	}}
 }
 
+// itemsFunc returns a function that gives a window's items one by one, and then nil.
+type itemsFunc func(*trace.Trace) func() starlark.Value
+
 // stream is the value of follow() and intervals().
 type stream struct {
-	host *Host
-	run  *follow.Run
-	// itemsOf returns a function that gives a window's items one by one, and then nil.
-	itemsOf func(*trace.Trace) func() starlark.Value
-	// nextItem is that function for the latest window.
+	host    *Host
+	run     *follow.Run
+	itemsOf itemsFunc
+	// nextItem gives the items of the latest window.
 	nextItem func() starlark.Value
+	// check says that silent probes are still to be reported.
+	check bool
 }
 
 func callFollow(c *Call) (starlark.Value, error) {
-	options, unfinished := follow.Options{Every: followEvery}, false
+	options, check, unfinished := follow.Options{Every: followEvery}, true, false
 	if err := c.Unpack("seconds??", intoLimit(&options.Limit), "until??", processClass().Into(&options.Until),
-		"keep??", &options.Keep, "unfinished??", &unfinished); err != nil {
+		"keep??", &options.Keep, "check??", &check, "unfinished??", &unfinished); err != nil {
 		return nil, err
 	}
-	return newStream(c, options, func(window *trace.Trace) func() starlark.Value {
+	return newStream(c, options, check, func(window *trace.Trace) func() starlark.Value {
 		calls := window.Calls(unfinished)
 		return func() starlark.Value { return nextCall(calls) }
 	}), nil
@@ -76,15 +82,15 @@ func nextCall(calls *trace.Calls) starlark.Value {
 }
 
 func callIntervals(c *Call) (starlark.Value, error) {
-	var options follow.Options
+	options, check := follow.Options{}, true
 	if err := c.Unpack("every", intoSeconds(&options.Every), "seconds??", intoLimit(&options.Limit),
-		"until??", processClass().Into(&options.Until), "keep??", &options.Keep); err != nil {
+		"until??", processClass().Into(&options.Until), "keep??", &options.Keep, "check??", &check); err != nil {
 		return nil, err
 	}
 	if options.Every < time.Millisecond {
 		return nil, fmt.Errorf("%s: an interval of %s is too short; give 0.001 seconds or more", c.Name, options.Every)
 	}
-	return newStream(c, options, func(window *trace.Trace) func() starlark.Value {
+	return newStream(c, options, check, func(window *trace.Trace) func() starlark.Value {
 		only := newTrace(window)
 		return func() (item starlark.Value) {
 			item, only = only, nil
@@ -100,9 +106,9 @@ func intoLimit(target **time.Duration) starlark.Unpacker {
 	})
 }
 
-func newStream(c *Call, options follow.Options, itemsOf func(*trace.Trace) func() starlark.Value) starlark.Value {
+func newStream(c *Call, options follow.Options, check bool, itemsOf itemsFunc) starlark.Value {
 	none := func() starlark.Value { return nil }
-	s := &stream{host: c.Host, run: follow.New(c.Session, options), itemsOf: itemsOf, nextItem: none}
+	s := &stream{host: c.Host, run: follow.New(c.Session, options), itemsOf: itemsOf, nextItem: none, check: check}
 	return streamValue{&object[*stream]{streamClass(), s}}
 }
 
@@ -155,17 +161,39 @@ type streamIterator struct {
 func (it *streamIterator) Done() { it.release() }
 
 func (it *streamIterator) Next(item *starlark.Value) bool {
-	for {
-		*item = it.nextItem()
-		if *item != nil || it.run.Ended() {
-			return *item != nil
-		}
-		it.host.Console.Flush()
-		window, err := it.run.Next(it.ctx)
-		if err != nil {
-			it.thread.Cancel(err.Error()) // an iterator has no other way to fail
-			return false
-		}
-		it.nextItem = it.itemsOf(window)
+	next, err := it.next(it.ctx)
+	if err != nil {
+		it.thread.Cancel(err.Error()) // an iterator has no other way to fail
 	}
+	if next != nil {
+		*item = next
+	}
+	return next != nil
+}
+
+// next waits for the next item. It returns nil at the end.
+func (s *stream) next(ctx context.Context) (starlark.Value, error) {
+	for {
+		if item := s.nextItem(); item != nil {
+			return item, nil
+		}
+		if s.run.Ended() {
+			return nil, s.reportSilences()
+		}
+		s.host.Console.Flush()
+		window, err := s.run.Next(ctx)
+		if err != nil {
+			s.check = false
+			return nil, err
+		}
+		s.nextItem = s.itemsOf(window)
+	}
+}
+
+func (s *stream) reportSilences() error {
+	if !s.check {
+		return nil
+	}
+	s.check = false
+	return session.ReportSilences(s.host.Console, s.run.Tally())
 }

@@ -16,7 +16,7 @@ func sessionBuiltins() Group {
 	return Group{Title: "The session", Defs: []Def{
 		statusBuiltin(),
 		{Name: "configure", Fn: configure, Help: Help{
-			Params: "buffer_kb=None, memory_mb=None",
+			Params: "buffer_kb=None, memory_mb=None, scheduling=None",
 			Doc:    "Changes the limits on recording, and returns a struct of them all.",
 			Args: []Arg{
 				{"buffer_kb", "the size of the kernel's buffer for each CPU: 4 MiB by default, " +
@@ -24,6 +24,7 @@ func sessionBuiltins() Group {
 					"It cannot change while events are being recorded"},
 				{"memory_mb", "the most that one trace may take: 4 GiB by default, or half of the machine's memory. " +
 					"At the limit recording stops until the next read, and the trace keeps what it has"},
+				{"scheduling", "record context switches too, which gives spans `.on_cpu`, `.preempted` and `.blocked`"},
 			},
 			Example: "configure(memory_mb = 512)",
 		}},
@@ -71,20 +72,26 @@ func intoSize(target *float64) starlark.Unpacker {
 
 func configure(c *Call) (starlark.Value, error) {
 	var buffer, memory float64
-	if err := c.Unpack("buffer_kb??", intoSize(&buffer), "memory_mb??", intoSize(&memory)); err != nil {
+	var scheduling starlark.Value
+	if err := c.Unpack("buffer_kb??", intoSize(&buffer), "memory_mb??", intoSize(&memory),
+		"scheduling??", &scheduling); err != nil {
 		return nil, err
 	}
 	limits, err := c.Session.Configure(func(limits *session.Limits) {
 		limits.BufferKB = cmp.Or(int(math.Ceil(buffer)), limits.BufferKB)
 		limits.MemoryBytes = cmp.Or(int64(math.Ceil(memory*(1<<20))), limits.MemoryBytes)
+		if scheduling != nil {
+			limits.Scheduling = bool(scheduling.Truth())
+		}
 	})
 	size := starlark.Value(starlark.None)
 	if limits.BufferKB != 0 {
 		size = starlark.MakeInt(limits.BufferKB)
 	}
 	return newStruct(starlark.StringDict{
-		"buffer_kb": size,
-		"memory_mb": starlark.Float(limits.MemoryBytes) / (1 << 20),
+		"buffer_kb":  size,
+		"scheduling": starlark.Bool(limits.Scheduling),
+		"memory_mb":  starlark.Float(limits.MemoryBytes) / (1 << 20),
 	}), err
 }
 

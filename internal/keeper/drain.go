@@ -33,7 +33,9 @@ type drainer struct {
 	mu    sync.Mutex
 	feeds []feed
 	band  *sideband.Band // nil if there is none
-	room  []byte
+	// switches is nil unless context switches are wanted.
+	switches *sideband.Switches
+	room     []byte
 	// held leaves everything in the kernel until the first flush.
 	held, closed bool
 }
@@ -73,6 +75,9 @@ func (d *drainer) close() {
 	}
 	if d.band != nil {
 		d.band.Close()
+	}
+	if d.switches != nil {
+		d.switches.Close()
 	}
 	_ = unix.Close(d.wake)
 }
@@ -122,6 +127,11 @@ func (d *drainer) pollSet() []unix.PollFd {
 			fds = append(fds, readable(fd))
 		}
 	}
+	if d.switches != nil {
+		for _, fd := range d.switches.FDs() {
+			fds = append(fds, readable(fd))
+		}
+	}
 	return fds
 }
 
@@ -162,6 +172,9 @@ func (d *drainer) round(margin time.Duration) (size int, err error) {
 	}
 	// These come second, so that they tell of every thread in the pages above.
 	if err := d.forwardSideband(); err != nil {
+		return 0, err
+	}
+	if err := d.forwardSwitches(); err != nil {
 		return 0, err
 	}
 	watermark := start - int64(margin)

@@ -51,6 +51,8 @@ func (s *session) dispatch(request *wire.Request, reply *wire.Reply) (err error)
 		reply.Placements = s.inspect(request.Inspect)
 	case request.Recheck != nil:
 		reply.Changes = s.recheck()
+	case request.Switches != nil:
+		err = s.drainer.recordSwitches(*request.Switches)
 	default:
 		err = s.ftrace.dispatch(request, reply)
 	}

@@ -16,6 +16,8 @@ type Limits struct {
 	engine.Settings
 	// MemoryBytes is the most that the events of one trace may take.
 	MemoryBytes int64
+	// Scheduling records context switches too.
+	Scheduling bool
 }
 
 // defaultMemory holds over 100 million events, or fills half of a small machine. The
@@ -40,6 +42,11 @@ func (s *Session) Configure(change func(*Limits)) (now Limits, err error) {
 		}
 		if wanted.Settings != s.limits.Settings {
 			if err := s.engine.Configure(s.life, wanted.Settings); err != nil {
+				return err
+			}
+		}
+		if wanted.Scheduling != s.limits.Scheduling {
+			if err := s.recorder.RecordSwitches(s.life, wanted.Scheduling); err != nil {
 				return err
 			}
 		}

@@ -50,6 +50,7 @@ func (s *Session) Read(ctx context.Context, options ReadOptions) (*trace.Trace, 
 		warnOfLosses(s.Console, &h)
 		warnOfDoubts(s.Console, h.Doubts)
 		h.Window.Interrupted = ctx.Err() != nil
+		h.Window.Origin = originOf(s.recorder.Greeting(), s.processes)
 		t = h.Builder.Finish(h.Window, verdicts)
 		return nil
 	})

@@ -51,6 +51,7 @@ func (in *Intake) closeWindow() Harvest {
 	if in.dropped > 0 {
 		in.builder.Lose(in.fullAt, in.watermark, in.dropped)
 	}
+	in.noteWatched()
 	h := Harvest{
 		Builder: in.builder, Window: trace.Window{Start: in.start, End: in.watermark, Truncated: in.dropped > 0},
 		Keys: map[trace.ProbeID]calls.Key{}, Fired: map[calls.Key]bool{},

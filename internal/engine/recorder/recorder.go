@@ -28,6 +28,7 @@ type Recorder struct {
 	// following says that the kernel has been told of a process to trace, and
 	// surveyed that the census has been told of every process.
 	following, surveyed bool
+	wantsSwitches       bool
 	// placements has what each process's memory showed when it was last seen.
 	placements map[placeKey]wire.Placement
 }
@@ -94,9 +95,10 @@ func (r *Recorder) CallAll(ctx context.Context, requests ...wire.Request) ([]wir
 	if r.session != nil {
 		return r.keeper.CallAll(ctx, requests...)
 	}
-	replies, err := r.keeper.CallAll(ctx, append([]wire.Request{{Begin: &wire.None{}}}, requests...)...)
+	opening := append([]wire.Request{{Begin: &wire.None{}}}, r.opening()...)
+	replies, err := r.keeper.CallAll(ctx, append(opening, requests...)...)
 	r.session = replies[0].Session
-	return replies[1:], err
+	return replies[len(opening):], err
 }
 
 // Send makes a request whose reply says only whether it worked.
@@ -128,6 +130,9 @@ func (r *Recorder) Adopt(ctx context.Context, adopt wire.Adopt, files []*File) e
 		return errors.New("the keeper did not describe the session")
 	}
 	r.session, r.files = reply.Session, files
+	if _, err := r.CallAll(ctx, r.opening()...); err != nil {
+		return err
+	}
 	return r.catchUp(ctx)
 }
 

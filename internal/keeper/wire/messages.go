@@ -61,6 +61,8 @@ type Request struct {
 	Inspect []int32 `json:",omitempty"`
 	// Recheck asks what has become of the probed files: Changes.
 	Recheck *None `json:",omitempty"`
+	// Switches starts or stops the recording of context switches.
+	Switches *bool `json:",omitempty"`
 
 	// These are the ftrace engine's.
 

@@ -12,6 +12,8 @@ type Engine uint8
 const (
 	Ftrace Engine = iota
 	BPF
+	// Scheduler is no engine. Its data is for sideband.DecodeSwitches.
+	Scheduler
 )
 
 // Pages is a run of consecutive ring-buffer pages of one CPU.

@@ -1,10 +1,7 @@
 package sideband
 
 import (
-	"errors"
-	"fmt"
 	"iter"
-	"runtime"
 
 	"golang.org/x/sys/unix"
 
@@ -19,7 +16,7 @@ const introduction = 1 << 16
 // Its reader may be on another machine, with no /proc in which to look up a thread
 // that began before the band did. So such a thread is introduced before its first record.
 type Band struct {
-	sources []*source
+	*cpus
 	// known holds the living threads that the reader has been told of.
 	known map[int32]bool
 	raw   []byte
@@ -27,28 +24,12 @@ type Band struct {
 
 // Open starts recording on each CPU that is online.
 func Open() (*Band, error) {
-	b := &Band{known: map[int32]bool{}}
-	for cpu := range max(procfs.PossibleCPUs(), runtime.NumCPU()) {
-		s, err := openCPU(cpu)
-		if errors.Is(err, unix.ENODEV) {
-			continue
-		}
-		if err != nil {
-			b.Close()
-			return nil, fmt.Errorf("perf_event_open: %w", err)
-		}
-		b.sources = append(b.sources, s)
+	const mappings = unix.PerfBitMmap | unix.PerfBitMmap2 | unix.PerfBitMmapData
+	all, err := openCPUs(0, mappings|unix.PerfBitComm|unix.PerfBitCommExec|unix.PerfBitTask)
+	if err != nil {
+		return nil, err
 	}
-	return b, nil
-}
-
-// FDs are the descriptors to poll. Each wakes when its buffer begins to fill up.
-func (b *Band) FDs() []int {
-	fds := make([]int, len(b.sources))
-	for i, s := range b.sources {
-		fds[i] = s.fd
-	}
-	return fds
+	return &Band{cpus: all, known: map[int32]bool{}}, nil
 }
 
 // Drain returns the records that have been written since the last call, for Decode.
@@ -132,12 +113,5 @@ func Chunks(data []byte, size int) iter.Seq[[]byte] {
 		if end > start {
 			yield(data[start:end])
 		}
-	}
-}
-
-// Close stops recording.
-func (b *Band) Close() {
-	for _, s := range b.sources {
-		s.close()
 	}
 }

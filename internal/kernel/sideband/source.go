@@ -23,16 +23,14 @@ type source struct {
 	spill  []byte
 }
 
-func openCPU(cpu int) (*source, error) {
+func openCPU(cpu int, fields, bits uint64) (*source, error) {
 	attr := unix.PerfEventAttr{
 		Type:        unix.PERF_TYPE_SOFTWARE,
 		Config:      unix.PERF_COUNT_SW_DUMMY,
-		Sample_type: unix.PERF_SAMPLE_TIME,
-		Bits: unix.PerfBitMmap | unix.PerfBitMmap2 | unix.PerfBitMmapData |
-			unix.PerfBitComm | unix.PerfBitCommExec | unix.PerfBitTask |
-			unix.PerfBitSampleIDAll | unix.PerfBitUseClockID | unix.PerfBitWatermark,
-		Wakeup:  wakeAt,
-		Clockid: unix.CLOCK_MONOTONIC,
+		Sample_type: fields | unix.PERF_SAMPLE_TIME,
+		Bits:        bits | unix.PerfBitSampleIDAll | unix.PerfBitUseClockID | unix.PerfBitWatermark,
+		Wakeup:      wakeAt,
+		Clockid:     unix.CLOCK_MONOTONIC,
 	}
 	attr.Size = uint32(unsafe.Sizeof(attr))
 	fd, err := unix.PerfEventOpen(&attr, -1, cpu, -1, unix.PERF_FLAG_FD_CLOEXEC)

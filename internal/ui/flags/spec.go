@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"probesh/internal/base/atomicfile"
 	"probesh/internal/base/suggest"
@@ -58,6 +59,8 @@ const (
 	Int     Type = "int"
 	Float   Type = "float"
 	Seconds Type = "seconds"
+	// Duration is a time with its unit, such as 1.5ms.
+	Duration Type = "duration"
 )
 
 // Param describes one parameter.
@@ -96,6 +99,7 @@ func Common() []Param {
 func (p Param) Check() error {
 	types := []string{
 		string(Bool), string(String), string(Path), string(Output), string(Int), string(Float), string(Seconds),
+		string(Duration),
 	}
 	switch {
 	case p.Name == "" || p.Name[0] == '-' || strings.ContainsAny(p.Name, "= \t\n"):
@@ -167,6 +171,12 @@ func ParseInt(word string) (int64, error) {
 	return n, nil
 }
 
+// ParseDuration reads the value of a Duration parameter, which may be spelled as
+// probesh prints one: "250 µs".
+func ParseDuration(word string) (time.Duration, error) {
+	return time.ParseDuration(strings.ReplaceAll(word, " ", ""))
+}
+
 // ParseFloat reads the value of a Float or Seconds parameter.
 func ParseFloat(word string) (float64, error) {
 	f, err := strconv.ParseFloat(word, 64)
@@ -188,6 +198,10 @@ func (p Param) accept(word string) error {
 		_, wanted = ParseInt(word)
 	case Float:
 		_, wanted = ParseFloat(word)
+	case Duration:
+		if duration, err := ParseDuration(word); err != nil || duration < 0 {
+			wanted = errors.New("a time with its unit, such as 250us, 1.5ms or 2s")
+		}
 	case Seconds:
 		if seconds, err := ParseFloat(word); err != nil || seconds < 0 {
 			wanted = errors.New("a number of seconds, such as 5 or 0.5")

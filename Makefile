@@ -11,7 +11,7 @@ NFPM := $(CACHE)/nfpm-$(NFPM_VERSION)/bin/nfpm
 
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: build help test lint test-arm64 test-x86 test-browser test-install bench dist clean
+.PHONY: build help test lint test-arm64 test-x86 test-browser test-install test-sweep bench dist clean
 
 build: ## build a static ./probesh, and beside it what --host sends to each architecture
 	go build -o probesh ./cmd/probesh
@@ -44,6 +44,12 @@ test-browser: ## trace a real Epiphany, as an unprivileged user
 test-install: dist ## check the .deb, and go install from a fresh clone
 	@tools/require install
 	tools/go-test -tags install ./e2e/install
+
+SWEEP_FILES ?= $(wildcard /usr/lib/*/libstdc++.so.6 /usr/lib/*/libm.so.6 /usr/aarch64-linux-gnu/lib/libstdc++.so.6)
+
+test-sweep: ## compare the decoder and the unwind rules with binutils; SWEEP_FILES picks the files
+	@tools/require test
+	go test -tags sweep -run Sweep ./internal/binary/code ./internal/binary/cfi -args $(SWEEP_FILES)
 
 bench: build ## compare with bpftrace, perf and gdb; ROWS="startup hit" picks some
 	@tools/require bench

@@ -6,7 +6,7 @@ explain does not count.
 """
 
 load("lib/runs.star", "combine", "read_runs", "summarise")
-load("lib/tracing.star", "LIMITS")
+load("lib/tracing.star", "KERNEL_RETURNS", "LIMITS", "returns")
 
 args = parse_args(
     positional("file", "a library or program; or A, a recording or a folder of them", type = "path"),
@@ -18,6 +18,7 @@ args = parse_args(
     flag("seconds", "stop each run after S seconds", type = "seconds", metavar = "S"),
     flag("debug", "the debug file, or a folder that holds it", type = "path", metavar = "FILE"),
     flag("save", "keep the recordings, in FOLDER/a and FOLDER/b", type = "path", metavar = "FOLDER"),
+    KERNEL_RETURNS,
     LIMITS,
     usage = ["[options] FILE FUNCTION... --a COMMAND --b COMMAND", "[--json] A B"],
     examples = [
@@ -51,7 +52,7 @@ def run_rounds():
         if args.file_b or not probes():
             disarm()
             for name, symbol in symbols[side].items():
-                arm(symbol, name = name, ret = True)
+                arm(symbol, name = name, ret = returns(args))
         summary = run_once(side, commands[side], number)
         if summary == None:
             break

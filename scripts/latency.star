@@ -6,7 +6,7 @@ and a few microseconds that the probes themselves take.
 
 load("lib/breakdown.star", "BREAKDOWN", "needs_of", "print_groups", "report_on", "with_groups")
 load("lib/tracing.star", "FIGURES", "TRACING", "find", "find_all", "prepare", "print_json", "print_silent")
-load("lib/tracing.star", "print_timings", "timing_cells", "timing_records")
+load("lib/tracing.star", "print_timings", "returns", "timing_cells", "timing_records")
 
 args = parse_args(
     positional("file", "a library or program", type = "path"),
@@ -26,7 +26,7 @@ globs = [name for name in args.functions if "*" in name and catch(find, args, na
 named = set([find(args, name) for name in args.functions if name not in globs])
 for symbols, partial in [(named, False), (set(find_all(args, globs)) - named, True)]:
     if symbols:
-        arm(list(symbols), ret = True, everywhere = args.all, partial = partial, **needs_of(args))
+        arm(list(symbols), ret = returns(args), everywhere = args.all, partial = partial, **needs_of(args))
 
 def total(trace, name):
     return trace.total(name)

@@ -9,6 +9,7 @@ import (
 	"probesh/internal/keeper/wire"
 	"probesh/internal/kernel/clock"
 	"probesh/internal/kernel/procfs"
+	"probesh/internal/kernel/trampoline"
 )
 
 // greeting describes this keeper and its machine. Finding that out changes nothing.
@@ -19,6 +20,9 @@ func greeting(version string) wire.Greeting {
 	}
 	if procfs.InInitialPIDNamespace() {
 		g.Features = append(g.Features, wire.HostPIDs)
+	}
+	if trampoline.Kills(g.Kernel) {
+		g.Features = append(g.Features, wire.TrampolineKills)
 	}
 	return g
 }

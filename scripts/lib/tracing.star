@@ -5,12 +5,15 @@ LIMITS = [
     flag("memory-mb", "stop recording when the trace takes this much", type = "float", metavar = "MB"),
 ]
 
+KERNEL_RETURNS = flag("kernel-returns", "wait for the return of a tail jump, even where that might harm the program")
+
 TRACING = [
     flag("pid", "trace this running process", type = "int", metavar = "PID"),
     flag("all", "trace every process"),
     flag("seconds", "stop after S seconds", type = "seconds", metavar = "S"),
     flag("debug", "the debug file, or a folder that holds it", type = "path", metavar = "FILE"),
     flag("inlined", "count inlined copies too"),
+    KERNEL_RETURNS,
     flag("save", "keep the recording, for `probesh report`", type = "output", metavar = "FILE"),
     LIMITS,
     trailing("command", "the program to launch and trace"),
@@ -23,6 +26,10 @@ def prepare(args):
     if args.pid != None and (args.command or args.all):
         usage_error("--pid traces that process alone; leave out --all and the command")
     configure(buffer_kb = args.buffer_kb, memory_mb = args.memory_mb)
+
+def returns(args, wanted = True):
+    """Returns the ret= of arm()."""
+    return "kernel" if wanted and args.kernel_returns else bool(wanted)
 
 def find(args, name):
     """Returns the Symbol of one function."""

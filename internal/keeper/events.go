@@ -73,6 +73,9 @@ func (s *ftrace) define(definition wire.Event) (format tracefs.Format, lines []s
 	if err != nil {
 		return format, nil, err
 	}
+	if err := e.CheckSize(); err != nil {
+		return format, nil, &wire.Error{Cause: wire.BadDefinition, Event: e.ID, Message: err.Error()}
+	}
 	lines, err = s.lines(e)
 	if err != nil {
 		return format, nil, err

@@ -198,6 +198,9 @@ func (e *Engine) layOut(probes []*armed) ([]*schema.Event, error) {
 	var layout schema.Layout
 	for _, p := range probes {
 		if err := layout.Add(p.spec()); err != nil {
+			if _, ok := errors.AsType[*schema.FilterError](err); ok {
+				err = p.FilterRefusal(err.Error())
+			}
 			return nil, &refusalError{probes: []*armed{p}, cause: err}
 		}
 	}

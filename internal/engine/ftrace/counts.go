@@ -12,6 +12,7 @@ import (
 
 // Counts implements engine.Engine.
 func (e *Engine) Counts(ctx context.Context, reset bool) (map[calls.Key]engine.Count, error) {
+	e.warnOfCutStrings()
 	err := e.refreshCounts(ctx, reset)
 	counts := make(map[calls.Key]engine.Count, len(e.probes))
 	for key, p := range e.probes {

@@ -8,6 +8,7 @@ import (
 
 	"probesh/internal/engine/collect"
 	"probesh/internal/engine/ftrace/schema"
+	"probesh/internal/kernel/tracefs"
 )
 
 // decoder knows where everything is in the records of one kernel event.
@@ -62,10 +63,7 @@ func newDecoder(event *schema.Event, batch *batch) (*decoder, error) {
 	for _, f := range event.Format.Fields {
 		d.size = max(d.size, f.Offset+f.Size)
 	}
-	find := func(name string) field {
-		f, _ := event.Format.Field(name)
-		return field{f.Offset, f.Size}
-	}
+	find := func(name string) field { return findField(event.Format, name) }
 	d.tid = find("common_pid")
 	if !d.tid.present() {
 		return nil, errors.New("it has no common_pid")
@@ -86,19 +84,39 @@ func newDecoder(event *schema.Event, batch *batch) (*decoder, error) {
 			isTwin: s.Use == schema.Preferred || s.Use == schema.Spare,
 		}
 		for _, v := range s.Values {
-			bound := value{Type: v.Type, length: find(v.Length), signedLength: v.SignedLength}
-			var ok bool
-			bound.Field, ok = event.Format.Field(v.Field)
-			if !ok && v.Field != "" {
-				return nil, fmt.Errorf("it has no field %s", v.Field)
-			}
-			for _, pointer := range v.Pointers {
-				bound.pointers = append(bound.pointers, find(pointer))
+			bound, err := d.bindValue(v, event.Format)
+			if err != nil {
+				return nil, err
 			}
 			d.slots[i].values = append(d.slots[i].values, bound)
 		}
 	}
 	return d, nil
+}
+
+func findField(format tracefs.Format, name string) field {
+	f, _ := format.Field(name)
+	return field{f.Offset, f.Size}
+}
+
+func (d *decoder) bindValue(v schema.Value, format tracefs.Format) (value, error) {
+	bound := value{
+		Type: v.Type, length: findField(format, v.Length), signedLength: v.SignedLength,
+		limit: v.Limit, displacement: v.Displacement,
+	}
+	for _, pointer := range v.Pointers {
+		bound.pointers = append(bound.pointers, findField(format, pointer))
+	}
+	if len(bound.pointers) > 0 {
+		bound.preceding = findField(format, v.Preceding)
+	}
+	var found bool
+	bound.Field, found = format.Field(v.Field)
+	bound.Field.Size = max(bound.Field.Size, v.Room)
+	if !found && v.Field != "" || bound.Field.Offset+bound.Field.Size > d.size {
+		return bound, fmt.Errorf("it has no field %s", v.Field)
+	}
+	return bound, nil
 }
 
 func numbered(prefix string, find func(string) field) (fields []field) {

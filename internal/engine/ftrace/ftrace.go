@@ -36,6 +36,8 @@ type Engine struct {
 	waiting   []*armed
 	lastEvent wire.EventID
 	keptAs    string
+	// warnedOfCut says that the user has been told of a string that was cut.
+	warnedOfCut bool
 }
 
 var _ engine.Engine = (*Engine)(nil)

@@ -1,7 +1,10 @@
 package ftrace
 
 import (
+	"cmp"
 	"encoding/binary"
+	"math"
+	"slices"
 
 	"probesh/internal/engine/calls"
 	"probesh/internal/engine/collect"
@@ -9,10 +12,12 @@ import (
 	"probesh/internal/engine/stacks"
 )
 
-// decoded is a hit, with room for its sample.
+// decoded is a hit, with room for its parts.
 type decoded struct {
 	collect.Hit
 	sample stacks.Sample
+	// cut says which of its values are strings that were cut.
+	cut []bool
 }
 
 // take decodes the record at the stream's cursor, and gives it to the collector.
@@ -32,14 +37,31 @@ func (s *stream) take(in *collect.Intake) {
 	hit.Time, hit.CPU = time, s.cpu
 	hit.Task, hit.Frame, hit.Caller = d.task.read(record), d.frameOf(slot, record), d.caller.read(record)
 	hit.Values, hit.Sample = hit.Values[:0], nil
-	for i := range slot.values {
-		hit.Values = append(hit.Values, slot.values[i].read(record))
+	if len(slot.values) > 0 && !s.readValues(slot, tid, record) {
+		return
 	}
 	if len(d.registers) > 0 {
 		d.readSample(&s.hit.sample, record)
 		hit.Sample = &s.hit.sample
 	}
 	in.Take(hit)
+}
+
+// readValues adds a record's values to the hit, and says whether they pass its filter.
+func (s *stream) readValues(slot *slot, tid int32, record []byte) bool {
+	hit := &s.hit
+	hit.cut = hit.cut[:0]
+	for i := range slot.values {
+		value, cut := slot.values[i].read(record)
+		hit.Values, hit.cut = append(hit.Values, value), append(hit.cut, cut)
+	}
+	if slot.Filter != nil && (&candidate{&hit.Hit, tid, hit.cut}).meets(slot.Filter) == no {
+		return false
+	}
+	if at := slices.Index(hit.cut, true); at >= 0 {
+		s.reader.shortestCut = min(cmp.Or(s.reader.shortestCut, math.MaxInt), slot.values[at].limit)
+	}
+	return true
 }
 
 // slotOf returns a nil slot for a record that is not a probe's.

@@ -15,6 +15,8 @@ type reader struct {
 	streams  []*stream
 	decoders collect.Table[decoderKey, decoder]
 	twins    twins
+	// shortestCut is the least length at which a string has been cut, or 0.
+	shortestCut int
 }
 
 // stream is the records of one CPU of one instance, as a collect.Source.

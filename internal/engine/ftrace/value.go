@@ -1,11 +1,9 @@
 package ftrace
 
 import (
-	"bytes"
 	"math"
 	"slices"
 	"strings"
-	"unsafe"
 
 	"probesh/internal/kernel/tracefs"
 	"probesh/internal/probe"
@@ -19,11 +17,16 @@ type value struct {
 	pointers     []field
 	length       field // of a string that has no NUL
 	signedLength bool
+	// These are as in schema.Value.
+	limit        int
+	preceding    field
+	displacement int64
 }
 
-func (v *value) read(record []byte) trace.Value {
+// read also says whether the value is a string that was cut.
+func (v *value) read(record []byte) (_ trace.Value, cut bool) {
 	if v.Field.Name == "" {
-		return trace.Value{}
+		return trace.Value{}, false
 	}
 	pointers := v.pointers
 	if v.length.present() && len(pointers) > 0 && v.length.read(record) == 0 {
@@ -31,34 +34,24 @@ func (v *value) read(record []byte) trace.Value {
 	}
 	for _, pointer := range pointers {
 		if !isUserAddress(pointer.read(record)) {
-			return trace.Value{}
+			return trace.Value{}, false
 		}
 	}
 	isNegative := v.signedLength && v.length.read(record)>>(8*v.length.size-1) != 0
 	if isNegative || len(pointers) > 0 && v.mayHaveMetTag(pointers, record) {
-		return trace.Value{}
+		return trace.Value{}, false
 	}
 	if v.Field.Storage == tracefs.Scalar {
-		return v.number(field{v.Field.Offset, v.Field.Size}, record)
+		return v.number(field{v.Field.Offset, v.Field.Size}, record), false
 	}
 	data, ok := v.bytes(record)
 	switch {
 	case v.Type.Kind != probe.String:
-		return v.list(data)
+		return v.list(data), false
 	case !ok:
-		return trace.Value{}
+		return trace.Value{}, false
 	}
-	if length := v.length.read(record); length > uint64(len(data)) {
-		return trace.StringValue(string(data) + "...")
-	} else if v.length.present() {
-		data = data[:length]
-	} else {
-		data, _, _ = bytes.Cut(data, []byte{0})
-	}
-	if v.Type.Size > 0 {
-		data = data[:min(len(data), v.Type.Size)]
-	}
-	return trace.StringValue(unsafe.String(unsafe.SliceData(data), len(data))) // the builder copies it
+	return v.text(data, record)
 }
 
 // mayHaveMetTag reports whether the value is all zeros, and was read through a pointer with
@@ -67,7 +60,7 @@ func (v *value) mayHaveMetTag(pointers []field, record []byte) bool {
 	const tagShift = 56
 	isTagged := func(pointer field) bool { return pointer.read(record)>>tagShift != 0 }
 	return slices.ContainsFunc(pointers, isTagged) &&
-		len(bytes.TrimLeft(record[v.Field.Offset:][:v.Field.Size], "\x00")) == 0
+		isZeros(record[v.Field.Offset:][:v.Field.Size])
 }
 
 // isUserAddress rules out the pointers that no program can follow: those into

@@ -26,17 +26,12 @@ type eventKey struct {
 }
 
 // rank orders events for enabling. Where several share an instruction the
-// kernel runs the last enabled first, so an entry is recorded before a return,
-// and a Preferred record before its Spare.
+// kernel runs the last enabled first, so an entry is recorded before a return.
 func rank(slot *Slot) int {
-	n := 0
-	if slot.Role != probe.Return {
-		n += 2
+	if slot.Role == probe.Return {
+		return 0
 	}
-	if slot.Use == Preferred {
-		n++
-	}
-	return n
+	return 1
 }
 
 // Add lays out a probe. After an error, the Layout is as it was.
@@ -47,7 +42,10 @@ func (l *Layout) Add(spec *Spec) error {
 	if err := CheckValues(spec.Plan); err != nil {
 		return err
 	}
-	filter := placeFilter(spec.Filter, spec.Plan)
+	filter, err := placeFilter(spec.Filter, spec.Plan)
+	if err != nil {
+		return err
+	}
 	traits := traitsOf(spec.Plan, filter)
 	for i := range spec.Plan.Sites {
 		l.addSite(spec, i, filter, traits)
@@ -70,7 +68,8 @@ func (l *Layout) Events(first wire.EventID) []*Event {
 // site is spared that, which is a ninth of the bytes of a timed call.
 func (e Event) withSiteField() *Event {
 	if len(e.Sites) > 1 {
-		e.Fields, e.Sites = append([]wire.Field{{Name: SiteField, Type: probe.Type{Size: 4}}}, e.Fields...), slices.Clone(e.Sites)
+		e.Fields = append([]wire.Field{{Name: SiteField, Type: probe.Type{Size: 4}}}, e.Fields...)
+		e.Sites = slices.Clone(e.Sites)
 		for i := range e.Sites {
 			e.Sites[i].Fetches = append([]*probe.Operand{probe.Constant(int64(i))}, e.Sites[i].Fetches...)
 		}
@@ -86,9 +85,9 @@ type traits struct {
 }
 
 func traitsOf(plan *probe.Plan, filter filter) traits {
-	t := traits{rules: calls.Rules(plan, filter.onEntries())}
+	t := traits{rules: calls.Rules(plan, filter.onEntries)}
 	for _, site := range plan.Sites {
-		if site.KernelReturn && !filter.onEntries() && slices.ContainsFunc(plan.Sites, func(entry probe.Site) bool {
+		if site.KernelReturn && !filter.onEntries && slices.ContainsFunc(plan.Sites, func(entry probe.Site) bool {
 			return entry.Role == probe.Entry && entry.Offset == site.Offset
 		}) {
 			t.noted = append(t.noted, site.Offset)
@@ -107,13 +106,11 @@ func (l *Layout) addSite(spec *Spec, index int, filter filter, t traits) {
 		l.place(spec, site, slot, row, nil)
 		return
 	}
-	var condition *probe.Condition
+	isFiltered := filter.onEntries
 	labels, fetches := valuesOf(spec.Plan, site)
 	if site.Role == probe.Return {
-		if site.Retval != nil {
-			condition = filter.returns
-		}
-		if !spec.Plan.Returns || filter.returns != nil && site.Retval == nil {
+		isFiltered = filter.onReturns && site.Retval != nil
+		if !spec.Plan.Returns || filter.onReturns && site.Retval == nil {
 			slot.Use = Silent
 		}
 		if site.KernelReturn && !slices.Contains(t.noted, site.Offset) {
@@ -123,21 +120,17 @@ func (l *Layout) addSite(spec *Spec, index int, filter filter, t traits) {
 			row.caller(spec, site, site.Shared)
 		}
 	} else {
-		condition = filter.entries
 		entry := spec.Plan.EntryFrame()
 		inPlace := site.Frame.Base.Equal(entry.Base) && site.Frame.Offset == entry.Offset
 		row.caller(spec, site, slot.Opens && inPlace || slices.Contains(t.noted, site.Offset))
 	}
-	hasStrings := slices.ContainsFunc(fetches, func(f probe.Fetch) bool { return isOpenEnded(f) && f.Value != nil })
-	if hasStrings && slot.Use == Whole && (condition == nil || !filter.onStrings) {
-		spare := slot
-		spare.Use, slot.Use = Spare, Preferred
-		spareRow := row.clone()
-		spare.Values = spareRow.values(labels, fetches, false)
-		l.place(spec, site, spare, spareRow, condition)
+	slot.Values = row.values(spec, labels, fetches)
+	if !isFiltered {
+		l.place(spec, site, slot, row, nil)
+		return
 	}
-	slot.Values = row.values(labels, fetches, true)
-	l.place(spec, site, slot, row, condition)
+	slot.Filter = filter.inDecoder
+	l.place(spec, site, slot, row, filter.inKernel)
 }
 
 // addNote records the caller where a kernel return probe is about to hide it
@@ -155,14 +148,21 @@ func (l *Layout) place(spec *Spec, site *probe.Site, slot Slot, row row, filter 
 		row.stack()
 	}
 	key := eventKey{rank(&slot), spec.Audience, site.KernelReturn, fmt.Sprint(row.fields), ftracetext.Filter(filter)}
+	if slot.Filter != nil {
+		key.filter = spec.Filter.Text
+	}
 	event, ok := l.events[key]
 	if !ok {
-		event = &Event{Event: wire.Event{Audience: spec.Audience, Filter: filter, Return: site.KernelReturn, Fields: row.fields}}
+		event = &Event{Event: wire.Event{
+			Audience: spec.Audience, Filter: filter, Return: site.KernelReturn, Fields: row.fields,
+		}}
 		if l.events == nil {
 			l.events = map[eventKey]*Event{}
 		}
 		l.events[key], l.order = event, append(l.order, key)
 	}
-	event.Sites = append(event.Sites, wire.Site{File: spec.File, Offset: site.Offset, Semaphore: site.Semaphore, Fetches: row.fetches})
+	event.Sites = append(event.Sites, wire.Site{
+		File: spec.File, Offset: site.Offset, Semaphore: site.Semaphore, Fetches: row.fetches,
+	})
 	event.Slots = append(event.Slots, slot)
 }

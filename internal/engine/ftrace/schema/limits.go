@@ -46,9 +46,9 @@ func valuesOf(plan *probe.Plan, site *probe.Site) (labels []string, fetches []pr
 		return nil, nil
 	}
 	// No field may have the name of another.
-	labels = append([]string{retvalLabel}, plan.RetLabels...)
-	if at := slices.Index(plan.RetLabels, retvalLabel); at >= 0 {
-		labels[1+at] = "$" + retvalLabel
+	labels = append([]string{probe.RetvalLabel}, plan.RetLabels...)
+	if at := slices.Index(plan.RetLabels, probe.RetvalLabel); at >= 0 {
+		labels[1+at] = "$" + probe.RetvalLabel
 	}
 	return labels, append([]probe.Fetch{*site.Retval}, site.RetArgs...)
 }

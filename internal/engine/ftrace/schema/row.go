@@ -15,32 +15,30 @@ type row struct {
 	arch    elffile.Arch
 	fields  []wire.Field
 	fetches []*probe.Operand
-	counted int // words of strings
+	words   int // no less than the size of the fields
 }
 
 const (
 	// The kernel copies arrays of up to 64 words, and allows an event 3 KiB of
 	// fields. The copy of the stack gets what the others leave.
 	pieceWords, eventWords = 64, 3072 / 8
-	// The kernel cannot take the length of a copy from the program, so a string
-	// with no NUL gets a fixed number of words, and all of them a fixed share.
-	countedWords, allCountedWords = 32, eventWords / 2
 )
 
 var word = probe.Type{Kind: probe.Pointer, Size: 8}
 
 func (r *row) add(name string, t probe.Type, fetch *probe.Operand) {
 	r.fields, r.fetches = append(r.fields, wire.Field{Name: name, Type: t}), append(r.fetches, fetch)
+	r.words++
+	if t.Kind == probe.String { // the thread's name
+		r.words += 2
+	}
 }
 
 // addArray adds a copy of so many words of memory, of which first is the first.
 func (r *row) addArray(name string, words int, first *probe.Operand) {
 	r.add(name, word, first)
 	r.fields[len(r.fields)-1].Count = words
-}
-
-func (r *row) clone() row {
-	return row{r.arch, slices.Clone(r.fields), slices.Clone(r.fetches), r.counted}
+	r.words += words - 1
 }
 
 func (r *row) frame(frame probe.Frame) {
@@ -69,32 +67,29 @@ func (r *row) stack() {
 		r.add(RegisterField+strconv.Itoa(i), word, operand)
 	}
 	top := probe.InRegister(probe.StackPointer(r.arch))
-	words := eventWords - len(r.fields) - r.counted - 4 // the kernel's own fields, and SiteField
+	words := eventWords - r.words - 4 // the kernel's own fields, and SiteField
 	for i := 0; i*pieceWords < words; i++ {
-		r.addArray(StackField+strconv.Itoa(i), min(pieceWords, words-i*pieceWords), top.LoadAt(int64(i*pieceWords*8)))
+		first := top.LoadAt(int64(i * pieceWords * 8))
+		r.addArray(StackField+strconv.Itoa(i), min(pieceWords, words-i*pieceWords), first)
 	}
 }
 
 // values adds the user's values, and the pointers on the way to them.
-func (r *row) values(labels []string, fetches []probe.Fetch, withStrings bool) []Value {
+func (r *row) values(spec *Spec, labels []string, fetches []probe.Fetch) []Value {
 	if len(fetches) == 0 {
 		return nil
 	}
 	values := make([]Value, len(fetches))
 	var followed []*probe.Operand
 	for i, fetch := range fetches {
-		if fetch.Value == nil || isOpenEnded(fetch) && !withStrings {
+		if fetch.Value == nil {
 			continue
 		}
 		values[i] = Value{Field: fieldName(labels[i], i), Type: fetch.Type}
-		if fetch.Length == nil {
+		if !isCopied(fetch) {
 			r.add(values[i].Field, storedAs(fetch.Type), fetch.Value)
-		} else {
+		} else if fetch.Length != nil {
 			values[i].Length = "_len" + strconv.Itoa(i)
-			values[i].SignedLength = fetch.Length.Type.Kind == probe.Signed
-			words := wordsOfEachCounted(fetches)
-			r.counted += words
-			r.addArray(values[i].Field, words, fetch.Value)
 			r.add(values[i].Length, storedAs(fetch.Length.Type), fetch.Length.Value)
 		}
 		pointers := r.pointersOf(fetch)
@@ -110,6 +105,7 @@ func (r *row) values(labels []string, fetches []probe.Fetch, withStrings bool) [
 			values[i].Pointers = append(values[i].Pointers, pointerField(at))
 		}
 	}
+	r.strings(spec, fetches, values)
 	return values
 }
 
@@ -133,25 +129,11 @@ func (r *row) pointersOf(fetch probe.Fetch) (pointers []*probe.Operand) {
 	return pointers
 }
 
-func wordsOfEachCounted(fetches []probe.Fetch) int {
-	n := 0
-	for _, fetch := range fetches {
-		if fetch.Length != nil {
-			n++
-		}
-	}
-	return max(1, min(countedWords, allCountedWords/max(1, n)))
-}
-
-// isOpenEnded says whether a value takes as much of its record as it likes.
-func isOpenEnded(fetch probe.Fetch) bool {
-	return fetch.Type.Kind == probe.String && fetch.Length == nil
-}
-
 // fieldName keeps a label where it can, since the kernel's messages quote it.
 func fieldName(label string, index int) string {
 	const longest = 32
-	plain := label != "" && len(label) <= longest && !strings.ContainsFunc(label, func(c rune) bool { return !isWordChar(c) }) &&
+	plain := label != "" && len(label) <= longest &&
+		!strings.ContainsFunc(label, func(c rune) bool { return !isWordChar(c) }) &&
 		label[0] > '9' && label[0] != '_' && !strings.HasPrefix(label, "common_")
 	if plain {
 		return label

@@ -21,6 +21,8 @@ type Spec struct {
 	Filter   probe.Filter
 	// Fields are those to record of a tracepoint, which has no File or Plan.
 	Fields []string
+	// StringBytes is where the user wants strings cut, or 0.
+	StringBytes int `json:",omitempty"`
 }
 
 // HasStack says whether the probe records stacks.
@@ -54,6 +56,8 @@ type Slot struct {
 	// Site is the index of the site in the probe's plan.
 	Site int
 	calls.Rule
+	// Filter is a condition that the kernel cannot test, so that the decoder must.
+	Filter      *probe.Condition `json:",omitempty"`
 	Use         Use
 	FrameOffset int64   `json:",omitempty"`
 	Values      []Value `json:",omitempty"`
@@ -66,10 +70,9 @@ type Use uint8
 const (
 	// Whole records are events.
 	Whole Use = iota
-	// The kernel silently drops a record that outgrows a page, as one with long
-	// strings can. So a site with strings is armed twice. Its Preferred record is
-	// an event. Its Spare one has no strings, comes second, and is an event only
-	// if the first is missing.
+	// Preferred and Spare are found only in a session that the first release kept, which
+	// armed a site with strings twice. The Preferred record is an event. The Spare one has
+	// no strings, comes second, and is an event only if the first is missing.
 	Preferred
 	Spare
 	// Silent records only end a call, and Note records only tell its caller.
@@ -86,6 +89,12 @@ type Value struct {
 	Length string `json:",omitempty"`
 	// SignedLength says that the length can be negative, and the string is then absent.
 	SignedLength bool `json:",omitempty"`
+	// A string is copied into Room bytes from its Field on, and is cut after Limit.
+	Room, Limit int `json:",omitempty"`
+	// Preceding is the field that holds the memory before a string, which lies
+	// Displacement bytes from the first of its Pointers.
+	Preceding    string `json:",omitempty"`
+	Displacement int64  `json:",omitempty"`
 	// Pointers are the fields of the pointers that were followed to reach it.
 	Pointers []string `json:",omitempty"`
 }

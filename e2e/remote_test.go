@@ -54,17 +54,26 @@ func (p phone) isInUse() bool {
 
 func TestLostLinkLeavesNothingAndKeepsTheEvents(t *testing.T) {
 	t.Parallel()
-	for name, lose := range map[string]func(phone){
-		"closed": func(p phone) { p.Cut() },
-		"silent": func(p phone) { p.Wire.Silent.Store(true) },
+	cut := func(p phone) { p.Cut() }
+	silence := func(p phone) { p.Wire.Silent.Store(true) }
+	// Each tool reads in its own way. twenty is what it shows once it has that many events.
+	for name, test := range map[string]struct {
+		lose   func(phone)
+		tool   []string
+		twenty string
+	}{
+		"closed": {cut, []string{"count"}, `[\d,]{3,} events`},
+		"silent": {silence, []string{"latency"}, `[\d,]{3,} events`},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			p := newPhone(t, testrig.DeskOptions{})
-			term := startTerminal(t, p.dir, p.argv(t, "trace", p.ticker, "tick", "n", "--save", "run.trace", "--",
-				"sh", "-c", `trap "" TERM; ("$0" -1 &); "$0" -1`, p.ticker)...)
-			term.expect(`n=20\b`)
-			lose(p)
+			// One ticker is an orphan, and neither heeds SIGTERM.
+			args := append(test.tool, p.ticker, "tick", "--save", "run.trace", "--",
+				"sh", "-c", `trap "" TERM; ("$0" -1 &); "$0" -1`, p.ticker)
+			term := startTerminal(t, p.dir, p.argv(t, args...)...)
+			term.expect(test.twenty)
+			test.lose(p)
 			term.expect(`link\s+to\s+\S+\s+was\s+lost`)
 			term.wantExit(1)
 			testrig.Await(t, "the device to clean up", func() bool { return !p.isInUse() })
@@ -80,7 +89,9 @@ func TestLostLinkLeavesNothingAndKeepsTheEvents(t *testing.T) {
 func TestPasswordIsAskedForOnTheWorkstation(t *testing.T) {
 	t.Parallel()
 	for name, options := range map[string]testrig.DeskOptions{
-		"sudo": {Sudo: testrig.SudoPassword},
+		"sudo":   {Sudo: testrig.SudoPassword},
+		"doas":   {Sudo: testrig.OnlyDoas},
+		"script": {Sudo: testrig.SudoOverDoas},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -158,13 +169,25 @@ func TestSlowLinkCountsItsLosses(t *testing.T) {
 	if got := testrig.Finish(t, p.command(t, "-c", "pass")); got.Status != 0 { // which copies probesh at full speed
 		t.Fatalf("%+v", got)
 	}
-	p.Wire.RoundTrip, p.Wire.BitsPerSecond = 50*time.Millisecond, 2_000_000
+	// The link would take over a minute for all of these random strings.
+	p.Wire.RoundTrip, p.Wire.BitsPerSecond = 50*time.Millisecond, 4_000_000
+	program := testrig.C(t, `
+		#include <stdlib.h>
+		__attribute__((noipa)) void say(const char *text) {}
+		int main(void) {
+			static char text[1001];
+			for (int n = 0; n < 40000; n++) {
+				for (int i = 0; i < 1000; i++)
+					text[i] = 1 + random() % 255;
+				say(text);
+			}
+		}`, "-g", "-O1")
 	const script = `
-configure(buffer_kb = 64)
-arm(resolve(argv[0], "tick"), args = ["n"])
-trace = read_trace(until = launch([argv[0], "1000000"]), check = False)
-print(trace.lost > 0, len(trace.events("tick")) + trace.lost)`
-	if got := testrig.Finish(t, p.command(t, "-c", script, p.ticker)); got.Stdout != "True 1000000\n" {
+configure(buffer_kb = 256)
+arm(resolve(argv[0], "say"), args = ["text"])
+trace = read_trace(until = launch(argv), check = False)
+print(trace.lost > 0, len(trace.events("say")) + trace.lost)`
+	if got := testrig.Finish(t, p.command(t, "-c", script, program)); got.Stdout != "True 40000\n" {
 		t.Errorf("%+v", got)
 	}
 }

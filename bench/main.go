@@ -38,6 +38,7 @@ var rows = []row{
 	{"hit", (*bench).hit},
 	{"symbols", (*bench).symbols},
 	{"idle", (*bench).idle},
+	{"remote", (*bench).remote},
 }
 
 // A bench is one run, in a scratch folder that is the current one.
@@ -55,6 +56,9 @@ func main() {
 }
 
 func run(args []string) error {
+	if len(args) == 3 && args[0] == relayArg {
+		return runRelay(args[2])
+	}
 	if len(args) == 0 || os.Geteuid() != 0 || runtime.GOARCH != "amd64" {
 		return errors.New("usage, as root on x86-64: bench PROBESH [ROW...]")
 	}

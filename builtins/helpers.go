@@ -154,6 +154,8 @@ func catch(c *Call) (starlark.Value, error) {
 	value, err := starlark.Call(c.Thread, c.Args[0], c.Args[1:], c.Kwargs)
 	result := starlark.StringDict{"value": value, "error": starlark.None}
 	if err != nil {
+		// A Stream fails by cancelling the thread. Any other reason for that is in the context.
+		c.Thread.Uncancel()
 		if c.Context().Err() != nil || errors.As(err, new(ExitError)) || errors.As(err, new(*flags.UsageError)) {
 			return nil, err
 		}

@@ -63,6 +63,7 @@ func TestLostLinkLeavesNothingAndKeepsTheEvents(t *testing.T) {
 		twenty string
 	}{
 		"closed": {cut, []string{"count"}, `[\d,]{3,} events`},
+		"stream": {cut, []string{"count", "--interval", "1"}, `^ +[\d,]{3,}  tick`},
 		"silent": {silence, []string{"latency"}, `[\d,]{3,} events`},
 	} {
 		t.Run(name, func(t *testing.T) {

@@ -67,10 +67,18 @@ def trace_live():
         arm(tracepoint("raw_syscalls:sys_" + edge), args = ["id"], everywhere = args.all)
     process = start(args)
     windows = intervals(0.1, seconds = args.seconds, until = process, keep = args.save != None, check = False)
-    for trace in windows:
-        note(trace, name)
+
+    def note_all():
+        for trace in windows:
+            note(trace, name)
+
+    failure = catch(note_all).error
+    if windows.trace == None:
+        fail(failure)
     report(windows.trace, name)
     finish(args, process, windows.trace)
+    if failure:
+        fail(failure)
 
 def read_recording(trace):
     timed = [probe.name for probe in trace.probes if probe.ret]

@@ -42,9 +42,16 @@ def report_on(args, report):
         usage_error("--interval must be 0.001 seconds or more")
     process = start(args)
     windows = intervals(args.interval, seconds = args.seconds, until = process, keep = args.save != None)
-    for trace in windows:
-        since = [format((time - windows.start) / 1e9, ".3f") for time in [trace.start, trace.end]]
-        if not args.json:
-            print("%s%s to %s s" % ("" if trace.start == windows.start else "\n", since[0], since[1]))
-        report(trace)
-    finish(args, process, windows.trace)
+
+    def report_each():
+        for trace in windows:
+            since = [format((time - windows.start) / 1e9, ".3f") for time in [trace.start, trace.end]]
+            if not args.json:
+                print("%s%s to %s s" % ("" if trace.start == windows.start else "\n", since[0], since[1]))
+            report(trace)
+
+    failure = catch(report_each).error
+    if windows.trace != None:
+        finish(args, process, windows.trace)
+    if failure:
+        fail(failure)

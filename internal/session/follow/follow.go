@@ -3,9 +3,12 @@
 package follow
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"time"
 
+	"probesh/internal/keeper/client"
 	"probesh/internal/session"
 	"probesh/internal/trace"
 )
@@ -26,6 +29,8 @@ type Run struct {
 	options  Options
 	began    time.Time
 	ended    bool
+	// failure ended the reading. It is returned after the window that it cut short.
+	failure error
 	follower trace.Follower
 	kept     []*trace.Trace
 }
@@ -37,8 +42,13 @@ func New(s *session.Session, options Options) *Run { return &Run{session: s, opt
 func (r *Run) Ended() bool { return r.ended }
 
 // Next waits for a window to end, and returns it; see trace.Follower. Cancelling
-// ctx makes it the last.
+// ctx makes it the last. If the keeper or the link to it is lost, the events so far
+// make one more window, and the error comes after that.
 func (r *Run) Next(ctx context.Context) (*trace.Trace, error) {
+	if r.failure != nil {
+		r.ended = true
+		return nil, r.failure
+	}
 	wait, isLast := r.nextWait()
 	hadExited := r.hasExited()
 	read, err := r.session.Read(ctx, session.ReadOptions{Wait: &wait, Until: r.options.Until})
@@ -46,14 +56,20 @@ func (r *Run) Next(ctx context.Context) (*trace.Trace, error) {
 	if err == nil && hasExited && !hadExited {
 		read, err = r.addRest(ctx, read)
 	}
-	r.ended = err != nil || isLast || hasExited || read.Window().Interrupted
+	if errors.Is(err, client.ErrGone) {
+		r.failure = err
+		read, err = r.addRest(ctx, read)
+	}
 	if err != nil {
-		return nil, err
+		r.ended = true
+		return nil, cmp.Or(r.failure, err)
 	}
 	if r.options.Keep {
 		r.kept = append(r.kept, read)
 	}
-	return r.follower.Next(read, r.ended), nil
+	isLast = isLast || hasExited || read.Window().Interrupted || r.failure != nil
+	r.ended = isLast && r.failure == nil
+	return r.follower.Next(read, isLast), nil
 }
 
 // nextWait keeps the windows' ends on their marks, however long each took to use.
@@ -81,11 +97,15 @@ func (r *Run) hasExited() bool {
 	}
 }
 
-// addRest covers a process that exited just after the read had closed.
+// addRest adds the events that are still unread, as when a process exited just after
+// the read had closed. read is nil if that failed.
 func (r *Run) addRest(ctx context.Context, read *trace.Trace) (*trace.Trace, error) {
-	rest, err := r.session.Read(ctx, session.ReadOptions{Until: r.options.Until})
-	if err != nil {
-		return nil, err
+	rest, err := r.session.Read(ctx, session.ReadOptions{})
+	switch {
+	case err != nil:
+		return read, err
+	case read == nil:
+		return rest, nil
 	}
 	return trace.Join([]*trace.Trace{read, rest}), nil
 }

@@ -35,7 +35,7 @@ func adviseOnSyntax(message, line string) string {
 		{`\b[fF]""`, `Starlark has no f-strings: write "%s" % x or "{}".format(x), and format(x, ".2f") for a precision`},
 		{`^\s*(try|except|finally)\b`, "Starlark has no try: r = catch(lambda: ...) gives r.value and r.error"},
 		{`^\s*(import|from)\s`,
-			`Starlark has no import: json and math are built in, and load("file.star", "name") takes a name from a file`},
+			`Starlark has no import: json, math, re and time are built in, and load("file.star", "name") takes a name from a file`},
 		{`^\s*raise\b`, `Starlark has no raise: call fail("message")`},
 		{`^\s*assert\b`, `Starlark has no assert: write if not ok: fail("message")`},
 		{`^\s*class\s`, "Starlark has no classes: use struct(x = 1) or a dict"},
@@ -99,7 +99,7 @@ func adviseOnName(message, name string, names []string) string {
 	return "undefined: " + name + cmp.Or(adviceFor(name, []habit{
 		{`^isinstance$`, `compare type(x) with a name, such as "int"`},
 		{`^(map|filter)$`, "use a list comprehension"},
-		{`^open$`, `print to standard output, or read a file with run(["cat", path]).stdout`},
+		{`^open$`, "use read_file(path), or write_file(path, text)"},
 		{`^(sys|os|time|subprocess)$`, "argv, env(), exit(), sleep() and run() are built in"},
 		{`^(null|nil)$`, "write None"},
 		{`^quit$`, "call exit()"},

@@ -1,0 +1,98 @@
+"""Show what was allocated and not freed, and where.
+
+It counts what is left when the run ends, whether or not a pointer to it remains.
+Of a running process, it knows only what was allocated since it attached.
+"""
+
+load("lib/stacks.star", "STACKS", "plural", "print_stacks", "report_on_recording")
+load("lib/tracing.star", "TRACING", "finish", "prepare", "start")
+
+args = parse_args(
+    positional("file", "a recording that `leaks --save` made", type = "path", metavar = "RECORDING", required = False),
+    flag("lib", "the library or static program that has malloc", type = "path", default = "libc", metavar = "FILE"),
+    STACKS,
+    TRACING,
+    examples = [
+        "probesh leaks -- ./server --test",
+        "probesh leaks --lib libjemalloc --pid 1234 --seconds 60",
+    ],
+)
+
+# The argument that holds each value. Trace.unfreed() goes by these labels.
+FAMILY = {
+    "malloc": {"size": 0},
+    "calloc": {"count": 0, "size": 1},
+    "realloc": {"frees": 0, "size": 1},
+    "reallocarray": {"frees": 0, "count": 1, "size": 2},
+    "aligned_alloc": {"size": 1},
+    "memalign": {"size": 1},
+    "posix_memalign": {"size": 2},
+    "valloc": {"size": 0},
+    "pvalloc": {"size": 0},
+    "free": {"frees": 0},
+    "free_sized": {"frees": 0},
+    "free_aligned_sized": {"frees": 0},
+    "operator new*(unsigned long*": {"size": 0},  # where the allocator has its own; libstdc++'s calls malloc
+    "operator delete*(void[*]*": {"frees": 0},
+}
+
+def arm_one(sym, places):
+    values = {label: "arg%d:u64" % place for label, place in places.items()}
+    options = {"args": values, "stack": "size" in values, "everywhere": args.all}
+    if sym.name != "posix_memalign":
+        arm(sym, retval = "size" in values and "u64", **options)
+    elif catch(arm, sym, retval = "s32", ret_args = {"block": "+0(arg0):u64"}, **options).error:
+        arm(sym, ret = True, **options)  # without the bpf engine, its calls can only be noticed
+
+def arm_family():
+    resolve(args.lib, "malloc", debug = args.debug)  # which says why, if it is not there
+    family = {}  # by offset, since two names may be one function
+    for pattern, places in FAMILY.items():
+        for sym in functions(args.lib, pattern, debug = args.debug):
+            is_placement = re.search("^_Z(n.mPv|d.PvS_)$", sym.mangled or "")
+            if "::" not in sym.name and not is_placement:
+                family.setdefault(sym.offset, (sym, places))
+    for sym, places in family.values():
+        arm_one(sym, places)
+    arm(tracepoint("sched:sched_process_exec"), args = ["pid"], everywhere = args.all)
+
+def doubts_about(trace, heap):
+    doubts = []
+    if trace.count() == trace.count("sched_process_exec"):
+        doubts.append("nothing called the allocator; name any other with --lib\n%s" % trace.verdict("malloc"))
+    if trace.lost:
+        doubts.append("%s lost, which may hide a leak or a free; raise --buffer-kb" % plural(trace.lost, "event"))
+    if trace.truncated:
+        doubts.append("recording stopped at the memory limit, so later frees are missing; raise --memory-mb")
+    if heap.unknown:
+        cause = "; that of posix_memalign needs the bpf engine" if catch(trace.count, "posix_memalign").value else ""
+        doubts.append("the result of %s could not be read" % plural(heap.unknown, "allocation") + cause)
+    return doubts
+
+def report(trace):
+    if "malloc" not in trace.names or "free" not in trace.names or "sched_process_exec" not in trace.names:
+        fail("this is not a recording of the allocator; make one with `probesh leaks --save RECORDING`")
+    heap = trace.unfreed()
+    doubts = doubts_about(trace, heap)
+    for doubt in doubts:
+        warn("the answer is unsure:", doubt)
+    if args.json:
+        stacks = [{key: getattr(s, key) for key in ["bytes", "blocks", "functions", "truncated"]} for s in heap.stacks]
+        totals = {"bytes": heap.bytes, "blocks": heap.blocks, "lost": trace.lost, "unsure": bool(doubts)}
+        print(json.encode(totals | {"stacks": stacks, "interrupted": trace.interrupted}))
+    else:
+        print(amount(heap), "not freed")
+        print_stacks(args, heap.stacks, amount)
+
+def amount(of):
+    return "%s in %s" % (plural(of.bytes, "byte"), plural(of.blocks, "block"))
+
+if args.recording or args.file:
+    report_on_recording(args, args.recording or args.file, report)
+else:
+    prepare(args)
+    arm_family()
+    process = start(args)
+    trace = read_trace(until = process, seconds = args.seconds, check = False)
+    report(trace)
+    finish(args, process, trace)

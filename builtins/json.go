@@ -37,9 +37,11 @@ func jsonBuiltin() Def {
 func jsonModule(*Host) starlark.Value {
 	members := maps.Clone(starlarkjson.Module.Members)
 	for name, function := range map[string]Function{
-		"encode":        {fn: jsonEncode, help: Help{Params: "x", Doc: "Returns a value as JSON, on one line."}},
-		"encode_indent": {fn: jsonEncodeIndent, help: Help{Params: `x, prefix="", indent="\t"`, Doc: "Returns a value as indented JSON."}},
-		"decode":        {fn: jsonDecode, help: Help{Params: "x, default=None", Doc: "Returns the value of JSON text."}},
+		"encode": {fn: jsonEncode, help: Help{Params: "x", Doc: "Returns a value as JSON, on one line."}},
+		"encode_indent": {fn: jsonEncodeIndent, help: Help{
+			Params: `x, prefix="", indent="\t"`, Doc: "Returns a value as indented JSON.",
+		}},
+		"decode": {fn: jsonDecode, help: Help{Params: "x, default=None", Doc: "Returns the value of JSON text."}},
 	} {
 		function.name = "json." + name
 		members[name] = &function

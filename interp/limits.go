@@ -101,7 +101,9 @@ func checkedCount(count syntax.Expr, at syntax.Position) syntax.Expr {
 	return &syntax.CallExpr{Fn: check, Lparen: at, Args: []syntax.Expr{count}, Rparen: at}
 }
 
-func checkRepeats(_ *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, _ []starlark.Tuple) (starlark.Value, error) {
+func checkRepeats(
+	_ *starlark.Thread, _ *starlark.Builtin, args starlark.Tuple, _ []starlark.Tuple,
+) (starlark.Value, error) {
 	var count int
 	if starlark.AsInt(args[0], &count) != nil {
 		return args[0], nil //nolint:nilerr // The multiplication says what is wrong with it.

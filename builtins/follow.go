@@ -18,7 +18,7 @@ const followEvery = 100 * time.Millisecond
 func streamArgs() []Arg {
 	return []Arg{
 		{"until", "a Process, whose exit ends it"},
-		{"keep", "keep every event for the Stream's `.trace`, so that memory is no longer flat"},
+		{"keep", "keep every event for the Stream's `.trace`, up to the limit of `configure(memory_mb=…)`"},
 		{"check", "at the end, give each silent probe's verdict on standard error, and fail if a control is silent"},
 	}
 }
@@ -67,7 +67,7 @@ func callFollow(c *Call) (starlark.Value, error) {
 	return newStream(c, options, check, func(window *trace.Trace) func() starlark.Value {
 		calls := window.Calls(unfinished)
 		return func() starlark.Value { return nextCall(calls) }
-	}), nil
+	})
 }
 
 func nextCall(calls *trace.Calls) starlark.Value {
@@ -96,7 +96,7 @@ func callIntervals(c *Call) (starlark.Value, error) {
 			item, only = only, nil
 			return item
 		}
-	}), nil
+	})
 }
 
 func intoLimit(target **time.Duration) starlark.Unpacker {
@@ -106,10 +106,12 @@ func intoLimit(target **time.Duration) starlark.Unpacker {
 	})
 }
 
-func newStream(c *Call, options follow.Options, check bool, itemsOf itemsFunc) starlark.Value {
+func newStream(c *Call, options follow.Options, check bool, itemsOf itemsFunc) (starlark.Value, error) {
+	limits, err := c.Session.Configure(func(*session.Limits) {})
+	options.KeepBytes = limits.MemoryBytes
 	none := func() starlark.Value { return nil }
 	s := &stream{host: c.Host, run: follow.New(c.Session, options), itemsOf: itemsOf, nextItem: none, check: check}
-	return streamValue{&object[*stream]{streamClass(), s}}
+	return streamValue{&object[*stream]{streamClass(), s}}, err
 }
 
 func streamClass() *Class[*stream] {

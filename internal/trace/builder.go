@@ -192,6 +192,7 @@ func (b *Builder) Finish(w Window, verdict func(ProbeID) Verdict) *Trace {
 		s.probes[id].Returns = s.probes[id].Returns || g.returns > 0 // text does not say beforehand
 	}
 	s.schedule.mergeWatched()
+	s.bytes = b.Bytes()
 	s.judge, s.arch = verdict, w.Origin.Arch
 	return &Trace{store: s, end: s.rows.len, window: w}
 }

@@ -56,49 +56,12 @@ func (f *Follower) Next(read *Trace, isLast bool) *Trace {
 	for _, row := range open.active {
 		s.seam.active[s.flowOf(row)] = append(s.seam.active[s.flowOf(row)], row)
 	}
-	f.previous, f.ended = window, tally(f.ended, read)
+	f.previous, f.ended = window, Tally(f.ended, read)
 	return window
 }
 
-// Tally returns a trace of all the reads so far that has their counts, losses and
-// verdicts, but none of their events. It is nil before the first.
+// Tally returns the Tally of all the reads so far, or nil before the first.
 func (f *Follower) Tally() *Trace { return f.ended }
-
-// tally adds a read to the tally of those before it, which may be nil.
-func tally(earlier, read *Trace) *Trace {
-	j := newJoiner()
-	parts := []*Trace{earlier, read}
-	if earlier == nil {
-		parts = parts[1:]
-	}
-	j.window = parts[0].window
-	for _, part := range parts {
-		j.extendWindow(part)
-		j.copyEvents(part, Events{store: part.store})
-		for _, g := range part.store.groups {
-			j.store.byName[g.name].unrecorded += part.Count(Named(g.name))
-		}
-	}
-	j.store.gaps = mergeLosses(j.store.gaps)
-	return j.Finish(j.window, verdictsOf(read, j.store))
-}
-
-// verdictsOf answers for another store's probes from a trace, by their names.
-func verdictsOf(t *Trace, other *store) func(ProbeID) Verdict {
-	return func(id ProbeID) Verdict { return t.Verdict(other.probes[id].Name) }
-}
-
-// mergeLosses makes one gap of many.
-func mergeLosses(gaps []Gap) []Gap {
-	if len(gaps) == 0 {
-		return nil
-	}
-	all := gaps[0]
-	for _, g := range gaps[1:] {
-		all = Gap{min(all.From, g.From), max(all.To, g.To), all.Lost + g.Lost, all.AtLeast || g.AtLeast}
-	}
-	return []Gap{all}
-}
 
 // Call is a span, or an entry or a hit that has no return.
 type Call struct {

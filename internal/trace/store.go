@@ -12,6 +12,8 @@ type store struct {
 	gaps    []Gap   // by From, once finished
 	judge   func(ProbeID) Verdict
 
+	bytes int64 // about how much memory it took when it was finished
+
 	schedule schedule
 	// arch is the Origin's, which says what the numbers of system calls mean.
 	arch string

@@ -46,6 +46,9 @@ func (t *Trace) IsFrame() bool { return t.isFrame }
 // Len returns the number of events, returns included.
 func (t *Trace) Len() int { return t.Events(All()).Len() }
 
+// Bytes returns about how much memory its events take, with those that it shares.
+func (t *Trace) Bytes() int64 { return t.store.bytes }
+
 // Names lists the probes, silent ones too, in the order that they were added.
 func (t *Trace) Names() []string {
 	if t.subset != nil {

@@ -11,6 +11,7 @@ import (
 	"probesh/internal/keeper/client"
 	"probesh/internal/session"
 	"probesh/internal/trace"
+	"probesh/internal/ui/render"
 )
 
 // Options say how to cut a run into windows, and when it ends.
@@ -19,20 +20,24 @@ type Options struct {
 	// Limit is the longest to follow, or nil for no limit.
 	Limit *time.Duration
 	Until *session.Process
-	// Keep holds on to every event, for Trace.
-	Keep bool
+	// Keep holds on to the events, for Trace, until they take KeepBytes.
+	Keep      bool
+	KeepBytes int64
 }
 
 // Run is a session being followed.
 type Run struct {
-	session  *session.Session
-	options  Options
-	began    time.Time
-	ended    bool
+	session *session.Session
+	options Options
+	began   time.Time
+	ended   bool
 	// failure ended the reading. It is returned after the window that it cut short.
-	failure error
-	follower trace.Follower
-	kept     []*trace.Trace
+	failure   error
+	follower  trace.Follower
+	kept      []*trace.Trace
+	keptBytes int64
+	// overflow tallies the reads for which there was no room in kept.
+	overflow *trace.Trace
 }
 
 // New returns a Run, whose time starts at its first Next.
@@ -65,11 +70,24 @@ func (r *Run) Next(ctx context.Context) (*trace.Trace, error) {
 		return nil, cmp.Or(r.failure, err)
 	}
 	if r.options.Keep {
-		r.kept = append(r.kept, read)
+		r.keep(read)
 	}
 	isLast = isLast || hasExited || read.Window().Interrupted || r.failure != nil
 	r.ended = isLast && r.failure == nil
 	return r.follower.Next(read, isLast), nil
+}
+
+func (r *Run) keep(read *trace.Trace) {
+	limit := r.options.KeepBytes
+	if r.keptBytes < limit {
+		r.kept, r.keptBytes = append(r.kept, read), r.keptBytes+read.Bytes()
+		return
+	}
+	if r.overflow == nil {
+		r.session.Console.Warnf("the events that are kept have reached the memory limit of %s, so later ones are "+
+			"only counted. Raise the limit with configure(memory_mb=...), or --memory-mb", render.Bytes(limit))
+	}
+	r.overflow = trace.Tally(r.overflow, read).AsTruncated()
 }
 
 // nextWait keeps the windows' ends on their marks, however long each took to use.
@@ -116,10 +134,13 @@ func (r *Run) Trace() *trace.Trace {
 	if len(r.kept) > 1 {
 		r.kept = []*trace.Trace{trace.Join(r.kept)}
 	}
-	if len(r.kept) == 1 {
-		return r.kept[0]
+	switch {
+	case len(r.kept) == 0:
+		return r.Tally()
+	case r.overflow != nil:
+		return trace.Join([]*trace.Trace{r.kept[0], r.overflow})
 	}
-	return r.Tally()
+	return r.kept[0]
 }
 
 // Tally is Trace without the events, which costs next to nothing.

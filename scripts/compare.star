@@ -16,7 +16,7 @@ args = parse_args(
     flag("file-b", "the FILE of the second command, if it has its own", type = "path", metavar = "FILE"),
     flag("rounds", "how often to run each command", default = 6, metavar = "N"),
     flag("seconds", "stop each run after S seconds", type = "seconds", metavar = "S"),
-    flag("debug", "the debug file, or a folder that holds it", type = "path", metavar = "FILE"),
+    flag("debug", "the debug file or package, or a folder that holds it", type = "path", metavar = "FILE"),
     flag("save", "keep the recordings, in FOLDER/a and FOLDER/b", type = "path", metavar = "FOLDER"),
     KERNEL_RETURNS,
     LIMITS,

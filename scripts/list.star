@@ -9,7 +9,7 @@ args = parse_args(
     positional("file", "a path, a library such as libc, or a program on PATH"),
     positional("pattern", "a glob, for mangled or demangled names", default = "*"),
     flag("params", "show the parameters too"),
-    flag("debug", "the debug file, or a folder that holds it", type = "path"),
+    flag("debug", "the debug file or package, or a folder that holds it", type = "path"),
     examples = ["probesh list libc 'pthread_mutex_*'", "probesh list --params ./prog '*::draw*'"],
 )
 

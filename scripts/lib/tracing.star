@@ -11,7 +11,7 @@ TRACING = [
     flag("pid", "trace this running process", type = "int", metavar = "PID"),
     flag("all", "trace every process"),
     flag("seconds", "stop after S seconds", type = "seconds", metavar = "S"),
-    flag("debug", "the debug file, or a folder that holds it", type = "path", metavar = "FILE"),
+    flag("debug", "the debug file or package, or a folder that holds it", type = "path", metavar = "FILE"),
     flag("inlined", "count inlined copies too"),
     KERNEL_RETURNS,
     flag("save", "keep the recording, for `probesh report`", type = "output", metavar = "FILE"),

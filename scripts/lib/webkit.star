@@ -36,7 +36,7 @@ SIZE_ARGUMENT = {"dt": 2, "dtid": 3, "nv12": 4, "acq": 1}
 LIBRARY = [
     flag("lib", "the WebKit library; by default $PORTHOLE_WKPHASE_LIB, or the installed one",
          type = "path", metavar = "FILE"),
-    flag("debug", "its debug file, or a folder that holds it", type = "path", metavar = "FILE"),
+    flag("debug", "its debug file or package, or a folder that holds it", type = "path", metavar = "FILE"),
 ]
 
 RECORDING = [

@@ -48,7 +48,7 @@ func armingBuiltins() Group {
 func armHelp() Help {
 	return Help{
 		Params: "target, name=None, ret=False, args=None, retval=None, stack=False, filter=None, control=False, " +
-			"everywhere=False, late=False, partial=False, ret_args=None",
+			"everywhere=False, late=False, partial=False, ret_args=None, events=True",
 		Doc: `Puts a probe on a target, and returns the Probe, or a list of them for a list of targets.
 			On an error, nothing of the call stays armed. Arm before you launch.`,
 		Args: []Arg{
@@ -61,12 +61,13 @@ func armHelp() Help {
 				"a global, `$params`, `$vars`. Without: `arg0`, `+8(arg2):f32`, `+0(arg0):string`, `%x2`, " +
 				"or an entry of `sym.params`"},
 			{"retval", "`True`, or a type such as `\"s32\"`; implies `ret`"},
-			{"stack", "record the call stack"},
+			{"stack", "`True` records the call stack, and `\"caller\"` only the direct caller, which costs far less"},
 			{"filter", "a condition on the fetched values, or on `retval`, run in the kernel: `\"size > 4096\"`"},
 			{"control", "a probe that must fire: if it stays silent, the run is void"},
 			{"everywhere", "record every process, not only those launched or attached and their descendants"},
 			{"late", "arm although a launched program is running, and check that the probe is in place"},
 			{"partial", "leave out, with a warning, those targets of a list that cannot be armed"},
+			{"events", "`False` only counts, in flat memory: `.count()` and `.verdict()` work, and `args` serve the filter"},
 			{"ret_args", "like `args`, but read as the call returns: `$ret1`, `*out`, `buf[:$ret]`. " +
 				"A parameter has the value that it had at the entry. Implies `ret`"},
 		},
@@ -80,12 +81,13 @@ func arm(c *Call) (starlark.Value, error) {
 		args    argList
 		retArgs argList
 		options session.ArmOptions
+		events  = true
 	)
 	if err := c.Unpack("target", &targets, "name??", &options.Name, "ret??", intoReturn(&options.Options), "args??", &args,
-		"retval??", intoRetval(&options.Options), "stack??", &options.Stack,
+		"retval??", intoRetval(&options.Options), "stack??", intoStack(&options.Options),
 		"filter??", &options.Filter, "control??", &options.Control,
 		"everywhere??", &options.Everywhere, "late??", &options.Late, "partial??", &options.Partial,
-		"ret_args??", &retArgs); err != nil {
+		"ret_args??", &retArgs, "events??", &events); err != nil {
 		return nil, err
 	}
 	if err := cmp.Or(args.checkOwners(targets.items), retArgs.checkOwners(targets.items)); err != nil {
@@ -93,6 +95,7 @@ func arm(c *Call) (starlark.Value, error) {
 	}
 	options.Args, options.RetArgs = args.items, retArgs.items
 	options.Return = options.Return || options.Retval || len(options.RetArgs) > 0
+	options.CountOnly = !events
 	armed, err := c.Session.Arm(c.Context(), targets.items, options)
 	if err != nil {
 		return nil, err
@@ -101,6 +104,18 @@ func arm(c *Call) (starlark.Value, error) {
 		return c.newProbe(armed[0]), nil
 	}
 	return listOf(armed, c.newProbe), nil
+}
+
+func intoStack(options *plan.Options) starlark.Unpacker {
+	return unpackFunc(func(v starlark.Value) error {
+		wanted, isBool := v.(starlark.Bool)
+		options.CallerOnly = v == starlark.String("caller")
+		options.Stack = bool(wanted) || options.CallerOnly
+		if !isBool && !options.CallerOnly {
+			return fmt.Errorf(`got %s, want True, False or "caller"`, v)
+		}
+		return nil
+	})
 }
 
 type targetList struct {

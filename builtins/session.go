@@ -1,10 +1,6 @@
 package builtins
 
 import (
-	"cmp"
-	"fmt"
-	"math"
-
 	"go.starlark.net/starlark"
 
 	"probesh/internal/keeper/wire"
@@ -16,8 +12,9 @@ func sessionBuiltins() Group {
 	return Group{Title: "The session", Defs: []Def{
 		statusBuiltin(),
 		{Name: "configure", Fn: configure, Help: Help{
-			Params: "buffer_kb=None, memory_mb=None, scheduling=None",
-			Doc:    "Changes the limits on recording, and returns a struct of them all.",
+			Params: "buffer_kb=None, memory_mb=None, scheduling=None, engine=None, " +
+				"stack_kb=None, string_bytes=None, children=None",
+			Doc: "Changes how probes are recorded, and returns a struct of all the settings.",
 			Args: []Arg{
 				{"buffer_kb", "the size of the kernel's buffer for each CPU: 4 MiB by default, " +
 					"or 16 MiB with stacks or `everywhere=True`. " +
@@ -25,6 +22,12 @@ func sessionBuiltins() Group {
 				{"memory_mb", "the most that one trace may take: 4 GiB by default, or half of the machine's memory. " +
 					"At the limit recording stops until the next read, and the trace keeps what it has"},
 				{"scheduling", "record context switches too, which gives spans `.on_cpu`, `.preempted` and `.blocked`"},
+				{"engine", "`\"auto\"`, `\"bpf\"` or `\"ftrace\"`; `$PROBESH_ENGINE` gives the default. " +
+					"The result's `.engine` is the one in use"},
+				{"stack_kb", "how much of a stack the `bpf` engine copies: 64 by default, and 1024 at most"},
+				{"string_bytes", "a longer string is cut there, and ends in `...`: 4096 by default, and 65536 at most"},
+				{"children", "`False` traces only the launched or attached processes themselves, with their threads. " +
+					"Under `bpf`, other processes then get no breakpoints"},
 			},
 			Example: "configure(memory_mb = 512)",
 		}},
@@ -57,42 +60,6 @@ func sessionBuiltins() Group {
 			Example: "disarm()\n[check.name for check in diagnose() if not check.ok]",
 		}},
 	}}
-}
-
-func intoSize(target *float64) starlark.Unpacker {
-	return unpackFunc(func(v starlark.Value) error {
-		const absurd = 1 << 40
-		if size, ok := starlark.AsFloat(v); ok && size > 0 && size < absurd {
-			*target = size
-			return nil
-		}
-		return fmt.Errorf("got %s, want a number above 0", v)
-	})
-}
-
-func configure(c *Call) (starlark.Value, error) {
-	var buffer, memory float64
-	var scheduling starlark.Value
-	if err := c.Unpack("buffer_kb??", intoSize(&buffer), "memory_mb??", intoSize(&memory),
-		"scheduling??", &scheduling); err != nil {
-		return nil, err
-	}
-	limits, err := c.Session.Configure(func(limits *session.Limits) {
-		limits.BufferKB = cmp.Or(int(math.Ceil(buffer)), limits.BufferKB)
-		limits.MemoryBytes = cmp.Or(int64(math.Ceil(memory*(1<<20))), limits.MemoryBytes)
-		if scheduling != nil {
-			limits.Scheduling = bool(scheduling.Truth())
-		}
-	})
-	size := starlark.Value(starlark.None)
-	if limits.BufferKB != 0 {
-		size = starlark.MakeInt(limits.BufferKB)
-	}
-	return newStruct(starlark.StringDict{
-		"buffer_kb":  size,
-		"scheduling": starlark.Bool(limits.Scheduling),
-		"memory_mb":  starlark.Float(limits.MemoryBytes) / (1 << 20),
-	}), err
 }
 
 func keep(c *Call) (starlark.Value, error) {

@@ -62,6 +62,7 @@ func scriptEnvironment(t *testing.T) []string {
 		"RUSTUP_HOME=" + filepath.Join(home, ".rustup"),
 		"GOFLAGS=-buildvcs=false",
 		"GOTOOLCHAIN=local",
+		"PROBESH_ENGINE=" + os.Getenv("PROBESH_ENGINE"),
 	}
 	if rustup := os.Getenv("RUSTUP_HOME"); rustup != "" {
 		variables = append(variables, "RUSTUP_HOME="+rustup)

@@ -12,6 +12,8 @@ import (
 	"golang.org/x/term"
 
 	"probesh/builtins"
+	"probesh/internal/engine"
+	"probesh/internal/session"
 	"probesh/internal/ui/console"
 	"probesh/internal/ui/flags"
 	"probesh/scripts"
@@ -32,6 +34,8 @@ const (
 	hostFlag        = "host"
 	interactiveFlag = "interactive"
 	versionFlag     = "version"
+	engineFlag      = "engine"
+	noChildrenFlag  = "no-children"
 	scriptWords     = "script"
 )
 
@@ -51,6 +55,11 @@ func commandLine() flags.Spec {
 				Help: "trace [USER@]HOST through ssh; the default is $" + hostVariable,
 			},
 			{Kind: flags.Flag, Type: flags.Bool, Name: versionFlag, Help: "print the version"},
+			{
+				Kind: flags.Flag, Type: flags.String, Name: engineFlag, Choices: []string{"auto", "bpf", "ftrace"},
+				Help: "how to record; $PROBESH_ENGINE gives the default",
+			},
+			{Kind: flags.Flag, Type: flags.Bool, Name: noChildrenFlag, Help: "do not trace the children of a traced process"},
 			{Kind: flags.Rest, Type: flags.String, Name: scriptWords},
 		}, flags.Common()...),
 		Examples: []string{
@@ -69,7 +78,12 @@ type request struct {
 	prompt bool
 	// hasHostFlag says that the device was asked for, and is not just a default.
 	hasHostFlag bool
+	// engine and alone are where the session's settings begin.
+	engine engine.Name
+	alone  bool
 }
+
+func (r *request) configure(limits *session.Limits) { limits.Engine, limits.Alone = r.engine, r.alone }
 
 // parseCommandLine answers --help and --version itself, and then returns an
 // ExitError.
@@ -91,6 +105,12 @@ func parseCommandLine(args []string, c *console.Console) (request, error) {
 	c.SetVerbose(values.Has(flags.VerboseFlag))
 	r, err := chooseScript(values)
 	r.hasHostFlag = values.Has(hostFlag)
+	r.engine, r.alone = engine.Name(cmp.Or(os.Getenv("PROBESH_ENGINE"), "ftrace")), values.Has(noChildrenFlag)
+	if values.Has(engineFlag) {
+		r.engine = engine.Name(values[engineFlag][0])
+	} else if wrong := (engine.Settings{Engine: r.engine}).Check(); wrong != nil {
+		return r, fmt.Errorf("$PROBESH_ENGINE: %w", wrong)
+	}
 	if values.Has(flags.JSONFlag) { // It is the script that acts on it.
 		r.script.Argv = append([]string{"--" + flags.JSONFlag}, r.script.Argv...)
 	}

@@ -10,8 +10,8 @@ import (
 
 	"probesh/builtins"
 	"probesh/internal/engine"
-	"probesh/internal/engine/ftrace"
 	"probesh/internal/engine/recorder"
+	"probesh/internal/engine/router"
 	"probesh/internal/keeper"
 	"probesh/internal/keeper/wire"
 	"probesh/internal/session"
@@ -75,7 +75,7 @@ func run(args []string) int {
 	})
 	host.Session = session.New(session.Options{
 		Console: host.Console, Target: machine, Library: host.Library,
-		NewEngine: func(r *recorder.Recorder) engine.Engine { return ftrace.New(r, host.Console) },
+		NewEngine: func(r *recorder.Recorder) engine.Router { return router.New(r, host.Console) },
 	})
 	err := work(host, device, args)
 	closeErr := host.Session.Close()
@@ -107,6 +107,9 @@ func work(host *builtins.Host, device *remote.Device, args []string) error {
 		return err
 	})
 	if err != nil {
+		return err
+	}
+	if _, err := host.Session.Configure(request.configure); err != nil {
 		return err
 	}
 	host.Script, host.Session.Interactive = request.script, request.prompt

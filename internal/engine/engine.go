@@ -16,8 +16,23 @@ import (
 	"probesh/internal/trace"
 )
 
-// Engine records probes. It is not safe for concurrent use.
+// Engine records probes, and can keep them. It is not safe for concurrent use.
 type Engine interface {
+	Recording
+	Keeping
+}
+
+// Router is an Engine that gives each probe to one of several.
+type Router interface {
+	Engine
+	// Choose says which records probes in programs' code. It may start the keeper.
+	Choose(ctx context.Context) (Choice, error)
+	// Prove tries that engine on probesh's own code. Its error names the other.
+	Prove(ctx context.Context) error
+}
+
+// Recording is what every engine does.
+type Recording interface {
 	// Arm gives probes to the kernel, and returns those that it refused. While nothing
 	// could hit them, it may have them checked now and hold them back until Commit.
 	// After an error, or any refusal without partial, none of them is armed.
@@ -34,8 +49,6 @@ type Engine interface {
 	Counts(ctx context.Context, reset bool) (map[calls.Key]Count, error)
 	// Configure changes the settings, or none of them.
 	Configure(ctx context.Context, settings Settings) error
-
-	Keeping
 }
 
 // Keeping is how an engine's probes outlive their keeper.
@@ -78,13 +91,6 @@ type Count struct {
 	// Reached says whether its audience hit it, even if the filter dropped the record.
 	// It is nil if the engine cannot tell.
 	Reached *bool
-}
-
-// Settings are the user's choices about recording.
-type Settings struct {
-	// BufferKB is the size of each CPU's buffer in the kernel. With 0 it is chosen
-	// to suit the probes.
-	BufferKB int
 }
 
 // Resumed is a kept session that was taken over.

@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"probesh/internal/keeper/bpf"
 	"probesh/internal/keeper/wire"
 	"probesh/internal/kernel/clock"
 	"probesh/internal/kernel/procfs"
@@ -23,6 +24,9 @@ func greeting(version string) wire.Greeting {
 	}
 	if trampoline.Kills(g.Kernel) {
 		g.Features = append(g.Features, wire.TrampolineKills)
+	}
+	if err := bpf.Try(); err != nil {
+		g.NoBPF = err.Error()
 	}
 	return g
 }

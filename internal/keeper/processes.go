@@ -14,6 +14,11 @@ func (s *session) follow(request wire.Follow) error {
 	if _, exists := procfs.ProcessOf(request.PID); !exists {
 		return fmt.Errorf("there is no process %d", request.PID)
 	}
+	if s.bpf != nil {
+		if err := s.bpf.Follow(request.PID, request.Family); err != nil {
+			return err
+		}
+	}
 	if !s.ftrace.begun() {
 		return nil
 	}

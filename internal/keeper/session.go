@@ -2,7 +2,9 @@ package keeper
 
 import (
 	"errors"
+	"slices"
 
+	"probesh/internal/keeper/bpf"
 	"probesh/internal/keeper/wire"
 )
 
@@ -13,6 +15,7 @@ type session struct {
 	drainer     *drainer
 	files       pinned
 	ftrace      *ftrace
+	bpf         *bpf.Tracer // nil until it is asked for
 }
 
 // openSession begins a session or, given adopt, takes over one that another keeper left.
@@ -53,6 +56,8 @@ func (s *session) dispatch(request *wire.Request, reply *wire.Reply) (err error)
 		reply.Changes = s.recheck()
 	case request.Switches != nil:
 		err = s.drainer.recordSwitches(*request.Switches)
+	case request.BPF != nil:
+		err = s.serveBPF(request.BPF, &reply.BPF)
 	default:
 		err = s.ftrace.dispatch(request, reply)
 	}
@@ -63,13 +68,30 @@ func (s *session) dispatch(request *wire.Request, reply *wire.Reply) (err error)
 }
 
 // armedOffsets lists, sorted, the offsets at which each file has a breakpoint.
-func (s *session) armedOffsets() map[wire.FileID][]uint64 { return s.ftrace.armedOffsets() }
+func (s *session) armedOffsets() map[wire.FileID][]uint64 {
+	offsets := s.ftrace.armedOffsets()
+	if s.bpf == nil {
+		return offsets
+	}
+	for _, site := range s.bpf.Sites() {
+		offsets[wire.FileID(site.File)] = append(offsets[wire.FileID(site.File)], site.Offset)
+	}
+	for id := range offsets {
+		slices.Sort(offsets[id])
+		offsets[id] = slices.Compact(offsets[id])
+	}
+	return offsets
+}
 
 // close removes the session from the kernel, unless it is kept or not ours.
 func (s *session) close() error {
 	s.drainer.close()
+	var err error
+	if s.bpf != nil {
+		err = s.bpf.Close()
+	}
 	for _, f := range s.files {
 		f.close()
 	}
-	return s.ftrace.close()
+	return errors.Join(err, s.ftrace.close())
 }

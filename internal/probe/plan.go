@@ -82,6 +82,8 @@ type Site struct {
 	Args []Fetch
 	// Retval is the value that a Return site records, or nil.
 	Retval *Fetch
+	// Caller is the return address at an Entry or Hit site of a plan with a CallerStack.
+	Caller *Operand `json:",omitempty"`
 	// Saves are read at an Entry site, and kept until the call returns, for the
 	// operands of kind OpSaved. Each entry of a plan has the same number of them.
 	// One whose Value is nil is absent, and so is whatever is computed from it.

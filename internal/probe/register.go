@@ -89,6 +89,12 @@ func UnwindRegisters(arch elffile.Arch) []Register {
 // Where the program keeps them, they lead past frames too large for the copy.
 const ChainLinks = 8
 
+// CallerWords returns all that is recorded for a CallerStack: the UnwindRegisters, and
+// then the return address.
+func CallerWords(arch elffile.Arch, returnAddress *Operand) []*Operand {
+	return append(StackWords(arch)[:len(UnwindRegisters(arch))], returnAddress)
+}
+
 // StackWords returns the words that are recorded with a copy of the stack: the
 // UnwindRegisters, and then the two words at each link of the chain of frame pointers.
 func StackWords(arch elffile.Arch) []*Operand {

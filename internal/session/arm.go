@@ -23,6 +23,8 @@ type ArmOptions struct {
 	Late bool
 	// Partial leaves out, with a warning, the subjects that cannot be armed.
 	Partial bool
+	// CountOnly counts the calls, and records no events.
+	CountOnly bool
 }
 
 // Arm arms all of the subjects or, on an error, none of them.

@@ -6,7 +6,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"probesh/internal/engine"
-	"probesh/internal/keeper/wire"
 	"probesh/internal/ui/console"
 	"probesh/internal/ui/render"
 )
@@ -61,10 +60,7 @@ func (l Limits) check() error {
 	if l.MemoryBytes <= 0 {
 		return errors.New("the memory limit must be above 0")
 	}
-	if l.BufferKB == 0 {
-		return nil
-	}
-	return wire.CheckBufferKB(l.BufferKB)
+	return l.Check()
 }
 
 func warnFull(out *console.Console, limit int64) {

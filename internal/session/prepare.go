@@ -19,6 +19,11 @@ func prepare(subject Subject, name string, options ArmOptions, arch elffile.Arch
 	if options.Everywhere {
 		p.Audience = wire.Everyone
 	}
+	p.Info.CountOnly = options.CountOnly
+	if options.CountOnly && (options.Return || options.Stack) {
+		return nil, errors.New("events=False only counts, so there is nowhere to put returns or stacks; " +
+			"leave out ret, retval, ret_args and stack, or events=False")
+	}
 	var err error
 	if subject.Tracepoint != nil {
 		err = p.describeTracepoint(subject.Tracepoint, options.Options)

@@ -31,7 +31,7 @@ type Options struct {
 	Target  target.Target
 	// Library reads the Target's files.
 	Library   *symbols.Library
-	NewEngine func(*recorder.Recorder) engine.Engine
+	NewEngine func(*recorder.Recorder) engine.Router
 	// Interactive keeps launched programs away from the terminal's input.
 	Interactive bool
 }
@@ -48,7 +48,7 @@ type Session struct {
 
 	collector *collect.Collector
 	recorder  *recorder.Recorder
-	engine    engine.Engine
+	engine    engine.Router
 	limits    Limits
 	keptAs    string
 

@@ -13,6 +13,8 @@ type Site struct {
 	calls.Rule
 	// Silent hits make no event. They only end a call, or tell its caller.
 	Silent bool
+	// Outgoing says that its engine is handing the probe over; see Intake.SetMoving.
+	Outgoing bool
 }
 
 // Hit is a record, decoded. Take keeps no reference to any part of it.
@@ -39,6 +41,9 @@ func (in *Intake) Take(hit *Hit) {
 	if p == nil || p.removed || thread.isGate {
 		return
 	}
+	if p.moved != nil && !p.changeOver(hit) {
+		return
+	}
 	if site.NeedsOpenCalls() && !in.open.Admit(&site.Rule, callOf(hit), hit.Caller, thread) {
 		return
 	}
@@ -47,6 +52,8 @@ func (in *Intake) Take(hit *Hit) {
 	}
 	switch {
 	case site.Silent:
+	case p.info.CountOnly:
+		in.AddCalls(site.Probe, 1)
 	case in.dropped > 0 || in.builder.Bytes() >= in.limit:
 		in.drop(hit)
 	case hit.Sample != nil:

@@ -18,6 +18,8 @@ type window struct {
 	dropped uint64
 	fullAt  int64
 	fault   error
+	// counted is the calls of the probes that record no events.
+	counted int
 	doubts  []Doubt
 }
 
@@ -92,7 +94,7 @@ func (c *Collector) Restart(start int64) {
 
 // Progress returns the events and the losses of this window so far.
 func (c *Collector) Progress() (events int, lost uint64) {
-	c.With(func(in *Intake) { events, lost = in.builder.Len(), in.lost+in.dropped })
+	c.With(func(in *Intake) { events, lost = in.builder.Len()+in.counted, in.lost+in.dropped })
 	return events, lost
 }
 

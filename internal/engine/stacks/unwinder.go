@@ -88,6 +88,9 @@ func (u *Unwinder) Unwind(s Sample, process Process) {
 func maxFrames(s Sample) int { return len(s.Stack)/wordSize + len(s.Registers) + 1 }
 
 func (u *Unwinder) walk(s Sample) ([]*link, outcome) {
+	if returnAddress, only := u.directCaller(s); only {
+		return u.walkOnce(s.PC, returnAddress)
+	}
 	here := u.inMappings(s.PC, false)
 	if here == nil {
 		return append(u.chain.links[:0], u.guessAt(s.PC)), lost

@@ -19,7 +19,9 @@ type Greeting struct {
 	Kernel   string
 	CPUs     int
 	Features []Feature
-	PID      int32
+	// NoBPF says why the kernel cannot run the BPF engine, if it cannot.
+	NoBPF string
+	PID   int32
 	// Time is the machine's clock, as in a Reply.
 	Time int64
 }

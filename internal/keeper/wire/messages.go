@@ -64,6 +64,9 @@ type Request struct {
 	// Switches starts or stops the recording of context switches.
 	Switches *bool `json:",omitempty"`
 
+	// BPF is for the BPF engine: BPF.
+	BPF *BPFRequest `json:",omitempty"`
+
 	// These are the ftrace engine's.
 
 	// BufferKB gives the session a buffer of this size for each CPU: Layout.
@@ -202,6 +205,7 @@ type Reply struct {
 	Time  int64
 	Error *Error `json:",omitempty"`
 
+	BPF         BPFReply             `json:",omitzero"`
 	Session     *Session             `json:",omitempty"`
 	Layout      ring.Layout          `json:",omitzero"`
 	Opened      []Opened             `json:",omitempty"`

@@ -28,8 +28,10 @@ type Options struct {
 	Retval     bool
 	RetvalType string
 	// Stack records the stack at each entry.
-	Stack  bool
-	Safety Safety
+	Stack bool
+	// CallerOnly records of it only the direct caller.
+	CallerOnly bool
+	Safety     Safety
 }
 
 func (o *Options) wantsRetval() bool { return o.Retval || o.RetvalType != "" }
@@ -57,5 +59,8 @@ func Build(sym *symbols.Symbol, options Options) (_ *probe.Plan, err error) {
 	values.addToSites(plan, starts)
 	nameGoroutines(plan, sym)
 	doubtSemaphores(plan, sym)
+	if options.Stack && options.CallerOnly {
+		findCallers(plan, sym)
+	}
 	return plan, nil
 }

@@ -24,7 +24,7 @@ func TestValues(t *testing.T) {
 		"values.cc clang++ -O0 -gdwarf-5 -std=c++17 -fomit-frame-pointer",
 		"values.cc clang++ -O1 -gdwarf-5 -std=c++17 -fuse-ld=lld",
 		"containers.cc g++ -O0 -g",
-		"containers.cc clang++ -O2 -g -std=c++17 -fstandalone-debug",
+		"containers.cc clang++ -O2 -g -std=c++17",
 		"hooks.c clang -O0 -g -finstrument-functions",
 		"hooks.c clang -O0 -g -pg",
 		"hooks.c clang -O0 -g -fsanitize-coverage=trace-pc-guard,inline-bool-flag -fno-sanitize-link-runtime",

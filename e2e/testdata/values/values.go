@@ -35,7 +35,7 @@ func awkward(unused int, _ int, table [2]int, moved int, last uint8) bool {
 	return table[1]+int(last) > 0
 }
 
-// : main.widest {"value": [7], "retval": [7]}
+// : main.widest {"value": [7, "w"], "retval": [7, "w"]}
 //
 //go:noinline
 func widest[T any](value T) T { return value }
@@ -108,5 +108,6 @@ func main() {
 	_, _ = s.handle("abc", 0.5, point{3, 4}, true, []int{5, 6})
 	awkward(1, 9, [2]int{2, 3}, 4, 5)
 	sink = int(widest(int32(7)))
+	sink = len(widest("w"))
 	limit++
 }

@@ -20,6 +20,15 @@ func Go(arch elffile.Arch) Convention {
 	return c
 }
 
+// Goroutine returns the register in which Go code keeps the current goroutine's
+// record. Its first two words are the bottom and the top of the goroutine's stack.
+func Goroutine(arch elffile.Arch) int {
+	if arch == elffile.ARM64 {
+		return 28
+	}
+	return 14
+}
+
 // placeGo gives each number in a value a register of its own, if enough are
 // left and none is in an array. Otherwise the whole value is on the stack.
 func (p *placer) placeGo(s shape) []dwarfinfo.Op {

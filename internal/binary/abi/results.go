@@ -25,8 +25,8 @@ func (c Convention) PlaceResult(t *dwarfinfo.Type) (place []dwarfinfo.Op, inMemo
 }
 
 // ResultWords returns the place of a result of one or two integer words.
-func (c Convention) ResultWords() (place []dwarfinfo.Op) {
-	for _, register := range c.Results[:2] {
+func (c Convention) ResultWords(words int) (place []dwarfinfo.Op) {
+	for _, register := range c.Results[:min(words, 2)] {
 		place = append(place,
 			dwarfinfo.Op{Code: dwarfinfo.OpRegister, Register: register}, dwarfinfo.Op{Code: dwarfinfo.OpPiece, Value: 64})
 	}

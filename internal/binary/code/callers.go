@@ -49,7 +49,7 @@ func (p *Program) findLinks() (links []link) {
 			continue
 		}
 		text, _ := p.file.Bytes(segment.Vaddr, segment.Filesz) // code that cannot be read calls nothing
-		for at := range len(text) {
+		for at := range text {
 			distance, isLink := linkAt(p.file.Arch, text, at)
 			if target := int64(at) + distance; isLink && target >= 0 && target < int64(len(text)) {
 				links = append(links, link{segment.Vaddr + uint64(at), segment.Vaddr + uint64(target)})

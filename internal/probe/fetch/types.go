@@ -32,7 +32,8 @@ func ParseType(name string) (probe.Type, error) {
 			return t, nil
 		}
 	}
-	return probe.Type{}, fmt.Errorf("there is no type %q; use u8 to u64, s8 to s64, x8 to x64, f32, f64, bool or string", name)
+	return probe.Type{}, fmt.Errorf("there is no type %q; "+
+		"use u8 to u64, s8 to s64, x8 to x64, f32, f64, bool or string", name)
 }
 
 // parseBitField reads the kernel's bWIDTH@SHIFT/CONTAINER, for one size of container.

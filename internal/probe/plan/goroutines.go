@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"probesh/internal/binary/abi"
 	"probesh/internal/binary/elffile"
 	"probesh/internal/binary/symbols"
 	"probesh/internal/probe"
@@ -9,15 +10,11 @@ import (
 // goroutineAt returns the register in which Go code keeps the current goroutine's
 // record, or nil for other code. Assembly for x86-64 may use that register as it likes.
 func goroutineAt(sym *symbols.Symbol, entry symbols.Entry) *probe.Operand {
-	const onARM64, onAMD64 = 28, 14
-	switch {
-	case !sym.Binary.Code().IsGo(entry.Address):
-	case sym.Binary.File.Arch == elffile.ARM64:
-		return probe.InRegister(onARM64)
-	case !sym.Binary.TakesGoStackArguments(entry):
-		return probe.InRegister(onAMD64)
+	arch := sym.Binary.File.Arch
+	if !sym.Binary.Code().IsGo(entry.Address) || arch == elffile.AMD64 && sym.Binary.TakesGoStackArguments(entry) {
+		return nil
 	}
-	return nil
+	return probe.InRegister(probe.Register(abi.Goroutine(arch)))
 }
 
 // nameGoroutines has the sites in Go code tell goroutines apart by their ids, and not

@@ -73,7 +73,8 @@ func takeSamples(t *testing.T, file string, n int) (samples []sample) {
 				break
 			}
 		}
-		if inside := body.Insts[random.IntN(len(body.Insts))]; inside.Address != sym.Address && !inside.Refused() && !inside.Misread() {
+		inside := body.Insts[random.IntN(len(body.Insts))]
+		if inside.Address != sym.Address && !inside.Refused() && !inside.Misread() {
 			samples = append(samples, sample{at(inside.Address), inside.Address})
 		}
 		if n--; n == 0 {
@@ -124,12 +125,14 @@ func compareWithGDB(t *testing.T, sym *symbols.Symbol, scope string, tally map[s
 			t.Logf("at %#x gdb has %s, but %s", sym.Address, theirs, p.Warnings[refusal])
 		case theirs == "":
 			tally[where+": placed, where gdb's place is not plain"]++
-			t.Logf("at %#x %s is %s, and for gdb %s", sym.Address, name, spell(p.Arch, p.Sites[0].Args[i].Value), strings.Join(strings.Fields(rangeAt(sym.Address, location)), " "))
+			t.Logf("at %#x %s is %s, and for gdb %s", sym.Address, name, spell(p.Arch, p.Sites[0].Args[i].Value),
+				strings.Join(strings.Fields(rangeAt(sym.Address, location)), " "))
 		case agrees(p.Sites[0].Args[i], theirs):
 			tally[where+": agree"]++
 		default:
 			tally[where+": disagree"]++
-			t.Errorf("%s at %#x: %s is %s, but %s for gdb", sym.Name, sym.Address, name, spell(p.Arch, p.Sites[0].Args[i].Value), theirs)
+			t.Errorf("%s at %#x: %s is %s, but %s for gdb",
+				sym.Name, sym.Address, name, spell(p.Arch, p.Sites[0].Args[i].Value), theirs)
 		}
 	}
 }
@@ -147,7 +150,8 @@ var (
 	gdbRange    = regexp.MustCompile(`^(0x\w+)-(0x\w+): ((?s).*)`)
 	gdbRegister = regexp.MustCompile(`^a variable in \$(\w+)\s*(, length|$)`)
 	gdbConstant = regexp.MustCompile(`^(?:a constant with value|the constant) (-?\d+)[^\[]*$`)
-	gdbMemory   = regexp.MustCompile(`^a complex DWARF expression:\s+0: DW_OP_(?:fbreg (-?\d+)|breg\d+ (-?\d+) \[\$(\w+)\])\s*(, length|$)`)
+	gdbMemory   = regexp.MustCompile(`^a complex DWARF expression:\s+0: ` +
+		`DW_OP_(?:fbreg (-?\d+)|breg\d+ (-?\d+) \[\$(\w+)\])\s*(, length|$)`)
 )
 
 // rangeAt picks one location out of gdb's list of them.

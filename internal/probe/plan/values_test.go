@@ -66,7 +66,8 @@ func checkFetches(t *testing.T, build, source string, cases ...fetchCase) {
 			got = describeFetches(sym, p)
 		}
 		// In a pattern, only ... is special.
-		if pattern := strings.ReplaceAll(regexp.QuoteMeta(c.want), `\.\.\.`, ".*"); !regexp.MustCompile("^" + pattern + "$").MatchString(got) {
+		pattern := strings.ReplaceAll(regexp.QuoteMeta(c.want), `\.\.\.`, ".*")
+		if !regexp.MustCompile("^" + pattern + "$").MatchString(got) {
 			t.Errorf("%s: %s in %s:\n got %s\nwant %s", build, c.expressions, c.function, got, c.want)
 		}
 	}
@@ -81,7 +82,8 @@ const (
 func TestRawFetchesNeedNoDebugInformation(t *testing.T) {
 	const source = `int total = 1; static int hidden; void f(void) { hidden++; }`
 	checkFetches(t, gccX86, source,
-		fetchCase{"f", "arg0 arg5:s32 +8(arg2):f32 +0(arg0):string arg1:string", "%di:s64 %r9:s32 +8(%dx):f32 +0(%di):t0 +0(%si):t0"},
+		fetchCase{"f", "arg0 arg5:s32 +8(arg2):f32 +0(arg0):string arg1:string",
+			"%di:s64 %r9:s32 +8(%dx):f32 +0(%di):t0 +0(%si):t0"},
 		fetchCase{"f", "-0x10(+u8(%sp)):u8 %ax:b3@2/8 $stack1:x64 $comm", "-16(+8(%sp)):u8 %ax:u8/3@2 +8(%sp):x64 $comm:t0"},
 		fetchCase{"f", "hidden:s32", "@+0x...:s32"},
 		fetchCase{"f", "hidden", "...add one, as in hidden:s32"},
@@ -90,7 +92,8 @@ func TestRawFetchesNeedNoDebugInformation(t *testing.T) {
 		fetchCase{"f", "n", "...has no debug information; ... arg0, arg1 and so on need none"},
 		fetchCase{"f", "$params", "...has no debug information..."},
 	)
-	checkFetches(t, gccARM, source, fetchCase{"f", "arg0 arg7:u16 +8(arg2):f32 %x2", "%x0:s64 %x7:u16 +8(%x2):f32 %x2:s64"})
+	checkFetches(t, gccARM, source,
+		fetchCase{"f", "arg0 arg7:u16 +8(arg2):f32 %x2", "%x0:s64 %x7:u16 +8(%x2):f32 %x2:s64"})
 }
 
 // The functions take the address of each parameter, so that optimised code
@@ -101,7 +104,9 @@ struct mixed { float f, g; int i; };
 struct floats { float x, y, z; };
 struct big { long w[3]; };
 void use(void *, ...);
-void small(struct floats h, struct mixed m, __int128 wide, struct pair p, char c, struct big b, int last) { use(&h, &m, &wide, &p, &c, &b, &last); }
+void small(struct floats h, struct mixed m, __int128 wide, struct pair p, char c, struct big b, int last) {
+    use(&h, &m, &wide, &p, &c, &b, &last);
+}
 struct big returns_big(int n) { struct big b; use(&n, &b); return b; }
 void plain(int n, double d, long unused) { use(&n, &d); }
 void loops(int n) { do use(&n); while (n); }
@@ -113,7 +118,8 @@ func TestParametersAtTheEntryOfOptimisedCode(t *testing.T) {
 			fetchCase{"small", "m.i p.b c b.w[2] last", "%di:s32 %r8:s64 %r9:s8 +24(%sp):s64 +32(%sp):s32"},
 			fetchCase{"small", "m.g", "...floating-point register..."},
 			fetchCase{"returns_big", "n", "%si:s32"},
-			fetchCase{"plain", "n $params", "%di:s32 %si:s64 $params of plain leaves out d: it is in a floating-point register..."},
+			fetchCase{"plain", "n $params",
+				"%di:s32 %si:s64 $params of plain leaves out d: it is in a floating-point register..."},
 		)
 	}
 	for _, compiler := range []string{gccARM, clangARM} {
@@ -133,9 +139,11 @@ func TestOnlyNamedParametersMovePastThePrologue(t *testing.T) {
 		fetchCase{"plain", "n +8(%sp)", "%di:s32 +8(%sp):s64"},
 		fetchCase{"plain", "d +8(%sp)", "...%sp changes in the prologue..."},
 		fetchCase{"loops", "n", "%di:s32"},
-		fetchCase{"returns_big", "$vars", "moved ...(%bp):s32 $vars of returns_big leaves out b: it is a local variable that has no value yet..."},
+		fetchCase{"returns_big", "$vars",
+			"moved ...(%bp):s32 $vars of returns_big leaves out b: it is a local variable that has no value yet..."},
 	)
-	checkFetches(t, gccARM+"-O0 -g", conventionSource, fetchCase{"plain", "n d arg1", "moved +44(%sp):s32 +32(%sp):f64 %x1:s64"})
+	checkFetches(t, gccARM+"-O0 -g", conventionSource,
+		fetchCase{"plain", "n d arg1", "moved +44(%sp):s32 +32(%sp):f64 %x1:s64"})
 	checkFetches(t, clangARM+"-O0 -g", conventionSource, fetchCase{"plain", "n d", "moved -4(%x29):s32 +16(%sp):f64"})
 }
 
@@ -148,6 +156,7 @@ enum Mode { Fast };
 namespace geo {
 int area(int w, int h) { return w * h; }
 Text describe(int n) { return {n}; }
+Text blank(const Rect &unused) { return {sink}; }
 int forward(const Rect *r, int unused) { return r->x; }
 struct Canvas {
     long calls;
@@ -184,7 +193,9 @@ int Canvas::wrap(const Rect *r) { return r->x; }
 		)
 	}
 	checkFetches(t, gxxX86+"-O2", source,
-		fetchCase{"clip", "$param0", "%si:x64 geo::Canvas::clip has no debug information, and its parameters are taken to begin at arg1..."},
+		fetchCase{"clip", "$param0",
+			"%si:x64 geo::Canvas::clip has no debug information, and its parameters are taken to begin at arg1..."},
+		fetchCase{"blank", "$param0", "...that is wrong if it is static or returns a class"},
 		fetchCase{"wrap", "$param0", "...cannot be told whether geo::Canvas::wrap takes `this`..."},
 		fetchCase{"forward", "$param0", "...cannot be told whether geo::forward takes `this`..."},
 	)
@@ -192,7 +203,8 @@ int Canvas::wrap(const Rect *r) { return r->x; }
 
 func TestPartialDebugInformation(t *testing.T) {
 	checkFetches(t, gccX86+"-O1 -g -gsplit-dwarf", conventionSource, fetchCase{"plain", "n", "%di:s32"})
-	checkFetches(t, gccX86+"-O1 -g1", conventionSource, fetchCase{"plain", "n", "...does not describe this code's variables..."})
+	checkFetches(t, gccX86+"-O1 -g1", conventionSource,
+		fetchCase{"plain", "n", "...does not describe this code's variables..."})
 }
 
 // FuzzDamagedLocations overwrites part of the entries and location lists of a

@@ -12,16 +12,21 @@ import (
 
 // checkResultIsSet refuses a result that the optimiser has surely dropped, and
 // warns of one that it may have. The debug information describes both as if it had not.
-func (s *Scope) checkResultIsSet(f *dwarfinfo.Function) error {
+func (s *Scope) checkResultIsSet(f *dwarfinfo.Function, place []dwarfinfo.Op) error {
+	// LLVM drops each word of a result on its own.
+	isIgnored := func(op dwarfinfo.Op) bool {
+		return op.Code == dwarfinfo.OpRegister && slices.Contains(s.convention().Results, op.Register) &&
+			!(&taking{s, op.Register, map[uint64]bool{}}).isTaken(s.entry.Address)
+	}
 	switch {
 	case !s.setsResult():
 		return errors.New("the optimiser has dropped it, as no caller needs it; use ret without retval")
 	case strings.Contains(s.name().Symbol, ".isra"): // the clones from which GCC removes one
 		s.warnf("the optimiser may have dropped the result of %s if no caller uses it, and retval then means nothing",
 			s.name().Symbol)
-	case s.mayBeRewrittenByLLVM(f) && !s.resultIsTaken(s.entry.Address, map[uint64]bool{}):
-		s.warnf("no caller takes the result of %s, so the optimiser may not compute it, and retval then means nothing; "+
-			"build it with less optimisation to be sure", s.sym.Name)
+	case s.mayBeRewrittenByLLVM(f) && slices.ContainsFunc(place, isIgnored):
+		s.warnf("no caller takes the result of %s, or all of it, so the optimiser may not compute it, "+
+			"and retval then means nothing; build it with less optimisation to be sure", s.sym.Name)
 	}
 	return nil
 }
@@ -44,40 +49,47 @@ func (s *Scope) mayBeRewrittenByLLVM(f *dwarfinfo.Function) bool {
 	return err != nil || !unoptimised
 }
 
-// resultIsTaken reports whether a caller may use the result of the local function at entry.
-// asked holds the functions that the question has come through.
-func (s *Scope) resultIsTaken(entry uint64, asked map[uint64]bool) bool {
-	if asked[entry] {
+// taking asks whether anything takes what functions return in one register.
+type taking struct {
+	*Scope
+	number int // the register's
+	// asked holds the functions that the question has come through.
+	asked map[uint64]bool
+}
+
+// isTaken reports whether a caller may use the result of the local function at entry.
+func (s *taking) isTaken(entry uint64) bool {
+	if s.asked[entry] {
 		return false
 	}
-	asked[entry] = true
+	s.asked[entry] = true
 	callers := s.sym.Binary.Code().Callers(entry)
 	// With no direct caller it is called through a pointer, and so keeps to the convention.
 	return len(callers) == 0 || slices.ContainsFunc(callers, func(caller code.Caller) bool {
 		c := s.convention()
 		fate := effects.Fate{Returned: true} // by a tail jump
 		if caller.Kind == code.Call {
-			fate = effects.FateAfter(c.Arch, caller.In, caller.Inst, c.Name(c.Results[0]))
+			fate = effects.FateAfter(c.Arch, caller.In, caller.Inst, c.Name(s.number))
 		}
 		return fate.Read || slices.ContainsFunc(fate.HandedTo, s.takesResultRegister) ||
-			fate.Returned && s.passesResultOn(caller.In.Entry, asked)
+			fate.Returned && s.passesResultOn(caller.In.Entry)
 	})
 }
 
 // takesResultRegister reports whether a call may take an argument in the register
 // that results come back in.
-func (s *Scope) takesResultRegister(call code.Inst) bool {
+func (s *taking) takesResultRegister(call code.Inst) bool {
 	c := s.convention()
-	if !slices.Contains(c.Arguments, c.Results[0]) {
+	if !slices.Contains(c.Arguments, s.number) {
 		return false
 	}
 	callee, err := s.sym.Binary.Code().FunctionAt(call.Target)
-	return err != nil || effects.Inputs(c.Arch, callee, []string{c.Name(c.Results[0])})[0] != 0
+	return err != nil || effects.Inputs(c.Arch, callee, []string{c.Name(s.number)})[0] != 0
 }
 
 // passesResultOn reports whether anything takes what the function at entry leaves
 // in the result register.
-func (s *Scope) passesResultOn(entry uint64, asked map[uint64]bool) bool {
+func (s *taking) passesResultOn(entry uint64) bool {
 	if data, err := s.sym.Binary.DWARF(); err == nil {
 		if f, err := data.FunctionAt(entry); err == nil && f.Typed() {
 			if results, err := f.Results(); err == nil && len(results) == 0 {
@@ -85,5 +97,5 @@ func (s *Scope) passesResultOn(entry uint64, asked map[uint64]bool) bool {
 			}
 		}
 	}
-	return !s.sym.Binary.LinkageAt(entry).Local || s.resultIsTaken(entry, asked)
+	return !s.sym.Binary.LinkageAt(entry).Local || s.isTaken(entry)
 }

@@ -17,7 +17,8 @@ func (s *Scope) record(request fetch.Request) (probe.Fetch, error) {
 		return recorded(s.markerArg(int(request.Number)))
 	case request.IsThreadName():
 		return threadName(given)
-	case request.Op == fetch.Length && given != nil, request.Op == fetch.Bytes && given != nil && given.Kind != probe.String:
+	case request.Op == fetch.Length && given != nil,
+		request.Op == fetch.Bytes && given != nil && given.Kind != probe.String:
 		return probe.Fetch{}, errors.New("it has a type of its own; drop the type")
 	case request.Op == fetch.Length:
 		return s.recordLength(request.Of)

@@ -97,7 +97,7 @@ func (s *Scope) nativeResult(f *dwarfinfo.Function, t *dwarfinfo.Type) (object, 
 		return object{}, errors.New("the optimiser has changed what this function takes and returns; " +
 			"give retval a type to see its result register anyway")
 	case t.IsScalar() && t.Size <= 8:
-		return valued(fetch.Register(c.Results[0]), t), s.checkResultIsSet(f)
+		place = c.ResultWords(1)
 	// Rust has no fixed convention. It is known only for a slice, for one pointer, and for a large value.
 	case f.Language == dwarfinfo.Rust && t.Size > 32, f.Language == dwarfinfo.Rust && isSequence && t.Size > 16:
 		return s.resultInMemory(f, t)
@@ -105,12 +105,12 @@ func (s *Scope) nativeResult(f *dwarfinfo.Function, t *dwarfinfo.Type) (object, 
 		return object{typ: t, pieces: []piece{{why: errResultPlace}}}, nil
 	case inMemory:
 		return s.resultInMemory(f, t)
-	case place == nil && f.Language == dwarfinfo.Rust:
-		place = c.ResultWords()
+	case f.Language == dwarfinfo.Rust:
+		place = c.ResultWords(int(t.Size / 8))
 	case place == nil:
 		return object{typ: t, pieces: []piece{{why: errResultPlace}}}, nil
 	}
-	return object{typ: t, pieces: evaluate(place, liveFrame{Scope: s})}, s.checkResultIsSet(f)
+	return object{typ: t, pieces: evaluate(place, liveFrame{Scope: s})}, s.checkResultIsSet(f, place)
 }
 
 // resultInMemory returns a result for which the caller has passed room.

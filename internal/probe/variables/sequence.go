@@ -3,7 +3,6 @@ package variables
 import (
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 
 	"probesh/internal/binary/dwarfinfo"
@@ -33,7 +32,6 @@ type sequenceType struct {
 }
 
 var sequenceTypes = [...]sequenceType{
-	{name: "string", start: "str", limit: "len", isText: true},
 	{name: "&str", start: "data_ptr", limit: "length", isText: true},
 	{name: "&mut str", start: "data_ptr", limit: "length", isText: true},
 	{name: "&std::path::Path", start: "data_ptr", limit: "length", isText: true},
@@ -41,16 +39,38 @@ var sequenceTypes = [...]sequenceType{
 	{name: "alloc::string::String", start: "vec.buf", limit: "vec.len", isText: true},
 	{name: "alloc::vec::Vec<", start: "buf", limit: "len"},
 	{name: "std::basic_string_view<char,", start: "_M_str", limit: "_M_len", isText: true},
-	{name: "std::__cxx11::basic_string<char,", start: "_M_dataplus", limit: "_M_string_length", isText: true},
+	{name: gnuString, start: "_M_dataplus", limit: "_M_string_length", isText: true},
 	{name: "std::vector<", start: "_M_impl._M_start", limit: "_M_impl._M_finish", byEnd: true},
 	{name: "std::__1::vector<", start: "__begin_", limit: "__end_", byEnd: true},
 	{name: "WTF::Vector<", start: "m_buffer", limit: "m_size"},
 }
 
-// sliceTypes are known by their members alone, since a program can give them any name.
-var sliceTypes = map[dwarfinfo.Language]sequenceType{
-	dwarfinfo.Go:   {start: "array", limit: "len"},
-	dwarfinfo.Rust: {start: "data_ptr", limit: "length"},
+// sliceTypes are known by their language and members, since a program can give them any name.
+var sliceTypes = map[dwarfinfo.Language]map[string]sequenceType{
+	dwarfinfo.Go: {
+		"array len cap": {start: "array", limit: "len"},
+		"str len":       {start: "str", limit: "len", isText: true},
+	},
+	dwarfinfo.Rust: {"data_ptr length": {start: "data_ptr", limit: "length"}},
+}
+
+// Clang only declares libstdc++'s string, whose layout that library's ABI fixes.
+const (
+	gnuString     = "std::__cxx11::basic_string<char,"
+	gnuStringSize = 32
+)
+
+func (o object) isDeclaredString() bool {
+	return o.typ.Size == 0 && strings.HasPrefix(o.structName(), gnuString)
+}
+
+func (o object) asDeclaredString() sequence {
+	char := dwarfinfo.Type{Kind: dwarfinfo.Signed, Size: 1}.Named("char")
+	size := dwarfinfo.Type{Kind: dwarfinfo.Unsigned, Size: 8}.Named("size_t")
+	return sequence{
+		start: o.part(dwarfinfo.Member{Type: pointerTo(char)}),
+		limit: o.part(dwarfinfo.Member{Type: size, BitOffset: 64}), isText: true,
+	}
 }
 
 func (t sequenceType) isNamed(name string) bool {
@@ -67,17 +87,29 @@ func (o object) structName() string {
 	return name
 }
 
-func (o object) isSlice() bool {
+// sequenceType reports false unless the struct is of one.
+func (o object) sequenceType() (_ sequenceType, ok bool) {
+	name := o.structName()
+	for _, t := range sequenceTypes {
+		if t.isNamed(name) {
+			return t, true
+		}
+	}
+	byMembers := sliceTypes[o.typ.Language()]
+	if byMembers == nil {
+		return sequenceType{}, false
+	}
 	layout, err := o.typ.Layout()
 	if err != nil {
-		return false
+		return sequenceType{}, false
 	}
 	var members []string
 	for _, m := range layout.Members {
 		members = append(members, m.Name)
 	}
-	return o.typ.Language() == dwarfinfo.Go && slices.Equal(members, []string{"array", "len", "cap"}) ||
-		o.typ.Language() == dwarfinfo.Rust && slices.Equal(members, []string{"data_ptr", "length"})
+	t, ok := byMembers[strings.Join(members, " ")]
+	// The runtime's own struct for a string has these members too, with an untyped pointer.
+	return t, ok && (!t.isText || layout.Members[0].Type.String() == "*uint8")
 }
 
 // sequence reports false unless o is one.
@@ -85,13 +117,11 @@ func (o object) sequence() (_ sequence, ok bool) {
 	if !o.is(dwarfinfo.Struct) {
 		return sequence{}, false
 	}
-	name := o.structName()
-	var t sequenceType
-	if at := slices.IndexFunc(sequenceTypes[:], func(t sequenceType) bool { return t.isNamed(name) }); at >= 0 {
-		t = sequenceTypes[at]
-	} else if o.isSlice() {
-		t = sliceTypes[o.typ.Language()]
-	} else {
+	if o.isDeclaredString() {
+		return o.asDeclaredString(), true
+	}
+	t, ok := o.sequenceType()
+	if !ok {
 		return sequence{}, false
 	}
 	holder, startErr := o.along(t.start)
@@ -104,7 +134,7 @@ func (o object) sequence() (_ sequence, ok bool) {
 		return sequence{}, false
 	}
 	start := pointers[0]
-	if strings.HasPrefix(name, "alloc::vec::Vec<") { // its pointer is to bytes
+	if t.name == "alloc::vec::Vec<" { // its pointer is to bytes
 		element, err := o.typ.FirstTypeArgument()
 		if err != nil {
 			return sequence{}, false
@@ -153,6 +183,9 @@ func (s *Scope) length(q sequence, at int) (probe.Fetch, error) {
 func sizeOf(t *dwarfinfo.Type) (int64, error) {
 	if t.Size > 0 {
 		return t.Size, nil
+	}
+	if (object{typ: t}).isDeclaredString() {
+		return gnuStringSize, nil
 	}
 	if t.Kind == dwarfinfo.Struct {
 		if layout, err := t.Layout(); err == nil && layout.Size > 0 {

@@ -112,18 +112,38 @@ func (s *Scope) hiddenParams(call signature) (int, error) {
 	}
 	if len(possible) > 0 {
 		_, exact := call.fit(possible[0], uses)
-		switch exact = exact && uses != nil; {
-		case len(possible) == 1, exact && possible[0] >= usual:
+		exact = exact && uses != nil
+		switch {
+		case len(possible) == 1:
+			return possible[0], nil
+		case exact && possible[0] >= usual:
+			// One that returns a class and ignores its last parameter reads the same registers.
+			if s.mayReturnClass() {
+				s.warnOfGuess(possible[0])
+			}
 			return possible[0], nil
 		case !exact && possible[len(possible)-1] >= usual && (usual > 0 || s.name().Owner() == ""):
 			hidden := max(usual, possible[0])
-			s.warnf("%s has no debug information, and its parameters are taken to begin at arg%d; "+
-				"that is wrong if it is static or returns a class", s.name().Short(), hidden)
+			s.warnOfGuess(hidden)
 			return hidden, nil
 		}
 	}
 	return 0, fmt.Errorf("without debug information, it cannot be told whether %s takes `this` before its parameters; "+
 		"give the debug file, or fetch a register such as arg0 or arg1", s.name().Short())
+}
+
+func (s *Scope) warnOfGuess(hidden int) {
+	s.warnf("%s has no debug information, and its parameters are taken to begin at arg%d; "+
+		"that is wrong if it is static or returns a class", s.name().Short(), hidden)
+}
+
+// mayReturnClass reports whether the function hands its first register back, as one
+// on x86-64 does with the room for a class that it returns.
+func (s *Scope) mayReturnClass() bool {
+	c := s.convention()
+	body, err := s.sym.Binary.Code().FunctionAt(s.Address)
+	return err == nil && c.ResultRoom == c.Arguments[0] &&
+		effects.MayHandBack(c.Arch, body, c.Name(c.ResultRoom), c.Name(c.Results[0]))
 }
 
 // hiddenRange returns how many hidden pointers the function's name allows, and

@@ -73,7 +73,7 @@ func describe(t *testing.T, sym *symbols.Symbol, expression string) string {
 		words = append(words, speller{sym.Binary.File.Arch, scope.Saves}.fetch(f))
 	}
 	for _, step := range value.Steps {
-		words = append(words, [...]string{"count", "bound", "name", "doubt"}[step.Op])
+		words = append(words, [...]string{"count", "bound", "name", "doubt", "stack"}[step.Op])
 	}
 	if len(value.Enum) > 0 {
 		words = append(words, fmt.Sprint(value.Enum))
@@ -124,7 +124,11 @@ struct named { char name[8]; long pad[2]; };
 struct packet { unsigned short size; char data[16]; };
 int calls;
 void use(void *, ...);
-int receive(char *buf, int room, long *out, struct packet *p) { int local = room; use(buf, out, p, &local); return local; }
+int receive(char *buf, int room, long *out, struct packet *p) {
+    int local = room;
+    use(buf, out, p, &local);
+    return local;
+}
 enum mood feel(struct named by_value) { use(&by_value); return calls; }
 struct pair two(long n) { return (struct pair){n, n + 1}; }
 struct big many(long n) { return (struct big){n, n, n}; }
@@ -286,6 +290,7 @@ func main() { split(nil, table); println(sum(1, 2)) }
 	check(t, build("arm64"), append(assembly,
 		"main.sum a => ...Go assembly...",
 		"main.split xs[3] => +6(%x0):s16 3 %x1:s64 bound",
+		"main.split return xs.array[1] => +2({%x0:s64}):s16 {%x0:s64}:s64 {+0(%x28):s64}:s64 ... stack",
 		"main.split return $ret1[1] => +20(%sp):s32",
 		"main.split return $ret2 => +16(+8(%x1)):u32 name",
 	)...)

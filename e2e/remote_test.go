@@ -102,6 +102,10 @@ func TestPasswordIsAskedForOnTheWorkstation(t *testing.T) {
 
 			term := startTerminal(t, p.dir, count...)
 			term.expect(prompt)
+			if options.Sudo == testrig.SudoPassword { // doas gives only one try
+				term.send("wrong\r")
+				term.expect(`try again`, prompt)
+			}
 			term.send(testrig.Password + "\r")
 			term.expect(`^ +5  tick`)
 			term.wantExit(0)

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	"github.com/creack/pty"
@@ -71,19 +72,32 @@ func spawnOnTerminal(argv []string, c keeperConversation) (client.Conn, error) {
 	cmd := exec.Command(argv[0], argv[1:]...)
 	cmd.ExtraFiles = []*os.File{slave}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true, Setctty: true, Ctty: 3}
-	go answerPrompts(master, c)
+	var started atomic.Bool
+	go answerPrompts(master, c, &started)
 	keeper, err := local.Spawn(cmd)
-	_ = slave.Close()
+	started.Store(true)
 	if err != nil {
+		_ = slave.Close()
 		return nil, fmt.Errorf("probes need root, and %s did not give it (%w); "+
 			"check the password, and that this user may use %[1]s", tool, err)
 	}
-	return keeper, nil
+	return keeperOnTerminal{keeper, slave}, nil
 }
 
-// answerPrompts reads a terminal for as long as a process has it open. A prompt
-// is an unfinished line, shown while typing is hidden.
-func answerPrompts(master *os.File, c keeperConversation) {
+// keeperOnTerminal holds a keeper's terminal open, as its hang-up would end the keeper.
+type keeperOnTerminal struct {
+	client.Conn
+	slave *os.File
+}
+
+func (k keeperOnTerminal) Wait() error {
+	defer k.slave.Close()
+	return k.Conn.Wait()
+}
+
+// answerPrompts reads a terminal for as long as its other side is open. Until the
+// keeper has started, an unfinished line that is shown while typing is hidden is a prompt.
+func answerPrompts(master *os.File, c keeperConversation, started *atomic.Bool) {
 	defer master.Close() // which hangs up on a sudo that is still waiting
 	buffer := make([]byte, 4096)
 	line, answered := "", false
@@ -98,7 +112,7 @@ func answerPrompts(master *os.File, c keeperConversation) {
 		}
 		// What follows an answer on its line is sudo's row of stars.
 		prompt := strings.TrimSpace(line)
-		if answered || prompt == "" || !hidesTyping(master) {
+		if started.Load() || answered || prompt == "" || !hidesTyping(master) {
 			continue
 		}
 		if c.Send(link.KeeperOutput{Prompt: prompt}) != nil {

@@ -3,6 +3,7 @@ package remote
 import (
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"probesh/internal/binary/elffile"
@@ -14,6 +15,9 @@ import (
 
 // completionPatience bounds the answer to a Tab, during which the keyboard is dead.
 const completionPatience = 3 * time.Second
+
+// maxPath is far more than the kernel takes, which leaves it to say so.
+const maxPath = 64 << 10
 
 // files is the device's files, as a machine.Files.
 type files struct{ *Device }
@@ -28,16 +32,34 @@ func (f files) Arch() elffile.Arch {
 }
 
 func (f files) Find(name string) (machine.Match, error) {
-	return call(f.life, f.Device, link.Find, name)
+	// The first question waits for the login, which is no part of a round trip.
+	if err := f.Connect(); err != nil {
+		return machine.Match{}, err
+	}
+	return f.found.get(f.Device, name, func() (machine.Match, error) {
+		match, err := call(f.life, f.Device, link.Find, name)
+		if isMalformed(match.File) || len(match.FoundAt) > maxPath {
+			return machine.Match{}, link.ErrGarbled
+		}
+		return match, err
+	})
 }
 
 func (f files) Existing(paths ...string) ([]machine.File, error) {
 	if len(paths) == 0 {
 		return nil, nil
 	}
-	found, err := call(f.life, f.Device, link.Existing, paths)
-	return found[:min(len(found), len(paths))], err
+	return f.existing.get(f.Device, strings.Join(paths, "\x00"), func() ([]machine.File, error) {
+		found, err := call(f.life, f.Device, link.Existing, paths)
+		if len(found) > len(paths) || slices.ContainsFunc(found, isMalformed) {
+			return nil, link.ErrGarbled
+		}
+		return found, err
+	})
 }
+
+// isMalformed reports whether a file from the device is one that no agent would send.
+func isMalformed(file machine.File) bool { return len(file.Path) > maxPath || file.CopiesIn != "" }
 
 func (f files) Needed(needs filesearch.Needs) ([]string, error) {
 	found, err := call(f.life, f.Device, link.Needed, needs)

@@ -6,6 +6,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"probesh/internal/binary/machine"
@@ -75,7 +76,7 @@ func (all *programs) endAll() {
 }
 
 // followNotices passes on the programs' output and their ends, until the link ends.
-func (c *connection) followNotices() {
+func (c *connection) followNotices(activity *atomic.Uint64) {
 	_ = link.Notices.Ask(context.Background(), c.link, true, func(notice link.Notice) error {
 		// The programs write as they would on this machine, past the console.
 		if len(notice.Stdout) > 0 {
@@ -84,6 +85,7 @@ func (c *connection) followNotices() {
 		if len(notice.Stderr) > 0 {
 			_, _ = os.Stderr.Write(notice.Stderr)
 		}
+		activity.Add(1)
 		c.programs.end(notice)
 		return nil
 	})
@@ -98,6 +100,7 @@ func (d *Device) newProgram() (*program, error) {
 	}
 	p := &program{device: d, connection: c}
 	c.programs.add(p)
+	d.activity.Add(1)
 	return p, nil
 }
 

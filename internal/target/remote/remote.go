@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"probesh/internal/binary/machine"
@@ -40,6 +41,11 @@ type Device struct {
 	connect func() (*connection, error)
 	mu      sync.Mutex
 	current *connection // nil until the login has succeeded
+
+	// activity grows whenever a program starts, writes or ends.
+	activity atomic.Uint64
+	found    recent[machine.Match]
+	existing recent[[]machine.File]
 }
 
 var _ target.Target = (*Device)(nil)
@@ -80,7 +86,7 @@ func (d *Device) login() (*connection, error) {
 	d.Console.Verbosef("%s is an %s machine, and runs probesh %s", d.Host, conn.Greeting.Arch, conn.Greeting.Version)
 	c := &connection{ssh: conn, link: link.ToDevice(conn), programs: newPrograms()}
 	c.foreground = &foreground{link: c.link}
-	go c.followNotices()
+	go c.followNotices(&d.activity)
 	d.current = c
 	return c, nil
 }

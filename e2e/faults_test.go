@@ -302,3 +302,17 @@ func TestAWaitOnATerminalShowsProgress(t *testing.T) {
 	term.expect(`calls +function\s+\d+ +tick`)
 	term.wantExit(0)
 }
+
+func TestTheDescendantsOfAKilledShellEnd(t *testing.T) {
+	t.Parallel()
+	const script = `
+family = "(setsid %s -1 & echo $!); trap '' TERM; %s -1 & echo $!; %s -1 & kill -STOP $!; echo $!; wait"
+launch(["sh", "-c", family % (ticker, ticker, ticker)]).wait()`
+	r := startRun(t, script)
+	orphan, stubborn, stopped := r.program(), r.program(), r.program()
+	testrig.Must(t, r.cmd.Process.Kill())
+	testrig.Await(t, "the descendants to end", func() bool {
+		return !orphan.Alive() && !stubborn.Alive() && !stopped.Alive() && len(r.leftovers()) == 0
+	})
+	r.status()
+}

@@ -3,6 +3,7 @@ package keeper
 import (
 	"errors"
 	"fmt"
+	"io"
 
 	"probesh/internal/keeper/wire"
 	"probesh/internal/kernel/tracefs"
@@ -30,6 +31,11 @@ func (s *ftrace) keep(name string) error {
 		if err := wire.CheckKeptName(name); err != nil {
 			return err
 		}
+		lock, err := s.reserve(name)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = lock.Close() }()
 	}
 	mark := s.id.keptMark()
 	if err := s.fs.Delete(mark); err != nil {
@@ -48,6 +54,25 @@ func (s *ftrace) keep(name string) error {
 	}
 	s.kept = true
 	return nil
+}
+
+// reserve keeps other keepers from taking any name until the result is closed, and
+// fails if one already has this name.
+func (s *ftrace) reserve(name string) (io.Closer, error) {
+	lock, err := s.fs.LockInstances()
+	if err != nil {
+		return nil, err
+	}
+	groups, err := s.fs.Groups()
+	for _, group := range groups {
+		if id, ours := sessionOf(group); ours && id != s.id && keptName(s.fs, id) == name {
+			err = wire.NameTaken(name)
+		}
+	}
+	if err != nil {
+		return nil, errors.Join(err, lock.Close())
+	}
+	return lock, nil
 }
 
 // adopt takes over a kept session, or one whose keeper died. It returns the threads

@@ -27,16 +27,20 @@ func (f *file) change(armed []uint64) wire.Change {
 	if f.rewritten(armed) {
 		return wire.Rewritten
 	}
+	var now unix.Stat_t
+	if unix.Stat(f.Path, &now) != nil || now.Dev != f.Device || now.Ino != f.Inode {
+		return wire.Replaced
+	}
+	if !f.isOn(unix.OVERLAYFS_SUPER_MAGIC) {
+		return wire.Unchanged
+	}
+	// After an overlayfs copy-up the numbers are the same and the inode is not.
+	// Only a new mapping shows that, by coming without the breakpoints.
 	fresh, err := mapFile(f.Path)
 	if err != nil {
 		return wire.Replaced
 	}
 	defer fresh.close()
-	if fresh.Device != f.Device || fresh.Inode != f.Inode {
-		return wire.Replaced
-	}
-	// After an overlayfs copy-up the numbers are the same and the inode is not.
-	// Only a new mapping shows that, by coming without the breakpoints.
 	memory, err := procfs.OpenMemory(int32(os.Getpid()))
 	if err != nil {
 		return wire.Unchanged

@@ -35,6 +35,8 @@ type drainer struct {
 	band  *sideband.Band // nil if there is none
 	// switches is nil unless context switches are wanted.
 	switches *sideband.Switches
+	alarm    *sideband.Alarm
+	launched launched
 	room     []byte
 	// held leaves everything in the kernel until the first flush.
 	held, closed bool
@@ -46,6 +48,7 @@ func newDrainer(out *outlet, held bool) (*drainer, error) {
 		return nil, err
 	}
 	d := &drainer{out: out, wake: wake, done: make(chan struct{}), room: make([]byte, wire.MaxPages), held: held}
+	d.alarm = sideband.NewAlarm()
 	go d.run()
 	return d, nil
 }
@@ -79,6 +82,7 @@ func (d *drainer) close() {
 	if d.switches != nil {
 		d.switches.Close()
 	}
+	d.alarm.Close()
 	_ = unix.Close(d.wake)
 }
 
@@ -117,6 +121,9 @@ func (d *drainer) pollSet() []unix.PollFd {
 	if d.held {
 		return fds
 	}
+	for _, fd := range d.alarm.FDs() {
+		fds = append(fds, readable(fd))
+	}
 	for _, f := range d.feeds {
 		if fd, ok := f.FD(); ok {
 			fds = append(fds, readable(fd))
@@ -149,8 +156,28 @@ func (d *drainer) drainBusy() error {
 
 // flush sends everything that has been recorded so far.
 func (d *drainer) flush() error {
+	defer d.nudge() // the round may have changed what there is to poll
 	_, err := d.round(0)
 	return err
+}
+
+// checkCPUs makes sure that the side band covers every CPU from now on.
+func (d *drainer) checkCPUs() (err error) {
+	d.update(func() {
+		d.checkCPUsSoon()
+		err = d.forwardSideband()
+	})
+	return err
+}
+
+// checkCPUsSoon has the next round make sure that the side band covers every CPU.
+func (d *drainer) checkCPUsSoon() {
+	if d.band != nil {
+		d.band.CheckSoon()
+	}
+	if d.switches != nil {
+		d.switches.CheckSoon()
+	}
 }
 
 // round empties every buffer once, and sends a watermark that lies margin
@@ -158,9 +185,9 @@ func (d *drainer) flush() error {
 func (d *drainer) round(margin time.Duration) (size int, err error) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	if d.held {
-		d.held = false
-		d.nudge()
+	d.held = false
+	if d.alarm.Silence() {
+		d.checkCPUsSoon()
 	}
 	start := clock.Now()
 	for _, f := range d.feeds {
@@ -199,7 +226,9 @@ func (d *drainer) forwardSideband() error {
 	if d.band == nil {
 		return nil
 	}
-	for records := range sideband.Chunks(d.band.Drain(), wire.MaxPages) {
+	data := d.band.Drain()
+	d.launched.note(data)
+	for records := range sideband.Chunks(data, wire.MaxPages) {
 		if err := d.out.sendData(wire.KindSideband, records); err != nil {
 			return err
 		}

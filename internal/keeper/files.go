@@ -12,6 +12,7 @@ import (
 
 	"probesh/internal/keeper/wire"
 	"probesh/internal/kernel/procfs"
+	"probesh/internal/kernel/sideband"
 )
 
 // file is a probed file, pinned by a descriptor.
@@ -24,6 +25,7 @@ type file struct {
 	// otherwise the probe would be accepted, and never fire.
 	private []byte
 	mapped  procfs.FileID
+	system  int64 // the type of its file system
 	// head and code are what the file held when it was opened: its first bytes,
 	// which include the build-id, and those at each site.
 	head []byte
@@ -42,10 +44,18 @@ func (f *file) describe() wire.Opened {
 	if err != nil {
 		path = f.Path
 	}
-	var system unix.Statfs_t
-	_ = unix.Fstatfs(int(f.handle.Fd()), &system) // if it fails, the type is none
-	return wire.Opened{Path: path, Mapped: f.mapped, Overlay: system.Type == unix.OVERLAYFS_SUPER_MAGIC}
+	opened := wire.Opened{
+		Path: path, Mapped: f.mapped,
+		Overlay: f.isOn(unix.OVERLAYFS_SUPER_MAGIC), SharesNumbers: f.isOn(unix.BTRFS_SUPER_MAGIC),
+	}
+	if opened.Overlay {
+		opened.Recorded, _ = sideband.Identify(f.handle)
+	}
+	return opened
 }
+
+// isOn says whether the file lies on a file system of some type.
+func (f *file) isOn(magic int64) bool { return f.system == magic }
 
 // noteSite remembers the code at an offset that is about to get a breakpoint.
 func (f *file) noteSite(offset uint64) {
@@ -65,6 +75,9 @@ func openFile(want wire.File) (*file, error) {
 		return nil, fmt.Errorf("%s has changed since it was read, so its offsets may be wrong; "+
 			"resolve() the function again", want.Path)
 	}
+	var system unix.Statfs_t
+	_ = unix.Fstatfs(int(f.handle.Fd()), &system) // if it fails, the type is none
+	f.system = system.Type
 	f.head, f.code = f.read(0, headSize), map[uint64]instruction{}
 	mappings, err := procfs.Mappings(int32(os.Getpid()))
 	for _, m := range mappings {

@@ -28,6 +28,12 @@ func Main(version string) int {
 
 	k := newKeeper(os.Stdout)
 	err := k.serve(os.Stdin, greeting(version), stop)
+	if isHangUp(err) && k.session != nil {
+		k.session.drainer.stopLaunched()
+	}
+	if isHangUp(err) || errors.Is(err, errFarewell) {
+		err = nil
+	}
 	if k.session != nil {
 		err = errors.Join(err, k.session.close())
 	}
@@ -46,6 +52,8 @@ type keeper struct {
 
 func newKeeper(out io.Writer) *keeper { return &keeper{out: newOutlet(out)} }
 
+var errFarewell = errors.New("the shell has said farewell")
+
 // maxQueued is more requests than a shell ever sends without waiting.
 const maxQueued = 256
 
@@ -53,7 +61,7 @@ const maxQueued = 256
 func (k *keeper) serve(in io.Reader, hello wire.Greeting, stop <-chan os.Signal) error {
 	defer k.out.stopData()
 	if err := k.out.sendJSON(wire.KindGreeting, hello); err != nil {
-		return unlessHungUp(err)
+		return err
 	}
 	inOrder, ended := make(chan *wire.Request, maxQueued), make(chan error, 1)
 	go func() {
@@ -64,10 +72,10 @@ func (k *keeper) serve(in io.Reader, hello wire.Greeting, stop <-chan os.Signal)
 		select {
 		case request := <-inOrder:
 			if err := k.out.sendJSON(wire.KindReply, k.answer(request)); err != nil {
-				return unlessHungUp(err)
+				return err
 			}
 		case err := <-ended:
-			return unlessHungUp(err)
+			return err
 		case sig := <-stop:
 			k.lastFlush()
 			return fmt.Errorf("it was told to stop (%v)", sig)
@@ -82,9 +90,12 @@ func (k *keeper) read(in io.Reader, inOrder chan<- *wire.Request) error {
 		if err != nil {
 			return err
 		}
-		if kind == wire.KindCredit {
+		switch kind {
+		case wire.KindCredit:
 			k.out.addCredit()
 			continue
+		case wire.KindFarewell:
+			return errFarewell
 		}
 		request := &wire.Request{}
 		if kind != wire.KindRequest || json.Unmarshal(body, request) != nil {
@@ -98,11 +109,9 @@ func (k *keeper) read(in io.Reader, inOrder chan<- *wire.Request) error {
 	}
 }
 
-func unlessHungUp(err error) error {
-	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, unix.EPIPE) {
-		return nil
-	}
-	return err
+// isHangUp says whether an error shows that the shell has gone.
+func isHangUp(err error) bool {
+	return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, unix.EPIPE)
 }
 
 // lastFlush hands over the events that the end of the session would destroy.
@@ -113,7 +122,7 @@ func (k *keeper) lastFlush() {
 }
 
 func (k *keeper) answer(request *wire.Request) wire.Reply {
-	reply := wire.Reply{ID: request.ID}
+	reply := wire.Reply{ID: request.ID, Began: clock.Now()}
 	err := k.dispatch(request, &reply)
 	if err != nil && !errors.As(err, &reply.Error) {
 		reply.Error = &wire.Error{Message: err.Error()}

@@ -14,6 +14,13 @@ func (s *session) follow(request wire.Follow) error {
 	if _, exists := procfs.ProcessOf(request.PID); !exists {
 		return fmt.Errorf("there is no process %d", request.PID)
 	}
+	if request.EndsWithShell {
+		s.drainer.track(request.PID)
+	}
+	// After a suspend that no alarm told of, its exec could go unseen.
+	if err := s.drainer.checkCPUs(); err != nil {
+		return err
+	}
 	if s.bpf != nil {
 		if err := s.bpf.Follow(request.PID, request.Family); err != nil {
 			return err

@@ -8,6 +8,7 @@ import (
 	"probesh/internal/binary/elffile"
 	"probesh/internal/engine"
 	"probesh/internal/engine/recorder"
+	"probesh/internal/engine/stacks"
 	"probesh/internal/keeper/client"
 	"probesh/internal/probe/plan"
 )
@@ -162,7 +163,7 @@ func (s *Session) adopt(probes []*Probe, since int64) {
 		s.lastKey = max(s.lastKey, p.Key)
 		s.collector.AddProbe(p.Key, p.Info, p.Plan)
 		if p.Symbol != nil {
-			s.collector.Prefer(p.Symbol.Binary)
+			s.collector.Prefer(stacks.Preferred{Binary: p.Symbol.Binary, Inodes: p.File.Inodes()})
 		}
 	}
 }

@@ -42,6 +42,9 @@ func (s *Session) Disarm(probes []*Probe) error {
 				return err
 			}
 			s.keptAs = ""
+			if err := s.Target.RemoveNotes(s.life, carriedID(s.recorder.Session().ID)); err != nil {
+				return err
+			}
 		}
 		return s.unpinUnused()
 	})

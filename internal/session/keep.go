@@ -94,6 +94,10 @@ func (s *Session) resume(ctx context.Context, name string) error {
 		hint := suggest.Hint(name, KeptNames(reply.Sessions))
 		return fmt.Errorf("no session is kept as %q; arm() and keep(%[1]q) first%s", name, hint)
 	}
+	unread, err := loadCarried(s.life, s.Target, kept.ID, s.limits.MemoryBytes)
+	if err != nil {
+		return err
+	}
 	resumed, err := s.engine.Resume(s.life, kept)
 	if err != nil {
 		return err
@@ -104,6 +108,7 @@ func (s *Session) resume(ctx context.Context, name string) error {
 	}
 	s.adopt(probes, resumed.Since)
 	s.collector.Restart(resumed.Since)
+	s.carried = unread
 	s.keptAs, s.limits.Settings = name, resumed.Settings
 	return nil
 }
@@ -132,5 +137,5 @@ func (s *Session) Discard(ctx context.Context, id string) error {
 	if _, err := s.ask(ctx, wire.Request{Discard: id}); err != nil {
 		return err
 	}
-	return s.Target.RemoveNotes(ctx, id)
+	return errors.Join(s.Target.RemoveNotes(ctx, id), s.Target.RemoveNotes(ctx, carriedID(id)))
 }

@@ -22,14 +22,15 @@ func (s *Session) Launch(ctx context.Context, spec launch.Spec, scopePrefix stri
 		if err := checkLaunchRule(s.probes, spec.Argv); err != nil {
 			return err
 		}
-		if err := s.prepareRun(); err != nil {
+		opensWindow, err := s.prepareRun()
+		if err != nil {
 			return err
 		}
 		gate, err := s.Target.Start(ctx, spec, scopePrefix)
 		if err != nil {
 			return err
 		}
-		if err := s.followGate(gate); err != nil {
+		if err := s.followGate(gate, opensWindow); err != nil {
 			gate.Abandon()
 			return err
 		}
@@ -45,7 +46,7 @@ func (s *Session) Launch(ctx context.Context, spec launch.Spec, scopePrefix stri
 
 // followGate traces a program that waits at its gate. What the gate itself does is
 // left out, until its next exec.
-func (s *Session) followGate(gate target.Gate) error {
+func (s *Session) followGate(gate target.Gate, opensWindow bool) error {
 	pid := gate.Identity().PID
 	expectExecAfter := func(time int64) {
 		if s.recorder.Blindness() == "" { // or the exec would never be seen
@@ -53,8 +54,11 @@ func (s *Session) followGate(gate target.Gate) error {
 		}
 	}
 	expectExecAfter(math.MaxInt64)
-	since, err := s.engine.Follow(s.life, wire.Follow{PID: pid})
+	since, err := s.engine.Follow(s.life, wire.Follow{PID: pid, EndsWithShell: gate.Identity().Scope == ""})
 	expectExecAfter(since)
+	if err == nil && opensWindow {
+		s.collector.Postpone(since)
+	}
 	return err
 }
 
@@ -81,14 +85,19 @@ func (s *Session) Attach(ctx context.Context, pid int32) (p *Process, err error)
 }
 
 func (s *Session) attach(p *Process) error {
-	if err := s.prepareRun(); err != nil {
+	opensWindow, err := s.prepareRun()
+	if err != nil {
 		return err
 	}
 	if err := s.recorder.SurveyFamily(s.life, p.PID); err != nil {
 		return err
 	}
-	if _, err := s.engine.Follow(s.life, wire.Follow{PID: p.PID, Family: true}); err != nil {
+	since, err := s.engine.Follow(s.life, wire.Follow{PID: p.PID, Family: true})
+	if err != nil {
 		return err
+	}
+	if opensWindow {
+		s.collector.Postpone(since)
 	}
 	s.processes = append(s.processes, p)
 	alive, err := s.recorder.PollTraced(s.life)
@@ -101,14 +110,22 @@ func (s *Session) attach(p *Process) error {
 	return s.readCounts(skipHits) // the process's hits until now were not recorded
 }
 
-// prepareRun readies the probes for a process that is about to be traced.
-func (s *Session) prepareRun() error {
+// prepareRun readies the probes for a process that is about to be traced. It says
+// whether recording begins with that process, so that the window should too.
+func (s *Session) prepareRun() (opensWindow bool, err error) {
 	if err := s.commit(); err != nil {
-		return err
+		return false, err
 	}
 	if err := s.withdrawFromRewritten(); err != nil {
-		return err
+		return false, err
 	}
+	alive, err := s.recorder.PollTraced(s.life)
+	if err != nil {
+		return false, err
+	}
+	events, lost := s.collector.Progress()
+	isRecording := func(p *Probe) bool { return p.state == tracing || p.Everywhere() }
+	opensWindow = !alive && events == 0 && lost == 0 && s.keptAs == "" && !slices.ContainsFunc(s.probes, isRecording)
 	setStates(s.probes, tracing)
-	return s.newRun()
+	return opensWindow, s.newRun()
 }

@@ -50,9 +50,8 @@ func (p *Process) Stop(timeout time.Duration) error {
 	return p.program.Stop(timeout, families[p.PID])
 }
 
-// stopLaunched begins to stop what was launched outside any scope, and returns the
-// function that waits for that.
-func stopLaunched(processes []*Process, families map[int32][]int32) (wait func() error) {
+// stopLaunched stops what was launched outside any scope.
+func stopLaunched(processes []*Process, families map[int32][]int32) error {
 	var stopping sync.WaitGroup
 	errs := make([]error, len(processes))
 	for i, p := range processes {
@@ -62,8 +61,6 @@ func stopLaunched(processes []*Process, families map[int32][]int32) (wait func()
 			stopping.Go(func() { errs[i] = p.program.Stop(StopGrace, family) })
 		}
 	}
-	return func() error {
-		stopping.Wait()
-		return errors.Join(errs...)
-	}
+	stopping.Wait()
+	return errors.Join(errs...)
 }

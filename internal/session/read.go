@@ -41,7 +41,7 @@ func (s *Session) Read(ctx context.Context, options ReadOptions) (*trace.Trace, 
 		return t, err
 	}
 
-	s.wait(ctx, options, keeperGone)
+	wait(ctx, s.Console, options, keeperGone, s.progress)
 	err = s.do(func() error {
 		h, verdicts, err := s.closeWindow()
 		if err != nil {
@@ -51,8 +51,9 @@ func (s *Session) Read(ctx context.Context, options ReadOptions) (*trace.Trace, 
 		warnOfDoubts(s.Console, h.Doubts)
 		h.Window.Interrupted = ctx.Err() != nil
 		h.Window.Origin = originOf(s.recorder.Greeting(), s.processes)
-		t = h.Builder.Finish(h.Window, verdicts)
-		return nil
+		s.warnOfUnseen(&h)
+		t = s.carried.before(h.Builder.Finish(h.Window, verdicts))
+		return s.carried.drop(s.life)
 	})
 	if err != nil || !options.Check {
 		return t, err
@@ -79,6 +80,9 @@ func (s *Session) openWindow(fresh bool) error {
 		return err
 	}
 	if _, _, err := s.closeWindow(); err != nil {
+		return err
+	}
+	if err := s.carried.drop(s.life); err != nil {
 		return err
 	}
 	return s.newRun()

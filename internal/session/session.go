@@ -51,6 +51,7 @@ type Session struct {
 	engine    engine.Router
 	limits    Limits
 	keptAs    string
+	carried   carried
 
 	probes  []*Probe // the armed ones, in the order of arming
 	byName  map[string]*Probe
@@ -62,6 +63,8 @@ type Session struct {
 	readUntil int64
 	// voided is the trace of the last read, if a silent control made that an error.
 	voided *trace.Trace
+	// warnedOf holds the files whose replacement the user has been told of.
+	warnedOf map[*recorder.File]bool
 }
 
 // lock is a mutex that can be waited for in a select.
@@ -76,6 +79,7 @@ func (l lock) hold() (release func()) {
 // New returns a session that has touched nothing yet.
 func New(options Options) *Session {
 	s := &Session{Options: options, lock: make(lock, 1), byName: map[string]*Probe{}, byKey: map[calls.Key]*Probe{}}
+	s.warnedOf = map[*recorder.File]bool{}
 	s.life, s.end = context.WithCancelCause(context.Background())
 	s.limits.MemoryBytes = defaultMemory()
 	onFull := func(limit int64) { warnFull(options.Console, limit) }
@@ -153,17 +157,20 @@ func (s *Session) Close() error {
 	}
 	defer s.end(errClosed)
 
-	families, _ := s.recorder.PollFamilies(s.life) // without a keeper, what is known will do
-	stopped := stopLaunched(s.processes, families)
-	var err error
+	var families map[int32][]int32
+	if len(s.processes) > 0 {
+		families, _ = s.recorder.PollFamilies(s.life) // without a keeper, what is known will do
+	}
+	// Until the keeper is told farewell, it ends them if we are killed.
+	err := stopLaunched(s.processes, families)
 	if s.keptAs != "" {
-		err = s.engine.Keep(s.life, s.keptAs)
+		err = errors.Join(err, s.leaveKept())
 	}
 	begun := s.recorder.Session()
 	if died := s.recorder.Close(); died != nil && begun != nil {
 		err = errors.Join(err, fmt.Errorf("%w; %s", died, s.rescue(begun.ID)))
 	}
-	return errors.Join(err, stopped())
+	return err
 }
 
 // State is a session at a glance.
@@ -206,6 +213,9 @@ func (s *Session) Status() (status Status, err error) {
 		}
 		status = Status{Probes: slices.Clone(s.probes), Processes: slices.Clone(s.processes), Kept: s.keptAs}
 		status.Unread, _ = s.collector.Progress()
+		if s.carried.trace != nil {
+			status.Unread += s.carried.trace.Len()
+		}
 		for _, p := range s.probes {
 			status.Calls = append(status.Calls, s.collector.Calls(p.Key))
 		}

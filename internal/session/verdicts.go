@@ -6,6 +6,7 @@ import (
 
 	"probesh/internal/engine/census"
 	"probesh/internal/engine/collect"
+	"probesh/internal/engine/recorder"
 	"probesh/internal/session/verdict"
 	"probesh/internal/trace"
 	"probesh/internal/ui/console"
@@ -108,3 +109,20 @@ func (s *Session) warnOfMisplaced(probes []*Probe) {
 }
 
 func spell(v trace.Verdict) string { return fmt.Sprintf("%s: %s", v.Code, console.Escape(v.Reason)) }
+
+// warnOfUnseen speaks, once for a file, where probes fired but cannot have seen every call.
+func (s *Session) warnOfUnseen(h *collect.Harvest) {
+	_ = s.recorder.Recheck(s.life) // without a keeper, what is known will do
+	judge := s.newJudge(h.Census)
+	examined := map[*recorder.File]bool{nil: true}
+	for _, p := range s.probes {
+		if !h.Fired[p.Key] || examined[p.File] || s.warnedOf[p.File] {
+			continue
+		}
+		examined[p.File] = true
+		if warning := judge.Unseen(p.evidence(tally{})); warning != "" {
+			s.warnedOf[p.File] = true
+			s.Console.Warnf("%s", console.Escape(warning))
+		}
+	}
+}

@@ -7,10 +7,16 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"probesh/internal/ui/console"
 	"probesh/internal/ui/render"
 )
 
-func (s *Session) wait(ctx context.Context, options ReadOptions, keeperGone <-chan struct{}) {
+// progressFunc returns the events and the losses of the window so far.
+type progressFunc func() (events int, lost uint64)
+
+func wait(
+	ctx context.Context, out *console.Console, options ReadOptions, keeperGone <-chan struct{}, progress progressFunc,
+) {
 	if options.Wait == nil && options.Until == nil {
 		return
 	}
@@ -22,14 +28,14 @@ func (s *Session) wait(ctx context.Context, options ReadOptions, keeperGone <-ch
 	if options.Until != nil {
 		exited = options.Until.Done()
 	}
-	if s.Console.Err.IsTerminal() {
+	if out.Err.IsTerminal() {
 		tick = time.Tick(300 * time.Millisecond)
-		defer s.Console.EndProgress()
+		defer out.EndProgress()
 	}
 	for began := time.Now(); ; {
 		select {
 		case <-tick:
-			s.showProgress(time.Since(began), options.Wait)
+			showProgress(out, progress, time.Since(began), options.Wait)
 			continue
 		case <-exited:
 			awaitSharedInterrupt(ctx, options.Until)
@@ -52,15 +58,18 @@ func awaitSharedInterrupt(ctx context.Context, p *Process) {
 	}
 }
 
-func (s *Session) showProgress(elapsed time.Duration, limit *time.Duration) {
-	release := s.lock.hold()
+func (s *Session) progress() (events int, lost uint64) {
+	defer s.lock.hold()()
 	_ = s.recorder.Flush(s.life) // if the keeper has died, the wait is about to end
-	release()
+	return s.collector.Progress()
+}
+
+func showProgress(out *console.Console, progress progressFunc, elapsed time.Duration, limit *time.Duration) {
 	clock := fmt.Sprintf("%.1f s", elapsed.Seconds())
 	if limit != nil && *limit < 24*time.Hour {
 		clock += fmt.Sprintf(" of %g", limit.Seconds())
 	}
-	events, lost := s.collector.Progress()
-	s.Console.Progressf("tracing: %s, %s, %s lost (Ctrl-C ends the wait)",
+	events, lost := progress()
+	out.Progressf("tracing: %s, %s, %s lost (Ctrl-C ends the wait)",
 		clock, render.Plural(events, "event"), render.Count(lost))
 }

@@ -16,6 +16,7 @@ work() { $CC -g -pthread -fno-optimize-sibling-calls work.c -L"$out" -lscale -Wl
 work -O0 -o "$out/plain"
 work -O2 -fomit-frame-pointer -o "$out/optimised"
 work -O2 $hardened -o "$out/hardened"
+$CC -O2 -o "$out/fifos" fifos.c
 $CXX -g -O2 $hardened -o "$out/throws" throws.cc
 go build -o "$out/grows" grows.go
 sh ../../../testdata/sources/webkit/build.sh "$out/webkit" -DLATER

@@ -32,8 +32,11 @@ type Census struct {
 	exited []exit
 	// savedNames is a last resort, for threads that exited unseen.
 	savedNames map[int32]string
-	// blindAt is the last time at which records were missed, or 0.
-	blindAt int64
+	// aliases gives the name in /proc of each file that the side band names otherwise.
+	aliases map[procfs.FileID]procfs.FileID
+	// blindAt is the last time at which records were missed, or 0. tracedBlindAt is the
+	// last at which they may have been of traced processes.
+	blindAt, tracedBlindAt int64
 }
 
 type exit struct {
@@ -46,8 +49,12 @@ type exit struct {
 func New() *Census {
 	return &Census{
 		threads: map[int32]*Thread{}, images: map[int32]*Image{}, ended: map[uint64]*Image{}, gates: map[int32]int64{},
+		aliases: map[procfs.FileID]procfs.FileID{},
 	}
 }
+
+// AddAlias notes what /proc calls a file that later records call otherwise.
+func (c *Census) AddAlias(recorded, inProc procfs.FileID) { c.aliases[recorded] = inProc }
 
 // ExpectLaunch notes that a gate will exec a traced program after time now.
 func (c *Census) ExpectLaunch(pid int32, now int64) { c.gates[pid] = now }
@@ -108,13 +115,18 @@ func (c *Census) Apply(r *sideband.Record) {
 			c.join(c.image(r.PID, r.Comm), r.TID, r.Comm)
 		}
 	case sideband.Map:
+		c.revive(r.PID)
 		if r.Mapping.Executable || !r.Mapping.Shared {
+			r.Mapping.File = cmp.Or(c.aliases[r.Mapping.File], r.Mapping.File)
 			c.image(r.PID, "").add(Mapping{Mapping: r.Mapping, Time: r.Time})
 		}
 	case sideband.Exit:
 		c.exit(r)
 	case sideband.Lost:
-		c.MarkBlind(r.Time)
+		c.blindAt = r.Time
+		if len(c.gates) > 0 || len(c.Living().Images) > 0 {
+			c.MarkBlind(r.Time)
+		}
 	}
 }
 
@@ -140,6 +152,21 @@ func (c *Census) exec(r *sideband.Record) {
 	image := c.image(r.PID, r.Comm)
 	image.Launch, image.Complete = launch, true
 	c.join(image, r.TID, r.Comm)
+}
+
+// revive undoes the end of a process that maps a file after its exit. The kernel reports
+// an exit as a setuid or setgid program begins, before it maps the program's code.
+func (c *Census) revive(pid int32) {
+	thread, justExited := c.threads[pid]
+	if !justExited || c.images[pid] != nil {
+		return
+	}
+	image := thread.Image
+	if signature := image.signature(); c.ended[signature] == image {
+		delete(c.ended, signature)
+	}
+	image.Ended, c.images[pid] = 0, image
+	c.join(image, pid, thread.Comm)
 }
 
 func (c *Census) exit(r *sideband.Record) {
@@ -195,7 +222,7 @@ func (c *Census) end(pid int32, now int64) {
 	if signature := image.signature(); len(c.ended) < maxEnded || c.ended[signature] != nil {
 		c.ended[signature] = image
 	} else {
-		c.blindAt = now
+		c.blindAt, c.tracedBlindAt = now, now
 	}
 }
 
@@ -217,12 +244,15 @@ func (c *Census) Forget(before int64) {
 	if c.blindAt <= before {
 		c.blindAt = 0
 	}
+	if c.tracedBlindAt <= before {
+		c.tracedBlindAt = 0
+	}
 }
 
 // MarkBlind notes that records were missed at a time. A launch's exec may have
 // been among them, so no process is taken for a gate any longer.
 func (c *Census) MarkBlind(at int64) {
-	c.blindAt = at
+	c.blindAt, c.tracedBlindAt = at, at
 	for pid := range c.gates {
 		delete(c.threads, pid)
 		c.image(pid, "").Launch = pid
@@ -244,8 +274,9 @@ func (c *Census) Traced() iter.Seq[*Image] {
 // Snapshot is what is known of processes, living or ended since the last Forget.
 type Snapshot struct {
 	Images []Image
-	// Blind says that records were missed, so absence proves nothing.
-	Blind bool
+	// Blind says that records were missed, so absence proves nothing. TracedBlind says
+	// that this goes for the traced processes too.
+	Blind, TracedBlind bool
 }
 
 // Living is a Snapshot of only the living traced processes.
@@ -260,7 +291,8 @@ func (c *Census) Living() Snapshot {
 
 // Snapshot returns a copy that later records do not change.
 func (c *Census) Snapshot() Snapshot {
-	s := Snapshot{Blind: c.blindAt != 0, Images: make([]Image, 0, len(c.images)+len(c.ended))}
+	s := Snapshot{Blind: c.blindAt != 0, TracedBlind: c.tracedBlindAt != 0}
+	s.Images = make([]Image, 0, len(c.images)+len(c.ended))
 	for _, image := range c.images {
 		s.Images = append(s.Images, *image)
 	}

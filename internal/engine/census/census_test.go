@@ -131,3 +131,30 @@ func TestManyRunsOfOneProgramTakeTheRoomOfOne(t *testing.T) {
 		t.Errorf("%d images are left", len(seen.Images))
 	}
 }
+
+func TestASetuidProgramOutlivesItsExitRecord(t *testing.T) {
+	h := &history{Census: New()}
+	h.fork(1, 10, 10)
+	h.ExpectLaunch(10, h.now)
+	for _, program := range []string{"first", "second"} {
+		h.exec(10, program)
+		h.exit(10, 10)
+		h.apply(sideband.Record{Kind: sideband.Map, PID: 10, TID: 10})
+		if !slices.Equal(h.traced(), []int32{10}) {
+			t.Fatalf("the %s is not traced", program)
+		}
+	}
+}
+
+func TestLostRecordsSayNothingOfALaterLaunch(t *testing.T) {
+	h := &history{Census: New()}
+	h.apply(sideband.Record{Kind: sideband.Lost})
+	if seen := h.Snapshot(); !seen.Blind || seen.TracedBlind {
+		t.Errorf("with nothing traced: %+v", seen)
+	}
+	h = launched()
+	h.apply(sideband.Record{Kind: sideband.Lost})
+	if !h.Snapshot().TracedBlind {
+		t.Error("a traced process was alive")
+	}
+}

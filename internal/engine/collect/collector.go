@@ -10,7 +10,6 @@ import (
 	"slices"
 	"sync"
 
-	"probesh/internal/binary/symbols"
 	"probesh/internal/engine/calls"
 	"probesh/internal/engine/census"
 	"probesh/internal/engine/stacks"
@@ -32,7 +31,7 @@ type Intake struct {
 	unwinder *stacks.Unwinder
 	onFull   func(limit int64)
 	// preferred are for the unwinder, which only the merging goroutine may touch.
-	preferred []*symbols.Binary
+	preferred []stacks.Preferred
 	space     addressSpace // reused for each stack
 
 	readers map[wire.Engine]Reader
@@ -109,7 +108,7 @@ func (c *Collector) WithCensus(f func(*census.Census)) {
 }
 
 // Prefer names the frames of stacks in a file by the symbols that it was opened with.
-func (c *Collector) Prefer(binary *symbols.Binary) {
+func (c *Collector) Prefer(binary stacks.Preferred) {
 	c.With(func(in *Intake) {
 		if !slices.Contains(in.preferred, binary) {
 			in.preferred = append(in.preferred, binary)

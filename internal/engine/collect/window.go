@@ -92,6 +92,11 @@ func (c *Collector) Restart(start int64) {
 	c.With(func(in *Intake) { in.start, in.watermark = start, start })
 }
 
+// Postpone moves the start of a window to the time when recording began.
+func (c *Collector) Postpone(start int64) {
+	c.With(func(in *Intake) { in.start = max(in.start, start) })
+}
+
 // Progress returns the events and the losses of this window so far.
 func (c *Collector) Progress() (events int, lost uint64) {
 	c.With(func(in *Intake) { events, lost = in.builder.Len()+in.counted, in.lost+in.dropped })

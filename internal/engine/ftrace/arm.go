@@ -19,7 +19,7 @@ import (
 func (e *Engine) Arm(ctx context.Context, wanted []*engine.Probe, partial bool) ([]engine.Refusal, error) {
 	probes := make([]*armed, len(wanted))
 	for i, p := range wanted {
-		probes[i] = &armed{Probe: p}
+		probes[i] = &armed{Probe: p, stringBytes: e.settings.StringBytes}
 		e.probes[p.Key] = probes[i]
 	}
 	refusals, err := e.arm(ctx, probes, partial)

@@ -45,7 +45,9 @@ var _ engine.Engine = (*Engine)(nil)
 // armed is a probe of this engine.
 type armed struct {
 	*engine.Probe
-	batch *batch // nil unless it is in the kernel
+	// stringBytes is the setting when it was armed.
+	stringBytes int
+	batch       *batch // nil unless it is in the kernel
 	// count is its Count as last read. The kernel counts for each batch afresh, and
 	// offset is what turns its number into count.Hits.
 	count  engine.Count
@@ -61,6 +63,7 @@ func New(r *recorder.Recorder, out *console.Console) *Engine {
 
 func (p *armed) spec() *schema.Spec {
 	spec := &schema.Spec{Key: p.Key, Plan: p.Plan, Audience: p.Audience, Filter: p.Filter, Fields: p.Fields}
+	spec.StringBytes = p.stringBytes
 	if p.File != nil {
 		spec.File = p.File.ID()
 	}

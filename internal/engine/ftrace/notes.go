@@ -34,7 +34,7 @@ type notes struct {
 	Probes  []notedProbe
 	Batches [][]*schema.Event
 	Losses  []wire.Loss
-	// Time is when they were written, and so where the next trace begins.
+	// Time is as far as its events have been taken, and so where the next trace begins.
 	Time int64
 }
 
@@ -51,8 +51,9 @@ func (e *Engine) saveNotes(ctx context.Context) error {
 	counts, _ := e.readCounts(ctx, false) // a stale mark only blurs a verdict
 	n := notes{
 		Version: oldnotes.Version, Layout: e.reader.layout, BufferKB: e.bufferKB,
-		Files: e.recorder.Files(), Losses: e.losses(), Time: e.recorder.Now(),
+		Files: e.recorder.Files(), Losses: e.losses(),
 	}
+	e.recorder.Collector.With(func(in *collect.Intake) { n.Time = in.Watermark() })
 	n.Next.Event = e.lastEvent
 	for _, key := range slices.Sorted(maps.Keys(e.probes)) {
 		p := e.probes[key]
@@ -100,7 +101,7 @@ func (e *Engine) restore(n *notes) (probes []*engine.Probe, err error) {
 		if !ok {
 			return nil, errors.New("a probe is incomplete")
 		}
-		e.probes[p.Key] = &armed{Probe: p, offset: -int64(noted.Mark)}
+		e.probes[p.Key] = &armed{Probe: p, stringBytes: noted.Spec.StringBytes, offset: -int64(noted.Mark)}
 		probes = append(probes, p)
 	}
 	e.lastEvent = n.Next.Event

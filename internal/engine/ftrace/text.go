@@ -50,7 +50,7 @@ func isZeros(data []byte) bool { return len(bytes.TrimLeft(data, "\x00")) == 0 }
 func (e *Engine) warnOfCutStrings() {
 	var at int
 	e.recorder.Collector.With(func(*collect.Intake) { at = e.reader.shortestCut })
-	if at == 0 || e.warnedOfCut {
+	if at == 0 || at == e.settings.StringBytes || e.warnedOfCut {
 		return
 	}
 	e.warnedOfCut = true

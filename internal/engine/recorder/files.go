@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"probesh/internal/binary/elffile"
+	"probesh/internal/engine/census"
 	"probesh/internal/keeper/wire"
 )
 
@@ -21,6 +22,9 @@ type File struct {
 
 // ID is the file's number within the session.
 func (f *File) ID() wire.FileID { return f.Identity.ID }
+
+// Inodes lists the numbers that a mapping of it may show.
+func (f *File) Inodes() [2]uint64 { return [2]uint64{f.Identity.Inode, f.Mapped.Inode} }
 
 // Files lists the pinned files.
 func (r *Recorder) Files() []*File { return r.files }
@@ -56,8 +60,18 @@ func (r *Recorder) Pin(ctx context.Context, wanted []*elffile.File) ([]*File, er
 	for i, f := range known[len(r.files):] {
 		f.Opened = reply.Opened[i]
 	}
+	r.noteAliases(known[len(r.files):])
 	r.files = known
 	return pinned, nil
+}
+
+// noteAliases tells the census of files that the side band names otherwise than /proc.
+func (r *Recorder) noteAliases(files []*File) {
+	for _, f := range files {
+		if f.Recorded.Inode != 0 && f.Recorded != f.Mapped {
+			r.Collector.WithCensus(func(c *census.Census) { c.AddAlias(f.Recorded, f.Mapped) })
+		}
+	}
 }
 
 func findUnchanged(files []*File, identity wire.File) *File {

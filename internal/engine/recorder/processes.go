@@ -13,7 +13,7 @@ import (
 func (r *Recorder) Follow(ctx context.Context, process wire.Follow) (int64, error) {
 	r.following = true
 	reply, err := r.Call(ctx, wire.Request{Follow: &process})
-	return reply.Time, err
+	return reply.Began, err
 }
 
 // Following says whether any process has been traced in this session.
@@ -127,6 +127,15 @@ func (w *Witness) Placement(pid int32, file wire.FileID) (wire.Placement, bool) 
 	}
 	placement, ok := r.placements[placeKey{pid, file}]
 	return placement, ok
+}
+
+// Compare finds out whether a path leads to a pinned file, if it leads anywhere.
+func (w *Witness) Compare(path string, file *File) (same, known bool) {
+	found, _ := w.recorder.Target.Files().Existing(path)
+	if len(found) == 0 {
+		return false, false
+	}
+	return found[0].ID.Dev == file.Identity.Device && found[0].ID.Inode == file.Identity.Inode, true
 }
 
 // Survey describes every living process, or none if it is too late to ask.

@@ -28,7 +28,9 @@ type Recorder struct {
 	// following says that the kernel has been told of a process to trace, and
 	// surveyed that the census has been told of every process.
 	following, surveyed bool
-	wantsSwitches       bool
+	// held says that the keeper has sent nothing yet of a session that it adopted.
+	held          bool
+	wantsSwitches bool
 	// placements has what each process's memory showed when it was last seen.
 	placements map[placeKey]wire.Placement
 }
@@ -92,6 +94,9 @@ func (r *Recorder) CallAll(ctx context.Context, requests ...wire.Request) ([]wir
 	if err := r.Connect(ctx); err != nil {
 		return make([]wire.Reply, len(requests)), err
 	}
+	for _, request := range requests {
+		r.held = r.held && request.Flush == nil
+	}
 	if r.session != nil {
 		return r.keeper.CallAll(ctx, requests...)
 	}
@@ -115,6 +120,9 @@ func (r *Recorder) Flush(ctx context.Context) error {
 	return r.Send(ctx, wire.Request{Flush: &wire.None{}})
 }
 
+// Draining says whether events may have left the kernel for the collector.
+func (r *Recorder) Draining() bool { return !r.held }
+
 // Adopt takes over the session that another keeper left, with its files. Its
 // events wait for the next Flush.
 func (r *Recorder) Adopt(ctx context.Context, adopt wire.Adopt, files []*File) error {
@@ -129,7 +137,8 @@ func (r *Recorder) Adopt(ctx context.Context, adopt wire.Adopt, files []*File) e
 	if reply.Session == nil {
 		return errors.New("the keeper did not describe the session")
 	}
-	r.session, r.files = reply.Session, files
+	r.session, r.files, r.held = reply.Session, files, true
+	r.noteAliases(files)
 	if _, err := r.CallAll(ctx, r.opening()...); err != nil {
 		return err
 	}

@@ -11,8 +11,15 @@ import (
 // modules holds the files that stacks have passed through.
 type modules struct {
 	library   *symbols.Library
-	preferred []*symbols.Binary
+	preferred []Preferred
 	byFile    map[fileKey]*module
+}
+
+// Preferred is a probed file, as it was opened.
+type Preferred struct {
+	*symbols.Binary
+	// Inodes are the numbers that a mapping of it may show. They differ on overlayfs.
+	Inodes [2]uint64
 }
 
 type fileKey struct {
@@ -35,7 +42,7 @@ type placeKey struct {
 }
 
 // prefer reports whether binary is new.
-func (m *modules) prefer(binary *symbols.Binary) bool {
+func (m *modules) prefer(binary Preferred) bool {
 	if slices.Contains(m.preferred, binary) {
 		return false
 	}
@@ -63,8 +70,8 @@ func (m *modules) open(file fileKey) *module {
 	mod := &module{path: file.path, places: map[placeKey]*place{}}
 	var debugPlaces []string
 	for _, binary := range slices.Backward(m.preferred) {
-		if binary.File.ID.Inode == file.inode && filepath.Base(binary.File.Path) == filepath.Base(file.path) {
-			mod.binary, mod.withNames = binary, func() *symbols.Binary { return binary }
+		if m.confirm(binary, file) {
+			mod.binary, mod.withNames = binary.Binary, func() *symbols.Binary { return binary.Binary }
 			return mod
 		}
 		if given := binary.DebugPlace(); given != "" && !slices.Contains(debugPlaces, given) {
@@ -84,11 +91,27 @@ func (m *modules) open(file fileKey) *module {
 	return mod
 }
 
+// confirm finds out whether a mapped file is a preferred one. Under another path it may
+// be the same file in a container, or another with the same number, as on btrfs.
+func (m *modules) confirm(binary Preferred, file fileKey) bool {
+	path, id := binary.File.Path, binary.File.ID
+	if !slices.Contains(binary.Inodes[:], file.inode) || filepath.Base(path) != filepath.Base(file.path) {
+		return false
+	}
+	if path == file.path {
+		return true
+	}
+	found, _ := m.library.Files().Existing(file.path)
+	isLookAlike := len(found) == 1 && found[0].ID.Inode == id.Inode && found[0].ID != id
+	return !isLookAlike
+}
+
 // openMapped returns the very file that was mapped, or nil: one that has replaced it
 // would give wrong names.
 func openMapped(library *symbols.Library, file fileKey, debug string) *symbols.Binary {
 	binary, err := library.Open(file.path, debug)
-	if err != nil || binary.File.ID.Inode != file.inode {
+	// overlayfs may put the number of a layer in the high bits of what stat gives.
+	if err != nil || uint32(binary.File.ID.Inode) != uint32(file.inode) {
 		return nil
 	}
 	return binary

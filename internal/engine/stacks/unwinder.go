@@ -61,7 +61,7 @@ func (u *Unwinder) setArch(arch elffile.Arch) {
 
 // Prefer makes binary serve for every mapping of its inode. That keeps the
 // debug file that it was opened with, and outlasts the file's removal.
-func (u *Unwinder) Prefer(binary *symbols.Binary) {
+func (u *Unwinder) Prefer(binary Preferred) {
 	if u.modules.prefer(binary) {
 		u.forgetAddresses()
 	}

@@ -183,10 +183,15 @@ func (c *Client) Err() error {
 // Close ends the keeper. It returns once that has removed what it made, and the
 // Sink has taken the last of its data.
 func (c *Client) Close() error {
-	_ = c.conn.Close()
+	c.hangUp()
 	<-c.delivered
 	if c.cause != nil {
 		return c.Err()
 	}
 	return nil
+}
+
+func (c *Client) hangUp() {
+	_ = c.out.Write(wire.KindFarewell, nil) // a keeper that has ended needs none
+	_ = c.conn.Close()
 }

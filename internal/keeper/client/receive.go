@@ -29,7 +29,7 @@ func (c *Client) receive(queue chan<- delivery) {
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
 		err = nil
 	}
-	_ = c.conn.Close()
+	c.hangUp()
 	c.cause = errors.Join(err, c.conn.Wait())
 	close(c.ended)
 	close(queue)

@@ -38,6 +38,9 @@ const (
 	// KindCredit has no body. It says that the shell has taken CreditFrames more
 	// frames of data.
 	KindCredit
+	// KindFarewell has no body. A shell sends it before it ends the keeper's input, and
+	// one that does not has been killed.
+	KindFarewell
 )
 
 const (
@@ -103,7 +106,7 @@ func Read(in io.Reader, buffer func(kind Kind, size int) []byte) (Kind, []byte, 
 		return 0, nil, err
 	}
 	kind, size := Kind(header[4]), binary.LittleEndian.Uint32(header[:])
-	if kind < KindRequest || kind > KindCredit || size > kind.limit() {
+	if kind < KindRequest || kind > KindFarewell || size > kind.limit() {
 		return 0, nil, fmt.Errorf("the stream holds %q where a frame should begin", header)
 	}
 	body := buffer(kind, int(size))

@@ -109,6 +109,10 @@ type Opened struct {
 	Mapped procfs.FileID
 	// Overlay says that it lies on overlayfs, where a write makes it another file.
 	Overlay bool `json:",omitempty"`
+	// Recorded, unless zero, is what the side band calls it in place of Mapped.
+	Recorded procfs.FileID `json:",omitzero"`
+	// SharesNumbers says that other files may have the same Mapped, as in btrfs subvolumes.
+	SharesNumbers bool `json:",omitempty"`
 }
 
 // Adopt names a session to take over.
@@ -186,6 +190,8 @@ type Follow struct {
 	PID int32
 	// Family adds its other threads and its living descendants too.
 	Family bool
+	// EndsWithShell has the keeper end it, with its descendants, if the shell is killed.
+	EndsWithShell bool `json:",omitempty"`
 }
 
 // Count asks for hit counts.
@@ -200,10 +206,10 @@ type Survey struct{ PID int32 }
 // Reply answers a Request.
 type Reply struct {
 	ID RequestID
-	// Time is the traced machine's clock, which stamps all records, once the
-	// request was done.
-	Time  int64
-	Error *Error `json:",omitempty"`
+	// Began and Time are the traced machine's clock, which stamps all records, before and
+	// after the request was carried out.
+	Began, Time int64
+	Error       *Error `json:",omitempty"`
 
 	BPF         BPFReply             `json:",omitzero"`
 	Session     *Session             `json:",omitempty"`

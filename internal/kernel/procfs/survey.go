@@ -58,6 +58,14 @@ func ProcessOf(tid int32) (int32, bool) {
 	return pid, err == nil
 }
 
+// OwnerOf returns the real user of a process.
+func OwnerOf(pid int) (uid int, known bool) {
+	text, _ := os.ReadFile(path(int32(pid), "status"))
+	_, rest, _ := strings.Cut(string(text), "\nUid:")
+	_, err := fmt.Sscan(rest, &uid)
+	return uid, err == nil
+}
+
 // Living lists every process that has not exited, by pid.
 func Living() []Status {
 	all, _ := All()

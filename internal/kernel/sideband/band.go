@@ -5,11 +5,14 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"probesh/internal/kernel/clock"
 	"probesh/internal/kernel/procfs"
 )
 
 // introduction is the type of our own records, which are laid out as perf's COMM.
 const introduction = 1 << 16
+
+const mappingBits = unix.PerfBitMmap | unix.PerfBitMmap2 | unix.PerfBitMmapData
 
 // Band is the side band of the whole machine. It needs root.
 //
@@ -17,41 +20,42 @@ const introduction = 1 << 16
 // that began before the band did. So such a thread is introduced before its first record.
 type Band struct {
 	*cpus
-	// known holds the living threads that the reader has been told of.
-	known map[int32]bool
+	// known holds the living threads that the reader has been told of, with their processes.
+	known map[int32]int32
 	raw   []byte
 }
 
 // Open starts recording on each CPU that is online.
 func Open() (*Band, error) {
-	const mappings = unix.PerfBitMmap | unix.PerfBitMmap2 | unix.PerfBitMmapData
-	all, err := openCPUs(0, mappings|unix.PerfBitComm|unix.PerfBitCommExec|unix.PerfBitTask)
+	all, err := openCPUs(0, mappingBits|unix.PerfBitComm|unix.PerfBitCommExec|unix.PerfBitTask)
 	if err != nil {
 		return nil, err
 	}
-	return &Band{cpus: all, known: map[int32]bool{}}, nil
+	return &Band{cpus: all, known: map[int32]int32{}}, nil
 }
 
 // Drain returns the records that have been written since the last call, for Decode.
 func (b *Band) Drain() (out []byte) {
-	b.raw = b.raw[:0]
-	for _, s := range b.sources {
-		b.raw = s.drain(b.raw)
-	}
-	for raw, rest := split(b.raw); raw != nil; raw, rest = split(rest) {
+	b.raw = b.drain(b.raw, func(records []byte) { out = b.pass(out, records) })
+	return out
+}
+
+// pass appends records, with the introductions that they need.
+func (b *Band) pass(out, records []byte) []byte {
+	for raw, rest := split(records); raw != nil; raw, rest = split(rest) {
 		record, _ := decode(raw)
 		switch record.Kind {
 		case Fork:
 			out = b.introduce(out, record.ParentTID, record.Time)
-			b.known[record.TID] = true
+			b.known[record.TID] = record.PID
 		case Map:
 			out = b.introduce(out, record.TID, record.Time)
 		case Exec, Rename:
-			b.known[record.TID] = true
+			b.known[record.TID] = record.PID
 		case Exit:
 			delete(b.known, record.TID)
 		case Lost:
-			out = b.introduceAll(out, record.Time)
+			out = b.catchUp(out, record.Time)
 		}
 		out = append(out, raw...)
 	}
@@ -59,27 +63,37 @@ func (b *Band) Drain() (out []byte) {
 }
 
 func (b *Band) introduce(out []byte, tid int32, time int64) []byte {
-	if b.known[tid] {
+	if b.known[tid] != 0 {
 		return out
 	}
 	pid, living := procfs.ProcessOf(tid)
 	if !living {
 		return out
 	}
-	b.known[tid] = true
+	b.known[tid] = pid
 	return appendIntroduction(out, pid, tid, time)
 }
 
-// introduceAll makes up for records that were lost.
-func (b *Band) introduceAll(out []byte, time int64) []byte {
+// catchUp makes up for records that were lost: it tells of the threads that have begun
+// or ended unseen.
+func (b *Band) catchUp(out []byte, time int64) []byte {
+	living := map[int32]int32{}
 	for _, status := range procfs.Living() {
 		for _, tid := range procfs.ThreadIDs(status.PID) {
-			if !b.known[tid] {
-				b.known[tid] = true
+			living[tid] = status.PID
+			if b.known[tid] == 0 {
 				out = appendIntroduction(out, status.PID, tid, time)
 			}
 		}
 	}
+	now := clock.Now() // after any true record of their ends
+	for tid, pid := range b.known {
+		if living[tid] == 0 {
+			ids := le.AppendUint64(le.AppendUint64(nil, uint64(pid)), uint64(tid)) // each with a parent of 0
+			out = appendRecord(out, unix.PERF_RECORD_EXIT, ids, now)
+		}
+	}
+	b.known = living
 	return out
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"sync/atomic"
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -23,17 +24,20 @@ type source struct {
 	spill  []byte
 }
 
-func openCPU(cpu int, fields, bits uint64) (*source, error) {
+const anyThread, anyCPU = -1, -1
+
+func openSource(tid, cpu int, fields, bits uint64) (*source, error) {
 	attr := unix.PerfEventAttr{
 		Type:        unix.PERF_TYPE_SOFTWARE,
 		Config:      unix.PERF_COUNT_SW_DUMMY,
 		Sample_type: fields | unix.PERF_SAMPLE_TIME,
 		Bits:        bits | unix.PerfBitSampleIDAll | unix.PerfBitUseClockID | unix.PerfBitWatermark,
+		Read_format: unix.PERF_FORMAT_TOTAL_TIME_ENABLED,
 		Wakeup:      wakeAt,
 		Clockid:     unix.CLOCK_MONOTONIC,
 	}
 	attr.Size = uint32(unsafe.Sizeof(attr))
-	fd, err := unix.PerfEventOpen(&attr, -1, cpu, -1, unix.PERF_FLAG_FD_CLOEXEC)
+	fd, err := unix.PerfEventOpen(&attr, tid, cpu, -1, unix.PERF_FLAG_FD_CLOEXEC)
 	if err != nil {
 		return nil, err
 	}
@@ -70,6 +74,23 @@ func (s *source) drain(out []byte) []byte {
 	}
 	atomic.StoreUint64(&s.header.Data_tail, head)
 	return out
+}
+
+// pollRunning finds out whether the source still records, by whether its clock advances.
+func (s *source) pollRunning() bool {
+	const coarsestTick = 11 * time.Millisecond
+	first := s.readTime()
+	if s.readTime() != first {
+		return true
+	}
+	time.Sleep(coarsestTick)
+	return s.readTime() != first
+}
+
+func (s *source) readTime() uint64 {
+	var countAndTime [16]byte
+	_, _ = unix.Read(s.fd, countAndTime[:]) // one that cannot be read stays at 0
+	return le.Uint64(countAndTime[8:])
 }
 
 func (s *source) close() {

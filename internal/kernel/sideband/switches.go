@@ -74,17 +74,16 @@ func (s *Switches) Drain() (out []byte) {
 	from := s.since
 	until := clock.Now()
 	s.since = until
-	for _, source := range s.sources {
-		s.raw = source.drain(s.raw[:0])
+	s.raw = s.drain(s.raw, func(records []byte) {
 		latest := from
-		for record, rest := split(s.raw); record != nil; record, rest = split(rest) {
+		for record, rest := split(records); record != nil; record, rest = split(rest) {
 			if le.Uint32(record) == unix.PERF_RECORD_LOST {
 				until, s.since = min(until, latest), clock.Now()
 			} else {
 				out, latest = appendPerfSwitch(out, record), timeOf(record)
 			}
 		}
-	}
+	})
 	return appendSwitch(out, Complete, from, until)
 }
 

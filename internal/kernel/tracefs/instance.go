@@ -85,12 +85,18 @@ func (in *Instance) Remove() error {
 
 // Lock claims the instance until the returned file is closed or its process
 // dies. It fails with unix.EWOULDBLOCK if another process has the claim.
-func (in *Instance) Lock() (*os.File, error) {
-	dir, err := open(in.path(), unix.O_RDONLY|unix.O_DIRECTORY)
+func (in *Instance) Lock() (*os.File, error) { return lock(in.path(), unix.LOCK_NB) }
+
+// LockInstances waits for a lock that stands for all instances, and holds it until the
+// returned file is closed.
+func (f *FS) LockInstances() (*os.File, error) { return lock(f.path("instances"), 0) }
+
+func lock(path string, flags int) (*os.File, error) {
+	dir, err := open(path, unix.O_RDONLY|unix.O_DIRECTORY)
 	if err != nil {
 		return nil, err
 	}
-	if err := unix.Flock(int(dir.Fd()), unix.LOCK_EX|unix.LOCK_NB); err != nil {
+	if err := unix.Flock(int(dir.Fd()), unix.LOCK_EX|flags); err != nil {
 		return nil, errors.Join(err, dir.Close())
 	}
 	return dir, nil

@@ -8,7 +8,9 @@ import (
 	"strings"
 
 	"probesh/internal/engine/census"
+	"probesh/internal/engine/recorder"
 	"probesh/internal/keeper/wire"
+	"probesh/internal/kernel/procfs"
 )
 
 // findings are the first processes seen to stand in each way to a probe.
@@ -62,6 +64,9 @@ func (j *Judge) usesOf(p *Probe) []use {
 	for _, image := range j.audience(p) {
 		u := use{image: image}
 		for _, m := range image.Mappings {
+			if m.File == p.File.Mapped && j.compare(&m, p.File) == lookAlike {
+				m.File = procfs.FileID{}
+			}
 			if m.File == p.File.Mapped || m.Executable && stem(m.Path) == stem(p.File.Path) {
 				u.mappings = append(u.mappings, m)
 			}
@@ -75,6 +80,42 @@ func (j *Judge) usesOf(p *Probe) []use {
 	}
 	j.uses[key] = uses
 	return uses
+}
+
+// likeness is how a mapping with the armed file's numbers stands to that file.
+type likeness uint8
+
+const (
+	identical likeness = iota
+	lookAlike
+	undecided
+)
+
+type pathKey struct {
+	file wire.FileID
+	path string
+}
+
+// compare goes by the path where the numbers may be another file's too.
+func (j *Judge) compare(m *census.Mapping, file *recorder.File) likeness {
+	if !file.SharesNumbers || m.Path == file.Path {
+		return identical
+	}
+	key := pathKey{file.ID(), m.Path}
+	if found, ok := j.paths[key]; ok {
+		return found
+	}
+	found := undecided
+	if same, known := j.Machine.Compare(m.Path, file); same {
+		found = identical
+	} else if known {
+		found = lookAlike
+	}
+	if j.paths == nil {
+		j.paths = map[pathKey]likeness{}
+	}
+	j.paths[key] = found
+	return found
 }
 
 // stem is a file's name without a library's version: libz for libz.so.1.2.
@@ -136,6 +177,8 @@ func (j *Judge) examineMapping(p *Probe, u use, m *census.Mapping, found *findin
 	switch why := whyUnpatched(u, m); {
 	case present:
 		found.inPlace = u.image
+	case j.compare(m, p.File) == undecided:
+		found.unproven, found.doubt = u.image, "perhaps only "+m.Path+", which btrfs gives the same numbers"
 	case why != "":
 		found.unpatched, found.whyUnpatched = u.image, why
 	case copiedUp && (missing || m.Time > p.File.ChangedAt):

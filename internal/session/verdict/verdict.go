@@ -42,6 +42,8 @@ type Probe struct {
 type Machine interface {
 	// Placement says which breakpoints a process's memory has shown.
 	Placement(pid int32, file wire.FileID) (wire.Placement, bool)
+	// Compare finds out whether a path leads to the file, if it leads anywhere.
+	Compare(path string, file *recorder.File) (same, known bool)
 	// Survey describes every living process, or none if it is too late to ask.
 	Survey() []procfs.Description
 }
@@ -57,6 +59,8 @@ type Judge struct {
 
 	uses   map[useKey][]use
 	others map[wire.FileID]strangers
+	// paths has what is known of each path that was mapped with an armed file's numbers.
+	paths map[pathKey]likeness
 }
 
 // Explain returns the verdict on a silent probe.
@@ -147,8 +151,10 @@ func (j *Judge) misplaced(p *Probe, found findings) (trace.Verdict, bool) {
 	case p.File.Change == wire.Rewritten:
 		return verdict(trace.Replaced, "%s was overwritten after it was armed; %s", p.File.Path, rearm), true
 	case found.replaced.image != nil && found.replaced.older:
-		return verdict(trace.Replaced, "%s still runs an older %s, which has since been replaced on disk; restart it, with launch() after arming",
-			describe(found.replaced.image), found.replaced.path), true
+		return verdict(trace.Replaced, "%s still runs an older %s, which has since been replaced on disk; "+
+			"restart it, with launch() after arming, or probe the old file: with --pid or pid=, "+
+			"or as /proc/%d/exe if it is the program",
+			describe(found.replaced.image), found.replaced.path, found.replaced.image.PID), true
 	case found.replaced.image != nil:
 		return verdict(trace.Replaced, "%s was rebuilt or upgraded after it was armed, and %s maps the new file; %s",
 			p.File.Path, describe(found.replaced.image), rearm), true
@@ -164,7 +170,7 @@ func (j *Judge) misplaced(p *Probe, found findings) (trace.Verdict, bool) {
 
 func (j *Judge) notMapped(p *Probe) trace.Verdict {
 	audience := j.audience(p)
-	complete := !j.Census.Blind
+	complete := !j.Census.TracedBlind && (!j.Census.Blind || !p.Everywhere)
 	for _, image := range audience {
 		complete = complete && (image.Complete || p.Everywhere)
 	}

@@ -39,6 +39,10 @@ func (s *scene) Placement(int32, wire.FileID) (wire.Placement, bool) {
 	return *s.memory, true
 }
 
+func (s *scene) Compare(path string, _ *recorder.File) (same, known bool) {
+	return path == "/link", path != "/gone"
+}
+
 func (s *scene) Survey() []procfs.Description { return s.strangers }
 
 func (s *scene) mapsAnother(path string) { s.mapping.File.Inode, s.mapping.Path = 8, path }
@@ -77,6 +81,11 @@ func TestEachVerdictRestsOnItsEvidence(t *testing.T) {
 			s.mapsAnother(s.probe.File.Path)
 			s.mapping.Deleted = true
 		}},
+		{trace.NotMapped, "mapped /subvolume/libz", func(s *scene) {
+			s.probe.File.SharesNumbers, s.mapping.Path = true, "/subvolume/libz.so.1"
+		}},
+		{trace.NeverCalled, "in place", func(s *scene) { s.probe.File.SharesNumbers, s.mapping.Path = true, "/link" }},
+		{trace.Unknown, "btrfs", func(s *scene) { s.probe.File.SharesNumbers, s.mapping.Path = true, "/gone" }},
 		{trace.Elsewhere, "mapped by init (pid 1)", func(s *scene) {
 			s.probe.Hits, s.strangers[0].Code = 3, []procfs.Mapping{s.mapping.Mapping}
 		}},

@@ -82,3 +82,11 @@ func read(file []byte, memoryLimit int64) (*trace.Trace, error) {
 	defer body.Close()
 	return decode(body, fileVersion, memoryLimit)
 }
+
+// Read takes what Write wrote, from memory.
+func Read(file []byte, memoryLimit int64) (*trace.Trace, error) {
+	if !isSaved(file) {
+		return nil, errors.New("it is not a saved trace")
+	}
+	return read(file, memoryLimit)
+}

@@ -1,0 +1,40 @@
+package verdict
+
+import (
+	"fmt"
+
+	"probesh/internal/keeper/wire"
+)
+
+// Unseen says which calls a probe that did fire has missed, because a process of its
+// audience ran other code from the armed file's path. It returns "" if there are none.
+func (j *Judge) Unseen(p *Probe) string {
+	const rearm = "resolve() and arm() it again"
+	var found findings
+	mapped := false
+	for _, u := range j.usesOf(p) {
+		if u.image.Ended != 0 && u.image.Ended < p.ArmedAt {
+			continue
+		}
+		for i := range u.mappings {
+			if m := &u.mappings[i]; m.File != p.File.Mapped {
+				found.noteOther(p, u.image, m)
+			} else {
+				mapped = mapped || m.Time > p.ArmedAt
+			}
+		}
+	}
+	other := found.replaced
+	switch {
+	case other.image != nil && other.older:
+		return fmt.Sprintf("%s runs an older %s, which has been replaced on disk, and its calls are not counted; "+
+			"restart it, or trace that file with --pid or pid=", describe(other.image), other.path)
+	case other.image != nil:
+		return fmt.Sprintf("%s was replaced during the run, and calls in the new file, as by %s, are not counted; %s",
+			p.File.Path, describe(other.image), rearm)
+	case p.File.Change == wire.Rewritten, mapped && p.File.Change == wire.Replaced && p.File.Overlay:
+		return fmt.Sprintf("%s was overwritten or replaced during the run, so calls may be missing; %s",
+			p.File.Path, rearm)
+	}
+	return ""
+}

@@ -44,7 +44,7 @@ func newStage(t *testing.T) *stage {
 	testrig.Must(t, err)
 	s.Session = session.New(session.Options{
 		Console: console.New(file, file), Target: s.machine, Library: symbols.NewLibrary(symbols.Options{}),
-		NewEngine: func(r *recorder.Recorder) engine.Engine {
+		NewEngine: func(r *recorder.Recorder) engine.Router {
 			s.engine = &stageEngine{recorder: r}
 			return s.engine
 		},
@@ -132,7 +132,7 @@ func (p *stageProgram) Stop(time.Duration, []int32) error {
 
 // stageEngine refuses any tracepoint of the group "bad".
 type stageEngine struct {
-	engine.Engine
+	engine.Router
 	recorder  *recorder.Recorder
 	followErr error
 	salvaged  string
@@ -157,6 +157,10 @@ func (*stageEngine) Counts(context.Context, bool) (map[calls.Key]engine.Count, e
 func (e *stageEngine) Follow(ctx context.Context, process wire.Follow) (int64, error) {
 	since, err := e.recorder.Follow(ctx, process)
 	return since, errors.Join(err, e.followErr)
+}
+
+func (*stageEngine) Choose(context.Context) (engine.Choice, error) {
+	return engine.Choice{Name: engine.Ftrace}, nil
 }
 
 func (e *stageEngine) Salvage(_ context.Context, id string) error {

@@ -12,8 +12,8 @@ import (
 
 	"probesh/internal/binary/symbols"
 	"probesh/internal/engine"
-	"probesh/internal/engine/ftrace"
 	"probesh/internal/engine/recorder"
+	"probesh/internal/engine/router"
 	"probesh/internal/keeper/client"
 	"probesh/internal/keeper/wire"
 	"probesh/internal/probe/plan"
@@ -25,8 +25,8 @@ import (
 	"probesh/internal/ui/console"
 )
 
-// farProbesh names the built binary to a test that runs again with another clock.
-const farProbesh = "PROBESH_TEST_KEEPER"
+// These name the built binary and the engine to a test that runs again with another clock.
+const farProbesh, farEngine = "PROBESH_TEST_KEEPER", "PROBESH_TEST_ENGINE"
 
 func TestMain(m *testing.M) {
 	if len(os.Args) > 1 && os.Args[1] == launch.GateArg {
@@ -120,11 +120,11 @@ int main(int argc, char **argv) {
 
 func TestASlowLinkAndASkewedClockChangeNoAnswer(t *testing.T) {
 	if os.Getenv(farProbesh) == "" {
-		for _, seconds := range []string{"86400", "-5"} {
+		for name, seconds := range map[string]string{"bpf": "86400", "ftrace": "-5"} {
 			cmd := exec.Command("unshare", "--time", "--monotonic", seconds, os.Args[0], "-test.run", t.Name())
-			cmd.Env = append(os.Environ(), farProbesh+"="+testrig.Probesh(t))
+			cmd.Env = append(os.Environ(), farProbesh+"="+testrig.Probesh(t), farEngine+"="+name)
 			if got := testrig.Finish(t, cmd); got.Status != 0 {
-				t.Errorf("with the clock off by %s s:\n%s%s", seconds, got.Stdout, got.Stderr)
+				t.Errorf("%s, with the clock off by %s s:\n%s%s", name, seconds, got.Stdout, got.Stderr)
 			}
 		}
 		return
@@ -133,9 +133,11 @@ func TestASlowLinkAndASkewedClockChangeNoAnswer(t *testing.T) {
 	machine, out := &farMachine{}, console.New(os.Stdout, os.Stderr)
 	s := session.New(session.Options{
 		Console: out, Target: machine, Library: symbols.NewLibrary(symbols.Options{}),
-		NewEngine: func(r *recorder.Recorder) engine.Engine { return ftrace.New(r, out) },
+		NewEngine: func(r *recorder.Recorder) engine.Router { return router.New(r, out) },
 	})
 	defer func() { testrig.Must(t, s.Close()) }()
+	_, err := s.Configure(func(limits *session.Limits) { limits.Engine = engine.Name(os.Getenv(farEngine)) })
+	testrig.Must(t, err)
 	arm := func(options plan.Options, names ...string) {
 		var subjects []session.Subject
 		for _, name := range names {

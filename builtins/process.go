@@ -93,6 +93,7 @@ func waitProcess(p *session.Process, c *Call) (starlark.Value, error) {
 	c.Console.Flush()
 	select {
 	case <-p.Done():
+		p.Collect()
 	case <-time.After(timeout):
 	case <-c.Context().Done():
 		return nil, context.Cause(c.Context())

@@ -13,7 +13,7 @@ import (
 
 func statusBuiltin() Def {
 	return Def{Name: "status", Fn: status, Help: Help{
-		Doc:     "Prints the probes with their hits so far, the processes, and the natural next step.",
+		Doc:     "Prints the probes with their hits so far, the processes, the engine, and the natural next step.",
 		Example: "status()",
 	}}
 }
@@ -39,6 +39,11 @@ func status(c *Call) (starlark.Value, error) {
 		page.Line("")
 		row := func(i int) []string { return processRow(state.Processes[i]) }
 		page.Table(processClass().Columns, len(state.Processes), row)
+	}
+	if why := state.Engine.WhyNotBPF; why != "" {
+		page.Line("The engine is %s, since %s.", state.Engine.Name, why)
+	} else if state.Engine.Name != "" {
+		page.Line("The engine is %s.", state.Engine.Name)
 	}
 	if state.Kept != "" {
 		page.Line("Kept as %q: the probes outlive probesh, until disarm().", state.Kept)

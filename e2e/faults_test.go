@@ -42,11 +42,23 @@ type run struct {
 	keeper int
 }
 
-func startRun(t *testing.T, script string) *run {
+// onBothEngines runs a test once for each engine.
+func onBothEngines(t *testing.T, test func(t *testing.T, engine string)) {
+	t.Helper()
+	t.Parallel()
+	for _, engine := range []string{"bpf", "ftrace"} {
+		t.Run(engine, func(t *testing.T) {
+			t.Parallel()
+			test(t, engine)
+		})
+	}
+}
+
+func startRun(t *testing.T, engine, script string) *run {
 	t.Helper()
 	prelude := `ticker = argv[0]; arm(resolve(ticker, "tick"), args = ["arg0:s32"], ret = True); ` +
 		`print("armed"); sleep(0)` + "\n"
-	cmd := exec.Command(testrig.Probesh(t), "--verbose", "-c", prelude+script, ticker(t))
+	cmd := exec.Command(testrig.Probesh(t), "--engine", engine, "--verbose", "-c", prelude+script, ticker(t))
 	r := &run{t: t, cmd: cmd, errors: filepath.Join(t.TempDir(), "stderr")}
 	stderr, err := os.Create(r.errors)
 	testrig.Must(t, err)
@@ -104,6 +116,13 @@ func (r *run) status() int {
 func (r *run) leftovers() []string {
 	found, err := filepath.Glob(filepath.Join(tracefsRoot, "*", r.group+"*"))
 	testrig.Must(r.t, err)
+	descriptors, err := filepath.Glob(fmt.Sprintf("/proc/%d/fdinfo/*", r.keeper))
+	testrig.Must(r.t, err)
+	for _, path := range descriptors {
+		if info, _ := os.ReadFile(path); strings.Contains(string(info), "probe_multi") {
+			found = append(found, path)
+		}
+	}
 	return found
 }
 
@@ -123,7 +142,10 @@ const launchForever = `p = launch([ticker, "-1"], stdout = "/dev/null"); print(p
 const awaitTest = `launch(["cat"]).wait()` + "\n"
 
 func TestNothingIsLeftBehind(t *testing.T) {
-	t.Parallel()
+	onBothEngines(t, nothingIsLeftBehind)
+}
+
+func nothingIsLeftBehind(t *testing.T, engine string) {
 	for _, c := range []struct {
 		name, script string
 		signal       syscall.Signal
@@ -137,10 +159,10 @@ func TestNothingIsLeftBehind(t *testing.T) {
 	} {
 		t.Run(c.name, func(t *testing.T) {
 			t.Parallel()
-			r := startRun(t, `arm(resolve(ticker, "unused"), everywhere = True)`+"\n"+launchForever+c.script)
+			r := startRun(t, engine, `arm(resolve(ticker, "unused"), everywhere = True)`+"\n"+launchForever+c.script)
 			program := r.program()
 			if len(r.leftovers()) != 3 {
-				t.Fatalf("it should have two instances and a group, but has %q", r.leftovers())
+				t.Fatalf("it should have three links, or two instances and a group, but has %q", r.leftovers())
 			}
 			if c.signal != 0 {
 				testrig.Must(t, r.cmd.Process.Signal(c.signal))
@@ -155,7 +177,7 @@ func TestNothingIsLeftBehind(t *testing.T) {
 
 func TestAnOrphanedDescendantIsStopped(t *testing.T) {
 	t.Parallel()
-	r := startRun(t, `launch(["sh", "-c", "setsid %s -1 </dev/null >/dev/null & echo $!" % ticker]).wait()`+"\n"+awaitTest)
+	r := startRun(t, "auto", `launch(["sh", "-c", "setsid %s -1 </dev/null >/dev/null & echo $!" % ticker]).wait()`+"\n"+awaitTest)
 	orphan := r.program()
 	if !orphan.Alive() {
 		t.Fatal("the orphan never ran")
@@ -167,8 +189,11 @@ func TestAnOrphanedDescendantIsStopped(t *testing.T) {
 }
 
 func TestTheKeeperCleansUpAfterAKilledShell(t *testing.T) {
-	t.Parallel()
-	r := startRun(t, launchForever+"p.wait()")
+	onBothEngines(t, theKeeperCleansUpAfterAKilledShell)
+}
+
+func theKeeperCleansUpAfterAKilledShell(t *testing.T, engine string) {
+	r := startRun(t, engine, launchForever+"p.wait()")
 	program := r.program()
 	testrig.Must(t, syscall.Kill(-r.cmd.Process.Pid, syscall.SIGKILL))
 	r.status()
@@ -177,7 +202,7 @@ func TestTheKeeperCleansUpAfterAKilledShell(t *testing.T) {
 
 func TestAClosedOutputEndsTheRunQuietly(t *testing.T) {
 	t.Parallel()
-	r := startRun(t, `while True: print("x" * 100)`)
+	r := startRun(t, "auto", `while True: print("x" * 100)`)
 	testrig.Must(t, r.pipe.Close())
 	if r.expectEnd(141); strings.Contains(r.stderr(), "error") {
 		t.Errorf("it complained:\n%s", r.stderr())
@@ -186,7 +211,7 @@ func TestAClosedOutputEndsTheRunQuietly(t *testing.T) {
 
 func TestCtrlCEndsOnlyTheWait(t *testing.T) {
 	t.Parallel()
-	r := startRun(t, `launch([ticker, "5"]).wait(); print("waiting"); `+
+	r := startRun(t, "auto", `launch([ticker, "5"]).wait(); print("waiting"); `+
 		`t = read_trace(seconds = 600); print(t.interrupted, t.count())`)
 	r.expect("waiting")
 	testrig.Must(t, r.cmd.Process.Signal(syscall.SIGINT))
@@ -195,9 +220,12 @@ func TestCtrlCEndsOnlyTheWait(t *testing.T) {
 }
 
 func TestEventsSurviveTheKeeper(t *testing.T) {
-	t.Parallel()
+	onBothEngines(t, eventsSurviveTheKeeper)
+}
+
+func eventsSurviveTheKeeper(t *testing.T, engine string) {
 	for _, signal := range []syscall.Signal{syscall.SIGKILL, syscall.SIGTERM} {
-		r := startRun(t, `launch([ticker, "7"]).wait(); print("waiting")
+		r := startRun(t, engine, `launch([ticker, "7"]).wait(); print("waiting")
 print(catch(read_trace, seconds = 600).error)
 print(len(read_trace().spans()), probes())
 arm(resolve(ticker, "tick"))
@@ -215,8 +243,11 @@ print(read_trace(until = launch([ticker, "2"])).count())`)
 }
 
 func TestAnOverrunIsCountedAndNeverPairedAcross(t *testing.T) {
-	t.Parallel()
-	r := startRun(t, `configure(buffer_kb = 16)
+	onBothEngines(t, anOverrunIsCountedAndNeverPairedAcross)
+}
+
+func anOverrunIsCountedAndNeverPairedAcross(t *testing.T, engine string) {
+	r := startRun(t, engine, `configure(buffer_kb = 16)
 p = launch(["sh", "-c", "echo ready; read go; %s 5000; echo done" % ticker])
 t = read_trace(until = p)
 print(t.lost > 0, len(t.events()) + t.lost, [s for s in t.spans() if s.duration < 0], len(t.spans()) <= t.count())`)
@@ -256,8 +287,8 @@ func appendTo(t *testing.T, path, line string) {
 }
 
 func TestCleanRemovesOnlyWhatTheDeadLeft(t *testing.T) {
-	living := startRun(t, awaitTest+`print(read_trace(until = launch([ticker, "3"])).count())`)
-	dead := startRun(t, "sleep(600)")
+	living := startRun(t, "ftrace", awaitTest+`print(read_trace(until = launch([ticker, "3"])).count())`)
+	dead := startRun(t, "ftrace", "sleep(600)")
 
 	// Another tool's probe and buffer, with names much like ours.
 	foreign := fmt.Sprintf("probesh_other%d", os.Getpid())

@@ -21,7 +21,23 @@ func TestMain(m *testing.M) { testrig.Main(m) }
 func TestScripts(t *testing.T) {
 	areas, err := filepath.Glob("testdata/*")
 	testrig.Must(t, err)
-	variables := scriptEnvironment(t)
+	runScripts(t, areas, os.Getenv("PROBESH_ENGINE"))
+}
+
+// TestOnFtrace runs again, on the engine that is not the default, the areas whose
+// answers depend on the engine.
+func TestOnFtrace(t *testing.T) {
+	t.Parallel()
+	var areas []string
+	for _, name := range []string{"arguments", "returns", "session", "stacks", "tracing", "verdicts"} {
+		areas = append(areas, filepath.Join("testdata", name))
+	}
+	runScripts(t, areas, "ftrace")
+}
+
+func runScripts(t *testing.T, areas []string, engine string) {
+	t.Helper()
+	variables := append(scriptEnvironment(t), "PROBESH_ENGINE="+engine)
 	for _, area := range areas {
 		scripts, err := filepath.Glob(filepath.Join(area, "*.txtar"))
 		testrig.Must(t, err)
@@ -62,7 +78,6 @@ func scriptEnvironment(t *testing.T) []string {
 		"RUSTUP_HOME=" + filepath.Join(home, ".rustup"),
 		"GOFLAGS=-buildvcs=false",
 		"GOTOOLCHAIN=local",
-		"PROBESH_ENGINE=" + os.Getenv("PROBESH_ENGINE"),
 	}
 	if rustup := os.Getenv("RUSTUP_HOME"); rustup != "" {
 		variables = append(variables, "RUSTUP_HOME="+rustup)

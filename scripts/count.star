@@ -15,7 +15,8 @@ args = parse_args(
     ],
 )
 prepare(args)
-arm(find_all(args, args.patterns), everywhere = args.all, partial = True, **needs_of(args))
+events = args.by != None or args.save != None
+arm(find_all(args, args.patterns), everywhere = args.all, partial = True, events = events, **needs_of(args))
 
 def count(trace, name):
     return trace.count(name)

@@ -162,6 +162,9 @@ func (s *Session) adopt(probes []*Probe, since int64) {
 		s.byName[p.Info.Name], s.byKey[p.Key] = p, p
 		s.lastKey = max(s.lastKey, p.Key)
 		s.collector.AddProbe(p.Key, p.Info, p.Plan)
+		if p.Everywhere() {
+			s.collector.MarkEverywhere(p.Key)
+		}
 		if p.Symbol != nil {
 			s.collector.Prefer(stacks.Preferred{Binary: p.Symbol.Binary, Inodes: p.File.Inodes()})
 		}

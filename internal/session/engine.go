@@ -15,3 +15,11 @@ func (s *Session) Engine(ctx context.Context) (choice engine.Choice, err error) 
 	})
 	return choice, err
 }
+
+// engineInUse is the zero Choice until the keeper runs, and never starts that.
+func (s *Session) engineInUse() (choice engine.Choice) {
+	if s.recorder.Gone() != nil {
+		choice, _ = s.engine.Choose(s.life) // an engine that cannot be had is not in use
+	}
+	return choice
+}

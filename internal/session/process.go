@@ -40,6 +40,14 @@ func (p *Process) Running() bool { return procfs.Life(p.Done()).Running() }
 // ExitCode is known only for a launched process that has exited.
 func (p *Process) ExitCode() (code int, known bool) { return p.program.ExitCode() }
 
+// Collect fetches the events so far from the kernel, where the death of the keeper could
+// cost them. It is for a process that has ended, and so has no more to push them out.
+func (p *Process) Collect() {
+	s := p.session
+	defer s.lock.hold()()
+	_ = s.recorder.Flush(s.life) // the next request will fail too
+}
+
 // Stop ends the process with SIGTERM, and with SIGKILL after timeout. A launched
 // one's descendants end with it.
 func (p *Process) Stop(timeout time.Duration) error {

@@ -51,6 +51,7 @@ func (s *Session) Read(ctx context.Context, options ReadOptions) (*trace.Trace, 
 		warnOfDoubts(s.Console, h.Doubts)
 		h.Window.Interrupted = ctx.Err() != nil
 		h.Window.Origin = originOf(s.recorder.Greeting(), s.processes)
+		h.Window.Origin.Engine = string(s.engineInUse().Name)
 		s.warnOfUnseen(&h)
 		t = s.carried.before(h.Builder.Finish(h.Window, verdicts))
 		return s.carried.drop(s.life)

@@ -203,6 +203,8 @@ type Status struct {
 	// Unread counts the events that the next read will return.
 	Unread int
 	Kept   string
+	// Engine is the zero Choice if nothing has needed one yet.
+	Engine engine.Choice
 }
 
 // Status describes the session as it is now.
@@ -212,6 +214,7 @@ func (s *Session) Status() (status Status, err error) {
 			return err
 		}
 		status = Status{Probes: slices.Clone(s.probes), Processes: slices.Clone(s.processes), Kept: s.keptAs}
+		status.Engine = s.engineInUse()
 		status.Unread, _ = s.collector.Progress()
 		if s.carried.trace != nil {
 			status.Unread += s.carried.trace.Len()

@@ -2,6 +2,7 @@ package session
 
 import (
 	"fmt"
+	"slices"
 	"sync"
 
 	"probesh/internal/engine/census"
@@ -44,6 +45,10 @@ func (s *Session) judgeLater(silent map[trace.ProbeID]silence, seen census.Snaps
 	const worthLooking = 25
 	judge := s.newJudge(seen)
 	recheck := sync.OnceFunc(func() { _ = s.recorder.Recheck(s.life) }) // or the verdict rests on what is known
+	prove := func() error { return nil }
+	if isAllSilent(s.probes, silent) {
+		prove = sync.OnceValue(func() error { return s.engine.Prove(s.life) })
+	}
 	return func(id trace.ProbeID) trace.Verdict {
 		switch silent[id].state {
 		case orphaned:
@@ -52,6 +57,9 @@ func (s *Session) judgeLater(silent map[trace.ProbeID]silence, seen census.Snaps
 			return unknown("it was disarmed before anything more was launched or attached")
 		}
 		defer s.lock.hold()()
+		if err := prove(); err != nil && silent[id].probe.Plan != nil {
+			return unknown(err.Error())
+		}
 		recheck()
 		evidence := silent[id].probe.evidence(silent[id].tally)
 		if len(silent) > worthLooking {
@@ -59,6 +67,12 @@ func (s *Session) judgeLater(silent map[trace.ProbeID]silence, seen census.Snaps
 		}
 		return judge.Explain(evidence)
 	}
+}
+
+// isAllSilent says whether no probe in a program's code has fired in this run, which
+// leaves it open whether the engine works at all.
+func isAllSilent(armed []*Probe, silent map[trace.ProbeID]silence) bool {
+	return len(silent) > 0 && !slices.ContainsFunc(armed, func(p *Probe) bool { return p.Plan != nil && p.tally.fired })
 }
 
 type verdictFunc = func(trace.ProbeID) trace.Verdict

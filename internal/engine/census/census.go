@@ -37,6 +37,8 @@ type Census struct {
 	// blindAt is the last time at which records were missed, or 0. tracedBlindAt is the
 	// last at which they may have been of traced processes.
 	blindAt, tracedBlindAt int64
+	// alone says that the children of launched and attached processes are not traced.
+	alone bool
 }
 
 type exit struct {
@@ -72,6 +74,9 @@ func (c *Census) Seed(processes []procfs.Description, savedNames map[int32]strin
 	for _, process := range processes {
 		image := c.image(process.PID, process.Comm)
 		image.Launch = cmp.Or(image.Launch, launch(process.PID))
+		if c.alone && launch(process.PID) == process.PID {
+			image.Launch = process.PID
+		}
 		if !image.Complete {
 			image.Complete = true
 			for _, m := range process.Code {
@@ -218,6 +223,7 @@ func (c *Census) end(pid int32, now int64) {
 		return
 	}
 	delete(c.images, pid)
+	*image = c.asEvidence(image)
 	image.Ended = now
 	if signature := image.signature(); len(c.ended) < maxEnded || c.ended[signature] != nil {
 		c.ended[signature] = image
@@ -283,7 +289,9 @@ type Snapshot struct {
 func (c *Census) Living() Snapshot {
 	var s Snapshot
 	for image := range c.Traced() {
-		s.Images = append(s.Images, *image)
+		if !c.LeavesOut(image) {
+			s.Images = append(s.Images, *image)
+		}
 	}
 	sortImages(s.Images)
 	return s
@@ -294,7 +302,7 @@ func (c *Census) Snapshot() Snapshot {
 	s := Snapshot{Blind: c.blindAt != 0, TracedBlind: c.tracedBlindAt != 0}
 	s.Images = make([]Image, 0, len(c.images)+len(c.ended))
 	for _, image := range c.images {
-		s.Images = append(s.Images, *image)
+		s.Images = append(s.Images, c.asEvidence(image))
 	}
 	for _, image := range c.ended {
 		s.Images = append(s.Images, *image)

@@ -62,6 +62,8 @@ type probeState struct {
 	events  int           // in the current window
 	calls   int           // since it was armed
 	removed bool
+	// everywhere says that it records every process.
+	everywhere bool
 	// moved has the threads that have changed over, while it moves to another engine.
 	moved map[*Thread]bool
 	// doubted says that the user has been warned of one of its values.

@@ -40,3 +40,8 @@ func (p *probeState) changeOver(hit *Hit) bool {
 	p.moved[hit.Thread] = true
 	return true
 }
+
+// MarkEverywhere says that a probe records even the children that are left out.
+func (c *Collector) MarkEverywhere(key calls.Key) {
+	c.With(func(in *Intake) { in.probes.Get(key).everywhere = true })
+}

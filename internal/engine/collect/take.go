@@ -41,7 +41,7 @@ func (in *Intake) Take(hit *Hit) {
 	if p == nil || p.removed || thread.isGate {
 		return
 	}
-	if p.moved != nil && !p.changeOver(hit) {
+	if thread.isLeftOut && !p.everywhere || p.moved != nil && !p.changeOver(hit) {
 		return
 	}
 	if site.NeedsOpenCalls() && !in.open.Admit(&site.Rule, callOf(hit), hit.Caller, thread) {

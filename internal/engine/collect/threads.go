@@ -16,7 +16,9 @@ type Thread struct {
 	tid int32
 	// isGate says that it is a launch that has not yet begun its program.
 	isGate bool
-	ended  bool
+	// isLeftOut says that only probes of every process record it; see census.LeavesOut.
+	isLeftOut bool
+	ended     bool
 
 	// id is the thread's number in the builder, for one task, if interned is set.
 	id       trace.ThreadID
@@ -49,7 +51,7 @@ func (in *Intake) findThread(tid int32) *Thread {
 func (in *Intake) lookUp(t *Thread) {
 	if t.Thread == nil {
 		t.Thread, t.interned = in.census.Thread(t.tid), false
-		t.isGate = in.census.IsGate(t.Image.PID)
+		t.isGate, t.isLeftOut = in.census.IsGate(t.Image.PID), in.census.LeavesOut(t.Image)
 	}
 }
 

@@ -89,7 +89,9 @@ func (r *Router) Resume(ctx context.Context, kept wire.SessionStatus) (engine.Re
 		return resumed, err
 	}
 	r.noteFtrace(resumed.Probes, nil, true)
-	r.keptAs, r.following[r.ftrace], r.settings = kept.Kept, kept.ID, resumed.Settings
+	r.keptAs, r.following[r.ftrace] = kept.Kept, kept.ID
+	r.settings.BufferKB = resumed.Settings.BufferKB
+	resumed.Settings = r.settings
 	return resumed, r.bpf.Configure(ctx, r.settings)
 }
 

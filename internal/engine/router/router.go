@@ -13,6 +13,7 @@ import (
 	"probesh/internal/engine"
 	"probesh/internal/engine/bpf"
 	"probesh/internal/engine/calls"
+	"probesh/internal/engine/census"
 	"probesh/internal/engine/ftrace"
 	"probesh/internal/engine/ftrace/schema"
 	"probesh/internal/engine/recorder"
@@ -24,10 +25,13 @@ import (
 // Router implements engine.Router.
 type Router struct {
 	recorder *recorder.Recorder
+	console  *console.Console
 	bpf      *bpf.Engine
 	ftrace   *ftrace.Engine
 	settings engine.Settings
 	keptAs   string
+	// proved says that BPF has recorded a probe on the keeper.
+	proved bool
 	// following has, for each engine that knows of the traced processes, the keeper's
 	// session in which it does.
 	following map[engine.Recording]string
@@ -47,7 +51,7 @@ var _ engine.Router = (*Router)(nil)
 // New returns a router that has touched nothing yet.
 func New(r *recorder.Recorder, out *console.Console) *Router {
 	return &Router{
-		recorder: r, bpf: bpf.New(r, out), ftrace: ftrace.New(r, out),
+		recorder: r, console: out, bpf: bpf.New(r, out), ftrace: ftrace.New(r, out),
 		following: map[engine.Recording]string{}, onFtrace: map[calls.Key]moved{},
 	}
 }
@@ -199,6 +203,7 @@ func (r *Router) Follow(ctx context.Context, process wire.Follow) (int64, error)
 	since, err := e.Follow(ctx, process)
 	if err == nil {
 		r.roots, r.following[e] = append(r.roots, process.PID), r.recorder.Session().ID
+		r.console.Verbosef("tracing process %d", process.PID)
 	}
 	return since, err
 }
@@ -253,6 +258,7 @@ func (r *Router) Configure(ctx context.Context, settings engine.Settings) error 
 		return errors.Join(err, r.ftrace.Configure(ctx, r.settings))
 	}
 	r.settings = settings
+	r.recorder.Collector.WithCensus(func(c *census.Census) { c.SetAlone(settings.Alone) })
 	return nil
 }
 
@@ -284,10 +290,11 @@ func (r *Router) checkChange(ctx context.Context, settings engine.Settings) erro
 
 // Prove implements engine.Router.
 func (r *Router) Prove(ctx context.Context) error {
-	if !r.bpf.Begun() || len(r.onFtrace) > 0 && len(r.bpf.Probes()) == 0 {
+	if r.proved || !r.bpf.Begun() || len(r.onFtrace) > 0 && len(r.bpf.Probes()) == 0 {
 		return nil
 	}
 	err := r.bpf.Prove(ctx)
+	r.proved = err == nil
 	if _, failed := errors.AsType[*wire.Error](err); failed {
 		return fmt.Errorf("the bpf engine does not work on this kernel (%w); run it again with --engine ftrace", err)
 	}

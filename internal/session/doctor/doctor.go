@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"probesh/internal/binary/symbols"
+	"probesh/internal/engine"
 	"probesh/internal/probe"
 	"probesh/internal/probe/plan"
 	"probesh/internal/session"
@@ -52,7 +53,7 @@ func Examine(ctx context.Context, s *session.Session) ([]Check, error) {
 		{"root or sudo", true, (*examination).root,
 			"give this user passwordless sudo, or run probesh as root"},
 		{"arm, then launch", true, (*examination).armThenLaunch,
-			"use a kernel of 5.4 or later with CONFIG_UPROBE_EVENTS, outside any container"},
+			"use an engine that is ok below, or a kernel of 5.4 or later with CONFIG_UPROBE_EVENTS"},
 		{"arming late", false, (*examination).armLate,
 			"restart programs with launch() after arming, and do not rely on attach() or late=True"},
 		{"return probes", false, (*examination).returns,
@@ -72,6 +73,9 @@ func Examine(ctx context.Context, s *session.Session) ([]Check, error) {
 		if t.essential && !check.OK {
 			broken = t.name
 		}
+	}
+	if checks[0].OK {
+		checks = append(checks, e.try(engineTrial(engine.BPF)), e.try(engineTrial(engine.Ftrace)))
 	}
 	manager := trial{"systemd user manager", false, (*examination).manager,
 		"only stop_scope() and launch(scope=...) need it; " +

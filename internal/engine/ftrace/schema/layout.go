@@ -145,7 +145,7 @@ func (l *Layout) addNote(spec *Spec, index int) {
 
 func (l *Layout) place(spec *Spec, site *probe.Site, slot Slot, row row, filter *probe.Condition) {
 	if site.Role.Counts() && slot.Use != Note && spec.Plan.Stack != probe.NoStack {
-		row.stack()
+		row.stack(site.Caller)
 	}
 	key := eventKey{rank(&slot), spec.Audience, site.KernelReturn, fmt.Sprint(row.fields), ftracetext.Filter(filter)}
 	if slot.Filter != nil {

@@ -61,8 +61,14 @@ func (r *row) caller(spec *Spec, site *probe.Site, known bool) {
 	}
 }
 
-// stack must come last.
-func (r *row) stack() {
+// stack must come last. Given a return address, it adds no more than that needs.
+func (r *row) stack(returnAddress *probe.Operand) {
+	if returnAddress != nil {
+		for i, operand := range probe.CallerWords(r.arch, returnAddress) {
+			r.add(RegisterField+strconv.Itoa(i), word, operand)
+		}
+		return
+	}
 	for i, operand := range probe.StackWords(r.arch) {
 		r.add(RegisterField+strconv.Itoa(i), word, operand)
 	}

@@ -89,6 +89,13 @@ func outputBuiltins() Group {
 			Example: `eprint("waiting for", 5, "seconds")`,
 		},
 	}, {
+		Name: "stdout_is_stderr", Fn: stdoutIsStderr,
+		Help: Help{
+			Doc: "Tells whether results and warnings go to the same terminal, file or pipe, " +
+				"where one need not repeat the other.",
+			Example: `stdout_is_stderr()`,
+		},
+	}, {
 		Name: "warn", Fn: printer(func(c *console.Console, line string) { c.Warnf("%s", line) }),
 		Help: Help{
 			Params:  `*values, sep=" "`,
@@ -122,6 +129,10 @@ func printer(write func(*console.Console, string)) func(*Call) (starlark.Value, 
 		write(c.Console, strings.Join(words, separator))
 		return starlark.None, nil
 	}
+}
+
+func stdoutIsStderr(c *Call) (starlark.Value, error) {
+	return starlark.Bool(c.Console.Merged()), c.Unpack()
 }
 
 func escapeText(c *Call) (starlark.Value, error) {

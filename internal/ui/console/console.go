@@ -24,6 +24,7 @@ type Console struct {
 	Out, Err *Stream
 
 	verbose atomic.Bool
+	merged  bool
 
 	// Out has a lock of its own, so that a reader who has stopped reading
 	// it cannot hold up the warnings of a clean-up.
@@ -38,11 +39,23 @@ type Console struct {
 
 // New returns a console that writes to the given streams.
 func New(stdout, stderr io.Writer) *Console {
-	c := &Console{buffer: bufio.NewWriterSize(stdout, outputBuffer), stderr: stderr}
+	c := &Console{buffer: bufio.NewWriterSize(stdout, outputBuffer), stderr: stderr, merged: sameFile(stdout, stderr)}
 	c.Out = newStream(stdout, c.writeOut)
 	c.Err = newStream(stderr, c.writeErr)
 	return c
 }
+
+func sameFile(a, b io.Writer) bool {
+	describe := func(w io.Writer) os.FileInfo {
+		file, _ := w.(*os.File)
+		info, _ := file.Stat() // what is no file is the same as nothing
+		return info
+	}
+	return os.SameFile(describe(a), describe(b))
+}
+
+// Merged reports whether both streams lead to the same place.
+func (c *Console) Merged() bool { return c.merged }
 
 // OnOutputFailure has f called when standard output cannot be written, as
 // when its pipe is closed or its disk is full. It must be set before any

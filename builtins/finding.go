@@ -28,13 +28,13 @@ func findingBuiltins() Group {
 	}, {
 		Name: "functions", Fn: listFunctions,
 		Help: Help{
-			Params: `file, pattern="*", debug=None`,
+			Params: `file, pattern="*", debug=None, check=True`,
 			Doc: "Returns the Symbols whose mangled or demangled name matches a glob. " +
 				"Aliases of one address count as one function.",
 			Args: []Arg{file, {
 				"pattern", "has `*`, `?` and `[a-z]`; if no whole name matches, outer scopes may be left out, " +
 					"as in `Page::update*`",
-			}, debug},
+			}, debug, {"check", "warn if nothing matches and the file is stripped"}},
 			Example: `print([f.name for f in functions("libc", "pthread_mutex_*lock")])`,
 		},
 	}, {
@@ -75,11 +75,15 @@ func resolveFunction(c *Call) (starlark.Value, error) {
 
 func listFunctions(c *Call) (starlark.Value, error) {
 	var file, debug string
-	pattern := "*"
-	if err := c.Unpack("file", &file, "pattern??", &pattern, "debug??", &debug); err != nil {
+	pattern, check := "*", true
+	if err := c.Unpack("file", &file, "pattern??", &pattern, "debug??", &debug, "check??", &check); err != nil {
 		return nil, err
 	}
-	found, err := c.Library.Functions(file, pattern, debug)
+	list := c.Library.Functions
+	if !check {
+		list = c.Library.FunctionsQuietly
+	}
+	found, err := list(file, pattern, debug)
 	if err != nil {
 		return nil, err
 	}

@@ -4,7 +4,7 @@ In a recording, FUNCTION names a probe. Without it, all that have stacks count.
 """
 
 load("lib/stacks.star", "STACKS", "plural", "print_stacks", "report_on_recording")
-load("lib/tracing.star", "TRACING", "find", "prepare", "record")
+load("lib/tracing.star", "TRACING", "find", "prepare", "record", "returns")
 
 args = parse_args(
     positional("file", "a library or program; or a recording", type = "path", required = False),
@@ -53,9 +53,9 @@ if args.recording:
     report_on_recording(args, args.recording, lambda trace: report(trace, args.function or args.file))
 elif not args.file or is_live and not args.function:
     usage_error("give FILE and FUNCTION, or a recording")
-elif not is_live and catch(functions, args.file, args.function or "main").error:  # FILE is no program
+elif not is_live and catch(functions, args.file, "main", check = False).error:  # FILE is no program
     report_on_recording(args, args.file, lambda trace: report(trace, args.function))
 else:
     prepare(args)
-    arm(find(args, args.function), stack = True, ret = args.time, everywhere = args.all)
+    arm(find(args, args.function), stack = True, ret = returns(args, args.time), everywhere = args.all)
     record(args, report)

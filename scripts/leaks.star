@@ -48,7 +48,7 @@ def arm_family():
     resolve(args.lib, "malloc", debug = args.debug)  # which says why, if it is not there
     family = {}  # by offset, since two names may be one function
     for pattern, places in FAMILY.items():
-        for sym in functions(args.lib, pattern, debug = args.debug):
+        for sym in functions(args.lib, pattern, debug = args.debug, check = False):
             is_placement = re.search("^_Z(n.mPv|d.PvS_)$", sym.mangled or "")
             if "::" not in sym.name and not is_placement:
                 family.setdefault(sym.offset, (sym, places))

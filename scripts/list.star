@@ -24,7 +24,7 @@ def row(sym):
     source = sym.source and sym.source.rsplit("/", 1)[-1]
     return [sym.offset, sym.size, source, sym.spelling] + params
 
-found = functions(args.file, args.pattern, debug = args.debug)
+found = functions(args.file, args.pattern, debug = args.debug, check = False)
 if not found:
     no_match(args, args.pattern)
 if args.json:

@@ -11,7 +11,16 @@ import (
 // Functions returns, sorted by name, the source functions whose mangled or
 // demangled names match a glob. If none does, the pattern may leave out outer
 // scopes, or be any name that Resolve takes.
-func (l *Library) Functions(file, pattern, debug string) (_ []*Symbol, err error) {
+func (l *Library) Functions(file, pattern, debug string) ([]*Symbol, error) {
+	return l.functions(file, pattern, debug, l.warn)
+}
+
+// FunctionsQuietly is Functions without the warning that a stripped file has no match.
+func (l *Library) FunctionsQuietly(file, pattern, debug string) ([]*Symbol, error) {
+	return l.functions(file, pattern, debug, func(string, ...any) {})
+}
+
+func (l *Library) functions(file, pattern, debug string, warnStripped func(string, ...any)) (_ []*Symbol, err error) {
 	b, err := l.Open(file, debug)
 	if err != nil {
 		return nil, err
@@ -33,7 +42,7 @@ func (l *Library) Functions(file, pattern, debug string) (_ []*Symbol, err error
 	}
 	found := c.symbolsOf(c.withoutAliases(functions))
 	if len(found) == 0 && c.stripped {
-		l.warn("%s is stripped, so only the functions that it exports have names; %s", b.File.Path, b.debugAdvice())
+		warnStripped("%s is stripped, so only the functions that it exports have names; %s", b.File.Path, b.debugAdvice())
 	}
 	return found, nil
 }

@@ -18,10 +18,7 @@ import (
 	"probesh/internal/ui/console"
 )
 
-// deepestJSON is the most levels that JSON may nest, as for Go's own decoder.
-const deepestJSON = 10_000
-
-var errDeepJSON = fmt.Errorf("it nests more than %d levels deep, or holds itself", deepestJSON)
+var errDeepJSON = fmt.Errorf("it nests more than %d levels deep, or holds itself", deepestValue)
 
 func jsonBuiltin() Def {
 	return Def{Name: "json", Value: jsonModule, Help: Help{
@@ -78,12 +75,12 @@ func jsonDecode(c *Call) (starlark.Value, error) {
 		return nil, err
 	}
 	switch {
-	case jsonDepth(text) <= deepestJSON:
+	case jsonDepth(text) <= deepestValue:
 		return starlark.Call(c.Thread, starlarkjson.Module.Members["decode"], c.Args, c.Kwargs)
 	case fallback != nil:
 		return fallback, nil
 	}
-	return nil, fmt.Errorf("%s: the text nests more than %d levels deep; check that it is JSON", c.Name, deepestJSON)
+	return nil, fmt.Errorf("%s: the text nests more than %d levels deep; check that it is JSON", c.Name, deepestValue)
 }
 
 // jsonDepth returns how deep the brackets outside of strings nest.
@@ -124,7 +121,7 @@ type jsonField struct {
 }
 
 func (e *jsonEncoder) value(v starlark.Value, depth int) error {
-	if depth > deepestJSON {
+	if depth > deepestValue {
 		return errDeepJSON
 	}
 	switch v := v.(type) {

@@ -11,25 +11,27 @@ import (
 func TestWhatWouldCrashTheRuntimeIsAnError(t *testing.T) {
 	const tooMany, tooDeep = "do not fit in this machine's memory", "nests more than 10000 levels deep"
 	for code, want := range map[string]string{
-		"stats(range(1 << 40))":                          tooMany,
-		"hist(values = range(1 << 40))":                  tooMany,
-		"table(range(1 << 40))":                          tooMany,
-		"list(range(1 << 40))":                           tooMany,
-		"sorted(range(1 << 40))":                         tooMany,
-		"tuple(range(1 << 40))":                          tooMany,
-		"enumerate(range(1 << 40))":                      tooMany,
-		"reversed(range(1 << 40))":                       tooMany,
-		"bytes(range(1 << 40))":                          tooMany,
-		"zip(range(1 << 40), range(1 << 41))":            tooMany,
-		"json.encode([range(1 << 40)])":                  tooMany,
-		"[0] * (1 << 40)":                                tooMany,
-		"(1 << 40) * [0]":                                tooMany,
-		`json.decode("[" * 20000000)`:                    tooDeep,
-		`json.decode('{"a":' * 20000)`:                   tooDeep,
-		"x = []; x.append(x); json.encode(x)":            tooDeep,
-		"def f(): return catch(f)\nfail(f() and 'ends')": "ends",
-		"x = 1" + strings.Repeat("+1", 100_000):          "the expression is too long",
-		"x = len" + strings.Repeat("()", 100_000):        "the expression is too long",
+		"stats(range(1 << 40))":                           tooMany,
+		"hist(values = range(1 << 40))":                   tooMany,
+		"table(range(1 << 40))":                           tooMany,
+		"list(range(1 << 40))":                            tooMany,
+		"sorted(range(1 << 40))":                          tooMany,
+		"tuple(range(1 << 40))":                           tooMany,
+		"enumerate(range(1 << 40))":                       tooMany,
+		"reversed(range(1 << 40))":                        tooMany,
+		"bytes(range(1 << 40))":                           tooMany,
+		"zip(range(1 << 40), range(1 << 41))":             tooMany,
+		"json.encode([range(1 << 40)])":                   tooMany,
+		"[0] * (1 << 40)":                                 tooMany,
+		"(1 << 40) * [0]":                                 tooMany,
+		`json.decode("[" * 20000000)`:                     tooDeep,
+		`json.decode('{"a":' * 20000)`:                    tooDeep,
+		"x = ()\nfor _ in range(20000): x = (x,)\nstr(x)": tooDeep,
+		"x = []\nfor _ in range(9000): x = [{1: struct(a = x)}]\nprint(x)": tooDeep,
+		"x = []; x.append(x); json.encode(x)":                              tooDeep,
+		"def f(): return catch(f)\nfail(f() and 'ends')":                   "ends",
+		"x = 1" + strings.Repeat("+1", 100_000):                            "the expression is too long",
+		"x = len" + strings.Repeat("()", 100_000):                          "the expression is too long",
 	} {
 		err := newInterpreter().Run(t.Context(), scripts.Source{Name: "test", Text: code})
 		if err == nil || !strings.Contains(err.Error(), want) {
@@ -45,6 +47,9 @@ def check(got, want):
         fail(got, "is not", want)
 
 check(zip(range(1 << 40), ["a"]), [(0, "a")])
+loop = [1]
+loop.append(loop)
+check(str(loop), "[1, [...]]")
 check(len(range(1 << 40)), 1 << 40)
 check([1] * 2 + 2 * [3], [1, 1, 3, 3])
 check(json.decode('["' + "[" * 20000 + '\\"["]'), ["[" * 20000 + '"['])

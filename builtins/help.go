@@ -110,7 +110,9 @@ func (p *Page) explain(value starlark.Value) {
 	case *starlark.Builtin:
 		p.Paragraph("", value.Name()+"() is part of Starlark, and much as in Python. See "+starlarkSpec)
 	case *starlarkstruct.Module:
-		p.Styled(console.Strong, "module %s", value.Name)
+		if p.explainName(value.Name) != nil {
+			p.Styled(console.Strong, "module %s", value.Name)
+		}
 		p.Paragraph("  ", strings.Join(value.AttrNames(), ", "))
 	default:
 		p.Styled(console.Strong, "%s", value.Type())

@@ -116,6 +116,7 @@ func (s *schedule) index() {
 		return
 	}
 	slices.SortStableFunc(s.switches, byThreadAndTime)
+	s.switches = slices.Compact(s.switches) // parts of one trace, once joined, each bring them
 	s.before = make([]offCPU, len(s.switches))
 	for i := 1; i < len(s.switches); i++ {
 		previous, next, sum := s.switches[i-1], s.switches[i], s.before[i-1]

@@ -23,6 +23,7 @@ func flagBuiltins() Group {
 			Help: Help{
 				Params: "*parameters, usage=None, examples=None, argv=None",
 				Doc: "Parses the script's arguments, and returns a struct with a field for each parameter. " +
+					"A flag replaces one of the same name in a list. " +
 					"Flags may come before or after positionals. Every script also gets `--json` (the field `.json`), " +
 					"`--verbose`, and `--help`, which starts with the docstring at the top of the script. " +
 					"Wrong usage ends the script with status 64.",

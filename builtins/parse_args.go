@@ -16,6 +16,13 @@ import (
 func collectParameters(items starlark.Iterable, depth int) ([]parameter, error) {
 	const maxDepth = 8
 	var all []parameter
+	// A flag takes the place of its namesake in an inner list, so a shared list can grow and break no script.
+	own := map[string]bool{}
+	for item := range starlark.Elements(items) {
+		if p, ok := parameterClass().From(item); ok && p.subcommand == nil && p.Kind == flags.Flag {
+			own[p.Name] = true
+		}
+	}
 	for item := range starlark.Elements(items) {
 		if p, ok := parameterClass().From(item); ok {
 			all = append(all, p)
@@ -29,7 +36,8 @@ func collectParameters(items starlark.Iterable, depth int) ([]parameter, error) 
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, inner...)
+		isReplaced := func(p parameter) bool { return p.Kind == flags.Flag && own[p.Name] }
+		all = append(all, slices.DeleteFunc(inner, isReplaced)...)
 	}
 	return all, nil
 }

@@ -6,7 +6,7 @@ func readingBuiltins() Group {
 		Defs: []Def{
 			readTraceBuiltin(), followBuiltin(), intervalsBuiltin(),
 			loadTraceBuiltin(), joinTracesBuiltin(), makeFolderBuiltin(), listFilesBuiltin(),
-			statsBuiltin(), compareRunsBuiltin(),
+			statsBuiltin(), compareRunsBuiltin(), exportFormatBuiltin(), exportComparisonBuiltin(),
 		},
 		Types: []Type{
 			traceClass(), streamClass(), eventClass(), spanClass(), stackEntryClass(),

@@ -11,6 +11,7 @@ import (
 	"probesh/internal/session"
 	"probesh/internal/trace"
 	"probesh/internal/trace/export"
+	"probesh/internal/trace/page"
 	"probesh/internal/trace/tracefile"
 	"probesh/internal/ui/render"
 )
@@ -42,12 +43,15 @@ func recordingMethods() []Method[*trace.Trace] {
 			Doc:    "Writes the whole trace to one file, which `load_trace()` opens on any machine.",
 		}},
 		{Name: "export", Fn: exportTrace, Help: Help{
-			Params: "path, format=None",
-			Doc:    "Writes the trace for another tool.",
+			Params: "path, format=None, tree=None, stacks=None, warnings=[]",
+			Doc:    "Writes the trace as a page to look at, or for another tool.",
 			Args: []Arg{
 				{"path", "a file, or `\"-\"` for standard output"},
-				{"format", "`\"chrome\"` (.json), `\"pprof\"` (.pprof), `\"folded\"` (.folded), `\"folded-time\"`, " +
-					"`\"csv\"` (.csv) or `\"jsonl\"` (.jsonl); by default the extension decides"},
+				{"format", "`\"html\"` (.html), `\"chrome\"` (.json), `\"pprof\"` (.pprof), `\"folded\"` (.folded), " +
+					"`\"folded-time\"`, `\"csv\"` (.csv) or `\"jsonl\"` (.jsonl); by default the extension decides"},
+				{"tree", "for the page, a call tree in the form that `tree --json` prints"},
+				{"stacks", "for the page's flame graph, stacks in the form that `leaks --json` prints"},
+				{"warnings", "strings to show at the top of the page"},
 			},
 		}},
 	}
@@ -108,12 +112,20 @@ func saveTrace(t *trace.Trace, c *Call) (starlark.Value, error) {
 
 func exportTrace(t *trace.Trace, c *Call) (starlark.Value, error) {
 	var path, name string
-	if err := c.Unpack("path", &path, "format??", &name); err != nil {
+	var findings page.Findings
+	var blocks []blocksOfStack
+	err := c.Unpack("path", &path, "format??", &name, "tree??", fromJSON(c, &findings.Tree),
+		"stacks??", fromJSON(c, &blocks), "warnings??", fromJSON(c, &findings.Warnings))
+	if err != nil {
 		return nil, err
 	}
 	format, err := export.Choose(name, path)
 	if err != nil {
 		return nil, err
+	}
+	if format.Name == export.HTML {
+		findings.Stacks = stacksOfBlocks(blocks)
+		format = export.Page(findings)
 	}
 	return starlark.None, writeOutput(c, path, func(w io.Writer) error { return format.Write(w, t) })
 }

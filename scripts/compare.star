@@ -5,7 +5,7 @@ A run, not a call, is the sample: it stands for the median of its calls. It take
 explain does not count.
 """
 
-load("lib/runs.star", "combine", "read_runs", "summarise")
+load("lib/runs.star", "combine", "recordings_in", "summarise")
 load("lib/tracing.star", "KERNEL_RETURNS", "LIMITS", "returns")
 
 args = parse_args(
@@ -18,6 +18,7 @@ args = parse_args(
     flag("seconds", "stop each run after S seconds", type = "seconds", metavar = "S"),
     flag("debug", "the debug file or package, or a folder that holds it", type = "path", metavar = "FILE"),
     flag("save", "keep the recordings, in FOLDER/a and FOLDER/b", type = "path", metavar = "FOLDER"),
+    flag("export", "write a page with the two distributions", type = "output", metavar = "FILE.html"),
     KERNEL_RETURNS,
     LIMITS,
     usage = ["[options] FILE FUNCTION... --a COMMAND --b COMMAND", "[--json] A B"],
@@ -27,17 +28,32 @@ args = parse_args(
     ],
 )
 
+if args.export and catch(export_format, args.export).value != "html":
+    usage_error("--export writes a page; give it a name that ends in .html")
+
+# What --export shows. Without it, a run's events are let go at once.
+traces, warnings = {"a": [], "b": []}, []
+
+def take(side, trace):
+    if args.export:
+        traces[side].append(trace)
+    return summarise(trace)
+
+def caution(text):
+    warn(text)
+    warnings.append(text)
+
 def run_once(side, command, number):
     """Returns the summary of one run, or None after Ctrl-C."""
     process = launch(["sh", "-c", command], stdout = "/dev/stderr" if args.json else None)
     trace = read_trace(until = process, seconds = args.seconds, check = number == 1)
     if process.exit_code and not trace.interrupted:
-        warn("run %d of --%s exited with status %d" % (number, side, process.exit_code))
+        caution("run %d of --%s exited with status %d" % (number, side, process.exit_code))
     process.stop()
     read_trace(check = False)  # what it did while it stopped belongs to no run
     if args.save and not trace.interrupted:
         trace.save("%s/%s/%s.trace" % (args.save, side, format(number, "03d")))
-    return None if trace.interrupted else summarise(trace)
+    return None if trace.interrupted else take(side, trace)
 
 def run_rounds():
     files, commands = {"a": args.file, "b": args.file_b or args.file}, {"a": args.a, "b": args.b}
@@ -68,15 +84,15 @@ def judge(name, a, b):
     outcome = compare_runs(medians_a, medians_b, margin = max(overheads) - min(overheads) + max(overheads) / 2)
     change = b["p50_ns"] / a["p50_ns"] - 1 if a["p50_ns"] and b["runs"] else None
     if outcome.within_margin:
-        warn("%s: the runs differ, but the probes' own time could explain that" % escape(name))
+        caution("%s: the runs differ, but the probes' own time could explain that" % escape(name))
     for side, row in [("a", a), ("b", b)]:
         if not row["runs"]:
-            warn("%s: no run of %s timed a call of it" % (escape(name), side))
+            caution("%s: no run of %s timed a call of it" % (escape(name), side))
         elif row["overhead_ns"] == None:
-            warn("%s: the recordings of %s do not say how much of its time is the probes' overhead" % (escape(name), side))
+            caution("%s: the recordings of %s do not say how much of its time is the probes' overhead" % (escape(name), side))
         elif row["overhead_ns"] >= row["p50_ns"] / 10:
             spelled = [format_duration(row[key]) for key in ["overhead_ns", "p50_ns"]]
-            warn("%s: in %s, the probes' overhead is about %s of a median of %s" % tuple([escape(name), side] + spelled))
+            caution("%s: in %s, the probes' overhead is about %s of a median of %s" % tuple([escape(name), side] + spelled))
     return {"name": name, "a": a, "b": b, "change": change, "p": outcome.p, "conclusion": outcome.conclusion}
 
 if args.a != None and args.b != None:
@@ -86,11 +102,15 @@ if args.a != None and args.b != None:
 elif len(args.functions) != 1 or any([args.a, args.b, args.file_b, args.save]):
     usage_error("give two recordings or folders, or else a file, functions, and both --a and --b")
 else:
-    a, b = read_runs(args.file), read_runs(args.functions[0])
+    a = [take("a", load_trace(file)) for file in recordings_in(args.file)]
+    b = [take("b", load_trace(file)) for file in recordings_in(args.functions[0])]
 
 rows = [judge(name, a, b) for name in set([name for summary in a + b for name in summary])]
 if not rows:
     fail("there are no timed calls to compare; record them with `probesh latency --save`")
+if args.export:
+    titles = {"title_a": args.a or args.file, "title_b": args.b or args.functions[0]}
+    export_comparison(args.export, rows, traces["a"], traces["b"], warnings = warnings, **titles)
 if args.json:
     print(json.encode({"functions": rows}))
     exit(0)

@@ -69,6 +69,8 @@ def doubts_about(trace, heap):
         doubts.append("the result of %s could not be read" % plural(heap.unknown, "allocation") + cause)
     return doubts
 
+findings = {}  # for --export
+
 def report(trace):
     if "malloc" not in trace.names or "free" not in trace.names or "sched_process_exec" not in trace.names:
         fail("this is not a recording of the allocator; make one with `probesh leaks --save RECORDING`")
@@ -76,8 +78,9 @@ def report(trace):
     doubts = doubts_about(trace, heap)
     for doubt in doubts:
         warn("the answer is unsure:", doubt)
+    stacks = [{key: getattr(s, key) for key in ["bytes", "blocks", "functions", "truncated"]} for s in heap.stacks]
+    findings.update(stacks = stacks, warnings = ["the answer is unsure: " + doubt for doubt in doubts])
     if args.json:
-        stacks = [{key: getattr(s, key) for key in ["bytes", "blocks", "functions", "truncated"]} for s in heap.stacks]
         totals = {"bytes": heap.bytes, "blocks": heap.blocks, "lost": trace.lost, "unsure": bool(doubts)}
         print(json.encode(totals | {"stacks": stacks, "interrupted": trace.interrupted}))
     else:
@@ -88,11 +91,11 @@ def amount(of):
     return "%s in %s" % (plural(of.bytes, "byte"), plural(of.blocks, "block"))
 
 if args.recording or args.file:
-    report_on_recording(args, args.recording or args.file, report)
+    report_on_recording(args, args.recording or args.file, report, findings)
 else:
     prepare(args)
     arm_family()
     process = start(args)
     trace = read_trace(until = process, seconds = args.seconds, check = False)
     report(trace)
-    finish(args, process, trace)
+    finish(args, process, trace, findings)

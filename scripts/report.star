@@ -7,12 +7,12 @@ load("lib/tracing.star", "print_timings", "timing_records")
 
 args = parse_args(
     positional("file", "the recording, which may be gzipped", type = "path"),
-    flag("export", "also write it for another tool: .json (Perfetto), .pprof, .folded, .csv or .jsonl",
+    flag("export", "also write it as a page (.html), or as .json (Perfetto), .pprof, .folded, .csv or .jsonl",
          type = "output", metavar = "FILE", repeated = True),
     flag("format", "the format of --export, if its name does not tell",
-         choices = ["chrome", "pprof", "folded", "folded-time", "csv", "jsonl"]),
+         choices = ["html", "chrome", "pprof", "folded", "folded-time", "csv", "jsonl"]),
     flag("memory-mb", "refuse a recording that takes more than this", type = "float", metavar = "MB"),
-    examples = ["probesh report phone.trace", "probesh report trace.txt --export trace.json"],
+    examples = ["probesh report phone.trace --export phone.html", "probesh report trace.txt --export trace.json"],
 )
 if args.format and not args.export:
     usage_error("--format needs --export FILE")

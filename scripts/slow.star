@@ -3,7 +3,7 @@
 It runs in flat memory. It also reads a recording that it saved, on any machine.
 """
 
-load("lib/tracing.star", "TRACING", "find", "finish", "prepare", "returns", "start")
+load("lib/tracing.star", "TRACING", "find", "finish", "needs_events", "prepare", "returns", "start")
 
 args = parse_args(
     positional("file", "a library or program; or a recording", type = "path"),
@@ -75,7 +75,7 @@ def trace_live():
         edges = [tracepoint("raw_syscalls:sys_enter"), tracepoint("raw_syscalls:sys_exit")]
         arm(edges, args = ["id"], everywhere = args.all)
     process = start(args)
-    windows = intervals(0.1, seconds = args.seconds, until = process, keep = args.save != None, check = False)
+    windows = intervals(0.1, seconds = args.seconds, until = process, keep = needs_events(args), check = False)
     failure = catch(survey, windows, probe.name).error
     if windows.trace != None:
         report(windows.trace, probe.name)

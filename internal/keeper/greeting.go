@@ -3,6 +3,7 @@ package keeper
 import (
 	"os"
 	"runtime"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -19,6 +20,8 @@ func greeting(version string) wire.Greeting {
 		Protocol: wire.Protocol, Version: version, Arch: runtime.GOARCH, Kernel: kernelRelease(),
 		CPUs: runtime.NumCPU(), PID: int32(os.Getpid()), Time: clock.Now(),
 	}
+	g.Epoch = time.Now().UnixNano() - clock.Now()
+	g.Host, _ = os.Hostname() // without one, a trace just does not say
 	if procfs.InInitialPIDNamespace() {
 		g.Features = append(g.Features, wire.HostPIDs)
 	}

@@ -24,7 +24,7 @@ var scratch string
 
 // Main runs a package's tests in a predictable environment, and removes what
 // the rig built for them.
-func Main(m *testing.M) {
+func Main(m interface{ Run() int }) {
 	if err := prepare(); err != nil {
 		fmt.Fprintln(os.Stderr, "testrig:", err)
 		os.Exit(1)

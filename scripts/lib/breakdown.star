@@ -1,6 +1,6 @@
 """What count and latency share: breaking their figures down by a value, and by time."""
 
-load("tracing.star", "finish", "record", "start")
+load("tracing.star", "finish", "needs_events", "record", "start")
 
 BREAKDOWN = [
     flag("by", "split by a value such as p->kind, or by retval, caller, comm, pid, tid or cpu", metavar = "EXPR"),
@@ -41,7 +41,7 @@ def report_on(args, report):
     if args.interval < 0.001:
         usage_error("--interval must be 0.001 seconds or more")
     process = start(args)
-    windows = intervals(args.interval, seconds = args.seconds, until = process, keep = args.save != None)
+    windows = intervals(args.interval, seconds = args.seconds, until = process, keep = needs_events(args))
 
     def report_each():
         for trace in windows:

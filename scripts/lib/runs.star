@@ -17,12 +17,12 @@ def overhead(trace, name):
     hits = stats([len(span.events()) for span in some]).p50
     return int(each[name] + hits * max([ns or 0 for ns in each.values()]))
 
-def read_runs(path):
-    """Returns the summary of a recording, or of each in a folder."""
+def recordings_in(path):
+    """Returns the path of a recording, or of each in a folder."""
     files = list_files(path)
     if not files:
         fail("%s has no recordings in it; make some with `probesh latency --save`" % path)
-    return [summarise(load_trace(file)) for file in files]
+    return files
 
 def combine(runs, name):
     """Returns a function's row for the runs that timed it, and the median of each of those."""

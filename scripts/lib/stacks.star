@@ -7,14 +7,14 @@ STACKS = [
     flag("from", "analyse this recording instead", type = "path", metavar = "FILE", field = "recording"),
 ]
 
-def report_on_recording(args, path, report):
+def report_on_recording(args, path, report, findings = {}):
     """Calls report(trace) for a recording, in place of a run."""
     if args.command or args.pid != None or args.all:
         usage_error("a recording takes the place of a run; leave out --pid, --all and the command")
     configure(memory_mb = args.memory_mb)
     trace = load_trace(path)
     report(trace)
-    finish(args, None, trace)
+    finish(args, None, trace, findings)
 
 def print_stacks(args, stacks, headline):
     """Prints the largest stacks, each under its headline(stack)."""

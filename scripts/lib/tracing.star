@@ -7,6 +7,9 @@ LIMITS = [
 
 KERNEL_RETURNS = flag("kernel-returns", "wait for the return of a tail jump, even where that might harm the program")
 
+EXPORT = flag("export", "write a page to look at (.html), or any format of `probesh report --export`",
+              type = "output", metavar = "FILE", repeated = True, field = "exports")
+
 TRACING = [
     flag("pid", "trace this running process", type = "int", metavar = "PID"),
     flag("all", "trace every process"),
@@ -15,6 +18,7 @@ TRACING = [
     flag("inlined", "count inlined copies too"),
     KERNEL_RETURNS,
     flag("save", "keep the recording, for `probesh report`", type = "output", metavar = "FILE"),
+    EXPORT,
     LIMITS,
     trailing("command", "the program to launch and trace"),
 ]
@@ -25,7 +29,21 @@ def prepare(args):
         usage_error("say what to trace: -- COMMAND, --pid PID or --all")
     if args.pid != None and (args.command or args.all):
         usage_error("--pid traces that process alone; leave out --all and the command")
+    check_exports(args)
     configure(buffer_kb = args.buffer_kb, memory_mb = args.memory_mb)
+
+def exports(args):
+    return getattr(args, "exports", [])  # a script may bring flags of its own in place of TRACING
+
+def check_exports(args):
+    """Refuses a name that tells no format, before the run that would be lost."""
+    for path in exports(args):
+        if catch(export_format, path).error:
+            usage_error("--export: " + catch(export_format, path).error)
+
+def needs_events(args):
+    """Returns whether the whole recording must be kept until the end."""
+    return bool(args.save or exports(args))
 
 def returns(args, wanted = True):
     """Returns the ret= of arm()."""
@@ -59,22 +77,28 @@ def start(args):
         return launch(args.command, stdout = "/dev/stderr" if args.json else None)
     return attach(args.pid) if args.pid != None else None
 
-def record(args, report):
+def record(args, report, findings = {}):
     """Traces the workload to its end, then calls report(trace), even after a failure."""
     process = start(args)
     forever = None if process else float("inf")
     read = catch(read_trace, until = process, seconds = forever if args.seconds == None else args.seconds)
     trace = read_trace(check = False) if read.error else read.value
     report(trace)
-    finish(args, process, trace)
+    finish(args, process, trace, findings)
     if read.error:
         fail(read.error)
 
-def finish(args, process, trace):
+def finish(args, process, trace, findings = {}):
     if process and process.exit_code and not trace.interrupted:
         warn("%s exited with status %d" % (args.command[0], process.exit_code))
+    write_outputs(args, trace, findings)
+
+def write_outputs(args, trace, findings = {}):
+    """Does --save and --export. findings are further arguments of Trace.export(), which report() may fill in."""
     if args.save:
         trace.save(args.save)
+    for path in exports(args):
+        trace.export(path, **findings)
 
 FIGURES = ["p50", "p90", "p99", "max", "total"]
 

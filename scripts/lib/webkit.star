@@ -3,7 +3,7 @@
 The tools are ports of those of the porthole project (porthole-dev/porthole).
 """
 
-load("tracing.star", "LIMITS")
+load("tracing.star", "EXPORT", "LIMITS", "check_exports", "write_outputs")
 
 # Each tool's events. A glob picks an overload whatever its later parameters are.
 EVENTS = {
@@ -46,6 +46,7 @@ RECORDING = [
     flag("settle", "wait S seconds before the window opens (5 with --url, else 0)", type = "seconds", metavar = "S"),
     flag("from", "analyse this recording instead", type = "path", metavar = "FILE", field = "recording"),
     flag("save", "keep the recording", type = "output", metavar = "FILE"),
+    EXPORT,
     LIMITS,
     trailing("command", "a program to launch once the probes are armed"),
 ]
@@ -128,6 +129,7 @@ def record(args, tool, seconds, arm_probes, offsets, buffer_kb = None):
     """Returns the trace that args ask for. arm_probes() is given a dict of Symbols."""
     if len([source for source in [args.recording, args.url, args.command] if source]) > 1:
         usage_error("give only one of --from, --url and -- COMMAND")
+    check_exports(args)
     if args.recording:
         return kept_if_asked(args, load_trace(args.recording))
     found = symbols(args, tool, offsets)  # before the browser is stopped for nothing
@@ -163,8 +165,7 @@ def window(args, seconds, until = None, fresh = False):
     return kept_if_asked(args, read_trace(seconds = seconds, until = until, fresh = fresh and not settle))
 
 def kept_if_asked(args, trace):
-    if args.save:
-        trace.save(args.save)
+    write_outputs(args, trace)
     return trace
 
 def void(trace, problem, names):

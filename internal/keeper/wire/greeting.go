@@ -24,6 +24,10 @@ type Greeting struct {
 	PID   int32
 	// Time is the machine's clock, as in a Reply.
 	Time int64
+	// Epoch is the time of day at which that clock read 0, in nanoseconds since 1970.
+	Epoch int64
+	// Host is the machine's name.
+	Host string
 }
 
 // Feature is something that not every machine has.

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"probesh/internal/trace"
+	"probesh/internal/trace/page"
 )
 
 // Format is a kind of file that a trace can be written as.
@@ -28,6 +29,7 @@ func formats() []Format {
 		{"folded-time", nil, foldedBy(func(n *node) int64 { return n.selfTime })},
 		{"csv", []string{".csv"}, writeCSV},
 		{"jsonl", []string{".jsonl", ".ndjson"}, writeJSONLines},
+		Page(page.Findings{}),
 	}
 }
 

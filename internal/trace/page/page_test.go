@@ -1,0 +1,345 @@
+package page_test
+
+import (
+	"bytes"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"testing"
+
+	"github.com/chromedp/cdproto/emulation"
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/chromedp"
+	"github.com/chromedp/chromedp/kb"
+
+	"probesh/internal/testrig"
+	"probesh/internal/trace"
+	"probesh/internal/trace/page"
+	"probesh/internal/ui/render"
+)
+
+const (
+	lanes    = "#timeline .lanes canvas"
+	selected = "#timeline .call"
+	inView   = "#timeline .range"
+)
+
+// rowAt is how many pixels down the lanes a row's middle is. Each lane's title is a row.
+func rowAt(row int) float64 { return 20*float64(row) + 10 }
+
+func equal(t *testing.T, what string, got []string, want ...string) {
+	t.Helper()
+	if !slices.Equal(got, want) {
+		t.Errorf("%s:\n got %q\nwant %q", what, got, want)
+	}
+}
+
+func TestSectionsAndTheTable(t *testing.T) {
+	b := open(t, pageOf(t, server(), page.Findings{}))
+	equal(t, "sections", b.texts("h2"), "Functions", "Latency", "Timeline", "Slowest calls", "Flame graph")
+	b.expect("#summary", "handle and 2 more in app", "Duration 100 ms", "/srv/app build-id b1d")
+	equal(t, "doubts", b.texts("#doubts"))
+	b.expect("#functions tbody tr", "handle 2 25.0 ms 40.0 ms 40.0 ms 40.0 ms 50.0 ms")
+
+	const names, header = "#functions tbody th", "#functions th:nth-child(%d) button"
+	b.click(fmt.Sprintf(header, 7))
+	equal(t, "by total", b.texts(names), "handle", "flush", "parse")
+	b.press(kb.Enter)
+	equal(t, "by total, reversed with the keyboard", b.texts(names), "parse", "flush", "handle")
+	b.click(fmt.Sprintf(header, 1))
+	equal(t, "by name", b.texts(names), "flush", "handle", "parse")
+
+	// The grid's edges are 52 and 28 pixels in, and this is the column of 40 ms.
+	width := evaluate[float64](b, `document.querySelector("#function-0 canvas").clientWidth`)
+	b.clickAt("#function-0 canvas", (52+0.404*(width-80))/width, 20)
+	b.expect(selected, "/search")
+}
+
+func TestSelectingACall(t *testing.T) {
+	path := pageOf(t, server(), page.Findings{})
+	b := open(t, path)
+	b.clickAt(lanes, 0.6, rowAt(1))
+	b.expect(selected, "handle", "duration 40.0 ms", "self 36.0 ms", "worker, thread 101", `path "/search"`,
+		"returned 503", "on CPU 10.0 ms 25.0%", "preempted 0 ns", "blocked 30.0 ms 75.0%", "serve app.c:7")
+	b.clickAt(lanes, 0.43, rowAt(2))
+	b.expect(selected, "parse", "duration 4.00 ms")
+	b.clickAt(lanes, 0.3, rowAt(1))
+	equal(t, "after a click on nothing", b.texts(selected))
+
+	for _, step := range [][2]string{
+		{kb.ArrowRight, "/index"}, {kb.ArrowRight, "/search"}, {kb.ArrowDown, "duration 4.00 ms"},
+		{kb.ArrowUp, "/search"}, {kb.ArrowDown + kb.ArrowDown, "writer"},
+	} {
+		b.press(step[0])
+		b.expect(selected, step[1])
+	}
+
+	equal(t, "slowest", b.texts("#slowest tbody td:first-child"), "40.0 ms", "10.0 ms", "5.00 ms", "4.00 ms")
+	b.click("#slowest tbody tr:nth-child(2) a")
+	b.expect(selected, "/index", "returned 200")
+	b.expect(inView, "15.0 ms: 7.5 ms – 22.5 ms")
+	open(t, path+evaluate[string](b, "location.hash")).expect(selected, "/index")
+}
+
+func TestZoomingPanningAndSearching(t *testing.T) {
+	b := open(t, pageOf(t, server(), page.Findings{}))
+	whole := b.picture(lanes)
+	b.expect(inView, "100 ms: 0 ms – 100 ms")
+	b.click("#timeline .in")
+	b.expect(inView, "50.0 ms: 25.0 ms – 75.0 ms")
+	if b.picture(lanes) == whole {
+		t.Error("zooming did not change the picture")
+	}
+
+	x, y := b.pointIn(lanes, 0.75, rowAt(0))
+	middle, _ := b.pointIn(lanes, 0.5, rowAt(0))
+	b.do(chromedp.DragAndDropXY(x, y, middle, y))
+	b.expect(inView, "50.0 ms: 37.5 ms – 87.5 ms")
+	b.clickAt(lanes, 0.1, rowAt(2))
+	b.expect(selected, "parse")
+	b.press("f")
+	b.expect(inView, "6.00 ms: 40.00 ms – 46.00 ms")
+	b.press("d")
+	b.expect(inView, "41.20 ms – 47.20 ms")
+	b.press(kb.Escape + "0")
+	if b.picture(lanes) != whole {
+		t.Error("the picture did not come back")
+	}
+
+	x, y = b.pointIn(lanes, 0.5, rowAt(0))
+	const ctrl = 2
+	_, err := chromedp.Call(b.ctx, input.DispatchMouseEvent, input.DispatchMouseEventParams{
+		Type: "mouseWheel", X: x, Y: y, DeltaX: 1, DeltaY: -120, Modifiers: ctrl,
+	})
+	testrig.Must(t, err)
+	b.await(`document.querySelector("#timeline .range").value.startsWith("67.0 ms")`)
+
+	b.click("#timeline input")
+	b.press("HAND")
+	equal(t, "by name", b.texts("#timeline .found"), "2 calls")
+	b.press(strings.Repeat(kb.Backspace, 4) + "/sea" + kb.Enter)
+	equal(t, "by value", b.texts("#timeline .found"), "1 of 1 call")
+	b.expect(selected, "returned 503")
+}
+
+func TestTheFlameGraph(t *testing.T) {
+	const boxes, pointed = "#flame .boxes button", "#flame .pointed"
+	b := open(t, pageOf(t, server(), page.Findings{}))
+	equal(t, "boxes", b.texts(boxes), "all", "main", "serve", "warm", "flush", "handle", "handle", "parse")
+	b.click("#flame input")
+	b.press("handle")
+	equal(t, "matches", b.texts(boxes+".matched"), "handle", "handle")
+	equal(t, "their time", b.texts("#flame .found"), "50.0 ms, 90.9%")
+	b.click("#flame .buttons button:nth-child(2)")
+	equal(t, "their calls", b.texts("#flame .found"), "3 calls, 75.0%")
+
+	b.press(kb.Tab + kb.ArrowDown + kb.ArrowDown + kb.Enter)
+	equal(t, "widened", b.texts(boxes), "all", "main", "serve", "handle", "parse")
+	b.expect(pointed, "2 calls, 50.0% · serve")
+	b.press(kb.Escape)
+	b.expect(boxes, "flush")
+}
+
+func TestDoubtsAndVerdicts(t *testing.T) {
+	r := newRecorder()
+	tiny := r.AddProbe(trace.Probe{Name: "tiny", Returns: true, Overhead: 2 * µs})
+	long := r.AddProbe(trace.Probe{Name: "long", Returns: true, Overhead: 2 * µs})
+	r.AddProbe(trace.Probe{Name: "heartbeat", Control: true})
+	thread := r.thread(1, "app")
+	r.call(trace.Record{Time: ms, Probe: tiny, Thread: thread}, 20*µs)
+	r.call(trace.Record{Time: 2 * ms, Probe: long, Thread: thread}, 21*µs)
+	r.Append(&trace.Record{Time: 9 * ms, Probe: long, Thread: thread})
+	r.Lose(4*ms, 5*ms, 1234)
+	origin := trace.Origin{Host: "phone", Kernel: "7.2.0", Arch: "arm64", Command: "app --fast"}
+	recording := r.Finish(trace.Window{End: 10 * ms, Truncated: true, Origin: origin}, func(trace.ProbeID) trace.Verdict {
+		return trace.Verdict{Code: trace.NotMapped, Reason: "no traced process mapped it"}
+	})
+	b := open(t, pageOf(t, recording, page.Findings{}))
+	b.expect("#summary", "Host phone", "7.2.0 arm64", "app --fast")
+	b.expect("#doubts", "The run is void. The control probe heartbeat", "1,234 events lost", "memory limit",
+		"median of tiny (about 2.00 µs of 20.0 µs).", "not timed: long (1 of 2).",
+		"No events from heartbeat. not_mapped no traced process mapped it")
+}
+
+func TestASectionWithoutDataIsLeftOut(t *testing.T) {
+	equal(t, "empty", open(t, pageOf(t, newRecorder().finish(0), page.Findings{})).texts("h2"))
+
+	r := newRecorder()
+	r.AddCount(r.AddProbe(trace.Probe{Name: "counted", CountOnly: true}), 4321)
+	b := open(t, pageOf(t, r.finish(ms), page.Findings{}))
+	equal(t, "only counted", b.texts("h2, #functions tr"), "Functions", "function calls", "counted 4,321")
+
+	r = newRecorder()
+	r.Append(&trace.Record{Time: ms / 2, Probe: r.AddProbe(trace.Probe{Name: "hit"}), Thread: r.thread(1, "app")})
+	b = open(t, pageOf(t, r.finish(ms), page.Findings{}))
+	equal(t, "without returns", b.texts("h2"), "Functions", "Timeline")
+	b.clickAt(lanes, 0.5, rowAt(1))
+	b.expect(selected, "hit", "no return was recorded")
+}
+
+const hostile = `</script></template></title><img src=x onerror="alert(1)"><!--{{.}}&amp;'` + "\x1b[2J\u202e\xff"
+
+// asText is how hostile must look.
+const asText = `</script></template></title><img src=x onerror="alert(1)"><!--{{.}}&amp;'\x1b[2J\u202e\xff`
+
+func TestAProgramsTextStaysText(t *testing.T) {
+	r := newRecorder()
+	probe := r.AddProbe(trace.Probe{Name: hostile, Labels: []string{hostile}, Returns: true, File: hostile, BuildID: hostile})
+	r.AddProbe(trace.Probe{Name: "<b>silent</b>"})
+	stack := r.Stack(trace.Stack{Frames: []trace.StackEntry{{Function: hostile, Source: hostile}}})
+	r.call(trace.Record{Probe: probe, Thread: r.thread(1, hostile), Values: texts(hostile), Stack: stack}, ms)
+	origin := trace.Origin{Host: hostile, Command: hostile}
+	recording := r.Finish(trace.Window{End: ms, Origin: origin}, func(trace.ProbeID) trace.Verdict {
+		return trace.Verdict{Code: hostile, Reason: hostile}
+	})
+	b := open(t, pageOf(t, recording, page.Findings{Tree: &page.Node{Name: hostile, Source: hostile}}))
+	b.click("#slowest a .name")
+	b.click("#flame .boxes button:last-child")
+	for _, place := range []string{
+		".command", ".facts", ".file", "#doubts", "#latency h3", "#slowest td.text", "#flame .pointed",
+		selected + " h3", selected + " .timing", selected + " .arguments dt", selected + " .stack",
+	} {
+		b.expect(place, asText)
+	}
+	b.expect(selected+" .arguments dd", strconv.Quote(hostile))
+	b.expect("#tree .source", `title><img src=x onerror="alert(1)">`)
+	b.expect("#functions", "<b>silent</b>")
+	equal(t, "the whole name", []string{evaluate[string](b, `document.querySelector("#functions .name").title`)}, asText)
+	if n := evaluate[int](b, `document.querySelectorAll("img, b, script:not([type=module])").length`); n > 0 {
+		t.Errorf("the text made %d elements", n)
+	}
+
+	var html bytes.Buffer
+	side := page.Side{Title: hostile, Runs: []*trace.Trace{recording}}
+	testrig.Must(t, page.WriteComparison(&html, page.Comparison{
+		Functions: []page.Compared{{Name: hostile, Conclusion: hostile}}, A: side, B: side, Warnings: []string{hostile},
+	}))
+	b = open(t, fileOf(t, "compare.html", html.Bytes()))
+	for _, place := range []string{".side .name", ".side .faint", "#doubts", "h2", ".conclusion"} {
+		b.expect(place, asText)
+	}
+}
+
+// The policy is the second line of defence, so it is tried on a page into which markup was put by hand.
+func TestThePolicyStopsOtherScripts(t *testing.T) {
+	html := testrig.ReadFile(t, pageOf(t, server(), page.Findings{}))
+	html = strings.Replace(html, "<main>", `<script>document.title = "ran"</script><main>`, 1)
+	parent, err := browser()
+	testrig.Must(t, err)
+	ctx, closeTab := chromedp.NewContext(parent)
+	defer closeTab()
+	b := tab{t, ctx}
+	b.do(chromedp.Navigate("file://" + fileOf(t, "page.html", []byte(html))))
+	b.await(`document.body.matches(".ready")`)
+	if title := evaluate[string](b, "document.title"); !strings.HasPrefix(title, "handle") {
+		t.Errorf("the title is %q", title)
+	}
+}
+
+func TestAPhoneInTheDark(t *testing.T) {
+	b := open(t, pageOf(t, server(), page.Findings{Tree: &page.Node{Name: strings.Repeat("long", 50)}}))
+	const paper = `getComputedStyle(document.body).backgroundColor`
+	lightPaper, lightLanes := evaluate[string](b, paper), b.picture(lanes)
+	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: "dark"}},
+	})
+	testrig.Must(t, err)
+	b.settle()
+	if evaluate[string](b, paper) == lightPaper || b.picture(lanes) == lightLanes {
+		t.Error("the page or its timeline did not follow the theme")
+	}
+
+	b.do(chromedp.EmulateViewport(360, 740))
+	b.settle()
+	b.clickAt(lanes, 0.6, rowAt(1))
+	b.expect(selected, "/search")
+	if width := evaluate[int](b, "document.documentElement.scrollWidth"); width > 360 {
+		t.Errorf("the page is %d pixels wide", width)
+	}
+}
+
+func TestALargeTraceIsThinnedToItsSlowestCalls(t *testing.T) {
+	const calls = 150_000
+	path := pageOf(t, busy(calls, 64), page.Findings{})
+	if size := len(testrig.ReadFile(t, path)); size >= 5e6 {
+		t.Errorf("the page has %d bytes", size)
+	}
+	b := open(t, path)
+	b.expect("#timeline .note", "of 150,000 calls. It keeps the slowest")
+	b.expect("#functions tbody tr", "get 120,000", "put 30,000")
+	counted := evaluate[int](b, `[...document.querySelectorAll(".histogram td:nth-child(2)")]
+		.reduce((sum, cell) => sum + Number(cell.textContent.replaceAll(",", "")), 0)`)
+	if counted != calls {
+		t.Errorf("the histograms hold %d calls", counted)
+	}
+	b.click("#slowest a")
+	b.expect(selected, "duration 7.77 ms")
+}
+
+func TestManyFunctions(t *testing.T) {
+	r := newRecorder()
+	for i := range int64(30) {
+		r.call(trace.Record{Time: i * ms, Probe: r.timedProbe(fmt.Sprint("f", i)), Thread: r.thread(1, "app")}, µs)
+	}
+	b := open(t, pageOf(t, r.finish(30*ms), page.Findings{}))
+	b.click("#functions input")
+	b.press("f29")
+	equal(t, "filtered", b.texts("#functions tbody th"), "f29")
+	b.click("#functions tbody tr:not([hidden]) a")
+	equal(t, "its card", b.texts(".card:focus h3"), "f29")
+	b.click("#latency .more")
+	if cards := len(b.texts(".card")); cards != 30 {
+		t.Errorf("there are %d cards", cards)
+	}
+}
+
+func TestTheScriptSpellsDurationsAsTheTerminalDoes(t *testing.T) {
+	durations := []int64{0, 7, 999, 1000, 1125, 1375, 9995, 10_250, 99_950, 100_500, 999_499, 999_500, 2500 * ms, 1234e9}
+	r := newRecorder()
+	probe, thread := r.timedProbe("f"), r.thread(1, "app")
+	var now int64
+	for _, d := range durations {
+		r.call(trace.Record{Time: now, Probe: probe, Thread: thread}, d)
+		now += d + 1
+	}
+	b := open(t, pageOf(t, r.finish(now), page.Findings{}))
+	b.clickAt(lanes, 0.5, rowAt(0))
+	for _, d := range durations {
+		b.do(chromedp.KeyEvent(kb.ArrowRight))
+		b.expect(selected, "duration "+render.Duration(float64(d))+" began")
+	}
+}
+
+func TestTheTree(t *testing.T) {
+	tree := &page.Node{Name: "frame", Calls: 2, Total: 10 * ms, Self: ms, Children: []page.Node{
+		{Name: "paint", Source: "frame.c:9", Calls: 2000, Total: 9 * ms, Self: 9 * ms, Probes: 40 * µs},
+	}}
+	b := open(t, pageOf(t, server(), page.Findings{Tree: tree}))
+	equal(t, "rows", b.texts("#tree tbody tr"),
+		"frame 2 10.0 ms 1.00 ms – 100.0%", "paint 2,000 9.00 ms 9.00 ms 40.0 µs 90.0% frame.c:9")
+}
+
+func TestAComparison(t *testing.T) {
+	run := func(durations ...int64) *trace.Trace {
+		r := newRecorder()
+		probe := r.timedProbe("f")
+		for i, d := range durations {
+			r.call(trace.Record{Time: int64(i) * ms, Probe: probe, Thread: r.thread(1, "app")}, d)
+		}
+		return r.finish(10 * ms)
+	}
+	var html bytes.Buffer
+	testrig.Must(t, page.WriteComparison(&html, page.Comparison{
+		Functions: []page.Compared{{
+			Name: "f", A: page.Figures{Runs: 2, Calls: 4, P50: 20 * µs}, B: page.Figures{Runs: 1, Calls: 2, P50: 10 * µs},
+			Change: new(-0.5), P: 0.029, Conclusion: "faster",
+		}},
+		A: page.Side{Title: "./old", Runs: []*trace.Trace{run(20*µs, 20*µs), run(20*µs, 10*µs)}},
+		B: page.Side{Title: "./new", Runs: []*trace.Trace{run(10*µs, 10*µs)}},
+	}))
+	b := open(t, fileOf(t, "compare.html", html.Bytes()))
+	b.expect(".conclusion", "B is faster. The median goes from 20.0 µs to 10.0 µs (-50.0%, p = 0.029).")
+	equal(t, "distributions", b.texts(".mirrored tbody tr"),
+		"25.0% 10 µs – 11 µs 100.0%", "11 µs – 20 µs", "75.0% 20 µs – 21 µs")
+}

@@ -1,0 +1,176 @@
+// The flame graph. Each box that is wide enough to see is a button.
+
+/** @import {FlameData} from "./data.js" */
+import { hueOf } from "./canvas.js";
+import { contains, find, make, shown } from "./dom.js";
+import { spellBytes, spellCount, spellDuration, spellShare } from "./units.js";
+
+const boxHeight = 20;
+/** The least share of the width that gets a button. */
+const thinnestBox = 0.0015;
+
+export class FlameGraph {
+  measure = 0;
+  /** The box that has the full width. */
+  widened = 0;
+  /** @type {Map<number, HTMLButtonElement>} the boxes in sight */
+  buttons = new Map();
+
+  /**
+   * @param {HTMLElement} section
+   * @param {FlameData} data
+   */
+  constructor(section, data) {
+    this.section = section;
+    this.data = data;
+    this.area = find(section, ".boxes div", HTMLElement);
+    this.query = find(section, "input", HTMLInputElement);
+    this.measures = [...section.querySelectorAll(".buttons button")];
+    /** @type {number[][]} */
+    this.callees = data.boxes.map(() => []);
+    data.boxes.forEach(({ parent }, box) => {
+      this.callees[parent]?.push(box);
+    });
+
+    this.query.addEventListener("input", () => this.highlight());
+    this.measures.forEach((button, measure) => {
+      button.addEventListener("click", () => {
+        this.measure = measure;
+        this.widen(this.weightOf(this.widened) > 0 ? this.widened : 0);
+      });
+    });
+    this.widen(0);
+  }
+
+  /** @param {number} box */
+  weightOf(box) {
+    return this.data.boxes[box].weights[this.measure];
+  }
+
+  /** @param {number} box */
+  widen(box) {
+    this.widened = box;
+    this.measures.forEach((button, measure) => {
+      button.ariaPressed = String(measure === this.measure);
+    });
+    this.buttons.clear();
+    this.area.replaceChildren();
+    const callers = [];
+    for (let at = this.data.boxes[box].parent; at >= 0; at = this.data.boxes[at].parent) {
+      callers.unshift(at);
+    }
+    callers.forEach((caller, depth) => {
+      this.addButton(caller, depth, 0, 1).classList.add("outer");
+    });
+
+    const whole = this.weightOf(box);
+    const placed = [{ box, depth: callers.length, left: 0, width: 1 }];
+    for (const { box, depth, left, width } of placed) {
+      this.addButton(box, depth, left, width);
+      let next = left;
+      for (const callee of this.callees[box].toSorted((a, b) => this.weightOf(b) - this.weightOf(a))) {
+        const share = this.weightOf(callee) / whole;
+        if (share >= thinnestBox) {
+          placed.push({ box: callee, depth: depth + 1, left: next, width: share });
+          next += share;
+        }
+      }
+    }
+    this.area.style.height = `${(placed[placed.length - 1].depth + 1) * boxHeight}px`;
+    this.buttons.get(box)?.setAttribute("tabindex", "0");
+    this.describe(box);
+    this.highlight();
+  }
+
+  /**
+   * @param {number} box
+   * @param {number} depth
+   * @param {number} left as a share of the whole width
+   * @param {number} width
+   */
+  addButton(box, depth, left, width) {
+    const { name } = this.data.boxes[box];
+    const button = make("button", "", shown(this.data.names[name]));
+    button.tabIndex = -1;
+    Object.assign(button.style, { top: `${depth * boxHeight}px`, left: `${100 * left}%`, width: `${100 * width}%` });
+    button.style.setProperty("--hue", String(hueOf(name)));
+    button.addEventListener("pointerenter", () => this.describe(box));
+    button.addEventListener("focus", () => this.describe(box));
+    button.addEventListener("keydown", (event) => this.pressKey(event, box));
+    button.addEventListener("click", () => {
+      this.widen(box);
+      this.buttons.get(box)?.focus();
+    });
+    this.buttons.set(box, button);
+    this.area.append(button);
+    return button;
+  }
+
+  /**
+   * @param {KeyboardEvent} event
+   * @param {number} box
+   */
+  pressKey(event, box) {
+    /** @param {number} caller */
+    const calleesInSight = (caller) =>
+      (this.callees[caller] ?? [])
+        .filter((b) => this.buttons.has(b))
+        .sort((a, b) => this.weightOf(b) - this.weightOf(a));
+    const { parent } = this.data.boxes[box];
+    const siblings = calleesInSight(parent);
+    /** @type {Record<string, number | undefined>} */
+    const targets = {
+      ArrowUp: parent,
+      ArrowDown: calleesInSight(box)[0],
+      ArrowLeft: siblings[siblings.indexOf(box) - 1],
+      ArrowRight: siblings[siblings.indexOf(box) + 1],
+      Escape: 0,
+    };
+    if (event.key in targets) {
+      event.preventDefault();
+      if (event.key === "Escape") {
+        this.widen(0);
+      }
+      this.buttons.get(targets[event.key] ?? box)?.focus();
+    }
+  }
+
+  /** @param {number} weight */
+  spellWeight(weight) {
+    const { name, unit } = this.data.measures[this.measure];
+    const spelled = {
+      ns: spellDuration(weight),
+      bytes: spellBytes(weight),
+      count: `${spellCount(weight)} ${weight === 1 ? name.replace(/s$/, "") : name}`,
+    };
+    return `${spelled[unit]}, ${spellShare(weight, this.weightOf(0))}`;
+  }
+
+  /** @param {number} box */
+  describe(box) {
+    const name = this.data.names[this.data.boxes[box].name].whole;
+    find(this.section, ".pointed", HTMLElement).textContent = `${this.spellWeight(this.weightOf(box))} · ${name}`;
+  }
+
+  /** Marks the boxes that the search finds, and adds up those that are not within another. */
+  highlight() {
+    const query = this.query.value;
+    const named = this.data.names.map(({ whole }) => query !== "" && contains(whole, query));
+    const matched = this.data.boxes.map(({ name }, box) => box > 0 && named[name]);
+    /** @type {boolean[]} whether the box or one of its callers is matched */
+    const covered = [];
+    let weight = 0;
+    this.data.boxes.forEach(({ parent }, box) => {
+      covered[box] = matched[box] || covered[parent] === true;
+      if (matched[box] && !covered[parent]) {
+        weight += this.weightOf(box);
+      }
+    });
+    for (const [box, button] of this.buttons) {
+      button.classList.toggle("matched", matched[box]);
+      button.classList.toggle("missed", query !== "" && !matched[box]);
+    }
+    const found = matched.includes(true) ? this.spellWeight(weight) : "No match";
+    find(this.section, ".found", HTMLOutputElement).value = query && found;
+  }
+}

@@ -1,0 +1,105 @@
+package page_test
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"probesh/internal/testrig"
+)
+
+const shop = `
+#include <stdlib.h>
+#include <unistd.h>
+#define KEPT __attribute__((noinline))
+KEPT int depth(int n) { return n ? depth(n - 1) + 1 : 0; }
+KEPT void *keep(void) { return malloc(4096); }
+KEPT int handle(const char *path, int wait) { usleep(wait); return depth(3); }
+int main(int argc, char **argv) {
+	int wait = argc > 1 ? atoi(argv[1]) : 100;
+	for (int i = 0; i < 20; i++) handle("<b>/index", wait);
+	return handle("/slow", argc > 1 ? wait : 300000) != 3 || !keep();
+}`
+
+// exportOf runs a tool on the shop, and returns its output and its page.
+func exportOf(t *testing.T, tool string, args ...string) (string, tab) {
+	t.Helper()
+	path := filepath.Join(testrig.Dir(t), "page.html")
+	result := testrig.Run(t, append([]string{tool, "--export", path}, args...)...)
+	if result.Status != 0 {
+		t.Fatalf("%s failed: %s", tool, result.Stderr)
+	}
+	return result.Stdout, open(t, path)
+}
+
+func plain(line string) string { return strings.Join(strings.Fields(line), " ") }
+
+func TestTheFiguresAreThoseOfTheTerminal(t *testing.T) {
+	program, saved := testrig.C(t, shop, "-g"), filepath.Join(testrig.Dir(t), "run.trace")
+	printed, b := exportOf(t, "latency", program, "handle", "depth", "--save", saved, "--", program)
+	b.expect("#summary", program, "Host", "Kernel", "Began")
+	var buckets []string
+	for line := range strings.Lines(printed) {
+		if row, _, hasCalls := strings.Cut(line, "%"); hasCalls && strings.Contains(line, " – ") {
+			buckets = append(buckets, plain(row)+"%")
+		}
+	}
+	b.expect(".histogram tr", buckets...)
+	if rows := b.texts(".histogram tr:not(.faint)"); len(rows) != len(buckets) || len(rows) == 0 {
+		t.Errorf("the histograms have the rows %q, and the terminal's %q", rows, buckets)
+	}
+
+	printed, b = exportOf(t, "report", saved)
+	_, table, _ := strings.Cut(printed, "total\n")
+	lines := strings.Split(table, "\n")
+	equal(t, "the table", b.texts("#functions tbody tr"), plain(lines[0]), plain(lines[1]))
+	b.expect("#functions", "depth 84", "handle 21")
+}
+
+func TestEachToolExports(t *testing.T) {
+	program := testrig.C(t, shop, "-g")
+	_, b := exportOf(t, "count", program, "depth", "--interval", "0.05", "--", program)
+	b.expect("#functions", "depth 84")
+
+	_, b = exportOf(t, "trace", program, "handle", "path", "--retval", "--", program)
+	b.expect("#slowest", `handle path="/slow" → 3`, `path="<b>/index"`)
+
+	_, b = exportOf(t, "slow", program, "handle", "--no-syscalls", "--", program)
+	b.click("#slowest a")
+	b.expect(selected, "on CPU", "blocked")
+
+	_, b = exportOf(t, "callers", program, "handle", "--", program)
+	b.click("#flame .boxes button:last-child")
+	b.expect("#flame .pointed", "21 calls, 100.0% · handle")
+
+	_, b = exportOf(t, "leaks", "--", program)
+	b.click("#flame input")
+	b.press("keep")
+	b.expect("#flame .found", "4.00 KiB")
+
+	printed, b := exportOf(t, "compare", program, "handle", "--a", program+" 1", "--b", program+" 2", "--rounds", "1")
+	b.expect(".conclusion", "Too few runs")
+	b.expect(".side", program+" 2")
+	row := strings.Fields(strings.Split(printed, "\n")[1]) // its name, its runs, and each median with its unit
+	b.expect(".figures", fmt.Sprintf("A 1 21 %s %s", row[2], row[3]), fmt.Sprintf("B 1 21 %s %s", row[4], row[5]))
+}
+
+func TestABadNameIsRefusedBeforeTheRun(t *testing.T) {
+	path := filepath.Join(testrig.Dir(t), "page.xlsx")
+	result := testrig.Run(t, "count", "libc", "malloc", "--export", path, "--", "echo", "ran")
+	if result.Status != 2 || result.Stdout != "" || !strings.Contains(result.Stderr, "html (.html)") {
+		t.Errorf("got %+v", result)
+	}
+}
+
+func TestAScriptsOwnExportFlagStillWorks(t *testing.T) {
+	script := fileOf(t, "own.star", []byte(`
+load("lib/tracing.star", "TRACING", "prepare")
+args = parse_args(flag("export", "its own"), TRACING)
+prepare(args)
+print(args.export)`))
+	if result := testrig.Run(t, script, "--export", "anything", "--all"); result.Stdout != "anything\n" {
+		t.Errorf("got %+v", result)
+	}
+}

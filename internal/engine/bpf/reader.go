@@ -6,6 +6,7 @@ import (
 
 	"probesh/internal/engine/calls"
 	"probesh/internal/engine/collect"
+	"probesh/internal/keeper/bpf/delta"
 	"probesh/internal/keeper/bpf/recipe"
 	"probesh/internal/keeper/wire"
 	"probesh/internal/trace"
@@ -104,6 +105,7 @@ type stream struct {
 	record []byte
 	time   int64
 	hit    decoded
+	images delta.Images
 }
 
 // run is whole records that are yet to be taken.
@@ -150,6 +152,19 @@ func (s *stream) Feed(in *collect.Intake, until int64) {
 	}
 }
 
+// firstRecord returns the record that data begins with, or nil, and how many bytes it takes there.
+func (s *stream) firstRecord(data []byte) (record []byte, span int) {
+	span = spanOf(data)
+	if span > len(data) {
+		return nil, 0
+	}
+	record, ok := s.images.Unpack(data[:span])
+	if !ok {
+		return nil, 0
+	}
+	return record, span
+}
+
 // advance moves to the next record.
 //
 // A program reads the clock and then takes its place in the ring, so a record may follow
@@ -159,9 +174,8 @@ func (s *stream) advance(in *collect.Intake) {
 	s.record = nil
 	for len(s.runs) > 0 {
 		next := &s.runs[0]
-		span := spanOf(next.data)
-		if span <= len(next.data) && span >= recipe.RingHeaderSize+recipe.HeaderSize {
-			s.record, next.data = next.data[recipe.RingHeaderSize:span], next.data[span:]
+		if record, span := s.firstRecord(next.data); len(record) >= recipe.HeaderSize {
+			s.record, next.data = record, next.data[span:]
 			s.time = max(s.time, in.Watermark(), int64(binary.LittleEndian.Uint64(s.record[recipe.TimeAt:])))
 			return
 		}

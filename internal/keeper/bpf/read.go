@@ -21,7 +21,7 @@ func (t *Tracer) Read(room []byte, round int64) (stream uint16, data []byte, err
 		t.beginRound(round)
 	}
 	for number, r := range t.rings {
-		if data := r.next(len(room)); len(data) > 0 {
+		if data := r.next(room); len(data) > 0 {
 			return uint16(number), data, nil
 		}
 	}

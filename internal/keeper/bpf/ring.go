@@ -12,6 +12,7 @@ import (
 	"github.com/cilium/ebpf/asm"
 	"golang.org/x/sys/unix"
 
+	"probesh/internal/keeper/bpf/delta"
 	"probesh/internal/keeper/bpf/recipe"
 )
 
@@ -29,6 +30,7 @@ type ring struct {
 	// These count bytes too: those that next has given, those that it knows to be whole
 	// records, and those that the round takes in.
 	given, finished, roundEnd uint64
+	images                    delta.Images
 }
 
 // The words of a ring's state.
@@ -100,13 +102,28 @@ func (r *ring) beginRound() {
 }
 
 // next returns the round's next bytes, and frees those that it returned before. They are
-// whole records, or a part of one that is longer than limit.
-func (r *ring) next(limit int) []byte {
-	if r.given == r.finished {
+// whole records, or a part of one that is longer than room. Large records are packed
+// into room; other bytes are returned where they lie.
+func (r *ring) next(room []byte) []byte {
+	// A run is worth the copying if this is the least mean size of its records.
+	const worthPacking = delta.MinSize / 4
+	packed := room[:0]
+	for r.given == r.finished && len(packed) < len(room)/2 {
 		r.consumed.Store(r.given)
-		r.finished += uint64(finishedRun(r.between(r.given, r.roundEnd), limit))
+		left := len(room) - len(packed)
+		limit := left - left/delta.MinSize*delta.Growth
+		size, records := finishedRun(r.between(r.given, r.roundEnd), limit)
+		r.finished += uint64(size)
+		if size == 0 || size > limit || size/records < worthPacking {
+			break
+		}
+		packed = r.images.Pack(packed, r.between(r.given, r.finished))
+		r.given = r.finished
 	}
-	data := r.between(r.given, min(r.finished, r.given+uint64(limit)))
+	if len(packed) > 0 {
+		return packed
+	}
+	data := r.between(r.given, min(r.finished, r.given+uint64(len(room))))
 	r.given += uint64(len(data))
 	return data
 }
@@ -116,22 +133,22 @@ func (r *ring) between(from, to uint64) []byte { return r.data[from%uint64(r.siz
 // finishedRun measures the finished records at the start of unread: as many as fit
 // within limit, or else one. It waits a while for the first, whose thread may have lost
 // its CPU in the middle of it.
-func finishedRun(unread []byte, limit int) (size int) {
+func finishedRun(unread []byte, limit int) (size, records int) {
 	const pause, pauses = 100 * time.Microsecond, 5000
 	for waited := 0; size < len(unread) && waited < pauses; {
 		length := atomic.LoadUint32((*uint32)(unsafe.Pointer(&unread[size])))
 		busy, next := length&recipe.RingBusy != 0, size+recipe.RingSpan(length)
 		switch {
 		case size > 0 && (busy || next > limit):
-			return size
+			return size, records
 		case busy:
 			time.Sleep(pause)
 			waited++
 		default:
-			size = next
+			size, records = next, records+1
 		}
 	}
-	return size
+	return size, records
 }
 
 // takeLoss returns the loss since it was last called.

@@ -108,11 +108,13 @@ const (
 	RingHeaderSize = 8
 	// RingBusy is set in the length while the record is being written.
 	RingBusy = 1 << 31
+	// RingPacked is set in the length of a record that package delta has packed.
+	RingPacked = 1 << 30
 )
 
 // RingSpan returns how many bytes of the ring a record of some length takes.
 func RingSpan(length uint32) int {
-	return (RingHeaderSize + int(length) + WordSize - 1) &^ (WordSize - 1)
+	return (RingHeaderSize + int(length&^RingPacked) + WordSize - 1) &^ (WordSize - 1)
 }
 
 // Word returns the word at an offset of a record, or 0 for the offset 0.

@@ -1,5 +1,9 @@
 // check.star explains the comments.
+#ifdef __clang__
 #define APART __attribute__((noinline))
+#else
+#define APART __attribute__((noipa))
+#endif
 
 #include <array>
 #include <memory>

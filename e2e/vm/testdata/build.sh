@@ -21,3 +21,10 @@ $CXX -g -O2 $hardened -o "$out/throws" throws.cc
 go build -o "$out/grows" grows.go
 sh ../../../testdata/sources/webkit/build.sh "$out/webkit" -DLATER
 cp ../../../testdata/sources/webkit/draws.json "$out/webkit"
+
+# These say in their comments which values are right.
+cp ../../../testdata/values/* "$out"
+$CXX -g -O2 -o "$out/containers" "$out/containers.cc"
+clang --target="$($CC -dumpmachine)" -g -O0 -finstrument-functions -o "$out/hooks" "$out/hooks.c"
+(cd "$out" && go build -o values values.go)
+$CC -g -O2 -o "$out/tagged" tagged.c

@@ -40,10 +40,6 @@ const (
 	// DoubtSign changes nothing. The value has no known type and is read as 64 bits,
 	// so the user is warned if it looks like a negative number of 32.
 	DoubtSign
-	// CheckStack makes a value absent if it was read through a pointer into a goroutine's
-	// stack, which has moved since. The helpers are that pointer, the bottom and the top
-	// that the stack had then, and its top now.
-	CheckStack
 )
 
 // Shown returns the labels of the values that were asked for, without the helpers.

@@ -20,8 +20,7 @@ func Go(arch elffile.Arch) Convention {
 	return c
 }
 
-// Goroutine returns the register in which Go code keeps the current goroutine's
-// record. Its first two words are the bottom and the top of the goroutine's stack.
+// Goroutine returns the register in which Go code keeps the current goroutine's record.
 func Goroutine(arch elffile.Arch) int {
 	if arch == elffile.ARM64 {
 		return 28

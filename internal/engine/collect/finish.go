@@ -30,8 +30,7 @@ func (in *Intake) finish(p *probeState, role probe.Role, values []trace.Value) [
 		case value.Kind() == trace.None:
 		case step.Op == probe.CountElements:
 			*value = elementsBetween(helpers[0], *value, helpers[1].Int())
-		case step.Op == probe.CheckBound && !isWithin(helpers[0], helpers[1]),
-			step.Op == probe.CheckStack && isStale(helpers[0].Int(), helpers[1].Int(), helpers[2].Int(), helpers[3].Int()):
+		case step.Op == probe.CheckBound && !isWithin(helpers[0], helpers[1]):
 			*value = trace.Value{}
 		case step.Op == probe.NameType:
 			*value = typeName(p.finish.TypeNames, uint32(value.Uint()))
@@ -53,10 +52,6 @@ func elementsBetween(start, end trace.Value, size int64) trace.Value {
 
 func isWithin(index, length trace.Value) bool {
 	return index.Kind() != trace.None && length.Kind() != trace.None && 0 <= index.Int() && index.Int() < length.Int()
-}
-
-func isStale(pointer, oldBottom, oldTop, top int64) bool {
-	return top != oldTop && oldBottom <= pointer && pointer < oldTop
 }
 
 // typeName has no name for a type that a program makes as it runs, or loads with a plugin.

@@ -5,11 +5,9 @@ import (
 	"slices"
 	"strings"
 
-	"probesh/internal/binary/abi"
 	"probesh/internal/binary/dwarfinfo"
 	"probesh/internal/binary/gotable"
 	"probesh/internal/probe"
-	"probesh/internal/probe/fetch"
 )
 
 // inGoRegisters reports whether this is a Go function that takes arguments in
@@ -59,26 +57,6 @@ func (s *Scope) recordDynamicType(o object) (probe.Fetch, error) {
 	}
 	s.addStep(probe.NameType, 0)
 	return recorded(descriptor.Plus(gotable.TypeHashAt).Load(), probe.Type{Size: 4}, err)
-}
-
-// guardAgainstStackMove serves a value that is read through a pointer kept from the entry.
-// If that points into the goroutine's stack, it is stale once the stack has grown.
-func (s *Scope) guardAgainstStackMove(value *probe.Operand) {
-	pointer := value
-	for pointer.Of != nil {
-		pointer = pointer.Of
-	}
-	if pointer == value || pointer.Op != probe.OpSaved {
-		return
-	}
-	word := func(o *probe.Operand) probe.Fetch { return probe.Fetch{Value: o, Type: fetch.Word} }
-	saved := func(o *probe.Operand) probe.Fetch {
-		tree, _ := s.save(word(o)).Tree()
-		return word(tree)
-	}
-	goroutine := probe.InRegister(probe.Register(abi.Goroutine(s.convention().Arch)))
-	bottom, top := goroutine.LoadAt(0), goroutine.LoadAt(8)
-	s.addStep(probe.CheckStack, 0, word(pointer), saved(bottom), saved(top), word(top))
 }
 
 // lacksPadding reports whether a location's pieces fall short of the value. Go

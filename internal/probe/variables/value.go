@@ -31,9 +31,6 @@ func (s *Scope) read(request fetch.Request, atReturn bool) (Value, error) {
 	if err != nil {
 		return Value{}, err
 	}
-	if atReturn && s.isGo() {
-		s.guardAgainstStackMove(main.Value)
-	}
 	s.value.Fetch = main
 	return s.value, nil
 }

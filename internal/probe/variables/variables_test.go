@@ -73,7 +73,7 @@ func describe(t *testing.T, sym *symbols.Symbol, expression string) string {
 		words = append(words, speller{sym.Binary.File.Arch, scope.Saves}.fetch(f))
 	}
 	for _, step := range value.Steps {
-		words = append(words, [...]string{"count", "bound", "name", "doubt", "stack"}[step.Op])
+		words = append(words, [...]string{"count", "bound", "name", "doubt"}[step.Op])
 	}
 	if len(value.Enum) > 0 {
 		words = append(words, fmt.Sprint(value.Enum))
@@ -290,7 +290,7 @@ func main() { split(nil, table); println(sum(1, 2)) }
 	check(t, build("arm64"), append(assembly,
 		"main.sum a => ...Go assembly...",
 		"main.split xs[3] => +6(%x0):s16 3 %x1:s64 bound",
-		"main.split return xs.array[1] => +2({%x0:s64}):s16 {%x0:s64}:s64 {+0(%x28):s64}:s64 ... stack",
+		"main.split return xs.array[1] => +2({%x0:s64}):s16",
 		"main.split return $ret1[1] => +20(%sp):s32",
 		"main.split return $ret2 => +16(+8(%x1)):u32 name",
 	)...)

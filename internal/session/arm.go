@@ -85,6 +85,10 @@ func (s *Session) arm(probes []*Probe, left *omissions) ([]*Probe, error) {
 	if err := pinFiles(s.life, s.recorder, probes); err != nil {
 		return nil, err
 	}
+	probes, err := s.suitMachine(probes, left)
+	if err != nil {
+		return nil, err
+	}
 	everywhere := probes[0].Everywhere()
 	if everywhere {
 		if err := s.recorder.SurveyEveryone(s.life); err != nil {

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"probesh/internal/base/suggest"
+	"probesh/internal/engine"
 	"probesh/internal/keeper/wire"
 )
 
@@ -88,8 +89,16 @@ func (s *Session) forgetDisarmed() {
 // read or kept.
 func (s *Session) commit() error {
 	refusals, err := s.engine.Commit(s.life)
-	if err != nil || len(refusals) == 0 {
+	if err != nil {
 		return err
+	}
+	return s.dropRefused(refusals)
+}
+
+// dropRefused disarms the probes that the engine refused after arm() had returned.
+func (s *Session) dropRefused(refusals []engine.Refusal) error {
+	if len(refusals) == 0 {
+		return nil
 	}
 	for _, refusal := range refusals {
 		s.byKey[refusal.Probe.Key].markDisarmed()

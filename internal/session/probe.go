@@ -7,6 +7,7 @@ import (
 	"probesh/internal/engine"
 	"probesh/internal/keeper/wire"
 	"probesh/internal/probe"
+	"probesh/internal/probe/plan"
 )
 
 // Subject is something to arm: a Symbol or a Tracepoint.
@@ -22,6 +23,10 @@ type Probe struct {
 	*engine.Probe
 	// Symbol is nil for a tracepoint, and in a resumed session.
 	Symbol *symbols.Symbol
+
+	// options are what its Plan was built from, unless the subject came with one.
+	options   plan.Options
+	planGiven bool
 
 	state probeState
 	tally tally

@@ -8,6 +8,7 @@ import (
 
 	"go.starlark.net/starlark"
 
+	"probesh/internal/binary/symbols"
 	"probesh/internal/probe/plan"
 	"probesh/internal/session"
 )
@@ -48,7 +49,7 @@ func armingBuiltins() Group {
 func armHelp() Help {
 	return Help{
 		Params: "target, name=None, ret=False, args=None, retval=None, stack=False, filter=None, control=False, " +
-			"everywhere=False, late=False, partial=False, ret_args=None, events=True",
+			"everywhere=False, late=False, partial=False, ret_args=None, events=True, end=None",
 		Doc: `Puts a probe on a target, and returns the Probe, or a list of them for a list of targets.
 			On an error, nothing of the call stays armed. Arm before you launch.`,
 		Args: []Arg{
@@ -70,6 +71,7 @@ func armHelp() Help {
 			{"events", "`False` only counts, in flat memory: `.count()` and `.verdict()` work, and `args` serve the filter"},
 			{"ret_args", "like `args`, but read as the call returns: `$ret1`, `*out`, `buf[:$ret]`. " +
 				"A parameter has the value that it had at the entry. Implies `ret`"},
+			{"end", "a Symbol in the same file: each span lasts from the target to its thread's next hit of this"},
 		},
 		Example: `arm(resolve("libc", "calloc"), args = {"size": "arg1"}, ret = True, filter = "size > 64")`,
 	}
@@ -81,17 +83,24 @@ func arm(c *Call) (starlark.Value, error) {
 		args    argList
 		retArgs argList
 		options session.ArmOptions
+		end     *symbols.Symbol
 		events  = true
 	)
 	if err := c.Unpack("target", &targets, "name??", &options.Name, "ret??", intoReturn(&options.Options), "args??", &args,
 		"retval??", intoRetval(&options.Options), "stack??", intoStack(&options.Options),
 		"filter??", &options.Filter, "control??", &options.Control,
 		"everywhere??", &options.Everywhere, "late??", &options.Late, "partial??", &options.Partial,
-		"ret_args??", &retArgs, "events??", &events); err != nil {
+		"ret_args??", &retArgs, "events??", &events, "end??", intoSymbol(&end)); err != nil {
 		return nil, err
 	}
 	if err := cmp.Or(args.checkOwners(targets.items), retArgs.checkOwners(targets.items)); err != nil {
 		return nil, err
+	}
+	if end != nil {
+		if err := targets.endAt(end); err != nil {
+			return nil, err
+		}
+		options.Return = true
 	}
 	options.Args, options.RetArgs = args.items, retArgs.items
 	options.Return = options.Return || options.Retval || len(options.RetArgs) > 0

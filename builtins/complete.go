@@ -56,11 +56,23 @@ func (h *Host) namesInFile(a StringArgument) []string {
 	if err != nil {
 		return nil
 	}
-	var names []string
-	if a.Parameter == "marker" {
-		names, _ = binary.Markers()
-	} else {
-		names, _ = binary.Complete(a.Prefix)
+	markers, _ := binary.Markers()
+	if a.Parameter == "marker" || a.Function == "markers" {
+		return markers
+	}
+	if a.Function != "resolve" {
+		names, _ := binary.Complete(a.Prefix)
+		return names
+	}
+	// resolve() takes markers too, and the second name of START..END is completed like the first.
+	start, typed := "", a.Prefix
+	if first, second, isPair := strings.Cut(a.Prefix, ".."); isPair {
+		start, typed = first+"..", second
+	}
+	functions, _ := binary.Complete(typed)
+	names := slices.Concat(functions, markers)
+	for i := range names {
+		names[i] = start + names[i]
 	}
 	return names
 }

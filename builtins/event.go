@@ -100,6 +100,8 @@ func callAttrs[T any](event func(T) *trace.Event) []Attr[T] {
 		attr("tid", "the thread", func(e *trace.Event) starlark.Value { return starlark.MakeInt(int(e.Thread.TID)) }),
 		attr("goroutine", "the goroutine's id, or `None` outside Go", goroutineOf),
 		attr("comm", "the thread's name", func(e *trace.Event) starlark.Value { return starlark.String(e.Thread.Comm) }),
+		attr("callee", "the name of the function that a call site called, or `None`",
+			func(e *trace.Event) starlark.Value { return stringOrNone(e.Callee) }),
 		attr("stack", "the stack entries, innermost first, or `None` without `stack=True`; "+
 			"`.stack.truncated` says that the outer ones are missing", stackOf),
 	}

@@ -20,7 +20,8 @@ func findingBuiltins() Group {
 				"and several are an error that spells each so that it can be pasted back.",
 			Args: []Arg{file, {
 				"name", "`malloc`, a mangled name, `Page::updateRendering`, `Foo::bar(int)`, `main.(*Server).Run`, " +
-					"a Rust path, `outer::inner`, `helper@util.c`, `open@VERS_1` or `util.c:42`",
+					"a Rust path, `outer::inner`, `helper@util.c`, `open@VERS_1`, `util.c:42`, " +
+					"a marker's `provider:name`, or `START..END` for a pair of those, as `arm(end=…)` makes",
 			}, debug, {"inlined", "also probe the copies that the compiler inlined, which takes DWARF"}},
 			Example: `print(resolve("libc", "malloc"))`,
 			Output:  "<Symbol malloc at libc.so.6+0x98930>",
@@ -61,7 +62,7 @@ func findingBuiltins() Group {
 			Args:    []Arg{file, {"marker", "`provider:name`"}},
 			Example: `print(usdt("/usr/bin/python3", "python:function__entry"))`,
 		},
-	}}}
+	}, markersDef(file), callSitesDef()}}
 }
 
 func resolveFunction(c *Call) (starlark.Value, error) {

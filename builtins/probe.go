@@ -10,6 +10,7 @@ import (
 
 	"probesh/internal/probe"
 	"probesh/internal/session"
+	"probesh/internal/trace"
 	"probesh/internal/ui/console"
 )
 
@@ -30,7 +31,7 @@ func probeClass() *Class[armedProbe] {
 	return declare("Probe", func() Class[P] {
 		return Class[P]{
 			Doc: "An armed target. It stands for its name wherever a Trace takes one.",
-			Attrs: []Attr[P]{
+			Attrs: append([]Attr[P]{
 				{
 					Name: "name",
 					Doc:  "the name of its events",
@@ -57,7 +58,7 @@ func probeClass() *Class[armedProbe] {
 					Doc:  "`False` once it is disarmed",
 					Get:  func(p P) starlark.Value { return starlark.Bool(p.session.Armed(p.Probe)) },
 				},
-			},
+			}, costAttrs(func(p P) *trace.Probe { return &p.Info })...),
 			String: func(p P) string { return fmt.Sprintf("<Probe %s at %s>", p.Info.Name, probePlace(p.Probe)) },
 			Show: func(p P, page *Page) {
 				state := "armed"

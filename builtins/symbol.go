@@ -59,6 +59,7 @@ func symbolClass() *Class[*symbols.Symbol] {
 				},
 				{Name: "sites", Doc: "the file offsets of all its entries", Get: sitesOf},
 				{Name: "source", Doc: "`file:line`, or `None` without debug information", Try: sourceOf},
+				{Name: "callee", Doc: "the function that a call site calls, if it is in this file; else `None`", Get: calleeOf},
 				{Name: "params", Doc: "its Params, without `this`; empty if neither DWARF nor a signature tells", Try: paramsOf},
 			},
 			String: func(s S) string {

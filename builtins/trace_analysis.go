@@ -15,6 +15,10 @@ func analysisMethods() []Method[*trace.Trace] {
 			Params: "name",
 			Doc:    "Adds up the time in a probe's spans. Recursion counts once, and each thread counts.",
 		}},
+		{Name: "overhead", Fn: traceOverhead, Help: Help{
+			Params: "name",
+			Doc:    "Returns the nanoseconds that a probe itself added to each of its spans, or `None` if that is not known.",
+		}},
 		{Name: "group", Fn: traceGroup, Help: Help{
 			Params: "name, by",
 			Doc: `Sorts a probe's calls by a value. It returns a dict from each value to a Trace, most calls first.
@@ -32,6 +36,17 @@ func traceTotal(t *trace.Trace, c *Call) (starlark.Value, error) {
 		return nil, err
 	}
 	return starlark.MakeInt64(t.Spans(probe.selection).Total()), nil
+}
+
+func traceOverhead(t *trace.Trace, c *Call) (starlark.Value, error) {
+	probe := probeArg{trace: t}
+	if err := c.Unpack("name", &probe); err != nil {
+		return nil, err
+	}
+	if p, known := t.Probe(probe.name); known && p.Returns {
+		return nanosecondsOrNone(p.Costs().Overhead), nil
+	}
+	return starlark.None, nil
 }
 
 func traceGroup(t *trace.Trace, c *Call) (starlark.Value, error) {

@@ -112,7 +112,7 @@ func recordedProbeClass() *Class[recordedProbe] {
 	return declare("RecordedProbe", func() Class[P] {
 		return Class[P]{
 			Doc: "What a Trace remembers of a probe. Its place is `None` for a tracepoint, and in text.",
-			Attrs: []Attr[P]{
+			Attrs: append([]Attr[P]{
 				{Name: "name", Doc: "its name", Get: func(p P) starlark.Value { return starlark.String(p.Name) }},
 				{
 					Name: "function",
@@ -137,13 +137,7 @@ func recordedProbeClass() *Class[recordedProbe] {
 					Doc:  "whether it was a control",
 					Get:  func(p P) starlark.Value { return starlark.Bool(p.Control) },
 				},
-				{Name: "overhead", Doc: "the nanoseconds that it added to each span, or `None`", Get: func(p P) starlark.Value {
-					if p.Overhead == 0 {
-						return starlark.None
-					}
-					return starlark.MakeInt64(p.Overhead)
-				}},
-			},
+			}, costAttrs(func(p P) *trace.Probe { return p.Probe })...),
 			String:  func(p P) string { return "<recorded probe " + p.Name + ">" },
 			Columns: []string{"name", "file", "build-id"},
 			Row:     func(p P) []string { return []string{p.Name, p.File, p.BuildID} },

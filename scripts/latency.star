@@ -1,10 +1,12 @@
 """Time each call of some functions: percentiles and a histogram.
 
 A duration is from entry to return, so it includes the calls made in between,
-and a few microseconds that the probes themselves take.
+and a few microseconds that the probes themselves take. Where that overhead is
+a tenth of the median or more, a note says so.
 """
 
 load("lib/breakdown.star", "BREAKDOWN", "needs_of", "print_groups", "report_on", "with_groups")
+load("lib/overhead.star", "note_overhead")
 load("lib/tracing.star", "FIGURES", "TRACING", "find", "find_all", "prepare", "print_json", "print_silent")
 load("lib/tracing.star", "print_timings", "returns", "timing_cells", "timing_records")
 
@@ -55,4 +57,9 @@ def report(trace):
             if timing.n:
                 hist(trace.durations(name))
 
-report_on(args, report)
+def report_with_overhead(trace):
+    report(trace)
+    medians = {name: stats(trace.durations(name)).p50 for name in trace.names}
+    note_overhead(args, [(name, trace.overhead(name), median) for name, median in medians.items() if median])
+
+report_on(args, report_with_overhead)

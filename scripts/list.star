@@ -8,6 +8,7 @@ load("lib/tracing.star", "no_match")
 args = parse_args(
     positional("file", "a path, a library such as libc, or a program on PATH"),
     positional("pattern", "a glob, for mangled or demangled names", default = "*"),
+    flag("markers", "list the static markers instead"),
     flag("params", "show the parameters too"),
     flag("debug", "the debug file or package, or a folder that holds it", type = "path"),
     examples = ["probesh list libc 'pthread_mutex_*'", "probesh list --params ./prog '*::draw*'"],
@@ -24,11 +25,13 @@ def row(sym):
     source = sym.source and sym.source.rsplit("/", 1)[-1]
     return [sym.offset, sym.size, source, sym.spelling] + params
 
-found = functions(args.file, args.pattern, debug = args.debug, check = False)
+found = markers(args.file, args.pattern) if args.markers else functions(args.file, args.pattern, debug = args.debug, check = False)
+if args.markers and not found:
+    fail("no static marker in %s matches %s" % (args.file, args.pattern))
 if not found:
     no_match(args, args.pattern)
 if args.json:
     print(json.encode([record(sym) for sym in found]))
 else:
-    header = ["offset", "size", "source", "function"] + (["params"] if args.params else [])
+    header = ["offset", "size", "source", "marker" if args.markers else "function"] + (["params"] if args.params else [])
     table([row(sym) for sym in found], header = header, formats = {"offset": "#x"})

@@ -16,6 +16,7 @@ import (
 	"probesh/internal/keeper/wire"
 	"probesh/internal/session"
 	"probesh/internal/session/doctor"
+	"probesh/internal/session/overhead"
 	"probesh/internal/target"
 	"probesh/internal/target/agent"
 	"probesh/internal/target/invoker"
@@ -53,6 +54,8 @@ func main() {
 			os.Exit(agent.Main(versionName()))
 		case launch.GateArg:
 			launch.GateMain()
+		case overhead.SubjectArg:
+			os.Exit(overhead.SubjectMain())
 		case doctor.SubjectArg:
 			os.Exit(doctor.SubjectMain())
 		}

@@ -22,6 +22,7 @@ func greeting(version string) wire.Greeting {
 	}
 	g.Epoch = time.Now().UnixNano() - clock.Now()
 	g.Host, _ = os.Hostname() // without one, a trace just does not say
+	g.Boot = procfs.BootID()
 	if procfs.InInitialPIDNamespace() {
 		g.Features = append(g.Features, wire.HostPIDs)
 	}

@@ -13,6 +13,10 @@ type Finish struct {
 	Args, Returns []Step `json:",omitempty"`
 	// TypeNames has the names of a Go program's types, by their hashes.
 	TypeNames map[uint32]string `json:",omitempty"`
+	// CalleeHelpers is how many of the last helpers of an entry say where a call through
+	// a pointer goes. One is the address itself. More are an index, and then the first
+	// entries of the table of functions that it is for.
+	CalleeHelpers int `json:",omitempty"`
 	// Goroutines says that each Frame.Task is a goroutine's id.
 	Goroutines bool `json:",omitempty"`
 }

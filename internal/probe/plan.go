@@ -24,6 +24,9 @@ type Plan struct {
 	// Returns says that return events are wanted. A plan without it may still
 	// have Return sites, to tell calls from loop passes (see Site.Repeats).
 	Returns bool
+	// CallSite says that its spans are those of one call instruction. A frame can have
+	// only one of them open, and a Reset site ends that without a return.
+	CallSite bool `json:",omitempty"`
 	// Fears are the dangers that its kernel return probes are safe only without.
 	// The probed file shows none of them, but the traced program still may.
 	Fears  code.Dangers `json:",omitempty"`
@@ -106,6 +109,13 @@ type Frame struct {
 	// frame address.
 	Top *Operand `json:",omitempty"`
 }
+
+// A call site's frame lies so many bytes inside that of the function which holds it.
+// No function's frame is there, so the span can be told from that function's own.
+const (
+	TailSiteInset = 1 // for a call that is made by a jump
+	CallSiteInset = 2
+)
 
 // Counts reports whether reaching a site with this role is a call or a hit.
 func (r Role) Counts() bool { return r == Entry || r == Hit }

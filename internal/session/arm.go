@@ -165,6 +165,9 @@ func (s *Session) adopt(probes []*Probe, since int64) {
 		s.probes = append(s.probes, p)
 		s.byName[p.Info.Name], s.byKey[p.Key] = p, p
 		s.lastKey = max(s.lastKey, p.Key)
+		if p.Plan != nil {
+			p.Info.Gauge = s.gauge(p)
+		}
 		s.collector.AddProbe(p.Key, p.Info, p.Plan)
 		if p.Everywhere() {
 			s.collector.MarkEverywhere(p.Key)

@@ -66,5 +66,8 @@ func (p *Probe) is(subject Subject) bool {
 	if subject.Symbol == nil {
 		return p.Tracepoint != nil && Tracepoint(*p.Tracepoint) == *subject.Tracepoint
 	}
+	if p.Symbol != nil && (p.Symbol.Call != nil) != (subject.Symbol.Call != nil) {
+		return false // a function's first instruction may be a call of its namesake
+	}
 	return p.Info.File == subject.Symbol.Binary.File.Path && p.Info.Offset == subject.Symbol.Offset
 }

@@ -69,6 +69,12 @@ func (p *Probe) describeCode(subject Subject, options plan.Options, arch elffile
 	}
 	info.File, info.BuildID = file.Path, file.BuildID
 	info.Function, info.Offset = symbol.Name, symbol.Offset
+	if symbol.Call != nil {
+		info.Callee, info.Indirect = symbol.Call.Callee, symbol.Call.Callee == ""
+		if position, known := symbol.Binary.LineAt(symbol.Address); known {
+			info.Source = position.String()
+		}
+	}
 	return nil
 }
 

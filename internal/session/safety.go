@@ -7,6 +7,7 @@ import (
 
 	"probesh/internal/binary/code"
 	"probesh/internal/binary/symbols"
+	"probesh/internal/engine"
 	"probesh/internal/keeper/wire"
 	"probesh/internal/kernel/procfs"
 	"probesh/internal/probe"
@@ -72,11 +73,12 @@ func (p *Probe) saferPlan(companyOf companyOf) (*probe.Plan, error) {
 
 // suitMachine gives a probe that is yet to be armed the plan that is safe on this
 // kernel, and in the processes that already map its file.
-func (p *Probe) suitMachine(greeting *wire.Greeting, running companyOf) (err error) {
+func (p *Probe) suitMachine(greeting *wire.Greeting, chosen engine.Name, running companyOf) (err error) {
 	isKernelReturn := func(site probe.Site) bool { return site.KernelReturn }
 	isPlanned := p.Plan != nil && !p.planGiven
-	if isPlanned && greeting.Has(wire.TrampolineKills) && slices.ContainsFunc(p.Plan.Sites, isKernelReturn) {
-		p.options.Safety.TrampolineKills = true
+	p.options.Safety.TrampolineKills, p.options.CannotAdd = greeting.Has(wire.TrampolineKills), chosen == engine.Ftrace
+	isDeadly := isPlanned && p.options.Safety.TrampolineKills && slices.ContainsFunc(p.Plan.Sites, isKernelReturn)
+	if isDeadly || p.Info.Indirect && p.options.CannotAdd {
 		if p.Plan, err = plan.Build(p.Symbol, p.options); err != nil {
 			return err
 		}
@@ -90,10 +92,14 @@ func (p *Probe) suitMachine(greeting *wire.Greeting, running companyOf) (err err
 
 // suitMachine returns the probes that were not left out.
 func (s *Session) suitMachine(probes []*Probe, left *omissions) ([]*Probe, error) {
+	choice, err := s.engine.Choose(s.life)
+	if err != nil {
+		return nil, err
+	}
 	running := runningCompany(s.recorder.NewWitness(s.life).Survey)
 	var suited []*Probe
 	for _, p := range probes {
-		err := p.suitMachine(s.recorder.Greeting(), running)
+		err := p.suitMachine(s.recorder.Greeting(), choice.Name, running)
 		if err == nil {
 			suited = append(suited, p)
 		} else if err := left.note(p.Info.Name, err); err != nil {

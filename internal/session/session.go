@@ -20,6 +20,7 @@ import (
 	"probesh/internal/engine/recorder"
 	"probesh/internal/engine/stacks"
 	"probesh/internal/keeper/client"
+	"probesh/internal/session/overhead"
 	"probesh/internal/target"
 	"probesh/internal/trace"
 	"probesh/internal/ui/console"
@@ -57,6 +58,9 @@ type Session struct {
 	byName  map[string]*Probe
 	byKey   map[calls.Key]*Probe // also those that the next read will still report
 	lastKey calls.Key
+	// costs is what probes cost on this machine, if measuring has been tried and has worked.
+	costs      *overhead.Table
+	costsTried bool
 
 	processes []*Process
 	// readUntil is the end of the last read, or 0 if this run has had none.

@@ -54,11 +54,6 @@ func (b *Builder) AddProbe(p Probe) ProbeID {
 	return g.latest
 }
 
-// SetOverhead gives a probe its Overhead, which may be measured after it is added.
-func (b *Builder) SetOverhead(id ProbeID, nanoseconds int64) {
-	b.store.probes[id].Overhead = nanoseconds
-}
-
 // Unlist leaves a probe out of Names unless it has events, as befits one that
 // was disarmed before it had a chance. It can still be asked about by name.
 func (b *Builder) Unlist(id ProbeID) {

@@ -1,6 +1,9 @@
 package trace
 
-import "slices"
+import (
+	"iter"
+	"slices"
+)
 
 // nest is a span's place among all the spans of its Flow. Its links are indexes
 // in store.allSpans, or noSpan.
@@ -24,7 +27,8 @@ func (s *store) nestSpans() {
 	spans := s.spansOfAll()
 	s.nesting = make([]nest, len(spans))
 	stacks := perTask[[]enclosing]{store: s}
-	for i, p := range spans {
+	for i := range s.hostsFirst(spans) {
+		p := spans[i]
 		s.nesting[i] = nest{parent: noSpan, firstChild: noSpan, nextSibling: noSpan}
 		stack := stacks.of(s.rows.thread(int(p.entry)))
 		for len(*stack) > 0 && !s.encloses(spans[(*stack)[len(*stack)-1].index], p) {
@@ -37,14 +41,60 @@ func (s *store) nestSpans() {
 	}
 }
 
-// encloses reports whether a span lies in one that began before it. A tail call
-// shares its caller's frame and return, and the two returns may come in either order.
+// hostsFirst yields the indexes of the spans in the order that they began. Where a
+// function's first instruction is a call site, the two begin at one breakpoint, and
+// the kernel may record either first. The function then goes before its call.
+func (s *store) hostsFirst(spans []pair) iter.Seq[int] {
+	return func(yield func(int) bool) {
+		early := map[int]bool{}
+		for i := range spans {
+			if len(early) > 0 && early[i] {
+				delete(early, i)
+				continue
+			}
+			if host, isLate := s.lateHost(spans, i); isLate {
+				early[host] = true
+				if !yield(host) {
+					return
+				}
+			}
+			if !yield(i) {
+				return
+			}
+		}
+	}
+}
+
+// lateHost finds the span of the function that holds call site i, if that comes just after it.
+func (s *store) lateHost(spans []pair, i int) (int, bool) {
+	const mostBetween = 64 // of other threads
+	site := &s.probes[s.groupAt(spans[i].entry).latest]
+	if site.Callee == "" && !site.Indirect {
+		return 0, false
+	}
+	for j := i + 1; j < min(len(spans), i+mostBetween); j++ {
+		if s.flowOf(spans[j].entry) == s.flowOf(spans[i].entry) {
+			host, inset := &s.probes[s.groupAt(spans[j].entry).latest], s.frameAt(spans[j].entry)-s.frameAt(spans[i].entry)
+			return j, host.Offset == site.Offset && host.File == site.File && (inset == tailInset || inset == callInset)
+		}
+	}
+	return 0, false
+}
+
+// A call site's frame lies this far inside that of the function which holds it, as in package probe.
+const tailInset, callInset = 1, 2
+
+// encloses reports whether a span lies in one that began before it. Two spans can
+// end at one breakpoint, and then either return may come first: a function's and that
+// of its last call. One call site's span can also end where the next one's begins.
 func (s *store) encloses(outer, inner pair) bool {
 	if outer.end > inner.end || outer.end < inner.entry {
 		return outer.end > inner.end
 	}
+	const wordMask = 3
 	frame := s.frameAt(outer.entry)
-	return frame != 0 && frame == s.frameAt(inner.entry)
+	hostOf := func(frame int64) int64 { return (frame + wordMask) &^ wordMask }
+	return frame != 0 && hostOf(frame) == hostOf(s.frameAt(inner.entry)) && hostOf(frame)-frame != callInset
 }
 
 func (s *store) adopt(parent *enclosing, child int32) {

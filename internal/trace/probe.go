@@ -30,9 +30,10 @@ type Probe struct {
 	// Indirect marks a call through a pointer. Each of its entries records where
 	// it went; see Record.Values.
 	Indirect bool
-	// Overhead is the nanoseconds that the probe itself adds to each of its
-	// spans, or 0 if that was not measured.
-	Overhead int64
+	// Overhead and PerCall are the Costs that were saved with it. A probe of this run
+	// has a Gauge instead.
+	Overhead, PerCall int64
+	Gauge             *Gauge `json:"-"`
 }
 
 // RetvalLabel stands for the return value among labels.

@@ -14,8 +14,9 @@ def overhead(trace, name):
     if each[name] == None or not spans:
         return each[name]
     some = spans[::max(1, len(spans) // 100)]
-    hits = stats([len(span.events()) for span in some]).p50
-    return int(each[name] + hits * max([ns or 0 for ns in each.values()]))
+    costs = {probe.name: probe.cost or 0 for probe in trace.probes}
+    within = [sum([costs.get(event.name, 0) for event in span.events() if event.kind != "return"]) for span in some]
+    return int(each[name] + stats(within).p50)
 
 def recordings_in(path):
     """Returns the path of a recording, or of each in a folder."""

@@ -50,7 +50,7 @@ def returns(args, wanted = True):
     return "kernel" if wanted and args.kernel_returns else bool(wanted)
 
 def find(args, name):
-    """Returns the Symbol of one function."""
+    """Returns the Symbol of one function, of a marker's provider:name, or of a pair START..END."""
     return resolve(args.file, name, debug = args.debug, inlined = args.inlined)
 
 def no_match(args, pattern):
@@ -62,7 +62,10 @@ def find_all(args, patterns):
     """Returns the Symbols that some names or globs match, each once."""
     symbols = set()
     for pattern in patterns:
-        matches = functions(args.file, pattern, debug = args.debug)
+        if ".." in pattern and "..." not in pattern and "*" not in pattern:
+            symbols.add(find(args, pattern))
+            continue
+        matches = ":" in pattern and catch(markers, args.file, pattern).value or functions(args.file, pattern, debug = args.debug)
         if not matches and "*" in pattern and catch(find, args, pattern).error:
             no_match(args, pattern)
 
@@ -110,7 +113,8 @@ def timing_records(trace, timings):
     """Returns the JSON rows for a dict from name to the stats() of its durations."""
     return [
         {"name": name, "calls": trace.count(name), "timed": s.n, "verdict": trace.verdict(name)} |
-        {figure + "_ns": value for figure, value in figures(trace, name, s).items()}
+        {figure + "_ns": value for figure, value in figures(trace, name, s).items()} |
+        {"overhead_ns": trace.overhead(name)}
         for name, s in timings.items()
     ]
 

@@ -28,3 +28,8 @@ $CXX -g -O2 -o "$out/containers" "$out/containers.cc"
 clang --target="$($CC -dumpmachine)" -g -O0 -finstrument-functions -o "$out/hooks" "$out/hooks.c"
 (cd "$out" && go build -o values values.go)
 $CC -g -O2 -o "$out/tagged" tagged.c
+jumps=../../../testdata/sources/jumps
+$CC -g -O2 $hardened -o "$out/jumps" $jumps/plain.c $jumps/dispatch.c
+$CC -g -O2 $hardened -o "$out/contexts" $jumps/fibers.c $jumps/dispatch.c
+$CC -g -O2 -DASSEMBLY -o "$out/transfers" $jumps/fibers.c $jumps/dispatch.c
+$CC -g -O2 $hardened -pthread -o "$out/migrates" $jumps/migrates.c

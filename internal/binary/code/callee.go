@@ -67,6 +67,9 @@ func (p *Program) calleeAt(addr uint64) Callee {
 	return Callee{Address: addr}
 }
 
+// ImportAt returns the name that the stub at addr looks up, or "" if there is none.
+func (p *Program) ImportAt(addr uint64) string { return p.calleeAt(addr).Name }
+
 // slotCallee reads a pointer in the global offset table. One anywhere else is
 // a variable, which the program may change.
 func (p *Program) slotCallee(addr uint64) (Callee, bool) {

@@ -27,6 +27,10 @@ const maxFollowed = 256
 // whether there are kernel return probes to put on the jumps among them.
 func (p *Program) Exits(entry uint64, canAwait bool) ([]Exit, error) {
 	w := exitWalk{program: p, pending: []uint64{entry}, followAll: !canAwait}
+	return w.finish()
+}
+
+func (w *exitWalk) finish() ([]Exit, error) {
 	for len(w.pending) > 0 {
 		addr := w.pending[0]
 		w.pending = w.pending[1:]
@@ -45,6 +49,8 @@ type exitWalk struct {
 	exits   []Exit
 	// followAll goes on into every function of this file.
 	followAll bool
+	// jumped says that the walk began at a tail jump, so all that it visits is shared.
+	jumped bool
 }
 
 func (w *exitWalk) visit(addr uint64) error {
@@ -52,7 +58,7 @@ func (w *exitWalk) visit(addr uint64) error {
 	if slices.Contains(w.stubs, addr) || slices.ContainsFunc(w.visited, holdsAddr) {
 		return nil
 	}
-	shared := len(w.visited) > 0
+	shared := w.jumped || len(w.visited) > 0
 	// A conditional jump to a stub is caught at the stub, where it is known to be taken.
 	if stub := w.program.stubAt(addr); stub != nil && shared {
 		w.stubs = append(w.stubs, addr)
@@ -96,7 +102,7 @@ func (w *exitWalk) leave(exit Exit) {
 	callee := exit.Callee
 	isOwn := callee.Address != 0 && !callee.Selected
 	switch {
-	case callee.neverReturns():
+	case callee.NeverReturns():
 	case callee.isDirect(), isOwn && (w.followAll || !w.program.isShallow(callee)):
 		w.pending = append(w.pending, callee.Address)
 	default:

@@ -88,7 +88,8 @@ func isDestructor(name string) bool {
 	return strings.Contains(demangle.Filter(name, demangle.NoTemplateParams), "::~")
 }
 
-func (c Callee) neverReturns() bool { return c.behaviour() == aborts || c.behaviour() == throws }
+// NeverReturns reports whether it is one of the library's functions that end the process or unwind.
+func (c Callee) NeverReturns() bool { return c.behaviour() == aborts || c.behaviour() == throws }
 
 // ReadsReturnAddress reports whether it is one of the C library's functions
 // that save their return address, or learn their caller from it.

@@ -6,6 +6,9 @@ const (
 	rbp = 5
 )
 
+// The prefixes of two segments.
+const csPrefix, fsPrefix = 0x2e, 0x64
+
 // decodeX86 decodes the instruction that text begins with, which is at addr.
 func decodeX86(text []byte, addr uint64) (Inst, bool) {
 	var x x86Fields
@@ -23,12 +26,10 @@ func decodeX86(text []byte, addr uint64) (Inst, bool) {
 	case x.opcodeMap == map0F:
 		x.describeEscaped(&inst)
 	}
-	const fs = 0x64 // %fs and %gs, which hold thread-local data, are accepted
-	const cs = 0x2e
 	switch {
-	case x.segment == cs && inst.has(padding):
+	case x.segment == csPrefix && inst.has(padding):
 		inst.traits |= longNop
-	case x.lock, x.segment != 0 && x.segment < fs:
+	case x.lock, x.segment != 0 && x.segment < fsPrefix: // %fs and %gs, which hold thread-local data, are accepted
 		inst.traits |= refused
 	}
 	return inst, true

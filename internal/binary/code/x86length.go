@@ -98,6 +98,7 @@ type x86Fields struct {
 	reg, rm      byte // rm is a register only if memory is not set
 	memory       bool
 	base, index  byte
+	scale        byte
 	displacement int64
 	immediate    int64
 }
@@ -271,7 +272,7 @@ func (x *x86Fields) readModRM(w *x86Window) {
 		sib := x.next(w)
 		x.base, withoutBase = x.extend(sib, rexB), noRegister
 		if index := x.extend(sib>>3, rexX); index != rsp {
-			x.index = index
+			x.index, x.scale = index, 1<<(sib>>6)
 		}
 	}
 	size := [...]int{0, 1, 4}[mode]

@@ -20,7 +20,8 @@ type ResolveOptions struct {
 // errNoMatch is turned into an explanation before a user sees it.
 var errNoMatch = errors.New("no match")
 
-// Resolve returns the one source function in file that name means.
+// Resolve returns the one source function in file that name means, or the source
+// line, the marker or the pair of them.
 func (l *Library) Resolve(file, name string, options ResolveOptions) (_ *Symbol, err error) {
 	b, err := l.Open(file, options.Debug)
 	if err != nil {
@@ -29,6 +30,15 @@ func (l *Library) Resolve(file, name string, options ResolveOptions) (_ *Symbol,
 	defer b.File.Guard(&err)()
 	if strings.TrimSpace(name) == "" {
 		return nil, errors.New("the function's name is empty; give one, or list them with functions(file)")
+	}
+	if ends := pairName.FindStringSubmatch(name); ends != nil && !names.Mangled(name) {
+		return l.resolvePair(file, ends[1], ends[2], options)
+	}
+	if markerName.MatchString(name) {
+		// Go's linker names a few functions in the same way.
+		if marker, err := b.marker(name); err == nil || b.golang == nil {
+			return marker, err
+		}
 	}
 	source, line, isLine := cutLine(name)
 	if isLine || options.Inlined {

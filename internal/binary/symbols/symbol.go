@@ -30,6 +30,11 @@ type Symbol struct {
 	Offset, Address, Size uint64
 	Entries               []Entry
 
+	// Call is set for a Place that is one of a function's calls.
+	Call *CallSite
+	// End is set for a pair, whose spans last until the thread next reaches it.
+	End *Symbol
+
 	spelling string
 	// split says that the compiler split the function, in order to inline its start.
 	split bool
@@ -72,11 +77,18 @@ type Identity struct {
 	kind   Kind
 	offset uint64
 	sites  int
+	isCall bool
+	// end is the offset of a pair's end.
+	end uint64
 }
 
 // Identity returns what to compare Symbols by.
 func (s *Symbol) Identity() Identity {
-	return Identity{s.Binary.File.ID, s.Kind, s.Offset, len(s.Entries)}
+	id := Identity{file: s.Binary.File.ID, kind: s.Kind, offset: s.Offset, sites: len(s.Entries), isCall: s.Call != nil}
+	if s.End != nil {
+		id.end = s.End.Offset
+	}
+	return id
 }
 
 func (c *catalog) newSymbol(kind Kind, name string, entries []Entry) *Symbol {

@@ -3,6 +3,7 @@ package symbols
 import (
 	"encoding/binary"
 	"fmt"
+	"path"
 	"slices"
 	"strings"
 
@@ -20,11 +21,43 @@ func (m marker) fullName() string { return m.provider + ":" + m.name }
 
 // USDT returns the Symbol for a static marker, "provider:name", with an entry
 // for each place that fires it. The provider may be left out if only one has the name.
-func (l *Library) USDT(file, name string) (_ *Symbol, err error) {
+func (l *Library) USDT(file, name string) (*Symbol, error) {
 	b, err := l.Open(file, "")
 	if err != nil {
 		return nil, err
 	}
+	return b.marker(name)
+}
+
+// Markers returns, sorted by name, the file's static markers whose names match a glob,
+// with or without their providers.
+func (l *Library) Markers(file, pattern string) ([]*Symbol, error) {
+	b, err := l.Open(file, "")
+	if err != nil {
+		return nil, err
+	}
+	if _, err := path.Match(pattern, ""); err != nil {
+		return nil, fmt.Errorf("the pattern %q has a [ that is not closed, or ends in a backslash", pattern)
+	}
+	all, err := b.Markers()
+	var found []*Symbol
+	for _, full := range all {
+		_, name, _ := strings.Cut(full, ":")
+		matchesFull, _ := path.Match(pattern, full)
+		matchesName, _ := path.Match(pattern, name)
+		if !matchesFull && !matchesName {
+			continue
+		}
+		marker, err := b.marker(full)
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, marker)
+	}
+	return found, err
+}
+
+func (b *Binary) marker(name string) (_ *Symbol, err error) {
 	defer b.File.Guard(&err)()
 	all, err := readMarkers(b.File)
 	if err != nil {

@@ -9,7 +9,8 @@ import (
 // ID identifies a call in progress.
 type ID struct {
 	Probe Key
-	// Owner is its thread or, if it runs in a goroutine, its process.
+	// Owner is its process, in which a fiber or a goroutine may change threads. Without
+	// a frame or a task to tell calls apart, it is its thread.
 	Owner       int32
 	Task, Frame uint64
 }
@@ -35,6 +36,9 @@ type openCall struct {
 // Admit takes the next hit of a site, and says whether it is a real entry or
 // return. caller is the return address there, or 0.
 func (o Open) Admit(rule *Rule, id ID, caller uint64, code Code) bool {
+	if rule.Forgets {
+		delete(o, id)
+	}
 	if rule.Role == probe.Reset {
 		o.leaveLoop(id)
 		return false

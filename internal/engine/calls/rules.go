@@ -24,6 +24,8 @@ type Rule struct {
 	// Closes says that the site ends a remembered call, and OnlyOpen that it
 	// means nothing if there is none.
 	Closes, OnlyOpen bool `json:",omitempty"`
+	// Forgets says that a call that is still open in this frame will never return.
+	Forgets bool `json:",omitempty"`
 }
 
 // Rules returns the rule of each site of a plan. filtersEntries says that a filter
@@ -33,7 +35,7 @@ func Rules(plan *probe.Plan, filtersEntries bool) []Rule {
 	remember := filtersEntries && plan.Returns || slices.ContainsFunc(plan.Sites, isAmbiguous)
 	rules := make([]Rule, len(plan.Sites))
 	for i, site := range plan.Sites {
-		rule := Rule{Role: site.Role}
+		rule := Rule{Role: site.Role, Forgets: plan.CallSite && site.Role != probe.Return}
 		switch site.Role {
 		case probe.Entry:
 			rule.Opens, rule.Repeats = remember, site.Repeats

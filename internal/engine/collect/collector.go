@@ -44,6 +44,7 @@ type Intake struct {
 	probes  Table[calls.Key, probeState] // nil once a removed probe has been read
 	threads map[int32]*Thread
 	open    calls.Open
+	taps    map[calls.Key]Tap
 	// wantCallers is set once any probe records stacks.
 	wantCallers bool
 
@@ -68,6 +69,8 @@ type probeState struct {
 	moved map[*Thread]bool
 	// doubted says that the user has been warned of one of its values.
 	doubted bool
+	// callees has the names of the places that its calls through a pointer have gone to.
+	callees map[calleeKey]trace.Value
 }
 
 // New returns a collector with an empty window. It calls onFull, once a window, if

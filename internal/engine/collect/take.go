@@ -29,6 +29,9 @@ type Hit struct {
 	Values              []trace.Value
 	// Sample is nil unless the site records a stack.
 	Sample *stacks.Sample
+
+	// callee is where a call through a pointer went, once Take has named that.
+	callee trace.Value
 }
 
 // ExpectStacks must be called before any Hit with a Sample.
@@ -38,7 +41,11 @@ func (in *Intake) ExpectStacks() { in.wantCallers = true }
 func (in *Intake) Take(hit *Hit) {
 	site, thread := hit.Site, hit.Thread
 	p := in.probes.Get(site.Probe)
-	if p == nil || p.removed || thread.isGate {
+	if p == nil {
+		in.tap(hit)
+		return
+	}
+	if p.removed || thread.isGate {
 		return
 	}
 	if thread.isLeftOut && !p.everywhere || p.moved != nil && !p.changeOver(hit) {
@@ -50,8 +57,11 @@ func (in *Intake) Take(hit *Hit) {
 	if in.wantCallers && site.Role != probe.Return && hit.Caller != 0 {
 		thread.noteCaller(hit.Frame, hit.Caller)
 	}
+	if p.finish.CalleeHelpers > 0 && site.Role == probe.Entry && len(hit.Values) > 0 {
+		hit.callee = in.nameCallee(hit, p)
+	}
 	switch {
-	case site.Silent:
+	case site.Silent, p.removed:
 	case p.info.CountOnly:
 		in.AddCalls(site.Probe, 1)
 	case in.dropped > 0 || in.builder.Bytes() >= in.limit:
@@ -67,7 +77,7 @@ func (in *Intake) Take(hit *Hit) {
 
 func callOf(hit *Hit) calls.ID {
 	id := calls.ID{Probe: hit.Site.Probe, Owner: hit.Thread.tid, Task: hit.Task, Frame: hit.Frame}
-	if hit.Task != 0 {
+	if hit.Task != 0 || hit.Frame != 0 {
 		id.Owner = hit.Thread.Image.PID
 	}
 	return id
@@ -85,10 +95,7 @@ func (in *Intake) drop(hit *Hit) {
 
 // storeWithStack lets go of the lock to unwind, since that reads files.
 func (in *Intake) storeWithStack(hit *Hit, p *probeState) {
-	for _, binary := range in.preferred {
-		in.unwinder.Prefer(binary)
-	}
-	in.preferred = nil
+	in.tellPreferred()
 	process := in.space.enter(hit.Thread)
 	in.unlocked(hit.Time, func() { in.unwinder.Unwind(*hit.Sample, process) })
 	if !p.removed {
@@ -97,12 +104,25 @@ func (in *Intake) storeWithStack(hit *Hit, p *probeState) {
 	}
 }
 
+func (in *Intake) tellPreferred() {
+	for _, binary := range in.preferred {
+		in.unwinder.Prefer(binary)
+	}
+	in.preferred = nil
+}
+
 func (in *Intake) store(hit *Hit, p *probeState, stack trace.StackID) {
 	in.storeBurst()
 	r := &in.record
 	r.Time, r.CPU, r.Thread = hit.Time, hit.CPU, hit.Thread.idIn(in.builder, hit.Task, p)
 	r.Probe, r.Kind = p.id, kindOf(hit.Site.Role)
 	r.Frame, r.Values, r.Stack = hit.Frame, in.finish(p, hit.Site.Role, hit.Values), stack
+	if p.finish.CalleeHelpers > 0 && r.Kind == trace.Entry {
+		r.Values = r.Values[:len(p.info.Labels)]
+		if hit.callee.Kind() != trace.None {
+			r.Values = append(r.Values, hit.callee)
+		}
+	}
 	in.builder.Append(r)
 	p.count(r.Kind)
 }

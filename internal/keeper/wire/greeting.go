@@ -16,7 +16,9 @@ type Greeting struct {
 	// Arch is the machine's architecture, as Go names it.
 	Arch string
 	// Kernel is the kernel's release, as uname gives it.
-	Kernel   string
+	Kernel string
+	// Boot identifies this boot of the machine, or is empty.
+	Boot     string
 	CPUs     int
 	Features []Feature
 	// NoBPF says why the kernel cannot run the BPF engine, if it cannot.

@@ -31,7 +31,9 @@ type Options struct {
 	Stack bool
 	// CallerOnly records of it only the direct caller.
 	CallerOnly bool
-	Safety     Safety
+	// CannotAdd says that the engine can add only a constant to a register.
+	CannotAdd bool
+	Safety    Safety
 }
 
 func (o *Options) wantsRetval() bool { return o.Retval || o.RetvalType != "" }
@@ -45,6 +47,13 @@ func Build(sym *symbols.Symbol, options Options) (_ *probe.Plan, err error) {
 	if options.Stack {
 		plan.Stack = probe.WholeStack
 	}
+	if sym.End != nil && plan.Returns {
+		return buildPair(sym, options)
+	}
+	if err := checkCallSite(sym, options); err != nil {
+		return nil, err
+	}
+	plan.CallSite = sym.Call != nil && !sym.Call.IsTail()
 	values, err := newTable(sym, options)
 	if err != nil {
 		return nil, err
@@ -57,6 +66,7 @@ func Build(sym *symbols.Symbol, options Options) (_ *probe.Plan, err error) {
 		return nil, err
 	}
 	values.addToSites(plan, starts)
+	recordCallee(plan, sym, options)
 	nameGoroutines(plan, sym)
 	doubtSemaphores(plan, sym)
 	if options.Stack && options.CallerOnly {

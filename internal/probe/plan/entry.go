@@ -68,6 +68,8 @@ func placeSites(plan *probe.Plan, sym *symbols.Symbol, starts []start, safety Sa
 
 func (p *placer) place(s start) error {
 	switch {
+	case p.sym.Call != nil:
+		return p.placeCallSite(s)
 	case p.sym.Kind == symbols.Marker:
 		return p.placeExactly(s, probe.Hit)
 	case p.sym.Kind == symbols.Place:

@@ -13,7 +13,8 @@ import (
 
 func (p *placer) checkHasReturns(starts []start) error {
 	if p.sym.Kind == symbols.Marker {
-		return fmt.Errorf("%s is a static marker, which has no return; drop ret and retval", p.sym.Name)
+		return fmt.Errorf("%s is a static marker, which has no return; "+
+			"drop ret and retval, or time from it to another with START..END or end=", p.sym.Name)
 	}
 	inlined := 0
 	for _, s := range starts {
@@ -38,7 +39,7 @@ func (p *placer) checkHasReturns(starts []start) error {
 // placeReturns adds the sites at which calls end. They are needed too when an
 // entry repeats, since only a call that has ended lets the next one count.
 func (p *placer) placeReturns(starts []start) error {
-	if !p.returns && !slices.ContainsFunc(p.calls, func(c call) bool { return c.repeats }) {
+	if p.sym.Call != nil || !p.returns && !slices.ContainsFunc(p.calls, func(c call) bool { return c.repeats }) {
 		return nil
 	}
 	for i, s := range starts {
@@ -92,7 +93,7 @@ func (p *placer) placeEnds(c call) error {
 		p.addKernelReturn(c.start, c.probed, false)
 		return nil
 	}
-	exits, err := p.exitsOf(c.start)
+	exits, err := p.checkExits(p.program.Exits(c.Entry.Address, !p.safety.TrampolineKills))
 	switch {
 	case err == nil:
 		p.addExits(c.start, exits)
@@ -111,15 +112,14 @@ func (p *placer) placeEnds(c call) error {
 	return nil
 }
 
-// exitsOf returns the ways out of a function, if each can be probed.
-func (p *placer) exitsOf(s start) ([]code.Exit, error) {
-	exits, err := p.program.Exits(s.Entry.Address, !p.safety.TrampolineKills)
+// checkExits passes on the ways out of a function, if each can be probed.
+func (p *placer) checkExits(exits []code.Exit, err error) ([]code.Exit, error) {
 	for _, exit := range exits {
 		if exit.Refused() {
 			offset := p.offsetOf(exit.Address)
 			return nil, fmt.Errorf("the kernel cannot probe the instruction at offset %#x, where it ends", offset)
 		}
-		if exit.Kind != code.Return && p.returns && p.program.IsGo(s.Entry.Address) {
+		if exit.Kind != code.Return && p.returns && p.program.IsGo(exit.Address) {
 			return nil, errors.New("it ends in a jump that cannot be followed")
 		}
 	}

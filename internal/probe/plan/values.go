@@ -20,8 +20,10 @@ type table struct {
 
 // row is the values of one entry.
 type row struct {
-	entry  symbols.Entry
-	scope  *variables.Scope
+	entry symbols.Entry
+	scope *variables.Scope
+	// result is the scope that knows the type of its result.
+	result *variables.Scope
 	values []variables.Value
 	errs   []error // why a value is absent
 	// retArgs is what the entry's returns record, once the table is laid out.
@@ -78,7 +80,7 @@ func (t *table) bestRow(entry symbols.Entry, first *variables.Scope) (best row) 
 	}
 	least := 0
 	for i, scope := range choices {
-		r, cost := row{entry: entry, scope: scope}, 0
+		r, cost := row{entry: entry, scope: scope, result: resultScope(t.sym, scope)}, 0
 		for _, c := range t.columns {
 			value, err := r.read(c)
 			switch {
@@ -107,7 +109,7 @@ func (r *row) read(c column) (variables.Value, error) {
 	case r.entry.Inlined: // it has no return
 		return variables.Value{}, nil
 	case c.moment == asRetval:
-		return r.scope.Retval(c.request.Type)
+		return r.result.Retval(c.request.Type)
 	}
 	return r.scope.FetchAtReturn(c.request)
 }

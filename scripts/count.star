@@ -1,7 +1,7 @@
 """Count the calls of each matching function, most first."""
 
 load("lib/breakdown.star", "BREAKDOWN", "needs_of", "print_groups", "report_on", "with_groups")
-load("lib/tracing.star", "TRACING", "find_all", "prepare", "print_json", "print_silent")
+load("lib/tracing.star", "TRACING", "find_all", "needs_events", "prepare", "print_json", "print_silent")
 
 args = parse_args(
     positional("file", "a library or program", type = "path"),
@@ -15,7 +15,7 @@ args = parse_args(
     ],
 )
 prepare(args)
-events = args.by != None or args.save != None
+events = args.by != None or needs_events(args)
 arm(find_all(args, args.patterns), everywhere = args.all, partial = True, events = events, **needs_of(args))
 
 def count(trace, name):

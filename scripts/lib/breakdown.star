@@ -12,7 +12,11 @@ def needs_of(args):
     """Returns the options of arm() that record what --by names."""
     if args.by in [None, "comm", "pid", "tid", "cpu", "goroutine"]:
         return {}
-    return {"retval": {"retval": True}, "caller": {"stack": True}}.get(args.by, {"args": [args.by]})
+    if args.by in ["$params", "$vars"]:
+        usage_error("--by takes one value, and %s stands for several; name one of them" % args.by)
+    if "$ret" in args.by:
+        return {"ret_args": [args.by]}
+    return {"retval": {"retval": True}, "caller": {"stack": "caller"}}.get(args.by, {"args": [args.by]})
 
 def with_groups(args, trace, name, describe, size):
     """Returns the JSON row that describe(trace, name) makes, and under --by one in it for each value."""

@@ -339,7 +339,7 @@ func TestTheDescendantsOfAKilledShellEnd(t *testing.T) {
 	const script = `
 family = "(setsid %s -1 & echo $!); trap '' TERM; %s -1 & echo $!; %s -1 & kill -STOP $!; echo $!; wait"
 launch(["sh", "-c", family % (ticker, ticker, ticker)]).wait()`
-	r := startRun(t, script)
+	r := startRun(t, "auto", script)
 	orphan, stubborn, stopped := r.program(), r.program(), r.program()
 	testrig.Must(t, r.cmd.Process.Kill())
 	testrig.Await(t, "the descendants to end", func() bool {

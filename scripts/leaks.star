@@ -5,7 +5,7 @@ Of a running process, it knows only what was allocated since it attached.
 """
 
 load("lib/stacks.star", "STACKS", "plural", "print_stacks", "report_on_recording")
-load("lib/tracing.star", "TRACING", "finish", "prepare", "start")
+load("lib/tracing.star", "TRACING", "prepare", "record")
 
 args = parse_args(
     positional("file", "a recording that `leaks --save` made", type = "path", metavar = "RECORDING", required = False),
@@ -95,7 +95,4 @@ if args.recording or args.file:
 else:
     prepare(args)
     arm_family()
-    process = start(args)
-    trace = read_trace(until = process, seconds = args.seconds, check = False)
-    report(trace)
-    finish(args, process, trace, findings)
+    record(args, report, findings, check = False)  # most of the family is silent in any one program

@@ -3,7 +3,7 @@
 With --retval, --at-return or --over, a call's line appears when it returns.
 """
 
-load("lib/tracing.star", "TRACING", "find", "finish", "prepare", "returns", "start")
+load("lib/tracing.star", "TRACING", "find", "finish", "needs_events", "prepare", "returns", "start")
 
 args = parse_args(
     positional("file", "a library or program", type = "path"),
@@ -67,7 +67,7 @@ def print_calls():
 # A call that never returns cannot meet a condition on its return.
 unfinished = args.over == None and "retval" not in (args.filter or "")
 process = start(args)
-calls = follow(seconds = args.seconds, until = process, keep = args.save != None, unfinished = unfinished)
+calls = follow(seconds = args.seconds, until = process, keep = needs_events(args), unfinished = unfinished)
 failure = catch(print_calls).error
 if calls.trace:
     finish(args, process, calls.trace)

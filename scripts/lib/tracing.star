@@ -55,7 +55,8 @@ def find(args, name):
 
 def no_match(args, pattern):
     """Fails for a glob. resolve() knows why a name is missing: a typing slip, an import, a stripped file."""
-    why = catch(resolve, args.file, pattern.strip("*") or pattern, debug = args.debug).error
+    name = max(re.split(r"[*?]", pattern), key = len) or "main"
+    why = catch(resolve, args.file, name, debug = args.debug).error
     fail("no function in %s matches %s" % (args.file, pattern) + ("\n" + why if why else ""))
 
 def find_all(args, patterns):
@@ -65,7 +66,8 @@ def find_all(args, patterns):
         if ".." in pattern and "..." not in pattern and "*" not in pattern:
             symbols.add(find(args, pattern))
             continue
-        matches = ":" in pattern and catch(markers, args.file, pattern).value or functions(args.file, pattern, debug = args.debug)
+        matches = ":" in pattern and catch(markers, args.file, pattern).value
+        matches = matches or functions(args.file, pattern, debug = args.debug, check = False)
         if not matches and "*" in pattern and catch(find, args, pattern).error:
             no_match(args, pattern)
 
@@ -80,11 +82,17 @@ def start(args):
         return launch(args.command, stdout = "/dev/stderr" if args.json else None)
     return attach(args.pid) if args.pid != None else None
 
-def record(args, report, findings = {}):
+# The traces whose silent probes record() has warned of.
+_warned = set()
+
+def record(args, report, findings = {}, check = True):
     """Traces the workload to its end, then calls report(trace), even after a failure."""
     process = start(args)
     forever = None if process else float("inf")
-    read = catch(read_trace, until = process, seconds = forever if args.seconds == None else args.seconds)
+    seconds = forever if args.seconds == None else args.seconds
+    read = catch(read_trace, until = process, seconds = seconds, check = check)
+    if check and not read.error:
+        _warned.add(read.value)
     trace = read_trace(check = False) if read.error else read.value
     report(trace)
     finish(args, process, trace, findings)
@@ -137,8 +145,11 @@ def print_json(trace, rows):
 
 def print_silent(trace, names):
     """Shows the verdict on each function without calls; only their numbers, if they are many."""
+    if trace in _warned and stdout_is_stderr():
+        return
     by_code = {}
     for name in names:
         by_code.setdefault(trace.verdict(name).code, []).append(name)
     for code, silent in by_code.items():
-        print("0 calls, %s: %s" % (code, escape(", ".join(silent)) if len(silent) <= 10 else "%d functions" % len(silent)))
+        listed = ", ".join(silent) if len(silent) <= 10 else "%d functions" % len(silent)
+        print("0 calls, %s: %s" % (code, escape(listed)))

@@ -105,7 +105,7 @@ func parseCommandLine(args []string, c *console.Console) (request, error) {
 	c.SetVerbose(values.Has(flags.VerboseFlag))
 	r, err := chooseScript(values)
 	r.hasHostFlag = values.Has(hostFlag)
-	r.engine, r.alone = engine.Name(cmp.Or(os.Getenv("PROBESH_ENGINE"), "ftrace")), values.Has(noChildrenFlag)
+	r.engine, r.alone = engine.Name(os.Getenv("PROBESH_ENGINE")), values.Has(noChildrenFlag)
 	if values.Has(engineFlag) {
 		r.engine = engine.Name(values[engineFlag][0])
 	} else if wrong := (engine.Settings{Engine: r.engine}).Check(); wrong != nil {

@@ -53,10 +53,13 @@ func Default() (Cache, error) {
 	return Cache{Dir: filepath.Join(home, "probesh"), Limit: int64(megabytes) << 20}, nil
 }
 
-var plainKey = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._+-]{0,199}$`)
+var plainKey = regexp.MustCompile(`^[A-Za-z0-9][A-Za-z0-9._+-]*$`)
+
+// longestKey is checked apart, since a counted repeat would add to every start of probesh.
+const longestKey = 200
 
 func (c Cache) path(key string) string {
-	if !plainKey.MatchString(key) {
+	if len(key) > longestKey || !plainKey.MatchString(key) {
 		key = fmt.Sprintf("_%x", sha256.Sum256([]byte(key)))
 	}
 	return filepath.Join(c.Dir, key)

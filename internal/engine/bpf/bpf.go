@@ -115,8 +115,15 @@ func (e *Engine) readTallies(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	for _, p := range e.probes {
-		p.tally = reply.Tallies[p.set.id][p.index]
+	for id, s := range e.sets {
+		rest := reply.Tallies[id]
+		for _, p := range s.probes {
+			var tally recipe.Tally
+			tally, rest = rest.Cut()
+			if p != nil {
+				p.tally = tally
+			}
+		}
 	}
 	return nil
 }

@@ -250,16 +250,15 @@ func (s *set) dropEnded() {
 	}
 }
 
-// Tallies returns the tallies that are not zero, by set and by probe.
-func (t *Tracer) Tallies() map[int]map[int]recipe.Tally {
-	all := map[int]map[int]recipe.Tally{}
+// Tallies returns the tallies of each set.
+func (t *Tracer) Tallies() map[int]recipe.Tallies {
+	all := map[int]recipe.Tallies{}
 	for id, s := range t.sets {
-		all[id] = map[int]recipe.Tally{}
+		var tallies recipe.Tallies
 		for probe := range s.Probes {
-			if tally := s.tally(probe); tally != (recipe.Tally{}) {
-				all[id][probe] = tally
-			}
+			tallies = tallies.Append(s.tally(probe))
 		}
+		all[id] = tallies
 	}
 	return all
 }

@@ -24,6 +24,6 @@ type BPFRequest struct {
 type BPFReply struct {
 	// Refused lists the probes with an instruction that the kernel cannot probe.
 	Refused []int `json:",omitempty"`
-	// Tallies has those that are not zero, by set and by probe.
-	Tallies map[int]map[int]recipe.Tally `json:",omitempty"`
+	// Tallies has each set's.
+	Tallies map[int]recipe.Tallies `json:",omitempty"`
 }

@@ -110,14 +110,6 @@ const (
 	MaxBufferKB = 1 << 20
 )
 
-// Tally is how the counted hits of one probe have ended.
-type Tally struct {
-	// Strangers were by processes that are not traced, and Filtered failed the filter.
-	Strangers uint64 `json:"s,omitempty"`
-	Filtered  uint64 `json:"f,omitempty"`
-	Passed    uint64 `json:"p,omitempty"`
-}
-
 // Validate says what is malformed in a set.
 func (s *Set) Validate(arch elffile.Arch) error {
 	switch {

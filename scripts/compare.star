@@ -5,7 +5,7 @@ A run, not a call, is the sample: it stands for the median of its calls. It take
 explain does not count.
 """
 
-load("lib/runs.star", "combine", "recordings_in", "summarise")
+load("lib/runs.star", "doubts_about", "judge", "recordings_in", "summarise")
 load("lib/tracing.star", "KERNEL_RETURNS", "LIMITS", "returns")
 
 args = parse_args(
@@ -57,7 +57,7 @@ def run_once(side, command, number):
 
 def run_rounds():
     files, commands = {"a": args.file, "b": args.file_b or args.file}, {"a": args.a, "b": args.b}
-    symbols = {side: {name: resolve(files[side], name, debug = args.debug) for name in args.functions} for side in files}
+    symbols = {side: [resolve(files[side], name, debug = args.debug) for name in args.functions] for side in files}
     for folder in [args.save + "/" + side for side in files if args.save]:
         make_folder(folder)
         if list_files(folder):
@@ -67,33 +67,13 @@ def run_rounds():
     for number, side in [(number + 1, side) for number in range(args.rounds) for side in runs]:
         if args.file_b or not probes():
             disarm()
-            for name, symbol in symbols[side].items():
+            for name, symbol in dict(zip(args.functions, symbols[side])).items():
                 arm(symbol, name = name, ret = returns(args))
         summary = run_once(side, commands[side], number)
         if summary == None:
             break
         runs[side].append(summary)
     return runs["a"], runs["b"]
-
-def judge(name, a, b):
-    """Returns a function's row, from the summaries of each side's runs."""
-    (a, medians_a), (b, medians_b) = combine(a, name), combine(b, name)
-
-    # Where the probes' overheads differ, that much is theirs. And each is known only roughly.
-    overheads = [side["overhead_ns"] or 0 for side in [a, b]]
-    outcome = compare_runs(medians_a, medians_b, margin = max(overheads) - min(overheads) + max(overheads) / 2)
-    change = b["p50_ns"] / a["p50_ns"] - 1 if a["p50_ns"] and b["runs"] else None
-    if outcome.within_margin:
-        caution("%s: the runs differ, but the probes' own time could explain that" % escape(name))
-    for side, row in [("a", a), ("b", b)]:
-        if not row["runs"]:
-            caution("%s: no run of %s timed a call of it" % (escape(name), side))
-        elif row["overhead_ns"] == None:
-            caution("%s: the recordings of %s do not say how much of its time is the probes' overhead" % (escape(name), side))
-        elif row["overhead_ns"] >= row["p50_ns"] / 10:
-            spelled = [format_duration(row[key]) for key in ["overhead_ns", "p50_ns"]]
-            caution("%s: in %s, the probes' overhead is about %s of a median of %s" % tuple([escape(name), side] + spelled))
-    return {"name": name, "a": a, "b": b, "change": change, "p": outcome.p, "conclusion": outcome.conclusion}
 
 if args.a != None and args.b != None:
     if args.rounds < 1:
@@ -106,6 +86,9 @@ else:
     b = [take("b", load_trace(file)) for file in recordings_in(args.functions[0])]
 
 rows = [judge(name, a, b) for name in set([name for summary in a + b for name in summary])]
+for row in rows:
+    for doubt in doubts_about(row):
+        caution("%s: %s" % (escape(row["name"]), doubt))
 if not rows:
     fail("there are no timed calls to compare; record them with `probesh latency --save`")
 if args.export:
@@ -114,11 +97,15 @@ if args.export:
 if args.json:
     print(json.encode({"functions": rows}))
     exit(0)
-table([
-    [row["name"], "%d+%d" % (row["a"]["runs"], row["b"]["runs"])] +
-    [format_duration(row[side]["p50_ns"]) for side in ["a", "b"]] +
-    [None if row["change"] == None else format(row["change"], "+.1%"), format(row["p"], ".3f"), row["conclusion"]]
-    for row in rows
-], header = ["function", "runs", "a p50", "b p50", "change", "p", "conclusion"], align = "<>>>>><")
+table(
+    [
+        [row["name"], "%d+%d" % (row["a"]["runs"], row["b"]["runs"]), row["a"]["p50_ns"], row["b"]["p50_ns"]] +
+        [row["change"], row["p"], row["conclusion"]]
+        for row in rows
+    ],
+    header = ["function", "runs", "a p50", "b p50", "change", "p", "conclusion"],
+    formats = [None, None, "ns", "ns", "+.1%", ".3f", None],
+    align = "<>>>>><",
+)
 if any([row["conclusion"] == "too_few_runs" for row in rows]):
     print("It takes 4 runs of each side to tell a difference from chance.")

@@ -18,6 +18,7 @@ work -O2 -fomit-frame-pointer -o "$out/optimised"
 work -O2 $hardened -o "$out/hardened"
 $CC -O2 -o "$out/fifos" fifos.c
 $CXX -g -O2 $hardened -o "$out/throws" throws.cc
+$CC -w -g -O1 -o "$out/split" ../../../testdata/analysis/split.c
 go build -o "$out/grows" grows.go
 sh ../../../testdata/sources/webkit/build.sh "$out/webkit" -DLATER
 cp ../../../testdata/sources/webkit/draws.json "$out/webkit"

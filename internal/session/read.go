@@ -51,7 +51,9 @@ func (s *Session) Read(ctx context.Context, options ReadOptions) (*trace.Trace, 
 		warnOfDoubts(s.Console, h.Doubts)
 		h.Window.Interrupted = ctx.Err() != nil
 		h.Window.Origin = originOf(s.recorder.Greeting(), s.processes)
-		h.Window.Origin.Engine = string(s.engineInUse().Name)
+		inUse := s.engineInUse()
+		h.Window.Origin.Engine = string(inUse.Name)
+		warnOfNotices(s.Console, h.Notices, inUse, s.limits.Limits().StackKB)
 		s.warnOfUnseen(&h)
 		t = s.carried.before(h.Builder.Finish(h.Window, verdicts))
 		return s.carried.drop(s.life)

@@ -5,6 +5,8 @@ LIMITS = [
     flag("memory-mb", "stop recording when the trace takes this much", type = "float", metavar = "MB"),
 ]
 
+ENGINE = flag("engine", "how to record; $PROBESH_ENGINE gives the default", choices = ["auto", "bpf", "ftrace"])
+
 KERNEL_RETURNS = flag("kernel-returns", "wait for the return of a tail jump, even where that might harm the program")
 
 EXPORT = flag("export", "write a page to look at (.html), or any format of `probesh report --export`",
@@ -13,12 +15,14 @@ EXPORT = flag("export", "write a page to look at (.html), or any format of `prob
 TRACING = [
     flag("pid", "trace this running process", type = "int", metavar = "PID"),
     flag("all", "trace every process"),
+    flag("no-children", "leave out the children of the launched or attached process"),
     flag("seconds", "stop after S seconds", type = "seconds", metavar = "S"),
     flag("debug", "the debug file or package, or a folder that holds it", type = "path", metavar = "FILE"),
     flag("inlined", "count inlined copies too"),
     KERNEL_RETURNS,
     flag("save", "keep the recording, for `probesh report`", type = "output", metavar = "FILE"),
     EXPORT,
+    ENGINE,
     LIMITS,
     trailing("command", "the program to launch and trace"),
 ]
@@ -30,7 +34,9 @@ def prepare(args):
     if args.pid != None and (args.command or args.all):
         usage_error("--pid traces that process alone; leave out --all and the command")
     check_exports(args)
-    configure(buffer_kb = args.buffer_kb, memory_mb = args.memory_mb)
+    configure(buffer_kb = args.buffer_kb, memory_mb = args.memory_mb, engine = getattr(args, "engine", None))
+    if getattr(args, "no_children", False):
+        configure(children = False)
 
 def exports(args):
     return getattr(args, "exports", [])  # a script may bring flags of its own in place of TRACING

@@ -3,7 +3,7 @@
 The tools are ports of those of the porthole project (porthole-dev/porthole).
 """
 
-load("tracing.star", "EXPORT", "LIMITS", "check_exports", "write_outputs")
+load("tracing.star", "ENGINE", "EXPORT", "LIMITS", "check_exports", "write_outputs")
 
 # Each tool's events. A glob picks an overload whatever its later parameters are.
 EVENTS = {
@@ -47,6 +47,7 @@ RECORDING = [
     flag("from", "analyse this recording instead", type = "path", metavar = "FILE", field = "recording"),
     flag("save", "keep the recording", type = "output", metavar = "FILE"),
     EXPORT,
+    ENGINE,
     LIMITS,
     trailing("command", "a program to launch once the probes are armed"),
 ]
@@ -142,7 +143,7 @@ def record(args, tool, seconds, arm_probes, offsets, buffer_kb = None):
     if not (args.url or args.command or running):
         fail("no WebKitWebProcess is running; start the browser first, or give --url URL or -- COMMAND")
 
-    configure(buffer_kb = args.buffer_kb or buffer_kb, memory_mb = args.memory_mb)
+    configure(buffer_kb = args.buffer_kb or buffer_kb, memory_mb = args.memory_mb, engine = args.engine)
     arm_probes(found)
     if args.url:
         scope = "app-gnome-org.gnome.Epiphany"

@@ -51,6 +51,9 @@ func (s *stream) take(in *collect.Intake) {
 		in.Faultf("a record of %d bytes does not fit its site", len(record))
 		return
 	}
+	if origin.Thread() >= recipe.Unnumbered {
+		in.Notice(collect.UnnumberedThread)
+	}
 	hit := &s.hit.Hit
 	hit.Site, hit.Thread = &site.Site, in.Thread(origin.Thread(), hit.Thread)
 	hit.Time, hit.CPU = s.time, origin.CPU()

@@ -47,6 +47,7 @@ type Intake struct {
 	taps    map[calls.Key]Tap
 	// wantCallers is set once any probe records stacks.
 	wantCallers bool
+	noticed     [noticeCount]bool
 
 	window
 	limit  int64

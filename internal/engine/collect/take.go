@@ -98,6 +98,9 @@ func (in *Intake) storeWithStack(hit *Hit, p *probeState) {
 	in.tellPreferred()
 	process := in.space.enter(hit.Thread)
 	in.unlocked(hit.Time, func() { in.unwinder.Unwind(*hit.Sample, process) })
+	if in.unwinder.RanOut() {
+		in.Notice(CutStack)
+	}
 	if !p.removed {
 		in.lookUp(hit.Thread)
 		in.store(hit, p, in.unwinder.StoreIn(in.builder))

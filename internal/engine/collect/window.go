@@ -20,6 +20,7 @@ type window struct {
 	fault   error
 	// counted is the calls of the probes that record no events.
 	counted int
+	notices []Notice
 	doubts  []Doubt
 }
 
@@ -37,7 +38,8 @@ type Harvest struct {
 	// Fault is set if some of the kernel's data could not be understood.
 	Fault error
 	// Doubts has each probe's first, if it came in this window.
-	Doubts []Doubt
+	Doubts  []Doubt
+	Notices []Notice
 }
 
 // Harvest closes the window at the watermark, and opens the next.
@@ -58,6 +60,7 @@ func (in *Intake) closeWindow() Harvest {
 		Builder: in.builder, Window: trace.Window{Start: in.start, End: in.watermark, Truncated: in.dropped > 0},
 		Keys: map[trace.ProbeID]calls.Key{}, Fired: map[calls.Key]bool{},
 		Overrun: in.lost, Dropped: in.dropped, Census: in.census.Snapshot(), Fault: in.fault, Doubts: in.doubts,
+		Notices: in.notices,
 	}
 	for key, p := range in.probes {
 		if p != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 )
 
@@ -46,20 +47,31 @@ func (b *bench) resolve() error {
 }
 
 func (b *bench) argument() error {
-	// The calling convention gives the answers: `this` is in %di, and the next in %si.
-	arm := func(name, mangled, argument, register string) (ours, theirs sample) {
+	// arm returns the samples with a filled cache on each engine, with an empty one, and of perf.
+	arm := func(name, mangled, argument, register string) ([]sample, error) {
 		const definition = `=%(\w+):`
 		const script = "arm(resolve(argv[0], argv[1]), args = [argv[2]])"
-		s := b.compare(fmt.Sprintf("argument: arm %.40s with %s", name, argument), register,
-			trial{"probesh", []string{b.probesh, "--verbose", "-c", script, librbd, name, argument}, definition},
-			perfDefinition(librbd, mangled+" "+argument, definition))
-		return s[0], s[1]
+		ours := trial{"probesh", []string{b.probesh, "--verbose", "-c", script, librbd, name, argument}, definition}
+		if _, err := output(ours.argv...); err != nil {
+			return nil, err
+		}
+		const withEmptyCache = `XDG_CACHE_HOME=$(mktemp -d -p "$HOME") "$@"`
+		first := trial{"probesh, first", slices.Concat([]string{"sh", "-c", withEmptyCache, "sh"}, ours.argv), definition}
+		return b.compare(fmt.Sprintf("argument: arm %.40s with %s", name, argument), register,
+			ours.onBoth(first, perfDefinition(librbd, mangled+" "+argument, definition))...), nil
 	}
-	ours, theirs := arm(snapSet, snapSetMangled, "in_snap_id", "si")
-	b.atLeast("faster than perf, ×", ratio(theirs.wall, ours.wall), 3, ours, theirs)
-	b.atLeast("less memory than perf, ×", ratio(theirs.memory, ours.memory), 2, ours, theirs)
-	ours, theirs = arm(lastUnit, lastUnit, "this", "di")
-	b.atLeast("faster than perf in the last unit, ×", ratio(theirs.wall, ours.wall), 1, ours, theirs)
+	// The calling convention gives the answers: `this` is in %di, and the next in %si.
+	s, err := arm(snapSet, snapSetMangled, "in_snap_id", "si")
+	if err != nil {
+		return err
+	}
+	b.atLeast("faster than perf the first time, ×", ratio(s[3].wall, s[2].wall), 3, s[2:]...)
+	b.atLeast("less memory than perf, ×", ratio(s[3].memory, s[2].memory), 2, s[2:]...)
+	if s, err = arm(lastUnit, lastUnit, "this", "di"); err != nil {
+		return err
+	}
+	b.atLeast("faster than perf in the last unit the first time, ×", ratio(s[3].wall, s[2].wall), 1, s[2:]...)
+	b.atMost("seconds for the last unit the second time", s[0].wall.Seconds(), 0.2, s[0])
 	return nil
 }
 

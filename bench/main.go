@@ -15,6 +15,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 )
@@ -36,10 +37,16 @@ var rows = []row{
 	{"calls", (*bench).calls},
 	{"analysis", (*bench).analysis},
 	{"hit", (*bench).hit},
+	{"minute", (*bench).minute},
+	{"bystander", (*bench).bystander},
+	{"stacks", (*bench).stacks},
 	{"symbols", (*bench).symbols},
 	{"idle", (*bench).idle},
 	{"remote", (*bench).remote},
 }
+
+// onRequest are the rows that take too long to be run unasked.
+var onRequest = []row{{"scale", (*bench).scale}}
 
 // A bench is one run, in a scratch folder that is the current one.
 type bench struct {
@@ -80,9 +87,11 @@ func run(args []string) error {
 	}
 	describeMachine()
 	for _, r := range chosen {
+		began := time.Now()
 		if err := r.run(b); err != nil {
 			return fmt.Errorf("%s: %w", r.name, err)
 		}
+		fmt.Printf("  (%s took %.0f s)\n", r.name, time.Since(began).Seconds())
 	}
 	fmt.Printf("\nwrong answers from probesh: %d; targets missed: %d\n", b.wrong, b.missed)
 	if b.wrong > 0 {
@@ -96,7 +105,8 @@ func choose(names []string) ([]row, error) {
 		return rows, nil
 	}
 	var known []string
-	for _, r := range rows {
+	all := slices.Concat(rows, onRequest)
+	for _, r := range all {
 		known = append(known, r.name)
 	}
 	var chosen []row
@@ -105,7 +115,7 @@ func choose(names []string) ([]row, error) {
 		if i < 0 {
 			return nil, fmt.Errorf("there is no row %q; choose from %s", name, strings.Join(known, ", "))
 		}
-		chosen = append(chosen, rows[i])
+		chosen = append(chosen, all[i])
 	}
 	return chosen, nil
 }

@@ -17,6 +17,7 @@ import (
 // A trial is one tool's way to do a piece of work.
 type trial struct {
 	tool string
+	// argv may begin with settings of the environment, as in a shell.
 	argv []string
 	// answer finds the answer in the output, as its first group; the default
 	// takes what follows "answer=".
@@ -25,6 +26,7 @@ type trial struct {
 
 // A sample is what one run cost, or the median of several.
 type sample struct {
+	runs int
 	// wall lasts until the last process that the tool started has ended.
 	wall time.Duration
 	// cpu is that of all those processes, less the traced program's if it says.
@@ -33,8 +35,23 @@ type sample struct {
 	memory int64
 	// call is what one call took in the traced program, if it says.
 	call time.Duration
+	// programCPU is the traced program's own, if it says.
+	programCPU time.Duration
+	// stacks is how many the tool took, whole how many of those reach the start of
+	// their thread, and lost how many more it missed, if it says.
+	stacks, whole, lost int64
 	// fault is why the run does not count.
 	fault error
+}
+
+// programsCount stands for an answer that only the traced program knows, and prints as "truth=".
+const programsCount = "the program's own count"
+
+func (t trial) command() *exec.Cmd {
+	program := slices.IndexFunc(t.argv, func(word string) bool { return !strings.Contains(word, "=") || word[0] == '/' })
+	cmd := exec.Command(t.argv[program], t.argv[program+1:]...)
+	cmd.Env = append(os.Environ(), t.argv[:program]...)
+	return cmd
 }
 
 // measure runs a trial once, and checks that it answers want.
@@ -44,7 +61,7 @@ func (t trial) measure(want string) sample {
 		return sample{fault: err}
 	}
 	defer log.Close()
-	cmd := exec.Command(t.argv[0], t.argv[1:]...)
+	cmd := t.command()
 	cmd.Stdout, cmd.Stderr = log, log
 	start := time.Now()
 	runErr := cmd.Run()
@@ -57,8 +74,10 @@ func (t trial) measure(want string) sample {
 	s.wall = time.Since(start)
 
 	text, err := os.ReadFile("log")
-	s.cpu -= time.Duration(number(`cpu_ns=(\d+)`, string(text)))
-	s.call = time.Duration(number(`call_ns=(\d+)`, string(text)))
+	s.readFigures(string(text))
+	if want == programsCount {
+		want = find(`truth=(\d+)`, string(text))
+	}
 	got := find(cmp.Or(t.answer, `answer=(\S+)`), string(text))
 	if err = errors.Join(runErr, err); err != nil || got == "" {
 		s.fault = fmt.Errorf("%w: %q", cmp.Or(err, errors.New("no answer")), text[max(0, len(text)-300):])
@@ -66,6 +85,13 @@ func (t trial) measure(want string) sample {
 		s.fault = fmt.Errorf("answered %s, not %s", got, want)
 	}
 	return s
+}
+
+func (s *sample) readFigures(text string) {
+	figure := func(name string) int64 { return number(name+`=(\d+)`, text) }
+	s.programCPU, s.call = time.Duration(figure("cpu_ns")), time.Duration(figure("call_ns"))
+	s.cpu -= s.programCPU
+	s.stacks, s.whole, s.lost = figure("stacks"), figure("whole"), figure("lost")
 }
 
 func (s *sample) add(usage *syscall.Rusage) {
@@ -84,7 +110,8 @@ func (s *sample) addOrphans() {
 	}
 }
 
-// median takes each quantity's own median. One faulty run spoils the lot.
+// median takes each quantity's own median, but adds up the stacks, so that no
+// loss is hidden. One faulty run spoils the lot.
 func median(samples []sample) sample {
 	of := func(quantity func(sample) int64) int64 {
 		var values []int64
@@ -95,13 +122,17 @@ func median(samples []sample) sample {
 		return values[len(values)/2]
 	}
 	m := sample{
+		runs:   len(samples),
 		wall:   time.Duration(of(func(s sample) int64 { return int64(s.wall) })),
 		cpu:    time.Duration(of(func(s sample) int64 { return int64(s.cpu) })),
 		call:   time.Duration(of(func(s sample) int64 { return int64(s.call) })),
 		memory: of(func(s sample) int64 { return s.memory }),
+
+		programCPU: time.Duration(of(func(s sample) int64 { return int64(s.programCPU) })),
 	}
 	for _, s := range samples {
 		m.fault = cmp.Or(m.fault, s.fault)
+		m.stacks, m.whole, m.lost = m.stacks+s.stacks, m.whole+s.whole, m.lost+s.lost
 	}
 	return m
 }

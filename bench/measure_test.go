@@ -21,13 +21,23 @@ func TestOnlyTheRightAnswerCounts(t *testing.T) {
 	}
 }
 
+func TestAnAnswerThatOnlyTheProgramKnows(t *testing.T) {
+	t.Chdir(t.TempDir())
+	for answer, right := range map[string]bool{"7": true, "6": false} {
+		s := trial{argv: []string{"N=" + answer, "sh", "-c", "echo truth=7 answer=$N"}}.measure(programsCount)
+		if (s.fault == nil) != right {
+			t.Errorf("%s has the fault %v", answer, s.fault)
+		}
+	}
+}
+
 func TestMedianTakesEachQuantityApart(t *testing.T) {
 	got := median([]sample{
 		{wall: 9, cpu: 2, memory: 1},
 		{wall: 5, cpu: 1, memory: 8},
 		{wall: 1, cpu: time.Hour, memory: 3},
 	})
-	if want := (sample{wall: 5, cpu: 2, memory: 3}); got != want {
+	if want := (sample{runs: 3, wall: 5, cpu: 2, memory: 3}); got != want {
 		t.Errorf("the median is %+v", got)
 	}
 }

@@ -9,7 +9,9 @@ import (
 const (
 	minRuns, maxRuns = 3, 9
 	// enough is the time after which a trial that has had minRuns is not run again.
-	enough = 5 * time.Second
+	enough = 3 * time.Second
+	// A peer's run that takes longer than slow is not repeated, nor is anyone's that takes longer than verySlow.
+	slow, verySlow = 4 * time.Second, 15 * time.Second
 )
 
 // compare runs the trials in turns, so that a change in the machine's load
@@ -20,22 +22,29 @@ func (b *bench) compare(title, want string, trials ...trial) []sample {
 	spent := make([]time.Duration, len(trials))
 	for range maxRuns {
 		for i, t := range trials {
-			if len(runs[i]) < minRuns || spent[i] < enough {
+			if t.needsAnother(runs[i], spent[i]) {
 				s := t.measure(want)
 				runs[i], spent[i] = append(runs[i], s), spent[i]+s.wall
 			}
 		}
 	}
 	var medians []sample
-	fmt.Printf("  %-10s %4s %18s %18s %16s\n", "", "runs", "wall", "CPU", "memory")
+	fmt.Printf("  %-14s %4s %18s %18s %16s\n", "", "runs", "wall", "CPU", "memory")
 	for i, t := range trials {
 		medians = append(medians, median(runs[i]))
-		fmt.Printf("  %-10s %4d %s\n", t.tool, len(runs[i]), medians[i].beside(medians[0]))
-		if t.tool == "probesh" && medians[i].fault != nil {
+		fmt.Printf("  %-14s %4d %s\n", t.tool, len(runs[i]), medians[i].beside(medians[0]))
+		if t.isOurs() && medians[i].fault != nil {
 			b.wrong++
 		}
 	}
 	return medians
+}
+
+func (t trial) needsAnother(runs []sample, spent time.Duration) bool {
+	if len(runs) == 1 && (spent > verySlow || spent > slow && !t.isOurs()) {
+		return false
+	}
+	return len(runs) < minRuns || spent < enough
 }
 
 func (s sample) beside(base sample) string {

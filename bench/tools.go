@@ -17,6 +17,19 @@ func (b *bench) bundled(tool, file, function string, command []string) trial {
 	return trial{"probesh", argv, `"calls": *(\d+)`}
 }
 
+// on returns one of probesh's trials, with the engine chosen.
+func (t trial) on(engine string) trial {
+	t.tool, t.argv = "probesh "+engine, slices.Concat([]string{"PROBESH_ENGINE=" + engine}, t.argv)
+	return t
+}
+
+// onBoth returns a trial on the bpf engine, then on ftrace, and then its peers.
+func (t trial) onBoth(peers ...trial) []trial {
+	return append([]trial{t.on("bpf"), t.on("ftrace")}, peers...)
+}
+
+func (t trial) isOurs() bool { return strings.HasPrefix(t.tool, "probesh") }
+
 // bpftrace runs a program whose map @ is the answer.
 func bpftrace(program string, command []string) trial {
 	return trial{"bpftrace", []string{"bpftrace", "-q", "-e", program, "-c", strings.Join(command, " ")}, `@: (\d+)`}

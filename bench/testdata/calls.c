@@ -1,8 +1,13 @@
-// calls FUNCTION N: call a function N times, and say what that cost.
+// calls FUNCTION N [PROCESSES]: call a function N times in each process, or for
+// N seconds if N ends in s, and say what that cost.
+// calls beside N: call plain N times, then run a child that times its own calls.
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <sys/wait.h>
 #include <time.h>
+#include <unistd.h>
 
 // In assembly, so that the first instruction does not depend on the compiler.
 void plain(void), guarded(void);
@@ -19,13 +24,48 @@ static long long now(clockid_t clock) {
     return time.tv_sec * 1000000000LL + time.tv_nsec;
 }
 
-int main(int argc, char **argv) {
-    if (argc != 3)
-        return 64;
-    void (*function)(void) = strcmp(argv[1], "plain") ? guarded : plain;
-    long calls = atol(argv[2]);
-    long long start = now(CLOCK_MONOTONIC);
+static long long children_cpu(void) {
+    struct rusage used;
+    getrusage(RUSAGE_CHILDREN, &used);
+    long long seconds = used.ru_utime.tv_sec + used.ru_stime.tv_sec;
+    return (seconds * 1000000 + used.ru_utime.tv_usec + used.ru_stime.tv_usec) * 1000;
+}
+
+static long repeat(void (*function)(void), long calls) {
     for (long i = 0; i < calls; i++)
         function();
-    printf("call_ns=%lld cpu_ns=%lld\n", (now(CLOCK_MONOTONIC) - start) / calls, now(CLOCK_PROCESS_CPUTIME_ID));
+    return calls;
+}
+
+static int beside(char *self, long calls) {
+    printf("truth=%ld\n", repeat(plain, calls));
+    fflush(stdout);
+    if (fork() == 0)
+        _exit(execl(self, self, "plain", "200000", NULL));
+    return wait(NULL) < 0;
+}
+
+int main(int argc, char **argv) {
+    if (argc < 3)
+        return 64;
+    long n = atol(argv[2]), calls = 0;
+    if (strcmp(argv[1], "beside") == 0)
+        return beside(argv[0], n);
+    void (*function)(void) = strcmp(argv[1], "plain") ? guarded : plain;
+    int processes = argc > 3 ? atoi(argv[3]) : 1;
+    for (int i = 1; i < processes; i++)
+        if (fork() == 0)
+            _exit(repeat(function, n) != n);
+
+    long long start = now(CLOCK_MONOTONIC);
+    if (strchr(argv[2], 's'))
+        while (now(CLOCK_MONOTONIC) - start < n * 1000000000LL)
+            calls += repeat(function, 1000);
+    else
+        calls = repeat(function, n);
+    long long each = (now(CLOCK_MONOTONIC) - start) / calls;
+    while (wait(NULL) > 0)
+        continue;
+    long long cpu = now(CLOCK_PROCESS_CPUTIME_ID) + children_cpu();
+    printf("truth=%ld call_ns=%lld cpu_ns=%lld\n", calls * processes, each, cpu);
 }

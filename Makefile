@@ -36,7 +36,7 @@ lint-page: $(JS_TOOLS)/tsc ## type-check and lint the script of the HTML page
 	$(JS_TOOLS)/tsc --project internal/trace/page
 	cd internal/trace/page && $(JS_TOOLS)/biome check --error-on-warnings
 
-test-arm64: .cache/guest-arm64/vmlinuz ## run probesh on an arm64 kernel, under QEMU
+test-arm64: .cache/guest-arm64/vmlinuz .cache/guest-arm64-13/vmlinuz ## run probesh on two arm64 kernels, under QEMU
 	@tools/require arm64
 	tools/go-test -tags vm -run TestArm64 ./e2e/vm
 

@@ -7,6 +7,7 @@ package vm
 
 import (
 	"cmp"
+	"fmt"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -29,27 +30,50 @@ type machine struct {
 	qemu                   []string
 }
 
+var arm64 = machine{
+	"arm64", "aarch64-linux-gnu", "ttyAMA0",
+	[]string{"qemu-system-aarch64", "-M", "virt", "-cpu", "max,pauth-impdef=on"},
+}
+
+// A run is one boot of a guest.
+type run struct {
+	// guest is the folder under .cache that has the kernel.
+	guest string
+	// asked is the value of $PROBESH_ENGINE, and engine the one that must then be in use.
+	asked, engine string
+}
+
 func TestArm64(t *testing.T) {
-	qemu := []string{"qemu-system-aarch64", "-M", "virt", "-cpu", "max,pauth-impdef=on"}
-	machine{"arm64", "aarch64-linux-gnu", "ttyAMA0", qemu}.test(t)
+	for name, r := range map[string]run{
+		"debian12":        {"guest-arm64", "auto", "ftrace"},
+		"debian13":        {"guest-arm64-13", "auto", "bpf"},
+		"debian13-ftrace": {"guest-arm64-13", "ftrace", "ftrace"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			arm64.test(t, r)
+		})
+	}
 }
 
 func TestX86(t *testing.T) {
-	machine{"amd64", "x86_64-linux-gnu", "ttyS0", []string{"qemu-system-x86_64", "-cpu", "max"}}.test(t)
+	x86 := machine{"amd64", "x86_64-linux-gnu", "ttyS0", []string{"qemu-system-x86_64", "-cpu", "max"}}
+	x86.test(t, run{"guest-amd64", "auto", "ftrace"})
 }
 
 // test boots once, and reports each script as a subtest. $VM_SUITE names a
 // folder to use instead of testdata.
-func (m machine) test(t *testing.T) {
+func (m machine) test(t *testing.T, r run) {
 	suite, err := filepath.Abs(cmp.Or(os.Getenv("VM_SUITE"), "testdata"))
 	testrig.Must(t, err)
 	scripts, _ := filepath.Glob(filepath.Join(suite, "*.txtar"))
 	if len(scripts) == 0 {
 		t.Fatalf("%s has no scripts", suite)
 	}
-	guest, err := filepath.Abs("../../.cache/guest-" + m.arch)
+	guest, err := filepath.Abs("../../.cache/" + r.guest)
 	testrig.Must(t, err)
-	console := m.boot(t, filepath.Join(guest, "vmlinuz"), m.initramfs(t, filepath.Join(guest, "busybox"), suite))
+	initramfs := m.initramfs(t, filepath.Join(guest, "busybox"), suite)
+	console := m.boot(t, filepath.Join(guest, "vmlinuz"), initramfs, r)
 	t.Log(regexp.MustCompile(`guest: .*`).FindString(console))
 	for _, script := range scripts {
 		name := strings.TrimSuffix(filepath.Base(script), ".txtar")
@@ -77,18 +101,26 @@ func (m machine) initramfs(t *testing.T, busybox, suite string) string {
 	return image
 }
 
-func (m machine) boot(t *testing.T, kernel, initramfs string) string {
+func (m machine) boot(t *testing.T, kernel, initramfs string, r run) string {
+	// The kernel gives init the settings that it does not know as its environment.
+	settings := fmt.Sprintf("console=%s quiet panic=-1 PROBESH_ENGINE=%s ENGINE=%s", m.console, r.asked, r.engine)
 	result := testrig.Finish(t, exec.Command(m.qemu[0], slices.Concat(m.qemu[1:], []string{
 		// With a host thread for each CPU, QEMU 7.2's guests have frozen, and their
 		// kernels have counted hits but recorded none.
 		"-accel", "tcg,thread=single",
 		"-smp", "2", "-m", "1024", "-nographic", "-nic", "none", "-no-reboot",
-		"-kernel", kernel, "-initrd", initramfs, "-append", "console=" + m.console + " quiet panic=-1",
+		"-kernel", kernel, "-initrd", initramfs, "-append", settings,
 	})...))
 	return strings.ReplaceAll(result.Stdout+result.Stderr, "\r", "")
 }
 
 // TestInGuest is what the guest's init runs.
 func TestInGuest(t *testing.T) {
-	testscript.Run(t, testscript.Params{Dir: "/suite", Cmds: scriptcmd.Commands()})
+	setup := func(env *testscript.Env) error {
+		for _, name := range []string{"PROBESH_ENGINE", "ENGINE"} {
+			env.Setenv(name, os.Getenv(name))
+		}
+		return nil
+	}
+	testscript.Run(t, testscript.Params{Dir: "/suite", Cmds: scriptcmd.Commands(), Setup: setup})
 }

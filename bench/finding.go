@@ -49,7 +49,7 @@ func (b *bench) resolve() error {
 func (b *bench) argument() error {
 	// arm returns the samples with a filled cache on each engine, with an empty one, and of perf.
 	arm := func(name, mangled, argument, register string) ([]sample, error) {
-		const definition = `=%(\w+):`
+		const definition = `[= ]%(\w+)[: ]`
 		const script = "arm(resolve(argv[0], argv[1]), args = [argv[2]])"
 		ours := trial{"probesh", []string{b.probesh, "--verbose", "-c", script, librbd, name, argument}, definition}
 		if _, err := output(ours.argv...); err != nil {

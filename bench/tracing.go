@@ -165,7 +165,7 @@ func (b *bench) bystander() error {
 	const traced = "1000"
 	command := []string{program, "beside", traced}
 	ours := b.bundled("count", program, "plain", command)
-	ours.argv = slices.Insert(ours.argv, 2, "--no-children")
+	ours.argv = slices.Insert(ours.argv, 1, "--no-children")
 	s := b.compare("bystander: the cost of a call to a child that is not traced", traced,
 		ours.onBoth(bpftraceCount(program, "plain", command), trial{"no tracer", command, `truth=(\d+)`})...)
 	// A breakpoint costs a thousand or more, so this leaves room for noise alone.

@@ -15,8 +15,9 @@ if [ "$mode" = stat ]; then
 	perf stat -x, -o counts -e "$group:*" "$@"
 	awk -F, '{ hits += $1 } END { print "answer=" hits }' counts
 elif [ "$mode" = stacks ]; then
+	# Without -a, perf has missed all the hits of later backends, and reported no loss.
 	# Its stacks end in libc, so one that reaches main counts as whole.
-	perf record -q -o perf.data -m 16M --call-graph dwarf,16384 -e "$group:*" "$@"
+	perf record -q -a -o perf.data -m 16M --call-graph dwarf,16384 -e "$group:*" "$@"
 	perf script -i perf.data --no-inline --show-lost-events -F event,ip,sym | awk -v group="$group" '
 		$0 ~ group { stacks++ } $2 == "main" { whole++ } /PERF_RECORD_LOST/ { lost += $NF }
 		END { printf "stacks=%d whole=%d lost=%d\n", stacks, whole, lost }'

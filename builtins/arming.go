@@ -50,10 +50,11 @@ func armHelp() Help {
 	return Help{
 		Params: "target, name=None, ret=False, args=None, retval=None, stack=False, filter=None, control=False, " +
 			"everywhere=False, late=False, partial=False, ret_args=None, events=True, end=None",
-		Doc: `Puts a probe on a target, and returns the Probe, or a list of them for a list of targets.
+		Doc: `Puts a probe on a target, and returns the Probe, or a list of them for several targets.
 			On an error, nothing of the call stays armed. Arm before you launch.`,
 		Args: []Arg{
-			{"target", "a Symbol or a Tracepoint, or a list of those"},
+			{"target", "a Symbol or a Tracepoint, a list of those, or a dict of them by name. " +
+				"Over `--host`, one call for many is quicker than many calls"},
 			{"name", "unique in the session; by default the Symbol's, with its signature or source file where two would clash"},
 			{"ret", "record returns too, which gives spans and durations. " +
 				"`\"kernel\"` also waits for a tail jump's return where that might harm the program"},
@@ -136,12 +137,16 @@ func (l *targetList) Unpack(v starlark.Value) error {
 	_, isList := v.(starlark.Iterable)
 	l.single = !isList
 	for _, item := range oneOrMany(v) {
+		name, isName := item.(starlark.String)
+		if byName, isDict := v.(*starlark.Dict); isDict && isName {
+			item, _, _ = byName.Get(name)
+		}
 		symbol, isSymbol := symbolClass().From(item)
 		tracepoint, isTracepoint := tracepointClass().From(item)
 		if !isSymbol && !isTracepoint {
 			return fmt.Errorf("got %s, want a Symbol or a Tracepoint, as from resolve(FILE, FUNCTION)", item.Type())
 		}
-		l.items = append(l.items, session.Subject{Symbol: symbol, Tracepoint: tracepoint})
+		l.items = append(l.items, session.Subject{Symbol: symbol, Tracepoint: tracepoint, Name: string(name)})
 	}
 	return nil
 }

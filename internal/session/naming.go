@@ -1,12 +1,16 @@
 package session
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 )
 
 // names lists the default names for a subject's probe, plainest first.
 func (t Subject) names() []string {
+	if t.Name != "" {
+		return []string{t.Name}
+	}
 	if t.Tracepoint != nil {
 		return []string{t.Tracepoint.Name, t.Tracepoint.String()}
 	}
@@ -21,6 +25,10 @@ func (t Subject) name() string {
 	return t.Symbol.Name
 }
 
+func nameTaken(name string) error {
+	return fmt.Errorf("a probe named %q is already armed; choose another name, or disarm(%[1]q) first", name)
+}
+
 // chooseNames gives each subject a name that is free: the plainest one that no
 // other subject of the call would take.
 func chooseNames(subjects []Subject, given string, taken map[string]*Probe) ([]string, error) {
@@ -30,14 +38,16 @@ func chooseNames(subjects []Subject, given string, taken map[string]*Probe) ([]s
 			return nil, fmt.Errorf("name=%q cannot name %d probes; leave it out, or arm them one at a time",
 				given, len(subjects))
 		case taken[given] != nil:
-			return nil, fmt.Errorf("a probe named %q is already armed; choose another name, or disarm(%[1]q) first",
-				given)
+			return nil, nameTaken(given)
 		}
 		return []string{given}, nil
 	}
 	names, levels := make([]string, len(subjects)), make([]int, len(subjects))
 	for i, subject := range subjects {
-		names[i] = subject.name()
+		names[i] = cmp.Or(subject.Name, subject.name())
+		if subject.Name != "" && taken[subject.Name] != nil {
+			return nil, nameTaken(subject.Name)
+		}
 	}
 	for clashed := true; clashed; {
 		clashed = false

@@ -14,6 +14,8 @@ import (
 type Subject struct {
 	Symbol     *symbols.Symbol
 	Tracepoint *Tracepoint
+	// Name, if set, is its probe's.
+	Name string
 	// Plan, if set, is used for the Symbol in place of the one it would be given.
 	Plan *probe.Plan
 }

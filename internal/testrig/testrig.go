@@ -13,6 +13,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -63,9 +64,9 @@ func scrubEnvironment() error {
 	}
 	for _, entry := range os.Environ() {
 		name, _, _ := strings.Cut(entry, "=")
-		isSearchPath := name == "PROBESH_PATH" || name == "PROBESH_DEBUG_PATH"
+		isSetting := slices.Contains([]string{"PROBESH_PATH", "PROBESH_DEBUG_PATH", "PROBESH_HOST", "PROBESH_SSH"}, name)
 		if strings.HasPrefix(name, "SUDO_") || name == "DOAS_USER" ||
-			strings.HasPrefix(name, "DEBUGINFOD_") || isSearchPath {
+			strings.HasPrefix(name, "DEBUGINFOD_") || isSetting {
 			if err := os.Unsetenv(name); err != nil {
 				return err
 			}

@@ -281,17 +281,17 @@ func tracepoint(c *Call) (starlark.Value, error) {
 	if err := c.Unpack("name", &name); err != nil {
 		return nil, err
 	}
-	t, err := c.Session.Tracepoint(c.Context(), name)
+	t, err := c.Session.Inventory.Tracepoint(c.Context(), name)
 	if err != nil {
 		return nil, err
 	}
-	return tracepointClass().New(t), nil
+	return tracepointClass().New((*session.Tracepoint)(t)), nil
 }
 
 func tracepoints(c *Call) (starlark.Value, error) {
 	if err := c.Unpack(); err != nil {
 		return nil, err
 	}
-	names, err := c.Session.Tracepoints(c.Context())
+	names, err := c.Session.Inventory.Tracepoints(c.Context())
 	return stringList(names), err
 }

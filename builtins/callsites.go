@@ -85,7 +85,7 @@ func costAttrs[T any](probe func(T) *trace.Probe) []Attr[T] {
 
 func markersDef(file Arg) Def {
 	return Def{Name: "markers", Fn: listMarkers, Help: Help{
-		Params:  `file, pattern="*"`,
+		Params:  `file, pattern="*", pid=None`,
 		Doc:     "Returns the Symbols of a file's static markers, sorted by name.",
 		Args:    []Arg{file, {"pattern", "a glob for `provider:name`, or for the name alone"}},
 		Example: `print([m.name for m in markers("/usr/bin/python3", "function__*")])`,
@@ -96,7 +96,7 @@ func markersDef(file Arg) Def {
 func listMarkers(c *Call) (starlark.Value, error) {
 	var file string
 	pattern := "*"
-	if err := c.Unpack("file", &file, "pattern??", &pattern); err != nil {
+	if err := c.unpackFile(&file, "pattern??", &pattern); err != nil {
 		return nil, err
 	}
 	found, err := c.Library.Markers(file, pattern)

@@ -82,7 +82,7 @@ func (h *Host) namesInFile(a StringArgument) []string {
 func (h *Host) tracepointNames(ctx context.Context) []string {
 	ctx, cancel := context.WithCancel(ctx)
 	cancel()
-	names, _ := h.Session.Tracepoints(ctx)
+	names, _ := h.Session.Inventory.Tracepoints(ctx)
 	return names
 }
 

@@ -15,21 +15,21 @@ func findingBuiltins() Group {
 	return Group{Title: "Finding code", Types: []Type{symbolClass(), paramClass()}, Defs: []Def{{
 		Name: "resolve", Fn: resolveFunction,
 		Help: Help{
-			Params: "file, name, debug=None, inlined=False",
+			Params: "file, name, debug=None, inlined=False, pid=None",
 			Doc: "Returns the Symbol of one source function. No match is an error with the nearest names, " +
 				"and several are an error that spells each so that it can be pasted back.",
 			Args: []Arg{file, {
 				"name", "`malloc`, a mangled name, `Page::updateRendering`, `Foo::bar(int)`, `main.(*Server).Run`, " +
 					"a Rust path, `outer::inner`, `helper@util.c`, `open@VERS_1`, `util.c:42`, " +
 					"a marker's `provider:name`, or `START..END` for a pair of those, as `arm(end=…)` makes",
-			}, debug, {"inlined", "also probe the copies that the compiler inlined, which takes DWARF"}},
+			}, debug, {"inlined", "also probe the copies that the compiler inlined, which takes DWARF"}, pidArg},
 			Example: `print(resolve("libc", "malloc"))`,
 			Output:  "<Symbol malloc at libc.so.6+0x98930>",
 		},
 	}, {
 		Name: "functions", Fn: listFunctions,
 		Help: Help{
-			Params: `file, pattern="*", debug=None, check=True`,
+			Params: `file, pattern="*", debug=None, check=True, pid=None`,
 			Doc: "Returns the Symbols whose mangled or demangled name matches a glob. " +
 				"Aliases of one address count as one function.",
 			Args: []Arg{file, {
@@ -41,7 +41,7 @@ func findingBuiltins() Group {
 	}, {
 		Name: "at", Fn: symbolAt,
 		Help: Help{
-			Params:  "file, offset",
+			Params:  "file, offset, pid=None",
 			Doc:     "Returns a Symbol for a raw file offset. It must lie in executable code, and is probed exactly there.",
 			Example: `print(at("libc", resolve("libc", "malloc").offset))`,
 			Output:  "<Symbol malloc@0x98930 at libc.so.6+0x98930>",
@@ -49,14 +49,14 @@ func findingBuiltins() Group {
 	}, {
 		Name: "locate", Fn: locateFile,
 		Help: Help{
-			Params:  "file",
+			Params:  "file, pid=None",
 			Doc:     "Returns the path that `resolve()` would take a library or program to mean, or `None` if there is none.",
 			Example: `print(locate("libssl") or "not installed")`,
 		},
 	}, {
 		Name: "usdt", Fn: staticMarker,
 		Help: Help{
-			Params: "file, marker",
+			Params: "file, marker, pid=None",
 			Doc: "Returns a Symbol for a static marker. Its arguments are `arg0`, `arg1` and so on, " +
 				"and arming it sets its semaphore.",
 			Args:    []Arg{file, {"marker", "`provider:name`"}},
@@ -68,7 +68,7 @@ func findingBuiltins() Group {
 func resolveFunction(c *Call) (starlark.Value, error) {
 	var file, name string
 	var options symbols.ResolveOptions
-	if err := c.Unpack("file", &file, "name", &name, "debug??", &options.Debug, "inlined?", &options.Inlined); err != nil {
+	if err := c.unpackFile(&file, "name", &name, "debug??", &options.Debug, "inlined?", &options.Inlined); err != nil {
 		return nil, err
 	}
 	return wrapSymbol(c.Library.Resolve(file, name, options))
@@ -77,7 +77,7 @@ func resolveFunction(c *Call) (starlark.Value, error) {
 func listFunctions(c *Call) (starlark.Value, error) {
 	var file, debug string
 	pattern, check := "*", true
-	if err := c.Unpack("file", &file, "pattern??", &pattern, "debug??", &debug, "check??", &check); err != nil {
+	if err := c.unpackFile(&file, "pattern??", &pattern, "debug??", &debug, "check??", &check); err != nil {
 		return nil, err
 	}
 	list := c.Library.Functions
@@ -94,7 +94,7 @@ func listFunctions(c *Call) (starlark.Value, error) {
 func symbolAt(c *Call) (starlark.Value, error) {
 	var file string
 	var number starlark.Int
-	if err := c.Unpack("file", &file, "offset", &number); err != nil {
+	if err := c.unpackFile(&file, "offset", &number); err != nil {
 		return nil, err
 	}
 	offset, ok := number.Uint64()
@@ -106,7 +106,7 @@ func symbolAt(c *Call) (starlark.Value, error) {
 
 func staticMarker(c *Call) (starlark.Value, error) {
 	var file, marker string
-	if err := c.Unpack("file", &file, "marker", &marker); err != nil {
+	if err := c.unpackFile(&file, "marker", &marker); err != nil {
 		return nil, err
 	}
 	return wrapSymbol(c.Library.USDT(file, marker))
@@ -121,7 +121,7 @@ func wrapSymbol(s *symbols.Symbol, err error) (starlark.Value, error) {
 
 func locateFile(c *Call) (starlark.Value, error) {
 	var file string
-	if err := c.Unpack("file", &file); err != nil {
+	if err := c.unpackFile(&file); err != nil {
 		return nil, err
 	}
 	match, err := c.Library.Files().Find(file)

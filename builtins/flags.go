@@ -51,6 +51,7 @@ print(args.file, args.top, args.command, args.json)`,
 					"True or False.",
 				Args: []Arg{
 					{"type", "`\"string\"`, `\"path\"`, `\"output\"` (a path that can be written), `\"int\"`, `\"float\"`, " +
+						"`\"process\"` (a pid, or the name of one process, which gives its pid), " +
 						"`\"seconds\"` (a float, not negative), `\"duration\"` (such as `1.5ms`, which gives nanoseconds) " +
 						"or `\"bool\"`; else that of the default"},
 					{"metavar", "what stands for the value in the help"},
@@ -208,7 +209,7 @@ func (p *parameter) value(words []string) starlark.Value {
 }
 
 func (p *parameter) convert(word string) starlark.Value {
-	if n, err := flags.ParseInt(word); p.Type == flags.Int && err == nil {
+	if n, err := flags.ParseInt(word); (p.Type == flags.Int || p.Type == flags.Process) && err == nil {
 		return starlark.MakeInt64(n)
 	}
 	if f, err := flags.ParseFloat(word); (p.Type == flags.Float || p.Type == flags.Seconds) && err == nil {

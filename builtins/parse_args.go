@@ -85,6 +85,9 @@ func (c *Call) applySpec(spec flags.Spec, params []parameter, words []string) (s
 	if values.Has(flags.VerboseFlag) {
 		c.Console.SetVerbose(true)
 	}
+	if err := c.nameProcesses(params, values); err != nil {
+		return nil, err
+	}
 	fields := fieldsOf(params, values)
 	delete(fields, flags.HelpFlag)
 	fields[flags.VerboseFlag] = starlark.Bool(c.Console.Verbose())

@@ -7,6 +7,7 @@ import (
 
 	"go.starlark.net/starlark"
 
+	"probesh/internal/kernel/procfs"
 	"probesh/internal/target/launch"
 	"probesh/internal/target/local"
 )
@@ -172,6 +173,6 @@ func processes(c *Call) (starlark.Value, error) {
 	if err := c.Unpack("name", &name); err != nil {
 		return nil, err
 	}
-	pids, err := c.Session.Target.Named(c.Context(), name)
-	return listOf(pids, func(pid int32) starlark.Value { return starlark.MakeInt(int(pid)) }), err
+	named, err := c.Session.Target.Named(c.Context(), name)
+	return listOf(named, func(p procfs.Status) starlark.Value { return starlark.MakeInt(int(p.PID)) }), err
 }

@@ -39,7 +39,7 @@ func sessionBuiltins() Group {
 		}},
 		{Name: "resume", Fn: resume, Help: Help{
 			Params: "name",
-			Doc: `Takes up a kept session, and returns its Probes. The next read has what the kernel's buffer still holds.
+			Doc: `Takes up a kept session, and returns its Probes. The next read has what is still unread.
 				The session stays kept until ` + "`disarm()`.",
 			Example: "if \"overnight\" in kept():\n    resume(\"overnight\")",
 		}},
@@ -83,15 +83,15 @@ func kept(c *Call) (starlark.Value, error) {
 	if err := c.Unpack(); err != nil {
 		return nil, err
 	}
-	all, err := c.Session.Sessions(c.Context())
-	return stringList(session.KeptNames(all)), err
+	all, err := c.Session.Inventory.Sessions(c.Context())
+	return stringList(all.KeptNames()), err
 }
 
 func sessions(c *Call) (starlark.Value, error) {
 	if err := c.Unpack(); err != nil {
 		return nil, err
 	}
-	all, err := c.Session.Sessions(c.Context())
+	all, err := c.Session.Inventory.Sessions(c.Context())
 	return listOf(all, func(s wire.SessionStatus) starlark.Value {
 		return newStruct(starlark.StringDict{
 			"id": starlark.String(s.ID), "live": starlark.Bool(s.Live), "kept": stringOrNone(s.Kept),
@@ -104,7 +104,7 @@ func discard(c *Call) (starlark.Value, error) {
 	if err := c.Unpack("id", &id); err != nil {
 		return nil, err
 	}
-	return starlark.None, c.Session.Discard(c.Context(), id)
+	return starlark.None, c.Session.Inventory.Discard(c.Context(), id)
 }
 
 func diagnose(c *Call) (starlark.Value, error) {

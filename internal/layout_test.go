@@ -4,6 +4,7 @@ import (
 	"go/parser"
 	"go/token"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -59,6 +60,18 @@ func TestImportsPointOneWay(t *testing.T) {
 			if ours && slices.Index(folders, folderOf(inside)) > level {
 				t.Errorf("%s imports %s, which lies above it", file, path)
 			}
+		}
+	}
+}
+
+func TestTheMapHasALineForEachPackage(t *testing.T) {
+	page, err := os.ReadFile("../docs/architecture.md")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for file := range imports(t) {
+		if folder := filepath.Dir(file); !strings.Contains(string(page), "| `"+folder+"` |") {
+			t.Errorf("docs/architecture.md has no line for %s", folder)
 		}
 	}
 }

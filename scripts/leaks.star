@@ -45,10 +45,10 @@ def arm_one(sym, places):
         arm(sym, ret = True, **options)  # without the bpf engine, its calls can only be noticed
 
 def arm_family():
-    resolve(args.lib, "malloc", debug = args.debug)  # which says why, if it is not there
+    resolve(args.lib, "malloc", debug = args.debug, pid = args.pid)  # which says why, if it is not there
     family = {}  # by offset, since two names may be one function
     for pattern, places in FAMILY.items():
-        for sym in functions(args.lib, pattern, debug = args.debug, check = False):
+        for sym in functions(args.lib, pattern, debug = args.debug, check = False, pid = args.pid):
             is_placement = re.search("^_Z(n.mPv|d.PvS_)$", sym.mangled or "")
             if "::" not in sym.name and not is_placement:
                 family.setdefault(sym.offset, (sym, places))

@@ -3,11 +3,12 @@
 Each name is spelled so that it can be pasted into resolve(), latency or trace.
 """
 
-load("lib/tracing.star", "no_match")
+load("lib/tracing.star", "file_of", "no_match")
 
 args = parse_args(
     positional("file", "a path, a library such as libc, or a program on PATH"),
     positional("pattern", "a glob, for mangled or demangled names", default = "*"),
+    flag("pid", "take FILE as this process sees it", type = "process", metavar = "PID"),
     flag("markers", "list the static markers instead"),
     flag("params", "show the parameters too"),
     flag("debug", "the debug file or package, or a folder that holds it", type = "path"),
@@ -25,7 +26,8 @@ def row(sym):
     source = sym.source and sym.source.rsplit("/", 1)[-1]
     return [sym.offset, sym.size, source, sym.spelling] + params
 
-found = markers(args.file, args.pattern) if args.markers else functions(args.file, args.pattern, debug = args.debug, check = False)
+file = file_of(args)
+found = markers(file, args.pattern) if args.markers else functions(file, args.pattern, debug = args.debug, check = False)
 if args.markers and not found:
     fail("no static marker in %s matches %s" % (args.file, args.pattern))
 if not found:

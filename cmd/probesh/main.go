@@ -19,6 +19,7 @@ import (
 	"probesh/internal/session/overhead"
 	"probesh/internal/target"
 	"probesh/internal/target/agent"
+	"probesh/internal/target/guarded"
 	"probesh/internal/target/invoker"
 	"probesh/internal/target/launch"
 	"probesh/internal/target/link"
@@ -72,13 +73,17 @@ func run(args []string) int {
 		defer device.Close()
 		machine, host.Device = device, device.Host
 	}
-	host.Library = builtins.NewLibrary(machine.Files(), host.Console, host.Interrupts)
+	files := &guarded.Files{Files: machine.Files(), Context: host.Interrupts.Context()}
+	host.Library = builtins.NewLibrary(files, host.Console, host.Interrupts)
 	host.Console.OnOutputFailure(func(err error) {
 		host.Interrupts.Stop(fmt.Errorf("%w: %w", errOutput, err))
 	})
 	host.Session = session.New(session.Options{
 		Console: host.Console, Target: machine, Library: host.Library,
-		NewEngine: func(r *recorder.Recorder) engine.Router { return router.New(r, host.Console) },
+		NewEngine: func(r *recorder.Recorder) engine.Router {
+			files.Ask = r.Ask
+			return router.New(r, host.Console)
+		},
 	})
 	err := work(host, device, args)
 	closeErr := host.Session.Close()

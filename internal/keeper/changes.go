@@ -28,7 +28,11 @@ func (f *file) change(armed []uint64) wire.Change {
 		return wire.Rewritten
 	}
 	var now unix.Stat_t
-	if unix.Stat(f.Path, &now) != nil || now.Dev != f.Device || now.Ino != f.Inode {
+	err := unix.Stat(f.Path, &now)
+	if _, _, ofProcess := procfs.SplitPath(f.Path); ofProcess && err != nil {
+		return wire.Unchanged // the process has ended, and the path with it
+	}
+	if err != nil || now.Dev != f.Device || now.Ino != f.Inode {
 		return wire.Replaced
 	}
 	if !f.isOn(unix.OVERLAYFS_SUPER_MAGIC) {

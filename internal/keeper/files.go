@@ -24,8 +24,10 @@ type file struct {
 	// Holding it makes an instruction that cannot be probed fail the enable;
 	// otherwise the probe would be accepted, and never fire.
 	private []byte
-	mapped  procfs.FileID
-	system  int64 // the type of its file system
+	// mapped and mappedPath name it as a mapping does.
+	mapped     procfs.FileID
+	mappedPath string
+	system     int64 // the type of its file system
 	// head and code are what the file held when it was opened: its first bytes,
 	// which include the build-id, and those at each site.
 	head []byte
@@ -40,12 +42,8 @@ type instruction [4]byte
 const headSize = 4096
 
 func (f *file) describe() wire.Opened {
-	path, err := filepath.EvalSymlinks(f.Path)
-	if err != nil {
-		path = f.Path
-	}
 	opened := wire.Opened{
-		Path: path, Mapped: f.mapped,
+		Path: f.mappedPath, Mapped: f.mapped,
 		Overlay: f.isOn(unix.OVERLAYFS_SUPER_MAGIC), SharesNumbers: f.isOn(unix.BTRFS_SUPER_MAGIC),
 	}
 	if opened.Overlay {
@@ -82,7 +80,7 @@ func openFile(want wire.File) (*file, error) {
 	mappings, err := procfs.Mappings(int32(os.Getpid()))
 	for _, m := range mappings {
 		if m.Start <= f.start() && f.start() < m.End {
-			f.mapped = m.File
+			f.mapped, f.mappedPath = m.File, m.Path
 		}
 	}
 	if err != nil {

@@ -140,6 +140,10 @@ func (k *keeper) dispatch(request *wire.Request, reply *wire.Reply) (err error) 
 		reply.Sessions, err = k.sessions()
 	case request.Survey != nil:
 		reply.Processes, reply.Names = survey(request.Survey.PID), k.tracefs.savedNames()
+	case request.LookUp != nil:
+		reply.Found, err = lookUp(*request.LookUp)
+	case request.ReadCode != nil:
+		reply.Code, err = readCode(*request.ReadCode)
 	case request.Discard != "":
 		err = k.discard(sessionID(request.Discard))
 	case request.Begin != nil || request.Adopt != nil:

@@ -173,7 +173,7 @@ func (s *Session) adopt(probes []*Probe, since int64) {
 			s.collector.MarkEverywhere(p.Key)
 		}
 		if p.Symbol != nil {
-			s.collector.Prefer(stacks.Preferred{Binary: p.Symbol.Binary, Inodes: p.File.Inodes()})
+			s.collector.Prefer(stacks.Preferred{Binary: p.Symbol.Binary, Path: p.File.Path, Inodes: p.File.Inodes()})
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"probesh/internal/base/suggest"
 	"probesh/internal/engine"
 	"probesh/internal/keeper/wire"
+	"probesh/internal/session/inventory"
 )
 
 // Find returns the armed probe of that name.
@@ -43,7 +44,7 @@ func (s *Session) Disarm(probes []*Probe) error {
 				return err
 			}
 			s.keptAs = ""
-			if err := s.Target.RemoveNotes(s.life, carriedID(s.recorder.Session().ID)); err != nil {
+			if err := s.Target.RemoveNotes(s.life, inventory.UnreadID(s.recorder.Session().ID)); err != nil {
 				return err
 			}
 		}

@@ -6,6 +6,7 @@ import (
 	"probesh/internal/binary/symbols"
 	"probesh/internal/engine"
 	"probesh/internal/keeper/wire"
+	"probesh/internal/kernel/tracefs"
 	"probesh/internal/probe"
 	"probesh/internal/probe/plan"
 )
@@ -19,6 +20,11 @@ type Subject struct {
 	// Plan, if set, is used for the Symbol in place of the one it would be given.
 	Plan *probe.Plan
 }
+
+// Tracepoint is one of the kernel's own events.
+type Tracepoint tracefs.Event
+
+func (t *Tracepoint) String() string { return t.Group + ":" + t.Name }
 
 // Probe is an armed subject. What describes it never changes.
 type Probe struct {

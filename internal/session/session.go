@@ -20,6 +20,7 @@ import (
 	"probesh/internal/engine/recorder"
 	"probesh/internal/engine/stacks"
 	"probesh/internal/keeper/client"
+	"probesh/internal/session/inventory"
 	"probesh/internal/session/overhead"
 	"probesh/internal/target"
 	"probesh/internal/trace"
@@ -40,6 +41,7 @@ type Options struct {
 // Session is safe for concurrent use, and may be closed in the middle of a wait.
 type Session struct {
 	Options
+	Inventory inventory.Inventory
 
 	lock lock
 	// life ends with the session. Requests that change the kernel run under it, and not
@@ -89,6 +91,7 @@ func New(options Options) *Session {
 	onFull := func(limit int64) { warnFull(options.Console, limit) }
 	s.collector = collect.New(stacks.New(options.Library), s.limits.MemoryBytes, onFull)
 	s.recorder = recorder.New(options.Target, s.collector)
+	s.Inventory = inventory.New(s.recorder)
 	s.engine = options.NewEngine(s.recorder)
 	return s
 }

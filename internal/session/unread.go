@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 
+	"probesh/internal/session/inventory"
 	"probesh/internal/target"
 	"probesh/internal/trace"
 	"probesh/internal/trace/tracefile"
@@ -18,11 +19,9 @@ type carried struct {
 	trace *trace.Trace // nil if there are none
 }
 
-func carriedID(session string) string { return session + ".unread" }
-
 // loadCarried takes notes that cannot be loaded for none, as most sessions have none.
 func loadCarried(ctx context.Context, notes target.Notes, session string, limit int64) (carried, error) {
-	c := carried{notes: notes, id: carriedID(session)}
+	c := carried{notes: notes, id: inventory.UnreadID(session)}
 	data, missing := notes.LoadNotes(ctx, c.id)
 	if missing != nil {
 		return c, nil
@@ -68,7 +67,7 @@ func (s *Session) leaveKept() error {
 		if err := tracefile.Write(&data, s.carried.before(t)); err != nil {
 			return err
 		}
-		if err := s.Target.SaveNotes(s.life, carriedID(s.recorder.Session().ID), data.Bytes()); err != nil {
+		if err := s.Target.SaveNotes(s.life, inventory.UnreadID(s.recorder.Session().ID), data.Bytes()); err != nil {
 			return err
 		}
 	}

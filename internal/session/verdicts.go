@@ -109,6 +109,9 @@ func (s *Session) newJudge(seen census.Snapshot) *verdict.Judge {
 func (s *Session) warnOfMisplaced(probes []*Probe) {
 	var living census.Snapshot
 	s.collector.WithCensus(func(c *census.Census) { living = c.Living() })
+	if slices.ContainsFunc(probes, (*Probe).hasStacks) {
+		preferForeign(s.collector, s.Library, living)
+	}
 	judge := s.newJudge(living)
 	var warnings []string
 	for _, p := range probes {

@@ -11,6 +11,7 @@ import (
 
 	"probesh/internal/binary/machine"
 	"probesh/internal/keeper/client"
+	"probesh/internal/kernel/procfs"
 	"probesh/internal/target/launch"
 )
 
@@ -32,7 +33,7 @@ type Target interface {
 	// Watch finds a process that is already running.
 	Watch(ctx context.Context, pid int32) (Program, error)
 	// Named lists the living processes that have a command name.
-	Named(ctx context.Context, name string) ([]int32, error)
+	Named(ctx context.Context, name string) ([]procfs.Status, error)
 
 	// Scopes lists the scopes of the user's systemd.
 	Scopes(ctx context.Context) ([]string, error)

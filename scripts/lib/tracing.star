@@ -13,7 +13,7 @@ EXPORT = flag("export", "write a page to look at (.html), or any format of `prob
               type = "output", metavar = "FILE", repeated = True, field = "exports")
 
 TRACING = [
-    flag("pid", "trace this running process", type = "int", metavar = "PID"),
+    flag("pid", "trace this running process, by pid or name, and take FILE as it sees it", type = "process", metavar = "PID"),
     flag("all", "trace every process"),
     flag("no-children", "leave out the children of the launched or attached process"),
     flag("seconds", "stop after S seconds", type = "seconds", metavar = "S"),
@@ -55,25 +55,30 @@ def returns(args, wanted = True):
     """Returns the ret= of arm()."""
     return "kernel" if wanted and args.kernel_returns else bool(wanted)
 
+def file_of(args):
+    """Returns the file to look in: with --pid, the one that the process has."""
+    pid = getattr(args, "pid", None)
+    return args.file if pid == None else locate(args.file, pid = pid) or args.file
+
 def find(args, name):
     """Returns the Symbol of one function, of a marker's provider:name, or of a pair START..END."""
-    return resolve(args.file, name, debug = args.debug, inlined = args.inlined)
+    return resolve(file_of(args), name, debug = args.debug, inlined = args.inlined)
 
 def no_match(args, pattern):
     """Fails for a glob. resolve() knows why a name is missing: a typing slip, an import, a stripped file."""
     name = max(re.split(r"[*?]", pattern), key = len) or "main"
-    why = catch(resolve, args.file, name, debug = args.debug).error
+    why = catch(resolve, file_of(args), name, debug = args.debug).error
     fail("no function in %s matches %s" % (args.file, pattern) + ("\n" + why if why else ""))
 
 def find_all(args, patterns):
     """Returns the Symbols that some names or globs match, each once."""
-    symbols = set()
+    file, symbols = file_of(args), set()
     for pattern in patterns:
         if ".." in pattern and "..." not in pattern and "*" not in pattern:
             symbols.add(find(args, pattern))
             continue
-        matches = ":" in pattern and catch(markers, args.file, pattern).value
-        matches = matches or functions(args.file, pattern, debug = args.debug, check = False)
+        matches = ":" in pattern and catch(markers, file, pattern).value
+        matches = matches or functions(file, pattern, debug = args.debug, check = False)
         if not matches and "*" in pattern and catch(find, args, pattern).error:
             no_match(args, pattern)
 

@@ -8,6 +8,7 @@ import (
 	"probesh/internal/binary/distpackage"
 	"probesh/internal/binary/elffile"
 	"probesh/internal/binary/machine"
+	"probesh/internal/kernel/procfs"
 )
 
 // systemRoot is where distributions install debug files.
@@ -30,12 +31,28 @@ func (x Finder) Unasked(f *elffile.File) (*elffile.File, error) {
 	)
 }
 
+// installedPaths lists where a debug file may be, first in the root that f was found in.
 func installedPaths(f *elffile.File, link string) []string {
-	paths := byBuildID(systemRoot, f.BuildID)
+	pid, inside, ofProcess := procfs.SplitPath(f.Path)
+	if !ofProcess {
+		return systemPaths(f.Path, f.BuildID, link)
+	}
+	return append(inRootOf(pid, systemPaths(inside, f.BuildID, link)), byBuildID(systemRoot, f.BuildID)...)
+}
+
+func inRootOf(pid int32, paths []string) []string {
+	for i, path := range paths {
+		paths[i] = filepath.Join(procfs.Root(pid), path)
+	}
+	return paths
+}
+
+func systemPaths(path, buildID, link string) []string {
+	paths := byBuildID(systemRoot, buildID)
 	if link == "" {
 		return paths
 	}
-	dir := filepath.Dir(f.Path)
+	dir := filepath.Dir(path)
 	for _, folder := range []string{dir, filepath.Join(dir, ".debug"), filepath.Join(systemRoot, dir)} {
 		paths = append(paths, filepath.Join(folder, link))
 	}
@@ -148,6 +165,9 @@ func alternatePaths(files machine.Files, owner *elffile.File, path, buildID, giv
 	paths := []string{filepath.Join(dir, path), filepath.Join(dir, filepath.Base(path))}
 	if filepath.IsAbs(path) {
 		paths[0] = path
+	}
+	if pid, _, ofProcess := procfs.SplitPath(owner.Path); ofProcess {
+		paths = append(paths, inRootOf(pid, append(byBuildID(systemRoot, buildID), path))...)
 	}
 	if given != "" {
 		paths = append(paths, byBuildID(given, buildID)...)

@@ -184,3 +184,12 @@ func (s Search) Needed(needs Needs) []string {
 	}
 	return paths
 }
+
+// IsCalled reports whether a library's name stands for a file that a process has mapped.
+func IsCalled(name, file string) bool {
+	stem, _, _ := strings.Cut(name, ".so")
+	version, versioned := strings.CutPrefix(strings.TrimSuffix(file, ".so"), stem+"-")
+	isOldGlibc := versioned && strings.HasPrefix(version, "2.") && strings.Trim(version, ".0123456789") == ""
+	isMusl := strings.HasPrefix(file, "ld-musl-") && slices.Contains(muslLibraries, stem+".so")
+	return isVersionOf(name, file) || isOldGlibc || isMusl
+}

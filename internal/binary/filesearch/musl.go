@@ -34,13 +34,13 @@ func (s Search) isMusl() bool {
 	return true
 }
 
+// muslLibraries are all one file in musl.
+var muslLibraries = []string{"libc.so", "libm.so", "libpthread.so", "librt.so", "libdl.so", "libutil.so"}
+
 // muslBuiltIn lists the libraries that musl's loader answers for itself.
 func (s Search) muslBuiltIn() []entry {
 	var entries []entry
-	names := []string{
-		"libc.so", "libc.so.6", "libm.so", "libpthread.so", "librt.so", "libdl.so", "libutil.so",
-		"libc.musl-" + s.machine() + ".so.1",
-	}
+	names := append([]string{"libc.so.6", "libc.musl-" + s.machine() + ".so.1"}, muslLibraries...)
 	for _, name := range names {
 		entries = append(entries, entry{name, s.muslLoader()})
 	}

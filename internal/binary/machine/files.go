@@ -18,6 +18,9 @@ type Files interface {
 	// Find returns the file that a path, a library's name or a program's
 	// stands for. A path is found even if nothing is there: Open says so.
 	Find(name string) (Match, error)
+	// FindIn returns the file that a library's or a program's name, or an absolute path,
+	// means to a living process. The path is empty if the process has no such file.
+	FindIn(pid int32, name string) (Match, error)
 	// Existing returns, in their order, those of paths that are regular files.
 	Existing(paths ...string) ([]File, error)
 	// Open reads an ELF file. The result has the path and the identity that
@@ -51,6 +54,8 @@ type Match struct {
 	File
 	// FoundAt is where the search came upon it, which may be a link or a relative path.
 	FoundAt string
+	// Denied says that the user may not look there, so that nothing is known of the file.
+	Denied bool
 }
 
 // UnreachableError says that the machine could not be asked, as opposed to an answer of no.

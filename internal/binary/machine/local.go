@@ -1,6 +1,8 @@
 package machine
 
 import (
+	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"strings"
@@ -21,11 +23,14 @@ func (Local) Find(name string) (Match, error) {
 	if err != nil {
 		return Match{}, err
 	}
-	file := File{Path: canonical(path)}
-	if info, err := os.Stat(file.Path); err == nil {
-		file.ID = elffile.IdentityOf(info)
+	path = inOwnRoot(path)
+	match := Match{File: File{Path: canonical(path)}, FoundAt: path}
+	info, err := os.Stat(match.Path)
+	if err == nil {
+		match.ID = elffile.IdentityOf(info)
 	}
-	return Match{File: file, FoundAt: path}, nil
+	match.Denied = errors.Is(err, fs.ErrPermission)
+	return match, nil
 }
 
 // canonical returns the path by which a process's mappings would name the file.
@@ -50,6 +55,7 @@ func canonical(path string) string {
 func (Local) Existing(paths ...string) ([]File, error) {
 	var files []File
 	for _, path := range paths {
+		path = inOwnRoot(path)
 		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() {
 			files = append(files, File{Path: path, ID: elffile.IdentityOf(info)})
 		}

@@ -6,6 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
+	"sync/atomic"
 
 	"probesh/internal/engine/collect"
 	"probesh/internal/keeper/client"
@@ -18,7 +20,8 @@ type Recorder struct {
 	Collector *collect.Collector
 	Target    target.Target
 
-	keeper *client.Client
+	connecting sync.Mutex
+	keeper     atomic.Pointer[client.Client]
 	// session is nil until the keeper has begun or adopted one.
 	session *wire.Session
 
@@ -42,45 +45,54 @@ func New(machine target.Target, collector *collect.Collector) *Recorder {
 
 // Connect starts the keeper, unless it runs. That may ask the user for a password.
 func (r *Recorder) Connect(ctx context.Context) error {
-	if r.keeper != nil {
-		return nil
+	_, err := r.connect(ctx)
+	return err
+}
+
+func (r *Recorder) connect(ctx context.Context) (*client.Client, error) {
+	r.connecting.Lock()
+	defer r.connecting.Unlock()
+	if keeper := r.keeper.Load(); keeper != nil {
+		return keeper, nil
 	}
 	conn, err := r.Target.StartKeeper(ctx)
 	if err != nil {
-		return err
+		return nil, err
 	}
-	r.keeper, err = client.Connect(conn, r.Collector)
+	keeper, err := client.Connect(conn, r.Collector)
 	if err != nil {
-		return fmt.Errorf("cannot start the keeper: %w", err)
+		return nil, fmt.Errorf("cannot start the keeper: %w", err)
 	}
-	return nil
+	r.keeper.Store(keeper)
+	return keeper, nil
 }
 
 // Greeting describes the keeper and its machine. It is zero before Connect.
 func (r *Recorder) Greeting() *wire.Greeting {
-	if r.keeper == nil {
+	if r.keeper.Load() == nil {
 		return &wire.Greeting{}
 	}
-	return &r.keeper.Greeting
+	return &r.keeper.Load().Greeting
 }
 
 // Now is the traced machine's clock, as of the keeper's latest reply.
 func (r *Recorder) Now() int64 {
-	if r.keeper == nil {
+	if r.keeper.Load() == nil {
 		return 0
 	}
-	return r.keeper.Now()
+	return r.keeper.Load().Now()
 }
 
 // Session describes the keeper's session. It is nil until that has begun.
 func (r *Recorder) Session() *wire.Session { return r.session }
 
-// Ask makes a request that needs a keeper, but no session.
+// Ask makes a request that needs a keeper, but no session. It alone is safe for concurrent use.
 func (r *Recorder) Ask(ctx context.Context, request wire.Request) (wire.Reply, error) {
-	if err := r.Connect(ctx); err != nil {
+	keeper, err := r.connect(ctx)
+	if err != nil {
 		return wire.Reply{}, err
 	}
-	return r.keeper.Call(ctx, request)
+	return keeper.Call(ctx, request)
 }
 
 // Call makes a request of the keeper's session, which it begins if it must.
@@ -98,10 +110,10 @@ func (r *Recorder) CallAll(ctx context.Context, requests ...wire.Request) ([]wir
 		r.held = r.held && request.Flush == nil
 	}
 	if r.session != nil {
-		return r.keeper.CallAll(ctx, requests...)
+		return r.keeper.Load().CallAll(ctx, requests...)
 	}
 	opening := append([]wire.Request{{Begin: &wire.None{}}}, r.opening()...)
-	replies, err := r.keeper.CallAll(ctx, append(opening, requests...)...)
+	replies, err := r.keeper.Load().CallAll(ctx, append(opening, requests...)...)
 	r.session = replies[0].Session
 	return replies[len(opening):], err
 }
@@ -147,28 +159,29 @@ func (r *Recorder) Adopt(ctx context.Context, adopt wire.Adopt, files []*File) e
 
 // Gone is closed once the keeper has ended. It is nil if there is none.
 func (r *Recorder) Gone() <-chan struct{} {
-	if r.keeper == nil {
+	if r.keeper.Load() == nil {
 		return nil
 	}
-	return r.keeper.Gone()
+	return r.keeper.Load().Gone()
 }
 
 // Err says how the keeper ended, if it has.
 func (r *Recorder) Err() error {
-	if r.keeper == nil {
+	if r.keeper.Load() == nil {
 		return nil
 	}
-	return r.keeper.Err()
+	return r.keeper.Load().Err()
 }
 
 // Close ends the keeper, which removes its session unless that is kept. The next
 // request starts another.
 func (r *Recorder) Close() error {
-	if r.keeper == nil {
+	if r.keeper.Load() == nil {
 		return nil
 	}
-	err := r.keeper.Close()
-	r.keeper, r.session, r.files = nil, nil, nil
+	err := r.keeper.Load().Close()
+	r.keeper.Store(nil)
+	r.session, r.files = nil, nil
 	r.following, r.surveyed = false, false
 	return err
 }

@@ -15,7 +15,7 @@ func (u *Unwinder) NameOfCode(pointer uint64, process Process) string {
 			continue
 		}
 		offset := pc - mapping.Start + mapping.Offset
-		if binary := u.modules.open(fileKey{mapping.Path, mapping.Inode}).withNames(); binary != nil {
+		if binary := u.modules.open(process.PID, fileKey{mapping.Path, mapping.Inode}).withNames(); binary != nil {
 			if addr, ok := binary.File.AddressOf(offset); ok {
 				return binary.CodeName(addr)
 			}

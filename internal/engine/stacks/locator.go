@@ -95,7 +95,7 @@ func holdsGeneratedCode(m Mapping) bool {
 
 func (l *locator) placeAt(mapping Mapping, pc uint64, afterCall bool) *place {
 	if mapping.isFile() {
-		return l.modules.placeAt(mapping, pc, afterCall)
+		return l.modules.placeAt(l.process.PID, mapping, pc, afterCall)
 	}
 	return l.unfiledPlace(trace.StackEntry{File: mapping.Path})
 }

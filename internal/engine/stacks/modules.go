@@ -15,10 +15,11 @@ type modules struct {
 	byFile    map[fileKey]*module
 }
 
-// Preferred is a probed file, as it was opened.
+// Preferred is a file that is already open, such as a probed one.
 type Preferred struct {
 	*symbols.Binary
-	// Inodes are the numbers that a mapping of it may show. They differ on overlayfs.
+	// Path and Inodes are what a mapping of it may show. The numbers differ on overlayfs.
+	Path   string
 	Inodes [2]uint64
 }
 
@@ -52,11 +53,11 @@ func (m *modules) prefer(binary Preferred) bool {
 }
 
 // placeAt describes an address in the mapping of a file.
-func (m *modules) placeAt(mapping Mapping, pc uint64, afterCall bool) *place {
+func (m *modules) placeAt(pid int32, mapping Mapping, pc uint64, afterCall bool) *place {
 	file := fileKey{mapping.Path, mapping.Inode}
 	mod := m.byFile[file]
 	if mod == nil {
-		mod = m.open(file)
+		mod = m.open(pid, file)
 		m.byFile[file] = mod
 	}
 	key := placeKey{pc - mapping.Start + mapping.Offset, afterCall}
@@ -66,7 +67,7 @@ func (m *modules) placeAt(mapping Mapping, pc uint64, afterCall bool) *place {
 	return mod.places[key]
 }
 
-func (m *modules) open(file fileKey) *module {
+func (m *modules) open(pid int32, file fileKey) *module {
 	mod := &module{path: file.path, places: map[placeKey]*place{}}
 	var debugPlaces []string
 	for _, binary := range slices.Backward(m.preferred) {
@@ -79,6 +80,9 @@ func (m *modules) open(file fileKey) *module {
 		}
 	}
 	mod.binary = openMapped(m.library, file, "")
+	if mod.binary == nil {
+		mod.binary = openThrough(m.library, pid, file)
+	}
 	// The package or folder that was given for a probed file may serve its callers too.
 	mod.withNames = sync.OnceValue(func() *symbols.Binary {
 		for _, given := range debugPlaces {
@@ -94,7 +98,7 @@ func (m *modules) open(file fileKey) *module {
 // confirm finds out whether a mapped file is a preferred one. Under another path it may
 // be the same file in a container, or another with the same number, as on btrfs.
 func (m *modules) confirm(binary Preferred, file fileKey) bool {
-	path, id := binary.File.Path, binary.File.ID
+	path, id := binary.Path, binary.File.ID
 	if !slices.Contains(binary.Inodes[:], file.inode) || filepath.Base(path) != filepath.Base(file.path) {
 		return false
 	}
@@ -110,8 +114,7 @@ func (m *modules) confirm(binary Preferred, file fileKey) bool {
 // would give wrong names.
 func openMapped(library *symbols.Library, file fileKey, debug string) *symbols.Binary {
 	binary, err := library.Open(file.path, debug)
-	// overlayfs may put the number of a layer in the high bits of what stat gives.
-	if err != nil || uint32(binary.File.ID.Inode) != uint32(file.inode) {
+	if err != nil || !isSameInode(binary.File.ID.Inode, file.inode) {
 		return nil
 	}
 	return binary

@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"probesh/internal/binary/machine"
 	"probesh/internal/kernel/procfs"
 	"probesh/internal/kernel/ring"
 	"probesh/internal/kernel/tracefs"
@@ -40,6 +41,9 @@ type Request struct {
 	Sessions *None `json:",omitempty"`
 	// Survey describes living processes: Processes, Names.
 	Survey *Survey `json:",omitempty"`
+	// LookUp finds files that only root may see: Found. ReadCode reads one: Code.
+	LookUp   *LookUp   `json:",omitempty"`
+	ReadCode *ReadCode `json:",omitempty"`
 
 	// The rest are answered in the order that they were sent.
 
@@ -82,7 +86,7 @@ type Request struct {
 
 // NeedsNoSession says whether the keeper answers the request beside the others.
 func (r *Request) NeedsNoSession() bool {
-	return r.Tracepoints != nil || r.Sessions != nil || r.Survey != nil
+	return r.Tracepoints != nil || r.Sessions != nil || r.Survey != nil || r.LookUp != nil || r.ReadCode != nil
 }
 
 // RequestID ties a Reply to its Request.
@@ -221,6 +225,8 @@ type Reply struct {
 	Names       map[int32]string     `json:",omitempty"`
 	Placements  []Placement          `json:",omitempty"`
 	Changes     map[FileID]Change    `json:",omitempty"`
+	Found       []machine.Match      `json:",omitempty"`
+	Code        []byte               `json:",omitempty"`
 	Tracepoints []string             `json:",omitempty"`
 	Sessions    []SessionStatus      `json:",omitempty"`
 }

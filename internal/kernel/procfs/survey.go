@@ -81,15 +81,9 @@ func Living() []Status {
 
 // Named lists the living processes with a command name, which the kernel cuts
 // to 15 bytes.
-func Named(name string) []int32 {
+func Named(name string) []Status {
 	const kept = 15
-	var pids []int32
-	for _, status := range Living() {
-		if status.Comm == name[:min(len(name), kept)] {
-			pids = append(pids, status.PID)
-		}
-	}
-	return pids
+	return slices.DeleteFunc(Living(), func(status Status) bool { return status.Comm != name[:min(len(name), kept)] })
 }
 
 // Family lists a living process and its descendants, parents first.

@@ -162,7 +162,8 @@ func (j *Judge) misplaced(p *Probe, found findings) (trace.Verdict, bool) {
 		return verdict(trace.NotInstalled, "%s maps %s, but the kernel did not place the breakpoint: %s",
 			describe(found.unpatched), p.File.Path, found.whyUnpatched), true
 	case found.namesake.image != nil && found.unproven == nil:
-		return verdict(trace.NotMapped, "no traced process mapped %s, but %s mapped %s; resolve() the function in that file",
+		return verdict(trace.NotMapped, "no traced process mapped %s, but %s mapped %s; resolve() the function in that file, "+
+			"as --pid and pid= do",
 			p.File.Path, describe(found.namesake.image), found.namesake.path), true
 	}
 	return trace.Verdict{}, false

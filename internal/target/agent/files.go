@@ -14,6 +14,9 @@ import (
 func (a *agent) serveFiles(h link.Handlers) {
 	files := a.machine.Files()
 	link.Find.Answer(h, func(_ context.Context, name string) (machine.Match, error) { return files.Find(name) })
+	link.FindIn.Answer(h, func(_ context.Context, r link.FindInRequest) (machine.Match, error) {
+		return files.FindIn(r.PID, r.Name)
+	})
 	link.Existing.Answer(h, func(_ context.Context, paths []string) ([]machine.File, error) {
 		return files.Existing(paths...)
 	})

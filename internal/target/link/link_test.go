@@ -53,13 +53,13 @@ func TestAnUnreadFloodHoldsUpNoQuestionAndEndsWithItsContext(t *testing.T) {
 		flooded <- err
 		return err
 	})
-	Named.Answer(h, func(context.Context, string) ([]int32, error) { return []int32{7}, nil })
+	Scopes.Answer(h, func(context.Context, None) ([]string, error) { return []string{"a"}, nil })
 	l, _ := connect(t, h)
 
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	err := Fetch.Ask(ctx, l, "", func([]byte) error {
-		if pids, err := Named.Call(t.Context(), l, ""); err != nil || len(pids) != 1 {
+		if scopes, err := Scopes.Call(t.Context(), l, true); err != nil || len(scopes) != 1 {
 			t.Errorf("got %v, %v", pids, err)
 		}
 		cancel()

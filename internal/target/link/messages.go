@@ -5,6 +5,7 @@ import (
 
 	"probesh/internal/binary/filesearch"
 	"probesh/internal/binary/machine"
+	"probesh/internal/kernel/procfs"
 	"probesh/internal/target"
 	"probesh/internal/target/launch"
 )
@@ -20,12 +21,13 @@ type None bool
 
 // The methods of machine.Files, and the two that make up its Open.
 const (
-	Find         Method[string, machine.Match]      = "find"
-	Existing     Method[[]string, []machine.File]   = "existing"
-	Needed       Method[filesearch.Needs, []string] = "needed"
-	CompleteName Method[string, []string]           = "complete-name"
-	CompletePath Method[string, []string]           = "complete-path"
-	PerfMap      Method[PerfMapRequest, []byte]     = "perf-map"
+	Find         Method[string, machine.Match]        = "find"
+	Existing     Method[[]string, []machine.File]     = "existing"
+	Needed       Method[filesearch.Needs, []string]   = "needed"
+	CompleteName Method[string, []string]             = "complete-name"
+	CompletePath Method[string, []string]             = "complete-path"
+	FindIn       Method[FindInRequest, machine.Match] = "find-in"
+	PerfMap      Method[PerfMapRequest, []byte]       = "perf-map"
 	// Describe takes the description that the workstation remembers, or just a
 	// path. It returns the same one, without reading the file, if that still holds.
 	Describe Method[Description, Description] = "describe"
@@ -39,7 +41,7 @@ const (
 	Start       Method[StartRequest, target.Identity] = "start"
 	Watch       Method[WatchRequest, target.Identity] = "watch"
 	Run         Method[StartRequest, Output]          = "run"
-	Named       Method[string, []int32]               = "named"
+	Named       Method[string, []procfs.Status]       = "named"
 	Scopes      Method[None, []string]                = "scopes"
 	StopScopes  Method[StopScopesRequest, []string]   = "stop-scopes"
 	SaveNotes   Method[Notes, None]                   = "save-notes"
@@ -68,6 +70,12 @@ const (
 	// Goodbye says that the link is about to end on purpose.
 	Goodbye Method[None, None] = "goodbye"
 )
+
+// FindInRequest has the arguments of machine.Files' FindIn.
+type FindInRequest struct {
+	PID  int32
+	Name string
+}
 
 // PerfMapRequest has the arguments of machine.Files' PerfMap.
 type PerfMapRequest struct {

@@ -38,7 +38,9 @@ func (Machine) Run(ctx context.Context, spec launch.Spec) (launch.Result, error)
 }
 
 // Named implements target.Target.
-func (Machine) Named(_ context.Context, name string) ([]int32, error) { return procfs.Named(name), nil }
+func (Machine) Named(_ context.Context, name string) ([]procfs.Status, error) {
+	return procfs.Named(name), nil
+}
 
 // Scopes implements target.Target.
 func (Machine) Scopes(ctx context.Context) ([]string, error) {

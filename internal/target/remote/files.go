@@ -45,6 +45,14 @@ func (f files) Find(name string) (machine.Match, error) {
 	})
 }
 
+func (f files) FindIn(pid int32, name string) (machine.Match, error) {
+	match, err := call(f.life, f.Device, link.FindIn, link.FindInRequest{PID: pid, Name: name})
+	if isMalformed(match.File) || len(match.FoundAt) > maxPath {
+		return machine.Match{}, link.ErrGarbled
+	}
+	return match, err
+}
+
 func (f files) Existing(paths ...string) ([]machine.File, error) {
 	if len(paths) == 0 {
 		return nil, nil

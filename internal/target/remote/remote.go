@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"probesh/internal/binary/machine"
+	"probesh/internal/kernel/procfs"
 	"probesh/internal/target"
 	"probesh/internal/target/link"
 	"probesh/internal/target/ssh"
@@ -144,7 +145,7 @@ func (d *Device) Files() machine.Files { return files{d} }
 func (d *Device) Self(ctx context.Context) (target.Self, error) { return call(ctx, d, link.Self, true) }
 
 // Named implements target.Target.
-func (d *Device) Named(ctx context.Context, name string) ([]int32, error) {
+func (d *Device) Named(ctx context.Context, name string) ([]procfs.Status, error) {
 	return call(ctx, d, link.Named, name)
 }
 

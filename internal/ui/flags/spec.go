@@ -61,6 +61,8 @@ const (
 	Seconds Type = "seconds"
 	// Duration is a time with its unit, such as 1.5ms.
 	Duration Type = "duration"
+	// Process is a pid, or the name of a process.
+	Process Type = "process"
 )
 
 // Param describes one parameter.
@@ -99,7 +101,7 @@ func Common() []Param {
 func (p Param) Check() error {
 	types := []string{
 		string(Bool), string(String), string(Path), string(Output), string(Int), string(Float), string(Seconds),
-		string(Duration),
+		string(Duration), string(Process),
 	}
 	switch {
 	case p.Name == "" || p.Name[0] == '-' || strings.ContainsAny(p.Name, "= \t\n"):

@@ -163,6 +163,8 @@ func (*stageEngine) Choose(context.Context) (engine.Choice, error) {
 	return engine.Choice{Name: engine.Ftrace}, nil
 }
 
+func (*stageEngine) Prove(context.Context) error { return nil }
+
 func (e *stageEngine) Salvage(_ context.Context, id string) error {
 	e.salvaged = id
 	return nil

@@ -20,11 +20,12 @@ func analysisMethods() []Method[*trace.Trace] {
 			Doc:    "Returns the nanoseconds that a probe itself added to each of its spans, or `None` if that is not known.",
 		}},
 		{Name: "group", Fn: traceGroup, Help: Help{
-			Params: "name, by",
+			Params: "name, by, mask=None",
 			Doc: `Sorts a probe's calls by a value. It returns a dict from each value to a Trace, most calls first.
 				A call's entry and return stay together, and a call that lacks the value is under ` + "`None`.",
 			Args: []Arg{{"by", "a label of `args` or `ret_args`, or else `\"retval\"`, `\"comm\"`, `\"pid\"`, " +
-				"`\"tid\"`, `\"cpu\"`, `\"goroutine\"`, `\"callee\"`, or `\"caller\"`, which needs a stack"}},
+				"`\"tid\"`, `\"cpu\"`, `\"goroutine\"`, `\"callee\"`, or `\"caller\"`, which needs a stack"},
+				{"mask", "a regular expression; what it matches in a string counts as `?`, as the numbers in a query might"}},
 			Example: `{comm: calls.count() for comm, calls in trace.group("malloc", "comm").items()}`,
 		}},
 	}
@@ -51,10 +52,11 @@ func traceOverhead(t *trace.Trace, c *Call) (starlark.Value, error) {
 
 func traceGroup(t *trace.Trace, c *Call) (starlark.Value, error) {
 	probe, by := probeArg{trace: t}, ""
-	if err := c.Unpack("name", &probe, "by", &by); err != nil {
+	mask := &pattern{}
+	if err := c.Unpack("name", &probe, "by", &by, "mask??", patternCache{}.into(&mask)); err != nil {
 		return nil, err
 	}
-	groups, err := t.Group(probe.name, by)
+	groups, err := t.Group(probe.name, by, mask.anywhere)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", c.Name, err)
 	}

@@ -20,7 +20,7 @@ if args.top < 1:
     usage_error("--top must be 1 or more")
 
 PARTS = {"on_cpu": "on a CPU", "preempted": "preempted", "blocked": "blocked"}
-COLUMNS = ["duration_ns", "on_cpu_ns", "preempted_ns", "blocked_ns", "syscall", "syscall_ns", "tid", "call"]
+COLUMNS = ["duration_ns", "on_cpu_ns", "preempted_ns", "blocked_ns", "syscall", "syscall_ns", "tid"]
 
 def describe(span):
     syscall = span.syscall or struct(name = None, duration = None)
@@ -59,9 +59,9 @@ def report(trace, name):
         print("%d had no recorded return" % (calls - found["timed"]))
     if found["slow"]:
         table(
-            [[row[key] for key in COLUMNS] for row in found["slow"]],
-            header = ["duration", "on CPU", "preempted", "blocked", "longest syscall", "took", "tid", "call"],
-            formats = ["ns" if key.endswith("_ns") else None for key in COLUMNS],
+            [[row[key] for key in COLUMNS] + [row["call"].removeprefix(name)] for row in found["slow"]],
+            header = ["duration", "on CPU", "preempted", "blocked", "longest syscall", "took", "tid", "arguments"],
+            formats = ["ns" if key.endswith("_ns") else None for key in COLUMNS] + [None],
             align = ">>>><>><",
         )
 

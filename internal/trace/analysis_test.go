@@ -83,7 +83,7 @@ func TestGroupsShareOutTheCalls(t *testing.T) {
 			span := spans.At(i)
 			want[span.Entry.Thread.Comm] = append(want[span.Entry.Thread.Comm], callOf(span))
 		}
-		groups, err := whole.Group("f", "comm")
+		groups, err := whole.Group("f", "comm", nil)
 		if err != nil {
 			t.Fatal(err)
 		}

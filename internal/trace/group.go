@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"math"
+	"regexp"
 	"slices"
 	"strings"
 )
@@ -44,7 +45,10 @@ func (t *Trace) GroupKey() (key Value, label string, isGroup bool) {
 // call's entry and return stay together. A call that lacks the value, as one that
 // never returned lacks a return value, has the key None. The groups share the
 // trace's memory, so their spans still know their parents and children.
-func (t *Trace) Group(name, by string) ([]Group, error) {
+//
+// What mask, if not nil, matches in a string becomes "?", so that strings that
+// differ only there share a group.
+func (t *Trace) Group(name, by string, mask *regexp.Regexp) ([]Group, error) {
 	g := t.store.byName[name]
 	if g == nil {
 		return nil, nil
@@ -57,6 +61,9 @@ func (t *Trace) Group(name, by string) ([]Group, error) {
 	byKey := map[Value]*subset{}
 	t.eachCall(name, func(call pair) {
 		key := keyOf(t.store, call)
+		if mask != nil && key.kind == String {
+			key = StringValue(mask.ReplaceAllLiteralString(key.text, "?"))
+		}
 		s := byKey[key.canonical()]
 		if s == nil {
 			s = &subset{of: g, key: key, label: by}

@@ -4,6 +4,7 @@ load("tracing.star", "finish", "needs_events", "record", "start")
 
 BREAKDOWN = [
     flag("by", "split by a value such as p->kind, or by retval, caller, comm, pid, tid or cpu", metavar = "EXPR"),
+    flag("mask", "in the strings of --by, treat what this matches as ?, such as [-0-9]+", metavar = "REGEXP"),
     flag("top", "show the N largest values of --by; JSON has them all", default = 20, metavar = "N"),
     flag("interval", "report every S seconds, in flat memory", type = "seconds", metavar = "S"),
 ]
@@ -26,7 +27,7 @@ def with_groups(args, trace, name, describe, size):
     return row
 
 def largest_first(args, trace, name, size):
-    return sorted(trace.group(name, args.by).items(), key = lambda group: -size(group[1], name))
+    return sorted(trace.group(name, args.by, args.mask).items(), key = lambda group: -size(group[1], name))
 
 def print_groups(args, trace, name, header, cells, size):
     """Prints a table with the cells(calls, name) of each value of --by."""
@@ -40,6 +41,10 @@ def report_on(args, report):
     """Traces the workload, and calls report(trace) at its end or after each --interval."""
     if args.top < 1:
         usage_error("--top must be 1 or more")
+    if args.mask != None and args.by == None:
+        usage_error("--mask needs --by")
+    if args.mask != None and catch(re.search, args.mask, "").error:
+        usage_error("--mask: " + catch(re.search, args.mask, "").error)
     if args.interval == None:
         return record(args, report)
     if args.interval < 0.001:

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
+	"strings"
 
 	"go.starlark.net/starlark"
 )
@@ -41,8 +43,21 @@ func (c *Call) Unpack(pairs ...any) error {
 	if err == nil || advised {
 		return err
 	}
-	return fmt.Errorf("%w\nusage: %s(%s)", err, c.Name, c.params)
+	wrong := wrongCallError{error: fmt.Errorf("%w\nusage: %s(%s)", err, c.Name, c.params)}
+	for pair := range slices.Chunk(pairs, 2) {
+		wrong.parameters = append(wrong.parameters, strings.TrimRight(pair[0].(string), "?"))
+	}
+	return wrong
 }
+
+// wrongCallError is a call that does not fit the parameters.
+type wrongCallError struct {
+	error
+	// parameters are those that the code takes, which a test compares with its help.
+	parameters []string
+}
+
+func (e wrongCallError) Unwrap() error { return e.error }
 
 // advisedError is the error of an Unpack target that gives the next step itself.
 type advisedError struct{ error }

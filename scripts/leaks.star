@@ -5,7 +5,7 @@ Of a running process, it knows only what was allocated since it attached.
 """
 
 load("lib/stacks.star", "STACKS", "plural", "print_stacks", "report_on_recording")
-load("lib/tracing.star", "TRACING", "prepare", "record")
+load("lib/tracing.star", "TRACING", "prepare", "record", "returns")
 
 args = parse_args(
     positional("file", "a recording that `leaks --save` made", type = "path", metavar = "RECORDING", required = False),
@@ -38,11 +38,12 @@ FAMILY = {
 
 def arm_one(sym, places):
     values = {label: "arg%d:u64" % place for label, place in places.items()}
-    options = {"args": values, "stack": "size" in values, "everywhere": args.all}
+    allocates = "size" in values
+    options = {"args": values, "stack": allocates, "ret": returns(args, allocates), "everywhere": args.all}
     if sym.name != "posix_memalign":
-        arm(sym, retval = "size" in values and "u64", **options)
+        arm(sym, retval = allocates and "u64", **options)
     elif catch(arm, sym, retval = "s32", ret_args = {"block": "+0(arg0):u64"}, **options).error:
-        arm(sym, ret = True, **options)  # without the bpf engine, its calls can only be noticed
+        arm(sym, **options)  # without the bpf engine, its calls can only be noticed
 
 def arm_family():
     resolve(args.lib, "malloc", debug = args.debug, pid = args.pid)  # which says why, if it is not there

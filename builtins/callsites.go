@@ -43,11 +43,11 @@ func intoSymbol(into **symbols.Symbol) starlark.Unpacker {
 	})
 }
 
-func calleeOf(s *symbols.Symbol) starlark.Value {
-	if callee := s.Callee(); callee != nil {
-		return symbolClass().New(callee)
+func symbolOrNone(s *symbols.Symbol) starlark.Value {
+	if s == nil {
+		return starlark.None
 	}
-	return starlark.None
+	return symbolClass().New(s)
 }
 
 // endAt makes each of the targets the start of a pair.

@@ -59,7 +59,11 @@ func symbolClass() *Class[*symbols.Symbol] {
 				},
 				{Name: "sites", Doc: "the file offsets of all its entries", Get: sitesOf},
 				{Name: "source", Doc: "`file:line`, or `None` without debug information", Try: sourceOf},
-				{Name: "callee", Doc: "the function that a call site calls, if it is in this file; else `None`", Get: calleeOf},
+				{Name: "end", Doc: "the Symbol at which a pair ends; else `None`", Get: func(s S) starlark.Value {
+					return symbolOrNone(s.End)
+				}},
+				{Name: "callee", Doc: "the function that a call site calls, if it is in this file; else `None`",
+					Get: func(s S) starlark.Value { return symbolOrNone(s.Callee()) }},
 				{Name: "params", Doc: "its Params, without `this`; empty if neither DWARF nor a signature tells", Try: paramsOf},
 			},
 			String: func(s S) string {

@@ -36,11 +36,15 @@ func (s *Session) costTable() (*overhead.Table, error) {
 		return s.costs, nil
 	}
 	s.costsTried = true
-	bench := overhead.Bench{Recorder: s.recorder, Engine: s.engine, Library: s.Library, NewKey: func() calls.Key {
+	bench := overhead.Bench{Recorder: s.recorder, Engine: s.engine, Library: s.Library, BufferKB: s.limits.BufferKB}
+	bench.NewKey = func() calls.Key {
 		s.lastKey++
 		return s.lastKey
-	}}
+	}
 	table, err := bench.Table(s.life)
 	s.costs = table
+	if errors.Is(err, overhead.ErrSmallBuffer) {
+		return nil, nil
+	}
 	return table, errors.Join(err, s.unpinUnused())
 }

@@ -68,18 +68,22 @@ func (s *store) hostsFirst(spans []pair) iter.Seq[int] {
 // lateHost finds the span of the function that holds call site i, if that comes just after it.
 func (s *store) lateHost(spans []pair, i int) (int, bool) {
 	const mostBetween = 64 // of other threads
-	site := &s.probes[s.groupAt(spans[i].entry).latest]
-	if site.Callee == "" && !site.Indirect {
+	site := s.probeOf(spans[i])
+	if !site.IsCallSite() {
 		return 0, false
 	}
 	for j := i + 1; j < min(len(spans), i+mostBetween); j++ {
 		if s.flowOf(spans[j].entry) == s.flowOf(spans[i].entry) {
-			host, inset := &s.probes[s.groupAt(spans[j].entry).latest], s.frameAt(spans[j].entry)-s.frameAt(spans[i].entry)
-			return j, host.Offset == site.Offset && host.File == site.File && (inset == tailInset || inset == callInset)
+			host, frame := s.probeOf(spans[j]), s.frameAt(spans[j].entry)
+			inset := frame - s.frameAt(spans[i].entry)
+			holdsIt := frame == 0 || inset == tailInset || inset == callInset // a pair has no frame
+			return j, holdsIt && host.Offset == site.Offset && host.File == site.File && !host.IsCallSite()
 		}
 	}
 	return 0, false
 }
+
+func (s *store) probeOf(p pair) *Probe { return &s.probes[s.groupAt(p.entry).latest] }
 
 // A call site's frame lies this far inside that of the function which holds it, as in package probe.
 const tailInset, callInset = 1, 2
@@ -93,6 +97,10 @@ func (s *store) encloses(outer, inner pair) bool {
 	}
 	const wordMask = 3
 	frame := s.frameAt(outer.entry)
+	if frame == 0 && s.probeOf(inner).IsCallSite() {
+		// A pair may end at a call's own breakpoint, or at the one after it.
+		return 2*s.duration(pair{inner.entry, outer.end}) > s.duration(inner)
+	}
 	hostOf := func(frame int64) int64 { return (frame + wordMask) &^ wordMask }
 	return frame != 0 && hostOf(frame) == hostOf(s.frameAt(inner.entry)) && hostOf(frame)-frame != callInset
 }
@@ -162,3 +170,6 @@ func (s *Span) Events(sel Selection) Events {
 
 // Probes returns a trace that has the probes of the span's, and no events.
 func (s *Span) Probes() *Trace { return &Trace{store: s.store, isFrame: true} }
+
+// IsCallSite reports whether the probe is on a call instruction.
+func (p *Probe) IsCallSite() bool { return p.Callee != "" || p.Indirect }

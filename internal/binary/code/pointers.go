@@ -48,15 +48,11 @@ func dwarfNumber(register byte) int {
 	return numbers[register]
 }
 
-// IsJoin reports whether the instruction at addr may be reached other than from
-// the one before it.
-func (f *Function) IsJoin(addr uint64) bool {
-	for _, inst := range f.Insts {
-		if inst.Kind == IndirectJump || inst.jumps() && inst.Target == addr {
-			return true
-		}
-	}
-	return false
+// MayUnwind reports whether a call may end by an exception or a longjmp.
+func (p *Program) MayUnwind(callee Callee) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.runtime().unwindsAnywhere || p.calleeHeight(callee, 0) > maxHeight
 }
 
 // ExitsAfter returns where a call ends once the function has made one of its tail

@@ -29,15 +29,11 @@ func (c *CallSite) IsTail() bool { return c.Kind != code.Call && c.Kind != code.
 const throughPointer = "(indirect)"
 
 // CallSites returns a Symbol for each call that a function makes, in order of address.
+// For a pair, those are the calls of the functions that hold its ends.
 func (s *Symbol) CallSites() (_ []*Symbol, err error) {
 	defer s.Binary.File.Guard(&err)()
-	w := callWalk{catalog: s.Binary.known.Load(), caller: s}
-	for _, e := range s.Entries {
-		if !e.Inlined && s.End == nil && (s.Kind == Function || e.Name != nil || s.Binary.program.IsEntry(e.Address)) {
-			w.entries = append(w.entries, e.Address)
-		}
-	}
-	if len(w.entries) == 0 || s.Kind == Marker || s.Call != nil {
+	w := callWalk{catalog: s.Binary.known.Load(), caller: s, entries: s.functionEntries()}
+	if len(w.entries) == 0 {
 		return nil, fmt.Errorf("%s is not a function with code of its own, so it makes no calls; "+
 			"give the function that holds it", s.Name)
 	}
@@ -48,6 +44,25 @@ func (s *Symbol) CallSites() (_ []*Symbol, err error) {
 	}
 	slices.SortFunc(w.sites, func(a, b *Symbol) int { return cmp.Compare(a.Address, b.Address) })
 	return slices.CompactFunc(w.sites, func(a, b *Symbol) bool { return a.Address == b.Address }), nil
+}
+
+func (s *Symbol) functionEntries() (addresses []uint64) {
+	program := s.Binary.program
+	if s.End != nil {
+		for _, e := range slices.Concat(s.Entries, s.End.Entries) {
+			if parts := program.Bounds(e.Address); len(parts) > 0 {
+				addresses = append(addresses, parts[0].Start)
+			}
+		}
+		return addresses
+	}
+	for _, e := range s.Entries {
+		atEntry := s.Kind == Place && s.Call == nil && program.IsEntry(e.Address)
+		if s.Kind == Function && !e.Inlined || atEntry {
+			addresses = append(addresses, e.Address)
+		}
+	}
+	return addresses
 }
 
 // callWalk goes through the pieces of machine code that make up one source function.

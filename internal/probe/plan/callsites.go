@@ -31,7 +31,7 @@ func (p *placer) placeCallSite(s start) error {
 	p.sites = append(p.sites, probe.Site{
 		Offset: p.offsetOf(after.Address), Role: probe.Return, Shared: true, Frame: atReturn, Retval: s.Retval,
 	})
-	if described && call.Host.IsJoin(call.End()) {
+	if described && call.Host.IsTarget(call.End()) && p.program.MayUnwind(call.Transfer.Callee) {
 		p.forgetAtEntry(s)
 	}
 	return p.checkInstruction(after)

@@ -26,9 +26,15 @@ type Bench struct {
 	Recorder *recorder.Recorder
 	Engine   engine.Router
 	Library  *symbols.Library
+	// BufferKB is the size that the user chose for the kernel's buffers, or 0.
+	BufferKB int
 	// NewKey returns a number that no probe has had.
 	NewKey func() calls.Key
 }
+
+// ErrSmallBuffer says that the trial calls could overflow the kernel's buffers, where
+// their loss would count against the user's own probes.
+var ErrSmallBuffer = errors.New("the kernel's buffers are too small to measure with")
 
 // Table returns the costs on the traced machine. They are measured once for each
 // of its boots and engines, and kept in the user's cache.
@@ -65,6 +71,10 @@ func readCached(store cache.Cache, key string) *Table {
 }
 
 func (b Bench) measure(ctx context.Context) (_ *Table, err error) {
+	const neededKB = 1024
+	if b.BufferKB > 0 && b.BufferKB < neededKB {
+		return nil, ErrSmallBuffer
+	}
 	self, err := b.Recorder.Target.Self(ctx)
 	if err != nil {
 		return nil, err

@@ -45,7 +45,8 @@ findings = {}  # for --export
 
 def rows(node, whole, lead = "", branch = ""):
     times = [format_duration(node[key]) for key in ["total_ns", "self_ns", "probes_ns"]]
-    share, source = node["total_ns"] / max(whole, 1), node["source"] and node["source"].rsplit("/", 1)[-1]
+    share = node["total_ns"] / max(whole, 1)
+    source = node["source"].rsplit("/", 1)[-1] if node["source"] else hex(node["offset"])
     found = [[format(share, ".1%")] + times + [node["calls"], lead + branch + node["name"], source]]
     lead += {"": "", "├ ": "│ ", "└ ": "  "}[branch]
     for i, child in enumerate(node["children"]):

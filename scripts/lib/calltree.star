@@ -59,6 +59,7 @@ def _summed(node):
     return {
         "name": node["name"],
         "source": probe.target.source,
+        "offset": probe.target.offset,
         "calls": node["calls"],
         "total_ns": total,
         "self_ns": node["self_ns"],

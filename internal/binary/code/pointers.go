@@ -1,6 +1,10 @@
 package code
 
-import "probesh/internal/binary/elffile"
+import (
+	"slices"
+
+	"probesh/internal/binary/elffile"
+)
 
 // Pointer says where a call or a jump through a pointer finds it: in the register
 // Base or, if InMemory, at the address Base + Index*Scale + Displacement.
@@ -62,4 +66,9 @@ func (f *Function) ExitsAfter(jump Inst, canAwait bool) ([]Exit, error) {
 	at, _ := f.Index(jump.Address)
 	w.add(f, at, false)
 	return w.finish()
+}
+
+// JoinsBetween reports whether one of the function's jumps comes in after from and up to to.
+func (f *Function) JoinsBetween(from, to uint64) bool {
+	return slices.ContainsFunc(f.Insts, func(i Inst) bool { return i.jumps() && from < i.Target && i.Target <= to })
 }

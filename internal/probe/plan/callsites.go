@@ -31,7 +31,7 @@ func (p *placer) placeCallSite(s start) error {
 	p.sites = append(p.sites, probe.Site{
 		Offset: p.offsetOf(after.Address), Role: probe.Return, Shared: true, Frame: atReturn, Retval: s.Retval,
 	})
-	if described && call.Host.IsTarget(call.End()) && p.program.MayUnwind(call.Transfer.Callee) {
+	if described && call.Host.JoinsBetween(call.Address, after.Address) && p.program.MayUnwind(call.Transfer.Callee) {
 		p.forgetAtEntry(s)
 	}
 	return p.checkInstruction(after)
@@ -48,7 +48,9 @@ func (p *placer) afterCall(s start) (code.Inst, bool) {
 	insts := call.Host.Insts[at:]
 	// An instruction that is passed over might change the result.
 	hasResult := s.Retval != nil && s.Retval.Value != nil
-	for len(insts) > 1 && insts[0].Kind == code.Plain && !insts[0].IsEasyToProbe() {
+	// A nop may be a marker, which the kernel lets no probe share without its semaphore.
+	isUnfit := func(inst code.Inst) bool { return inst.IsNop() || inst.Kind == code.Plain && !inst.IsEasyToProbe() }
+	for len(insts) > 1 && insts[1].Address == insts[0].End() && isUnfit(insts[0]) {
 		if hasResult && (insts[0].Refused() || insts[0].Clobbers()) {
 			break
 		}

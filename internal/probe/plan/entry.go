@@ -176,12 +176,7 @@ func (p *placer) placeInlined(s start) error {
 // joinsBetween reports whether other paths may come in after from and up to to.
 func (p *placer) joinsBetween(from, to uint64) bool {
 	f, err := p.program.FunctionAt(from)
-	for addr := from + 1; err == nil && addr <= to; addr++ {
-		if f.IsTarget(addr) {
-			return true
-		}
-	}
-	return err != nil
+	return err != nil || f.JoinsBetween(from, to)
 }
 
 func (p *placer) placeExactly(s start, role probe.Role) error {

@@ -28,12 +28,20 @@ func Goroutine(arch elffile.Arch) int {
 	return 14
 }
 
+func (s shape) goAlignment() int64 {
+	align := int64(1)
+	for _, one := range s.scalars {
+		align = max(align, one.size)
+	}
+	return align
+}
+
 // placeGo gives each number in a value a register of its own, if enough are
 // left and none is in an array. Otherwise the whole value is on the stack.
 func (p *placer) placeGo(s shape) []dwarfinfo.Op {
-	integers, floats, align := p.integers, p.floats, int64(1)
+	integers, floats := p.integers, p.floats
 	for _, one := range s.scalars {
-		if align = max(align, one.size); one.float {
+		if one.float {
 			floats++
 		} else {
 			integers++
@@ -44,7 +52,7 @@ func (p *placer) placeGo(s shape) []dwarfinfo.Op {
 		return nil
 	case s.size == 0 || s.repeats || integers > len(p.Arguments) || floats > p.floatRegisters:
 		const returnAddress = 8 // which Go keeps on the stack on arm64 too
-		offset := p.reserve(s.size, align)
+		offset := p.reserve(s.size, s.goAlignment())
 		return []dwarfinfo.Op{{Code: dwarfinfo.OpRegisterPlus, Register: p.SP, Value: returnAddress + offset}}
 	}
 	var place []dwarfinfo.Op

@@ -33,6 +33,24 @@ func (c Convention) ResultWords(words int) (place []dwarfinfo.Op) {
 	return place
 }
 
+// GoArgumentBytes returns how much of its caller's frame a Go function has: for the
+// parameters and the results that are on the stack, and to spill the other parameters to.
+func (c Convention) GoArgumentBytes(params, results []*dwarfinfo.Type) int64 {
+	p, spills := placer{Convention: c}, placer{}
+	for _, t := range params {
+		s := shapeOf(t)
+		if place := p.placeGo(s); len(place) > 0 && place[0].Code != dwarfinfo.OpRegisterPlus {
+			spills.reserve(s.size, s.goAlignment())
+		}
+	}
+	p.integers, p.floats = 0, 0
+	p.reserve(0, 8)
+	for _, t := range results {
+		p.placeGo(shapeOf(t))
+	}
+	return p.reserve(0, 8) + spills.reserve(0, 8)
+}
+
 // PlaceGoResults returns where a Go function has its results at a return
 // instruction. The result is short where that cannot be known.
 func (c Convention) PlaceGoResults(params, results []*dwarfinfo.Type) (places [][]dwarfinfo.Op) {

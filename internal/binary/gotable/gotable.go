@@ -4,8 +4,10 @@ package gotable
 
 import (
 	"bytes"
+	"cmp"
 	"debug/gosym"
 	"encoding/binary"
+	"sort"
 	"sync"
 
 	"probesh/internal/binary/elffile"
@@ -34,7 +36,10 @@ type Table struct {
 	// address is the table's own. The code lies from start to end.
 	address, start, end uint64
 	moduleTypesAt       uint64
-	parsed              func() (*gosym.Table, error)
+	// items has the offset of each of count functions, and of its description, which follows them.
+	items  []byte
+	count  int
+	parsed func() (*gosym.Table, error)
 }
 
 // Find returns the table in f, if f was built by Go 1.18 or later.
@@ -51,6 +56,7 @@ func Find(f *elffile.File) (*Table, bool) {
 	// The item after the last function holds the end of the code.
 	end := start + uint64(le.Uint32(data[items+count*functionItemSize:]))
 	t := &Table{file: f, address: addr, start: start, end: end, moduleTypesAt: moduleTypesAt}
+	t.items, t.count = data[items:], int(count)
 	if data[0] == go118 {
 		t.moduleTypesAt -= 16 // it lacks the bounds of the coverage counters
 	}
@@ -97,6 +103,26 @@ func textStart(f *elffile.File, table uint64) uint64 {
 
 // Covers reports whether addr is in Go code. A nil Table covers nothing.
 func (t *Table) Covers(addr uint64) bool { return t != nil && t.start <= addr && addr < t.end }
+
+// ArgumentBytes returns how much of its caller's frame the function at entry has for
+// its parameters and results.
+func (t *Table) ArgumentBytes(entry uint64) (size int64, ok bool) {
+	const argumentBytesAt = 8
+	if !t.Covers(entry) {
+		return 0, false
+	}
+	item, found := sort.Find(t.count, func(i int) int {
+		return cmp.Compare(entry-t.start, uint64(le.Uint32(t.items[i*functionItemSize:])))
+	})
+	if !found {
+		return 0, false
+	}
+	at := int(le.Uint32(t.items[item*functionItemSize+4:])) + argumentBytesAt
+	if at+4 > len(t.items) {
+		return 0, false
+	}
+	return int64(int32(le.Uint32(t.items[at:]))), true
+}
 
 // Symbols returns the functions as a symbol table.
 func (t *Table) Symbols() (*elffile.Table, error) {

@@ -43,6 +43,15 @@ func fromTypes[T any](f *elffile.File, table *gotable.Table, read func(gotable.T
 	})
 }
 
+// GoArgumentBytes returns how much of its caller's frame a Go function has for its
+// parameters and results, or 0 if that is not known.
+func (b *Binary) GoArgumentBytes(entry uint64) (size int64) {
+	var unreadable error
+	defer b.File.Guard(&unreadable)()
+	size, _ = b.golang.ArgumentBytes(entry)
+	return size
+}
+
 // TakesGoStackArguments reports whether the entry may be that of Go assembly,
 // or of a wrapper for it, which takes its arguments and leaves its results on
 // the stack. The symbol says so; in a stripped file, only the source's name does.

@@ -11,10 +11,18 @@ import (
 )
 
 // inGoRegisters reports whether this is a Go function that takes arguments in
-// registers. The convention is then always right, while the debug information
-// names a wrong register for about one parameter in 500.
+// registers, and lists them all. The convention is then always right, while the debug
+// information names a wrong register for about one parameter in 500.
 func (c call) inGoRegisters() bool {
-	return c.of.Language == dwarfinfo.Go && uses(slices.Concat(c.claims...), dwarfinfo.OpRegister)
+	return c.of.Language == dwarfinfo.Go && uses(slices.Concat(c.claims...), dwarfinfo.OpRegister) && c.listsAll()
+}
+
+// listsAll reports whether a Go function's parameters account for the room that its
+// caller gives it. Older compilers leave out those named _.
+func (c call) listsAll() bool {
+	passed, _ := c.passedTypes()
+	results, err := c.of.Results()
+	return err == nil && c.convention().GoArgumentBytes(passed, results) >= c.sym.Binary.GoArgumentBytes(c.of.Entry)
 }
 
 // dictionaryAt returns where among its listed parameters a generic Go function

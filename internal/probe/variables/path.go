@@ -147,9 +147,8 @@ func (s *Scope) element(o object, e *fetch.Expr) (object, error) {
 			return array.at(&fetch.Expr{Of: e.Of}, constantFetch(0))
 		}
 		return array.at(e, index)
-	case strings.HasPrefix(referred.structName(), "std::vector<bool"):
-		return o, fmt.Errorf("%s packs its elements into bits; "+
-			"fetch a word of them, as in *%[1]s._M_impl._M_start._M_p", e.Of)
+	case strings.HasPrefix(referred.libraryName(), "std::vector<bool"):
+		return o, fmt.Errorf("%s packs its elements into bits; fetch a word of them, as in +0(+0(%[1]s)):x64", e.Of)
 	case isSmart && referred.typ.Language() == dwarfinfo.CPlusPlus && referred.isTemplate():
 		return pointer.at(e, index)
 	case o.is(dwarfinfo.Reference) && !referred.typ.IsIndexable() && e.By == nil && e.Number == 0:

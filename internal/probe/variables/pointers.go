@@ -52,7 +52,7 @@ func (o object) smartPointer() (_ object, ok bool) {
 		return object{}, false
 	}
 	pointers := o.pointers()
-	name := strings.Replace(o.structName(), "std::__1::", "std::", 1)
+	name := o.libraryName()
 	switch {
 	case len(pointers) == 0:
 		return object{}, false
@@ -62,6 +62,11 @@ func (o object) smartPointer() (_ object, ok bool) {
 		return pointers[0], len(pointers) == 1
 	}
 	return pointers[0], len(pointers) == 1 && o.typ.Size == 8
+}
+
+// libraryName returns a struct's name without the namespace that libc++ adds.
+func (o object) libraryName() string {
+	return strings.Replace(o.structName(), "std::__1::", "std::", 1)
 }
 
 // isTemplate reports whether a struct has type arguments, as a library's smart pointer does.

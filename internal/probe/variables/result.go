@@ -74,12 +74,18 @@ func (s *Scope) goResult(f *dwarfinfo.Function, results []*dwarfinfo.Type, n int
 	if err != nil {
 		return object{}, err
 	}
-	passed, _ := call{liveFrame: liveFrame{s, f}, params: params}.passedTypes()
+	c := call{liveFrame: liveFrame{s, f}, params: params}
+	passed, _ := c.passedTypes()
 	places := s.convention().PlaceGoResults(passed, results)
-	if n >= len(places) {
+	// Results on the stack follow the parameters there.
+	if n >= len(places) || s.inCallersStack(places[n]) && !c.listsAll() {
 		return object{}, errResultPlace
 	}
 	return object{typ: results[n], pieces: evaluate(places[n], liveFrame{Scope: s})}, nil
+}
+
+func (s *Scope) inCallersStack(place []dwarfinfo.Op) bool {
+	return slices.ContainsFunc(place, s.onStack)
 }
 
 var errResultPlace = errors.New("nothing says how a value of this type is returned; " +

@@ -18,9 +18,12 @@ type fault struct{ code int }
 
 func (fault) Error() string { return "" }
 
+//go:noinline
+func blank(_ int32, n int64) {}
+
 var held = []any{fault{}, &fault{}, map[int8][]uint16{}}
 
-func main() { println(held) }
+func main() { println(held); blank(1, 2) }
 `
 
 func typesOf(t testing.TB, arch string, flags ...string) (*elffile.File, gotable.Types) {
@@ -36,6 +39,20 @@ func typesOf(t testing.TB, arch string, flags ...string) (*elffile.File, gotable
 		t.Fatal("the types were not found")
 	}
 	return file, types
+}
+
+func TestArgumentBytes(t *testing.T) {
+	file, _ := typesOf(t, "amd64", "-ldflags=-s")
+	table, _ := gotable.Find(file)
+	functions, err := table.Symbols()
+	testrig.Must(t, err)
+	sizes := map[string]int64{}
+	for i := range functions.Len() {
+		sizes[functions.Name(i)], _ = table.ArgumentBytes(functions.At(i).Value)
+	}
+	if sizes["main.blank"] != 16 || sizes["main.main"] != 0 {
+		t.Errorf("blank has %d bytes and main %d, want 16 and 0", sizes["main.blank"], sizes["main.main"])
+	}
 }
 
 func TestTypesOfStrippedPrograms(t *testing.T) {

@@ -104,7 +104,9 @@ func (tree *callTree) place(s *step, around *node) *node {
 		}
 		for _, frame := range slices.Backward(s.Stack.Frames) {
 			// Without its address, a frame is the same in every process.
-			at = tree.child(at, trace.StackEntry{Function: frame.Label(), File: frame.File, Source: frame.Source})
+			at = tree.child(at, trace.StackEntry{
+				Function: frame.Label(), File: frame.File, Source: frame.Source, Inlined: frame.Inlined,
+			})
 		}
 		tree.byStack[s.Stack] = at
 	}

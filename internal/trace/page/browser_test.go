@@ -33,7 +33,8 @@ func (s suite) Run() int {
 func TestMain(m *testing.M) { testrig.Main(suite{m}) }
 
 func startBrowser() (context.Context, error) {
-	options := append(chromedp.DefaultExecAllocatorOptions[:], chromedp.DisableGPU, chromedp.StartTimeout(testrig.Lifetime),
+	options := append(chromedp.DefaultExecAllocatorOptions[:],
+		chromedp.DisableGPU, chromedp.StartTimeout(testrig.Lifetime),
 		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))
 	if os.Geteuid() == 0 {
 		options = append(options, chromedp.NoSandbox) // it will not start as root otherwise
@@ -49,12 +50,12 @@ func startBrowser() (context.Context, error) {
 
 // tab is an open page. The test fails if the page writes to the console, opens a dialog or makes a request.
 type tab struct {
-	t   *testing.T
+	t   testing.TB
 	ctx context.Context
 }
 
 // open waits until the page's script, if it has one, has drawn it.
-func open(t *testing.T, path string) tab {
+func open(t testing.TB, path string) tab {
 	t.Helper()
 	parent, err := browser()
 	if err != nil {
@@ -181,8 +182,8 @@ func (b tab) press(keys string) {
 	b.settle()
 }
 
-// picture returns what a canvas shows.
-func (b tab) picture(selector string) string {
+// picture returns what the timeline shows.
+func (b tab) picture() string {
 	b.t.Helper()
-	return evaluate[string](b, `document.querySelector(%q).toDataURL()`, selector)
+	return evaluate[string](b, `document.querySelector(%q).toDataURL()`, lanes)
 }

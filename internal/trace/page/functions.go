@@ -37,6 +37,8 @@ type function struct {
 	spans   trace.Spans
 	verdict trace.Verdict
 	fastest float64
+	// overhead is what its probe adds to each call, or 0 if that is not known.
+	overhead duration
 }
 
 // bucket is a row of a histogram.
@@ -65,6 +67,17 @@ func listFunctions(t *trace.Trace) []*function {
 	return functions
 }
 
+// withoutManySilent spares the table the thousands of zeros that a glob can give. The verdicts still name them.
+func withoutManySilent(functions []*function) []*function {
+	const few = 50
+	isSilent := func(f *function) bool { return f.verdict.Code != trace.Fired && f.Timed == 0 }
+	fired := slices.DeleteFunc(slices.Clone(functions), isSilent)
+	if len(functions)-len(fired) <= few {
+		return functions
+	}
+	return fired
+}
+
 func describe(t *trace.Trace, probeName string) *function {
 	probe, _ := t.Probe(probeName)
 	spans := t.Spans(trace.Named(probeName))
@@ -79,6 +92,7 @@ func describe(t *trace.Trace, probeName string) *function {
 	f.fastest, f.Median, f.Tail = s.Min.Float, s.P50.Float, s.P99.Float
 	f.P50, f.P90, f.P99 = duration(s.P50.Float), duration(s.P90.Float), duration(s.P99.Float)
 	f.Max, f.Total = duration(s.Max.Float), duration(spans.Total())
+	f.overhead = duration(probe.Costs().Overhead)
 	f.Histogram = bucketsOf(histogramOf(durations))
 	return f
 }

@@ -7,16 +7,18 @@ import (
 
 func TestLongNamesAreShortened(t *testing.T) {
 	const text = "std::basic_string<char, std::char_traits<char>, std::allocator<char> >"
-	for whole, want := range map[string]string{
-		"std::vector<int>::push_back(int const&)":                             "std::vector<int>::push_back(int const&)",
-		"std::vector<" + text + " >::at(int) const":                           "std::vector<…>::at(int) const",
-		"Log::operator<<(" + text + " const&)":                                "Log::operator<<(…)",
-		"Key::operator<(" + text + " const&)":                                 "Key::operator<(…)",
-		"Ptr<" + text + " >::operator->()":                                    "Ptr<…>::operator->()",
-		"<Map<alloc::string::String, u64> as Drop>::drop::{{closure}}":        "<Map<…> as Drop>::drop::{{closure}}",
-		"WebCore::Layout::Inline::Formatting::Context::Builder::Line::append": "…::Inline::Formatting::Context::Builder::Line::append",
-		"example.com/a/rather/long/path/store.(*WriteAheadJournal).Append":    "…om/a/rather/long/path/store.(*WriteAheadJournal).Append",
+	const scopes, method = "::Inline::Formatting::Context::Builder::Line::append", "/store.(*WriteAheadJournal).Append"
+	for _, pair := range [][2]string{
+		{"std::vector<int>::push_back(int const&)", "std::vector<int>::push_back(int const&)"},
+		{"std::vector<" + text + " >::at(int) const", "std::vector<…>::at(int) const"},
+		{"Log::operator<<(" + text + " const&)", "Log::operator<<(…)"},
+		{"Key::operator<(" + text + " const&)", "Key::operator<(…)"},
+		{"Ptr<" + text + " >::operator->()", "Ptr<…>::operator->()"},
+		{"<Map<alloc::string::String, u64> as Drop>::drop::{{closure}}", "<Map<…> as Drop>::drop::{{closure}}"},
+		{"WebCore::Layout" + scopes, "…" + scopes},
+		{"example.com/a/rather/long/path" + method, "…om/a/rather/long/path" + method},
 	} {
+		whole, want := pair[0], pair[1]
 		if got := newName(whole); got.Shown() != want || got.Whole != whole {
 			t.Errorf("%s became %+v, want %s", whole, got, want)
 		}

@@ -54,12 +54,14 @@ type traceData struct {
 // Write writes the page of a trace.
 func Write(w io.Writer, t *trace.Trace, findings Findings) error {
 	functions := listFunctions(t)
+	top := summarise(t, functions)
+	top.Doubts = append(top.Doubts, doubtsOf(findings.Warnings)...)
+	functions = withoutManySilent(functions)
 	calls := gatherCalls(t, functions)
 	content := tracePage{
-		Summary: summarise(t, functions), Tree: treeRows(findings.Tree),
+		Summary: top, Tree: treeRows(findings.Tree),
 		Functions: functions, Timed: calls.timed > 0, Flame: newFlame(findings.Stacks),
 	}
-	content.Summary.Doubts = append(content.Summary.Doubts, doubtsOf(findings.Warnings)...)
 	plotOverTime(calls)
 
 	for room := mostCalls; ; {

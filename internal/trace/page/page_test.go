@@ -84,11 +84,11 @@ func TestSelectingACall(t *testing.T) {
 
 func TestZoomingPanningAndSearching(t *testing.T) {
 	b := open(t, pageOf(t, server(), page.Findings{}))
-	whole := b.picture(lanes)
+	whole := b.picture()
 	b.expect(inView, "100 ms: 0 ms – 100 ms")
 	b.click("#timeline .in")
 	b.expect(inView, "50.0 ms: 25.0 ms – 75.0 ms")
-	if b.picture(lanes) == whole {
+	if b.picture() == whole {
 		t.Error("zooming did not change the picture")
 	}
 
@@ -103,7 +103,7 @@ func TestZoomingPanningAndSearching(t *testing.T) {
 	b.press("d")
 	b.expect(inView, "41.20 ms – 47.20 ms")
 	b.press(kb.Escape + "0")
-	if b.picture(lanes) != whole {
+	if b.picture() != whole {
 		t.Error("the picture did not come back")
 	}
 
@@ -139,6 +139,17 @@ func TestTheFlameGraph(t *testing.T) {
 	b.expect(pointed, "2 calls, 50.0% · serve")
 	b.press(kb.Escape)
 	b.expect(boxes, "flush")
+}
+
+func TestInlinedFunctionsAreInTheStacks(t *testing.T) {
+	r := newRecorder()
+	stack := r.Stack(trace.Stack{Truncated: true, Frames: []trace.StackEntry{
+		{Function: "grow"}, {Function: "main", Inlined: trace.InlinedOf([]string{"push", "fill"})},
+	}})
+	r.call(trace.Record{Probe: r.timedProbe("grow"), Thread: r.thread(1, "app"), Stack: stack}, ms)
+	b := open(t, pageOf(t, r.finish(ms), page.Findings{})+"#call-0")
+	equal(t, "boxes", b.texts("#flame .boxes button"), "all", "[truncated]", "main", "fill", "push", "grow")
+	equal(t, "frames", b.texts(selected+" li .name"), "grow", "push", "fill", "main", "[truncated]")
 }
 
 func TestDoubtsAndVerdicts(t *testing.T) {
@@ -185,7 +196,9 @@ const asText = `</script></template></title><img src=x onerror="alert(1)"><!--{{
 
 func TestAProgramsTextStaysText(t *testing.T) {
 	r := newRecorder()
-	probe := r.AddProbe(trace.Probe{Name: hostile, Labels: []string{hostile}, Returns: true, File: hostile, BuildID: hostile})
+	probe := r.AddProbe(trace.Probe{
+		Name: hostile, Labels: []string{hostile}, Returns: true, File: hostile, BuildID: hostile,
+	})
 	r.AddProbe(trace.Probe{Name: "<b>silent</b>"})
 	stack := r.Stack(trace.Stack{Frames: []trace.StackEntry{{Function: hostile, Source: hostile}}})
 	r.call(trace.Record{Probe: probe, Thread: r.thread(1, hostile), Values: texts(hostile), Stack: stack}, ms)
@@ -240,20 +253,32 @@ func TestThePolicyStopsOtherScripts(t *testing.T) {
 func TestAPhoneInTheDark(t *testing.T) {
 	b := open(t, pageOf(t, server(), page.Findings{Tree: &page.Node{Name: strings.Repeat("long", 50)}}))
 	const paper = `getComputedStyle(document.body).backgroundColor`
-	lightPaper, lightLanes := evaluate[string](b, paper), b.picture(lanes)
+	lightPaper, lightLanes := evaluate[string](b, paper), b.picture()
 	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
 		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: "dark"}},
 	})
 	testrig.Must(t, err)
 	b.settle()
-	if evaluate[string](b, paper) == lightPaper || b.picture(lanes) == lightLanes {
+	if evaluate[string](b, paper) == lightPaper || b.picture() == lightLanes {
 		t.Error("the page or its timeline did not follow the theme")
 	}
 
-	b.do(chromedp.EmulateViewport(360, 740))
+	b.do(chromedp.EmulateViewport(360, 740, chromedp.EmulateTouch))
 	b.settle()
 	b.clickAt(lanes, 0.6, rowAt(1))
 	b.expect(selected, "/search")
+
+	// Two fingers move to twice as far apart.
+	left, y := b.pointIn(lanes, 0.4, rowAt(0))
+	for _, touch := range []input.DispatchTouchEventParams{
+		{Type: "touchStart", TouchPoints: []*input.TouchPoint{{ID: 1, X: left, Y: y}, {ID: 2, X: left + 60, Y: y}}},
+		{Type: "touchMove", TouchPoints: []*input.TouchPoint{{ID: 1, X: left, Y: y}, {ID: 2, X: left + 120, Y: y}}},
+		{Type: "touchEnd", TouchPoints: []*input.TouchPoint{}},
+	} {
+		_, err = chromedp.Call(b.ctx, input.DispatchTouchEvent, touch)
+		testrig.Must(t, err)
+	}
+	b.await(`document.querySelector("#timeline .range").value.startsWith("50.0 ms")`)
 	if width := evaluate[int](b, "document.documentElement.scrollWidth"); width > 360 {
 		t.Errorf("the page is %d pixels wide", width)
 	}
@@ -279,19 +304,28 @@ func TestALargeTraceIsThinnedToItsSlowestCalls(t *testing.T) {
 
 func TestManyFunctions(t *testing.T) {
 	r := newRecorder()
-	for i := range int64(30) {
-		r.call(trace.Record{Time: i * ms, Probe: r.timedProbe(fmt.Sprint("f", i)), Thread: r.thread(1, "app")}, µs)
+	for i := range int64(230) {
+		r.call(trace.Record{Time: i * ms, Probe: r.timedProbe(fmt.Sprint("f", i)), Thread: r.thread(1, "app")}, i)
+		r.timedProbe(fmt.Sprint("silent", i))
 	}
-	b := open(t, pageOf(t, r.finish(30*ms), page.Findings{}))
+	b := open(t, pageOf(t, r.finish(230*ms), page.Findings{}))
+	const names = "#functions tbody th"
+	b.click("#doubts summary")
+	b.expect("#doubts", "No events from 230 probes", "silent229")
+	b.click("#functions th:nth-child(6) button")
+	if rows := b.texts(names); len(rows) != 200 || rows[0] != "f229" {
+		t.Errorf("by their slowest calls, the rows are %q", rows)
+	}
+	b.click("#functions .more")
+	equal(t, "the last row", b.texts(names)[229:], "f0")
+
 	b.click("#functions input")
 	b.press("f29")
-	equal(t, "filtered", b.texts("#functions tbody th"), "f29")
+	equal(t, "filtered", b.texts(names), "f29")
 	b.click("#functions tbody tr:not([hidden]) a")
 	equal(t, "its card", b.texts(".card:focus h3"), "f29")
 	b.click("#latency .more")
-	if cards := len(b.texts(".card")); cards != 30 {
-		t.Errorf("there are %d cards", cards)
-	}
+	b.expect("#latency .more", "(169 left)")
 }
 
 func TestTheScriptSpellsDurationsAsTheTerminalDoes(t *testing.T) {

@@ -124,11 +124,14 @@ func silencesOf(functions []*function) []silence {
 }
 
 func doubtsOf(warnings []string) []doubt {
-	var doubts []doubt
-	for _, warning := range warnings {
-		doubts = append(doubts, doubt{false, "Warning", console.EscapeLines(warning)})
+	text := console.EscapeLines(strings.Join(warnings, "\n"))
+	switch len(warnings) {
+	case 0:
+		return nil
+	case 1:
+		return []doubt{{false, "Warning", text}}
 	}
-	return doubts
+	return []doubt{{false, "Warnings", "\n" + text}}
 }
 
 func silentControls(functions []*function) []doubt {
@@ -176,8 +179,8 @@ func doubtsOfTiming(functions []*function) []doubt {
 	const shown = 5
 	var burdened, untimed []string
 	for _, f := range functions {
-		if overhead := duration(f.probe.Overhead); f.Timed > 0 && overhead > 0 && overhead >= f.P50/10 {
-			burdened = append(burdened, fmt.Sprintf("%s (about %s of %s)", f.Name.Shown(), overhead, f.P50))
+		if f.overhead > 0 && f.overhead >= f.P50/10 {
+			burdened = append(burdened, fmt.Sprintf("%s (about %s of %s)", f.Name.Shown(), f.overhead, f.P50))
 		}
 		if missing := f.Calls - f.Timed; f.probe.Returns && missing > 0 {
 			share := render.Count(missing) + " of " + render.Count(f.Calls)

@@ -28,6 +28,8 @@ type timeline struct {
 type lane struct {
 	Name string `json:"name"`
 	ID   string `json:"id"`
+	// Process follows ID, unless this is a main thread.
+	Process string `json:"process"`
 }
 
 // columns has an item in each for every call. Columns pack far better than objects.
@@ -107,10 +109,11 @@ func laneOf(thread trace.Thread) lane {
 	case thread.Task != 0:
 		id = fmt.Sprintf("goroutine at %#x", thread.Task)
 	}
+	l := lane{Name: console.Escape(thread.Comm), ID: id}
 	if thread.PID != trace.NoPID && (thread.PID != thread.TID || thread.Task != 0) {
-		id += fmt.Sprintf(" of process %d", thread.PID)
+		l.Process = fmt.Sprintf(" of process %d", thread.PID)
 	}
-	return lane{console.Escape(thread.Comm), id}
+	return l
 }
 
 func (tl *timeline) addDetails(entry *trace.Event, span *trace.Span) {

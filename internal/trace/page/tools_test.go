@@ -39,9 +39,10 @@ func TestTheFiguresAreThoseOfTheTerminal(t *testing.T) {
 	program, saved := testrig.C(t, shop, "-g"), filepath.Join(testrig.Dir(t), "run.trace")
 	printed, b := exportOf(t, "latency", program, "handle", "depth", "--save", saved, "--", program)
 	b.expect("#summary", program, "Host", "Kernel", "Began")
+	b.expect("#doubts", "Overhead", "depth (about")
 	var buckets []string
 	for line := range strings.Lines(printed) {
-		if row, _, hasCalls := strings.Cut(line, "%"); hasCalls && strings.Contains(line, " – ") {
+		if row, _, hasCalls := strings.Cut(line, "%"); hasCalls && strings.Contains(row, " – ") {
 			buckets = append(buckets, plain(row)+"%")
 		}
 	}
@@ -77,6 +78,9 @@ func TestEachToolExports(t *testing.T) {
 	b.click("#flame input")
 	b.press("keep")
 	b.expect("#flame .found", "4.00 KiB")
+
+	_, b = exportOf(t, "tree", program, "handle", "--depth", "1", "--", program)
+	equal(t, "the tree", b.texts("#tree tbody th"), "handle", "usleep", "depth")
 
 	printed, b := exportOf(t, "compare", program, "handle", "--a", program+" 1", "--b", program+" 2", "--rounds", "1")
 	b.expect(".conclusion", "Too few runs")

@@ -99,14 +99,14 @@ func busy(calls, valueBytes int) *trace.Trace {
 }
 
 // pageOf writes a trace's page, and returns its path.
-func pageOf(t *testing.T, recording *trace.Trace, findings page.Findings) string {
+func pageOf(t testing.TB, recording *trace.Trace, findings page.Findings) string {
 	t.Helper()
 	var html bytes.Buffer
 	testrig.Must(t, export.Page(findings).Write(&html, recording))
 	return fileOf(t, "page.html", html.Bytes())
 }
 
-func fileOf(t *testing.T, name string, content []byte) string {
+func fileOf(t testing.TB, name string, content []byte) string {
 	t.Helper()
 	path := filepath.Join(testrig.Dir(t), name)
 	testrig.Must(t, os.WriteFile(path, content, 0o644))

@@ -39,7 +39,7 @@
 
 /**
  * @typedef {object} TimelineData
- * @property {{name: string, id: string}[]} lanes the threads and goroutines
+ * @property {{name: string, id: string, process: string}[]} lanes the threads and goroutines
  * @property {CallColumns} calls
  * @property {Crowd[] | null} crowds
  * @property {[from: number, to: number][] | null} gaps the times in which events may be missing

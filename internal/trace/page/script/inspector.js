@@ -45,7 +45,7 @@ function timingOf(calls, call) {
   if (nested > 0) {
     fields.push(["self", spellDuration(duration - nested)]);
   }
-  fields.push(["began at", spellMoment(calls.starts[call], 1e3)], ["on", `${lane.name}, ${lane.id}`]);
+  fields.push(["began at", spellMoment(calls.starts[call], 1e3)], ["on", `${lane.name}, ${lane.id}${lane.process}`]);
   return fields;
 }
 

@@ -4,14 +4,14 @@ import { unpack } from "./data.js";
 import { find } from "./dom.js";
 import { FlameGraph } from "./flame.js";
 import { LatencyCards } from "./latency.js";
-import { enlivenTable } from "./table.js";
+import { addSwatches, enlivenTable } from "./table.js";
 import { Timeline } from "./timeline.js";
 
 export async function main() {
   const data = await unpack(find(document, "#data", HTMLTemplateElement).content.textContent);
   /** @param {string} id */
   const section = (id) => find(document, `#${id}`, HTMLElement);
-  if (data.functions) {
+  if (data.functions?.length) {
     enlivenTable(section("functions"));
   }
   if (data.flame) {
@@ -21,6 +21,7 @@ export async function main() {
     const timeline = new Timeline(section("timeline"), data, data.timeline);
     const isTimed = data.functions?.some(({ timed }) => timed > 0);
     timeline.view.showAll();
+    addSwatches(section("functions"), new Set(data.timeline.calls.function));
     followLinks(timeline, isTimed ? new LatencyCards(section("latency"), data, timeline) : undefined);
   }
   document.body.classList.add("ready");

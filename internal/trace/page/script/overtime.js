@@ -99,12 +99,13 @@ function drawLatency(canvas, traced, grid, duration) {
 
   const [cellWidth, cellHeight] = [width / grid.columns, height / grid.rows];
   const fullest = Math.max(2, ...Object.values(grid.cells));
+  const faintest = 0.25 + 1 / fullest;
   pen.fillStyle = themed("accent");
   for (const [place, calls] of Object.entries(grid.cells)) {
     const [row, column] = [Math.floor(Number(place) / grid.columns), Number(place) % grid.columns];
     const [x, y] = [Math.round(column * cellWidth), Math.round(row * cellHeight)];
     const [right, top] = [Math.round((column + 1) * cellWidth), Math.round((row + 1) * cellHeight)];
-    pen.globalAlpha = 0.35 + (0.65 * Math.log(calls)) / Math.log(fullest);
+    pen.globalAlpha = faintest + ((1 - faintest) * Math.log(calls)) / Math.log(fullest);
     pen.fillRect(left + x, height - top, right - x, top - y);
   }
 

@@ -50,6 +50,7 @@ export class Painter {
     this.ink = themed("ink");
     this.faint = themed("faint");
     this.tint = themed("tint");
+    this.sliver = themed("sliver");
     this.stripe = themed("stripe");
     this.crowd = themed("crowd");
     this.sans = pen.font;
@@ -111,7 +112,7 @@ export class Painter {
    */
   paintTitle(row, y) {
     const { pen } = this;
-    const { name, id } = this.calls.data.lanes[row.lane];
+    const { name, id, process } = this.calls.data.lanes[row.lane];
     pen.fillStyle = this.stripe;
     pen.fillRect(0, y, this.width, rowHeight - 1);
     pen.fillStyle = this.ink;
@@ -120,7 +121,7 @@ export class Painter {
     const x = 16 + pen.measureText(name).width;
     pen.fillStyle = this.faint;
     pen.font = this.sans;
-    pen.fillText(id, x, y + rowHeight / 2);
+    pen.fillText(id + process, x, y + rowHeight / 2);
     pen.font = this.mono;
   }
 
@@ -147,13 +148,14 @@ export class Painter {
   paintCalls(list, y) {
     const { pen, calls, view } = this;
     let next = calls.firstAfter(list, view.from);
-    let coloured = -1;
+    let colour = "";
     while (next < list.length && calls.starts[list[next]] <= view.to) {
       const call = list[next];
       const [x, width] = this.extent(calls.starts[call], calls.ends[call]);
-      if (coloured !== calls.data.calls.function[call]) {
-        coloured = calls.data.calls.function[call];
-        pen.fillStyle = `oklch(${this.tint} ${hueOf(coloured)})`;
+      const wanted = `oklch(${width > 3 ? this.tint : this.sliver} ${hueOf(calls.data.calls.function[call])})`;
+      if (colour !== wanted) {
+        colour = wanted;
+        pen.fillStyle = wanted; // slow, as it parses the text
       }
       const isTimed = calls.data.calls.duration[call] >= 0;
       if (isTimed) {
@@ -163,7 +165,7 @@ export class Painter {
       }
       if (width > 5 * this.letterWidth) {
         this.paintLabel(call, Math.max(x, 0), x + width, y);
-        coloured = -1;
+        colour = "";
       }
       // Pass over the calls that end within the pixels just painted.
       next = Math.max(next + 1, calls.firstAfter(list, view.timeAt((x + width) / this.width)));

@@ -1,16 +1,52 @@
 // Sorting and filtering the table of functions.
 
-import { contains, find } from "./dom.js";
+import { hueOf } from "./canvas.js";
+import { contains, find, make } from "./dom.js";
+import { spellCount } from "./units.js";
+
+/**
+ * Makes the table the key to the timeline's colours.
+ * @param {HTMLElement} section
+ * @param {Set<number>} drawn the functions that the timeline has
+ */
+export function addSwatches(section, drawn) {
+  const names = section.querySelectorAll("tbody th");
+  for (const number of drawn) {
+    const swatch = make("span", "key swatch");
+    swatch.style.setProperty("--hue", String(hueOf(number)));
+    names[number].prepend(swatch);
+  }
+}
 
 /** @param {HTMLElement} section */
 export function enlivenTable(section) {
   const body = find(section, "tbody", HTMLTableSectionElement);
+  const more = find(section, ".more", HTMLButtonElement);
+  const filter = section.querySelector("input");
   const rows = [...body.rows];
+  let limit = Number(section.dataset.first);
+
+  const showRows = () => {
+    let matches = 0;
+    for (const row of body.rows) {
+      const isMatch = !filter?.value || contains(wholeNameIn(row), filter.value);
+      matches += Number(isMatch);
+      row.hidden = !isMatch || matches > limit;
+    }
+    more.hidden = matches <= limit;
+    more.textContent = `Show all ${spellCount(matches)} rows`;
+  };
+  filter?.addEventListener("input", showRows);
+  more.addEventListener("click", () => {
+    limit = Infinity;
+    showRows();
+  });
+  showRows();
+
   const headers = [...section.querySelectorAll("thead th")];
   headers.forEach((header, column) => {
     header.addEventListener("click", () => {
-      const firstOrder = column === 0 ? "ascending" : "descending";
-      const otherOrder = column === 0 ? "descending" : "ascending";
+      const [firstOrder, otherOrder] = column === 0 ? ["ascending", "descending"] : ["descending", "ascending"];
       const order = header.ariaSort === firstOrder ? otherOrder : firstOrder;
       for (const other of headers) {
         other.ariaSort = other === header ? order : null;
@@ -18,14 +54,8 @@ export function enlivenTable(section) {
       for (const row of sortRows(rows, column, order === "ascending" ? 1 : -1)) {
         body.append(row);
       }
+      showRows();
     });
-  });
-
-  const filter = section.querySelector("input");
-  filter?.addEventListener("input", () => {
-    for (const row of rows) {
-      row.hidden = !contains(wholeNameIn(row), filter.value);
-    }
   });
 }
 

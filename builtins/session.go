@@ -4,7 +4,6 @@ import (
 	"go.starlark.net/starlark"
 
 	"probesh/internal/keeper/wire"
-	"probesh/internal/session"
 	"probesh/internal/session/doctor"
 )
 

@@ -145,7 +145,7 @@ func TestDebuginfod(t *testing.T) {
 
 	var received int64
 	l := NewLibrary(Options{Download: func(string) Download {
-		return Download{t.Context(), func(done, _ int64) { received = done }, func() {}}
+		return Download{Context: t.Context(), Progress: func(done, _ int64) { received = done }, End: func() {}}
 	}})
 	_, err = l.Resolve(dir+"/prog", "secret", ResolveOptions{})
 	testrig.Must(t, err)

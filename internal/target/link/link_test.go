@@ -60,7 +60,7 @@ func TestAnUnreadFloodHoldsUpNoQuestionAndEndsWithItsContext(t *testing.T) {
 	defer cancel()
 	err := Fetch.Ask(ctx, l, "", func([]byte) error {
 		if scopes, err := Scopes.Call(t.Context(), l, true); err != nil || len(scopes) != 1 {
-			t.Errorf("got %v, %v", pids, err)
+			t.Errorf("got %v, %v", scopes, err)
 		}
 		cancel()
 		return nil

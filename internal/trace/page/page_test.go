@@ -270,9 +270,12 @@ func TestAPhoneInTheDark(t *testing.T) {
 
 	// Two fingers move to twice as far apart.
 	left, y := b.pointIn(lanes, 0.4, rowAt(0))
+	fingers := func(apart float64) []*input.TouchPoint {
+		return []*input.TouchPoint{{ID: new(1.0), X: left, Y: y}, {ID: new(2.0), X: left + apart, Y: y}}
+	}
 	for _, touch := range []input.DispatchTouchEventParams{
-		{Type: "touchStart", TouchPoints: []*input.TouchPoint{{ID: 1, X: left, Y: y}, {ID: 2, X: left + 60, Y: y}}},
-		{Type: "touchMove", TouchPoints: []*input.TouchPoint{{ID: 1, X: left, Y: y}, {ID: 2, X: left + 120, Y: y}}},
+		{Type: "touchStart", TouchPoints: fingers(60)},
+		{Type: "touchMove", TouchPoints: fingers(120)},
 		{Type: "touchEnd", TouchPoints: []*input.TouchPoint{}},
 	} {
 		_, err = chromedp.Call(b.ctx, input.DispatchTouchEvent, touch)

@@ -96,6 +96,7 @@ func (r *row) values(spec *Spec, labels []string, fetches []probe.Fetch) []Value
 			r.add(values[i].Field, storedAs(fetch.Type), fetch.Value)
 		} else if fetch.Length != nil {
 			values[i].Length = "_len" + strconv.Itoa(i)
+			values[i].SignedLength = fetch.Length.Type.Kind == probe.Signed
 			r.add(values[i].Length, storedAs(fetch.Length.Type), fetch.Length.Value)
 		}
 		pointers := r.pointersOf(fetch)

@@ -132,7 +132,10 @@ func printer(write func(*console.Console, string)) func(*Call) (starlark.Value, 
 }
 
 func stdoutIsStderr(c *Call) (starlark.Value, error) {
-	return starlark.Bool(c.Console.Merged()), c.Unpack()
+	if err := c.Unpack(); err != nil {
+		return nil, err
+	}
+	return starlark.Bool(c.Console.Merged()), nil
 }
 
 func escapeText(c *Call) (starlark.Value, error) {

@@ -21,7 +21,8 @@ func (b *bench) stacks() error {
 arm(resolve(argv[0], "LWLockAcquire"), stack = True)
 trace = read_trace(until = launch(argv[1:]))
 whole = len([event for event in trace.events() if not event.stack.truncated])
-print("stacks=%d whole=%d lost=%d" % (len(trace.events()), whole, trace.lost))`, append([]string{server}, command...)...,
+print("stacks=%d whole=%d lost=%d" % (len(trace.events()), whole, trace.lost))`,
+		append([]string{server}, command...)...,
 	).onBoth(perf("stacks", server, []string{"LWLockAcquire"}, command), trial{tool: "no tracer", argv: command})
 	for i := range trials {
 		trials[i].answer = `actually processed: (\d+)`

@@ -177,7 +177,8 @@ func nothingIsLeftBehind(t *testing.T, engine string) {
 
 func TestAnOrphanedDescendantIsStopped(t *testing.T) {
 	t.Parallel()
-	r := startRun(t, "auto", `launch(["sh", "-c", "setsid %s -1 </dev/null >/dev/null & echo $!" % ticker]).wait()`+"\n"+awaitTest)
+	const daemonise = `launch(["sh", "-c", "setsid %s -1 </dev/null >/dev/null & echo $!" % ticker]).wait()`
+	r := startRun(t, "auto", daemonise+"\n"+awaitTest)
 	orphan := r.program()
 	if !orphan.Alive() {
 		t.Fatal("the orphan never ran")

@@ -4,6 +4,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -70,7 +71,7 @@ func TestLostLinkLeavesNothingAndKeepsTheEvents(t *testing.T) {
 			t.Parallel()
 			p := newPhone(t, testrig.DeskOptions{})
 			// One ticker is an orphan, and neither heeds SIGTERM.
-			args := append(test.tool, p.ticker, "tick", "--save", "run.trace", "--",
+			args := append(slices.Clone(test.tool), p.ticker, "tick", "--save", "run.trace", "--",
 				"sh", "-c", `trap "" TERM; ("$0" -1 &); "$0" -1`, p.ticker)
 			term := startTerminal(t, p.dir, p.argv(t, args...)...)
 			term.expect(test.twenty)

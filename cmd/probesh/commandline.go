@@ -49,7 +49,8 @@ func commandLine() flags.Spec {
 		Usage: []string{"[FLAGS]", "[FLAGS] NAME [ARG...]", "[FLAGS] FILE [ARG...]", "[FLAGS] -c CODE [ARG...]"},
 		Params: append([]flags.Param{
 			{Kind: flags.Flag, Type: flags.String, Name: codeFlag, Short: "c", Final: true, Help: "run CODE"},
-			{Kind: flags.Flag, Type: flags.Bool, Name: interactiveFlag, Short: "i", Help: "after the script, open the prompt on its variables and probes"},
+			{Kind: flags.Flag, Type: flags.Bool, Name: interactiveFlag, Short: "i",
+				Help: "after the script, open the prompt on its variables and probes"},
 			{
 				Kind: flags.Flag, Type: flags.String, Name: hostFlag,
 				Help: "trace [USER@]HOST through ssh; the default is $" + hostVariable,

@@ -29,15 +29,18 @@ func TestArm64Phone(t *testing.T) {
 	scripts, err := filepath.Glob("phone/*.txtar")
 	testrig.Must(t, err)
 	cache := t.TempDir()
-	setup := func(env *testscript.Env) error {
-		env.Vars = append(env.Vars, "PATH="+bin+":"+os.Getenv("PATH"), "XDG_CACHE_HOME="+cache,
-			"PROBESH_SSH="+ssh, "PROBESH_HOST=root@127.0.0.1", "DEBUG="+debug)
-		return nil
+	variables := []string{
+		"PATH=" + bin + ":" + os.Getenv("PATH"), "XDG_CACHE_HOME=" + cache,
+		"PROBESH_SSH=" + ssh, "PROBESH_HOST=root@127.0.0.1", "DEBUG=" + debug,
 	}
 	// One at a time, as they look at the state of the whole guest.
 	for _, script := range scripts {
 		t.Run("", func(t *testing.T) {
-			testscript.Run(t, testscript.Params{Files: []string{script}, Cmds: scriptcmd.Commands(), Setup: setup})
+			testscript.Run(t, testscript.Params{Files: []string{script}, Cmds: scriptcmd.Commands(),
+				Setup: func(env *testscript.Env) error {
+					env.Vars = append(env.Vars, variables...)
+					return nil
+				}})
 		})
 	}
 }

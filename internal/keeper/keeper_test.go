@@ -37,7 +37,8 @@ func begun(t *testing.T) (*keeper, wire.File) {
 func TestBadRequestsAreRefusedAndDefineNothing(t *testing.T) {
 	k, file := begun(t)
 	deep := probe.InRegister(0).LoadAt(1 << 62).LoadAt(1 << 62).LoadAt(1 << 62)
-	twoLines := &probe.Condition{Op: probe.Equal, Subject: probe.Subject{Name: "a"}, Against: probe.Literal{Kind: probe.TextLiteral, Text: "\n"}}
+	twoLines := &probe.Condition{Op: probe.Equal, Subject: probe.Subject{Name: "a"},
+		Against: probe.Literal{Kind: probe.TextLiteral, Text: "\n"}}
 	define := func(change func(*wire.Event)) wire.Request {
 		event := wire.Event{
 			ID: 1, Fields: []wire.Field{{Name: "a", Type: probe.Type{Size: 4}}},
@@ -53,16 +54,18 @@ func TestBadRequestsAreRefusedAndDefineNothing(t *testing.T) {
 		return wire.Request{Open: []wire.File{other}}
 	}
 	for want, request := range map[string]wire.Request{
-		"has no register":          define(func(e *wire.Event) { e.Sites[0].Fetches[0] = probe.InRegister(99) }),
-		"longer than":              define(func(e *wire.Event) { e.Sites[0].Fetches[0] = deep }),
-		"cannot be a field":        define(func(e *wire.Event) { e.Fields[0].Name = "a b" }),
-		"0 fetches for 1 fields":   define(func(e *wire.Event) { e.Sites[0].Fetches = nil }),
-		"beyond the end":           define(func(e *wire.Event) { e.Sites[0].Offset = 1 << 40 }),
-		"file 9 is not open":       define(func(e *wire.Event) { e.Sites[0].File = 9 }),
-		"is not free":              define(func(e *wire.Event) { e.ID = -1 }),
-		"no audience":              define(func(e *wire.Event) { e.Audience = 7 }),
-		"one line":                 define(func(e *wire.Event) { e.Filter = twoLines }),
-		"name of a tracepoint":     define(func(e *wire.Event) { e.Tracepoint = &tracefs.Event{Group: "..", Name: "nothing"} }),
+		"has no register":        define(func(e *wire.Event) { e.Sites[0].Fetches[0] = probe.InRegister(99) }),
+		"longer than":            define(func(e *wire.Event) { e.Sites[0].Fetches[0] = deep }),
+		"cannot be a field":      define(func(e *wire.Event) { e.Fields[0].Name = "a b" }),
+		"0 fetches for 1 fields": define(func(e *wire.Event) { e.Sites[0].Fetches = nil }),
+		"beyond the end":         define(func(e *wire.Event) { e.Sites[0].Offset = 1 << 40 }),
+		"file 9 is not open":     define(func(e *wire.Event) { e.Sites[0].File = 9 }),
+		"is not free":            define(func(e *wire.Event) { e.ID = -1 }),
+		"no audience":            define(func(e *wire.Event) { e.Audience = 7 }),
+		"one line":               define(func(e *wire.Event) { e.Filter = twoLines }),
+		"name of a tracepoint": define(func(e *wire.Event) {
+			e.Tracepoint = &tracefs.Event{Group: "..", Name: "nothing"}
+		}),
 		"has changed since":        open(func(f *wire.File) { f.Size++ }),
 		"path of a regular file":   open(func(f *wire.File) { f.Path = t.TempDir() }),
 		"already open":             open(func(f *wire.File) { f.ID = 1 }),

@@ -62,6 +62,7 @@ func (s *Session) leaveKept() error {
 		return err
 	}
 	t := h.Builder.Finish(h.Window, nil)
+	t.DropGauges() // a gauge would wait for the lock that we hold, and whoever reads these events has its own
 	if t.Len() > 0 || t.Count(trace.All()) > 0 || h.Overrun > 0 {
 		var data bytes.Buffer
 		if err := tracefile.Write(&data, s.carried.before(t)); err != nil {

@@ -24,3 +24,11 @@ func (p *Probe) Costs() Costs {
 	}
 	return Costs{p.Overhead, p.PerCall}
 }
+
+// DropGauges leaves unknown the costs that were not saved with the probes, so that
+// nothing that reads the trace starts a measurement.
+func (t *Trace) DropGauges() {
+	for i := range t.store.probes {
+		t.store.probes[i].Gauge = nil
+	}
+}

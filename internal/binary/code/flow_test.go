@@ -84,7 +84,7 @@ func (s sample) exits(t *testing.T, name string) string {
 
 func flowLibrary(t testing.TB, command string) sample {
 	words := strings.Fields(command)
-	flags := append(words[1:], "-shared", "-fPIC", "-nostdlib")
+	flags := append([]string{"-shared", "-fPIC", "-nostdlib"}, words[1:]...)
 	return build(t, testrig.Fixture{Compiler: words[0], Flags: flags, Files: []string{"testdata/flow.c"}})
 }
 

@@ -120,7 +120,7 @@ func (p *Program) switchesStackAt(addr uint64) bool {
 func (f *Function) realignsWith(l location) bool {
 	return !l.memory && slices.ContainsFunc(f.frames(), func(span frameSpan) bool {
 		const firstNumbered = 8 // from r8 on, DWARF's numbers are the architecture's
-		return l.register >= firstNumbered && span.cfa.Expression == "" && int(span.cfa.Register) == int(l.register)
+		return l.register >= firstNumbered && span.cfa.Expression == "" && span.cfa.Register == int(l.register)
 	})
 }
 

@@ -37,7 +37,7 @@ func (s *Symbol) CallSites() (_ []*Symbol, err error) {
 		return nil, fmt.Errorf("%s is not a function with code of its own, so it makes no calls; "+
 			"give the function that holds it", s.Name)
 	}
-	for i := 0; i < len(w.entries); i++ {
+	for i := 0; i < len(w.entries); i++ { //nolint:intrange // a visit can add entries
 		if err := w.visit(w.entries[i]); err != nil {
 			return nil, fmt.Errorf("cannot find the calls that %s makes: %w; time its callees one by one", s.Name, err)
 		}

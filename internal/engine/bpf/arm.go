@@ -161,7 +161,7 @@ func (e *Engine) removeFromKernel(ctx context.Context) error {
 
 // Supersede says that another engine is about to record all of this one's probes too.
 func (e *Engine) Supersede() {
-	e.recorder.Collector.With(func(in *collect.Intake) {
+	e.recorder.Collector.With(func(*collect.Intake) {
 		for _, site := range e.reader.sites {
 			if site != nil {
 				site.Outgoing = true

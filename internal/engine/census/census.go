@@ -208,10 +208,9 @@ func (c *Census) image(pid int32, comm string) *Image {
 	return image
 }
 
-func (c *Census) join(image *Image, tid int32, comm string) *Thread {
-	thread := &Thread{Comm: comm, Image: image}
-	c.threads[tid], image.threads[tid] = thread, struct{}{}
-	return thread
+func (c *Census) join(image *Image, tid int32, comm string) {
+	c.threads[tid] = &Thread{Comm: comm, Image: image}
+	image.threads[tid] = struct{}{}
 }
 
 // maxEnded bounds the memory of a session that outlasts very many programs.

@@ -12,10 +12,11 @@ func (u *Unwinder) directCaller(s Sample) (address uint64, only bool) {
 // walkOnce finds the probed instruction and its caller, which are then the whole stack.
 func (u *Unwinder) walkOnce(pc, returnAddress uint64) ([]*link, outcome) {
 	here := u.inMappings(pc, false)
+	links := u.chain.links[:0]
 	if here == nil {
-		return append(u.chain.links[:0], u.guessAt(pc)), lost
+		return append(links, u.guessAt(pc)), lost
 	}
-	links := append(u.chain.links[:0], here)
+	links = append(links, here)
 	// The step finds the frame, under which a return probe's victim is noted.
 	if _, result := here.step(&u.frame); result == outermost && returnAddress == 0 {
 		return links, outermost

@@ -39,13 +39,13 @@ func (b *branch) write() {
 	}
 	b.closeRecord()
 	b.remember()
-	b.exit(0)
+	b.exit()
 
 	b.place(filtered)
 	b.closeRecord()
 	b.forgetRecalled()
 	b.count(filteredAt)
-	b.exit(0)
+	b.exit()
 
 	b.place(noRoom)
 	b.count(filteredAt) // it is not known to have passed
@@ -57,7 +57,7 @@ func (b *branch) write() {
 	b.place(stranger)
 	b.count(strangersAt)
 	b.place(done)
-	b.exit(0)
+	b.exit()
 }
 
 // findTally puts the address of this CPU's copy of the probe's tally at tallyAt.
@@ -227,5 +227,5 @@ func (b *branch) lose() {
 	if !b.dead { // or else there may be no ring
 		b.set.ring.lose(&b.code)
 	}
-	b.exit(0)
+	b.exit()
 }

@@ -89,8 +89,8 @@ func (c *code) unless(a asm.Register, op asm.JumpOp, b int, body func()) {
 	c.place(after)
 }
 
-func (c *code) exit(result int32) {
-	c.emit(asm.Mov.Imm(asm.R0, result), asm.Return())
+func (c *code) exit() {
+	c.emit(asm.Mov.Imm(asm.R0, 0), asm.Return())
 	c.dead = true
 }
 

@@ -99,7 +99,7 @@ func (f *family) onFork() asm.Instructions {
 	c.pointTo(asm.R2, f.missed)
 	c.increment(asm.R2, 0)
 	c.place(done)
-	c.exit(0)
+	c.exit()
 	return c.finish()
 }
 
@@ -110,7 +110,7 @@ func (f *family) onExit() asm.Instructions {
 	c.call(asm.FnGetCurrentTask)
 	c.store(asm.RFP, keyAt, asm.R0)
 	c.callOnMap(asm.FnMapDeleteElem, f.descendants, keyAt)
-	c.exit(0)
+	c.exit()
 	return c.finish()
 }
 

@@ -42,11 +42,11 @@ func (b *branch) jumpWhenCompared(c *probe.Condition, wanted bool, to label) {
 	if !wanted {
 		holds = fails
 	}
-	switch {
-	case t.Kind == probe.String:
+	switch t.Kind {
+	case probe.String:
 		b.matchString(c)
 		b.jumpIf(asm.R0, asm.JNE, 0, holds)
-	case t.Kind == probe.Signed:
+	case probe.Signed:
 		b.loadCompared(c, t)
 		b.jumpIfReg(asm.R0, jumps[c.Op][1], asm.R1, holds)
 	default:

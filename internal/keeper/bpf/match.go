@@ -91,7 +91,7 @@ func (m *matchers) stepFunction(longest int) asm.Instructions {
 	c.load(asm.R0, asm.R2, 0)
 	m.lookUp(&c)
 	c.store(asm.R2, 0, asm.R0)
-	c.exit(0)
+	c.exit()
 	instructions := c.finish()
 	instructions[0] = btf.WithFuncMetadata(instructions[0], describeFunction(stepSymbol))
 	return instructions

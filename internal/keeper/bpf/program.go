@@ -113,7 +113,7 @@ func (p *program) handOver() {
 	p.load(asm.R0, asm.R0, 0)
 	p.jumpIfReg(asm.R0, asm.JNE, otherReg, proceed)
 	p.place(stop)
-	p.exit(0)
+	p.exit()
 	p.place(proceed)
 }
 
@@ -128,7 +128,7 @@ func (p *program) add(index int) {
 
 // submit gives the program to the kernel.
 func (p *program) submit(holder *owner) *ebpf.Program {
-	p.exit(0)
+	p.exit()
 	instructions := p.finish()
 	if p.matchesStrings {
 		// A program that passes one of its functions to a helper must describe them.

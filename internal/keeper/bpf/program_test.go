@@ -29,7 +29,8 @@ func filter(t *testing.T, text string, labels ...string) *probe.Condition {
 func TestTheVerifierTakesEveryKindOfRecipe(t *testing.T) {
 	first, word, text := probe.InRegister(0), probe.Type{Kind: probe.Signed, Size: 8}, probe.Type{Kind: probe.String}
 	number := probe.Fetch{Value: first.LoadAt(8).LoadAt(1 << 40), Type: probe.Type{Size: 4, Bits: 3, Shift: 2}}
-	indexed := probe.Fetch{Value: (&probe.Operand{Op: probe.OpSum, Of: first, Index: first.LoadAt(0), Scale: -4}).LoadAt(0), Type: word}
+	element := &probe.Operand{Op: probe.OpSum, Of: first, Index: first.LoadAt(0), Scale: -4}
+	indexed := probe.Fetch{Value: element.LoadAt(0), Type: word}
 	cString := probe.Fetch{Value: (&probe.Operand{Op: probe.OpImage, Number: 64}).LoadAt(0), Type: text}
 	name := probe.Fetch{Value: &probe.Operand{Op: probe.OpThreadName}, Type: text}
 	saved := &probe.Operand{Op: probe.OpSaved, Number: probe.MaxSaves - 1}
@@ -48,7 +49,8 @@ func TestTheVerifierTakesEveryKindOfRecipe(t *testing.T) {
 		"strings": {Records: true, Values: append(many(cString, 12), counted, name, probe.Fetch{})},
 		"filter": {
 			Counts: true, Values: []probe.Fetch{number, cString, name},
-			Filter: filter(t, `n & 4 and not (s ~ "*a?[b-d]*" or c != "x" or s == "") or cpu > 1 and common_pid != -1`, "n", "s", "c"),
+			Filter: filter(t, `n & 4 and not (s ~ "*a?[b-d]*" or c != "x" or s == "") or cpu > 1 and common_pid != -1`,
+				"n", "s", "c"),
 		},
 		"stack":  {Records: true, Stack: probe.WholeStack, Frame: frame, Values: []probe.Fetch{cString}},
 		"caller": {Records: true, Stack: probe.CallerStack, StackCaller: first},
@@ -61,7 +63,8 @@ func TestTheVerifierTakesEveryKindOfRecipe(t *testing.T) {
 	tracer, err := New()
 	testrig.Must(t, err)
 	defer func() { testrig.Must(t, tracer.Close()) }()
-	for _, limits := range []recipe.Limits{{StringBytes: 1, StackKB: 1}, {StringBytes: 4096, StackKB: 64}, {StringBytes: recipe.MaxStringBytes, StackKB: recipe.MaxStackKB}} {
+	for _, limits := range []recipe.Limits{{StringBytes: 1, StackKB: 1}, {StringBytes: 4096, StackKB: 64},
+		{StringBytes: recipe.MaxStringBytes, StackKB: recipe.MaxStackKB}} {
 		for kind, r := range recipes {
 			s := &set{tracer: tracer, Set: recipe.Set{
 				Recipes: []recipe.Recipe{r}, Sites: []recipe.Site{{}}, Probes: 1, Limits: limits, BufferKB: 64,

@@ -32,7 +32,7 @@ var Try = sync.OnceValue(func() error {
 	c.call(asm.FnCopyFromUser)
 	c.move(asm.R1, contextReg)
 	c.call(asm.FnGetFuncIp)
-	c.exit(0)
+	c.exit()
 	program := trialProgram.newProgram(uprobeProgram(c.finish()))
 	if err := trialProgram.err; errors.Is(err, unix.EPERM) || errors.Is(err, unix.ENOSYS) {
 		return errors.New("this kernel, or its container, does not let root load BPF programs")
@@ -88,7 +88,7 @@ func prove(narrow bool) (err error) {
 		return err
 	}
 	const token = 0x5eed
-	inAnotherThread(func() { beat(token) })
+	inAnotherThread(func() { _ = beat(token) })
 	_, data, err := t.Read(make([]byte, smallestPage), 1)
 	layout := r.Layout(elffile.HostArch)
 	if len(data) < recipe.RingHeaderSize+layout.Size || recipe.Word(data[recipe.RingHeaderSize:], layout.Values) != token {

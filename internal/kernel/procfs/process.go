@@ -57,7 +57,8 @@ func parseStat(pid int, text []byte) (Info, bool) {
 	started, err4 := strconv.ParseUint(string(fields[startedField]), 10, 64)
 	// A main thread that left early is a zombie too, while the others run on.
 	ended := bytes.ContainsAny(fields[stateField], "ZX") && threads <= 1
-	return Info{ID{pid, started}, parent, session, string(text[open+1 : closing]), ended}, errors.Join(err1, err2, err3, err4) == nil
+	info := Info{ID{pid, started}, parent, session, string(text[open+1 : closing]), ended}
+	return info, errors.Join(err1, err2, err3, err4) == nil
 }
 
 // All describes every process that can be seen.

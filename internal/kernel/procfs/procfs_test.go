@@ -14,7 +14,8 @@ const sampleMaps = `1000-3000 r-xp 00002000 fe:01 77                         /op
 
 func TestParseMappings(t *testing.T) {
 	want := []Mapping{
-		{Start: 0x1000, End: 0x3000, Offset: 0x2000, File: FileID{unix.Mkdev(0xfe, 1), 77}, Path: "/opt/my app/lib\nx.so", Deleted: true, Executable: true},
+		{Start: 0x1000, End: 0x3000, Offset: 0x2000, File: FileID{unix.Mkdev(0xfe, 1), 77},
+			Path: "/opt/my app/lib\nx.so", Deleted: true, Executable: true},
 		{Start: 0x4000, End: 0x5000, File: FileID{unix.Mkdev(0, 0x1a), 9}, Path: "/dev/shm/a", Writable: true, Shared: true},
 	}
 	got := parseMappings(sampleMaps)

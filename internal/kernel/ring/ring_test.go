@@ -66,7 +66,8 @@ func (w *pageWriter) page(flags uint64) []byte {
 }
 
 func drawPage(t *rapid.T) *pageWriter {
-	start := rapid.OneOf(rapid.Int64Range(0, 1<<50), rapid.Int64Range(2<<absoluteBits-1<<41, 2<<absoluteBits)).Draw(t, "start")
+	nearTheWrap := rapid.Int64Range(2<<absoluteBits-1<<41, 2<<absoluteBits)
+	start := rapid.OneOf(rapid.Int64Range(0, 1<<50), nearTheWrap).Draw(t, "start")
 	w := &pageWriter{start: start, now: start}
 	for range rapid.IntRange(0, 12).Draw(t, "records") {
 		delta := rapid.OneOf(rapid.Int64Range(0, 1000), rapid.Int64Range(1<<deltaBits-2, 1<<40)).Draw(t, "delta")

@@ -28,7 +28,8 @@ func Mount() (*FS, error) {
 		err := unix.Mount("nodev", root, "tracefs", unix.MS_NOSUID|unix.MS_NODEV|unix.MS_NOEXEC, "")
 		switch {
 		case errors.Is(err, unix.ENODEV), errors.Is(err, unix.ENOENT):
-			return nil, errors.New("this kernel has no tracefs, and so no uprobes; boot one built with CONFIG_FTRACE and CONFIG_UPROBE_EVENTS")
+			return nil, errors.New("this kernel has no tracefs, and so no uprobes; " +
+				"boot one built with CONFIG_FTRACE and CONFIG_UPROBE_EVENTS")
 		case err != nil && !isTracefs(root): // another probesh may have won the race
 			return nil, fmt.Errorf("cannot mount tracefs on %s: %w; a container must be privileged to trace", root, err)
 		}
@@ -42,9 +43,11 @@ func At(root string) (*FS, error) {
 	file, err := openAppend(f.path(uprobeEvents))
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
-		return nil, fmt.Errorf("this kernel has no uprobes (%s is missing); boot one built with CONFIG_UPROBE_EVENTS", f.path(uprobeEvents))
+		return nil, fmt.Errorf("this kernel has no uprobes (%s is missing); boot one built with CONFIG_UPROBE_EVENTS",
+			f.path(uprobeEvents))
 	case err != nil:
-		return nil, fmt.Errorf("cannot use tracefs: %w; it must be mounted writable, and the kernel not locked down for confidentiality", err)
+		return nil, fmt.Errorf("cannot use tracefs: %w; "+
+			"it must be mounted writable, and the kernel not locked down for confidentiality", err)
 	}
 	return f, file.Close()
 }
@@ -60,7 +63,8 @@ func find() (root string, found bool) {
 	for line := range strings.Lines(string(mounts)) {
 		const rootField, pointField = 3, 4
 		fields := strings.Fields(line)
-		if strings.Contains(line, " - tracefs ") && len(fields) > pointField && fields[rootField] == "/" && isTracefs(fields[pointField]) {
+		if strings.Contains(line, " - tracefs ") && len(fields) > pointField && fields[rootField] == "/" &&
+			isTracefs(fields[pointField]) {
 			return fields[pointField], true
 		}
 	}

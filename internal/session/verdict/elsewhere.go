@@ -33,9 +33,11 @@ func (j *Judge) hitByOthers(p *Probe, found findings) trace.Verdict {
 		return verdict(trace.Unknown, "the kernel counted %s that only a traced process can have made, but recorded none; "+
 			"run it again, and check that nothing else changes probesh's tracefs instance", render.Plural(p.Hits, "hit"))
 	case p.Filter != "" && p.Reached == nil && mayHaveHit:
-		return verdict(trace.Unknown, "it was hit, either by other processes or with values that the filter %q dropped; arm it without the filter", p.Filter)
+		return verdict(trace.Unknown, "it was hit, either by other processes or with values that the filter %q dropped; "+
+			"arm it without the filter", p.Filter)
 	case others.handover != "":
-		return verdict(trace.Elsewhere, "only processes that are not traced hit it (mapped by %s): %s, as a single-instance program does; "+
+		return verdict(trace.Elsewhere, "only processes that are not traced hit it (mapped by %s): %s, "+
+			"as a single-instance program does; "+
 			"stop that one first, with stop_scope(), then launch again", list(others.names), others.handover)
 	}
 	reason := "only processes that are not traced hit it"
@@ -68,7 +70,8 @@ func (j *Judge) strangersOf(file *recorder.File) strangers {
 		living[survey[i].PID] = &survey[i]
 	}
 	for _, process := range slices.Backward(survey) { // the newest are the likeliest
-		if skip[process.PID] || !slices.ContainsFunc(process.Code, func(m procfs.Mapping) bool { return m.File == file.Mapped }) {
+		hasFile := slices.ContainsFunc(process.Code, func(m procfs.Mapping) bool { return m.File == file.Mapped })
+		if skip[process.PID] || !hasFile {
 			continue
 		}
 		skip[process.PID], found.names = true, append(found.names, named(process.Comm, process.PID))
@@ -77,7 +80,8 @@ func (j *Judge) strangersOf(file *recorder.File) strangers {
 		}
 	}
 	for _, image := range j.Census.Images {
-		if !skip[image.PID] && slices.ContainsFunc(image.Mappings, func(m census.Mapping) bool { return m.File == file.Mapped }) {
+		hasFile := slices.ContainsFunc(image.Mappings, func(m census.Mapping) bool { return m.File == file.Mapped })
+		if !skip[image.PID] && hasFile {
 			skip[image.PID], found.names = true, append(found.names, describe(&image))
 		}
 	}
@@ -104,7 +108,8 @@ func (j *Judge) handover(pid int32, living map[int32]*procfs.Description) string
 		ours[p.PID] = true
 		for i := range j.Census.Images {
 			if image := &j.Census.Images[i]; image.PID == image.Launch && image.Comm == p.Comm && living[image.PID] == nil {
-				return fmt.Sprintf("%s exited, and seems to have handed over to the older %s", describe(image), named(p.Comm, p.PID))
+				return fmt.Sprintf("%s exited, and seems to have handed over to the older %s",
+					describe(image), named(p.Comm, p.PID))
 			}
 		}
 	}

@@ -186,7 +186,8 @@ func (j *Judge) examineMapping(p *Probe, u use, m *census.Mapping, found *findin
 	case missing && p.File.Overlay: // it maps the lower file, and the upper one is armed
 		found.replaced = otherFile{image: u.image, path: m.Path, older: true}
 	case missing:
-		found.unpatched, found.whyUnpatched = u.image, "its memory holds the original instruction; restart it, with launch() after arming"
+		found.unpatched = u.image
+		found.whyUnpatched = "its memory holds the original instruction; restart it, with launch() after arming"
 	case copiedUp:
 		found.unproven, found.doubt = u.image, "overlayfs copied that file up at about the same time"
 	case m.Time < p.ArmedAt:
@@ -215,7 +216,8 @@ func (j *Judge) seenInMemory(p *Probe, image *census.Image) (present, missing bo
 func whyUnpatched(u use, m *census.Mapping) string {
 	const remedy = "; the program must map its code private and read-only, as the loader does"
 	for _, first := range u.mappings {
-		if first.File != m.File || first.Start-first.Offset != m.Start-m.Offset || first.Start > m.Start || first.End < m.End {
+		if first.File != m.File || first.Start-first.Offset != m.Start-m.Offset || first.Start > m.Start ||
+			first.End < m.End {
 			continue
 		}
 		switch {

@@ -103,7 +103,8 @@ func (j *Judge) Warning(p *Probe) (trace.Verdict, bool) {
 	if v, ok := j.misplaced(p, found); ok {
 		return v, true
 	}
-	return verdict(trace.NotMapped, "no traced process maps %s yet; the probe will be placed if one loads it", p.File.Path), found.unproven == nil
+	return verdict(trace.NotMapped, "no traced process maps %s yet; the probe will be placed if one loads it",
+		p.File.Path), found.unproven == nil
 }
 
 func verdict(code trace.VerdictCode, format string, args ...any) trace.Verdict {
@@ -115,7 +116,8 @@ func describe(image *census.Image) string { return named(image.Comm, image.PID) 
 func named(comm string, pid int32) string { return fmt.Sprintf("%s (pid %d)", comm, pid) }
 
 func filtered(p *Probe) trace.Verdict {
-	return verdict(trace.Filtered, "it was hit, and the filter %q dropped every hit; loosen the filter, or arm without it to see the values", p.Filter)
+	return verdict(trace.Filtered, "it was hit, and the filter %q dropped every hit; "+
+		"loosen the filter, or arm without it to see the values", p.Filter)
 }
 
 func neverCalled(p *Probe, in *census.Image) trace.Verdict {
@@ -132,9 +134,11 @@ func neverCalled(p *Probe, in *census.Image) trace.Verdict {
 func (j *Judge) tracepoint(p *Probe) trace.Verdict {
 	switch {
 	case p.Filter != "" && p.Reached == nil:
-		return verdict(trace.Unknown, "the kernel does not say whether the filter %q dropped its hits; arm it without the filter", p.Filter)
+		return verdict(trace.Unknown, "the kernel does not say whether the filter %q dropped its hits; "+
+			"arm it without the filter", p.Filter)
 	case p.Everywhere:
-		return verdict(trace.NeverCalled, "the tracepoint was enabled for every process, and none reached it; run a workload that causes it")
+		return verdict(trace.NeverCalled, "the tracepoint was enabled for every process, and none reached it; "+
+			"run a workload that causes it")
 	case len(j.audience(p)) == 0 && j.Blindness == "":
 		return verdict(trace.Unknown, noProcess)
 	}
@@ -162,7 +166,8 @@ func (j *Judge) misplaced(p *Probe, found findings) (trace.Verdict, bool) {
 		return verdict(trace.NotInstalled, "%s maps %s, but the kernel did not place the breakpoint: %s",
 			describe(found.unpatched), p.File.Path, found.whyUnpatched), true
 	case found.namesake.image != nil && found.unproven == nil:
-		return verdict(trace.NotMapped, "no traced process mapped %s, but %s mapped %s; resolve() the function in that file, "+
+		return verdict(trace.NotMapped, "no traced process mapped %s, but %s mapped %s; "+
+			"resolve() the function in that file, "+
 			"as --pid and pid= do",
 			p.File.Path, describe(found.namesake.image), found.namesake.path), true
 	}
@@ -177,9 +182,11 @@ func (j *Judge) notMapped(p *Probe) trace.Verdict {
 	}
 	switch {
 	case j.Blindness != "":
-		return verdict(trace.Unknown, "nobody hit it, and probesh cannot see what short-lived processes map (%s); run `probesh doctor`", j.Blindness)
+		return verdict(trace.Unknown, "nobody hit it, and probesh cannot see what short-lived processes map (%s); "+
+			"run `probesh doctor`", j.Blindness)
 	case !complete:
-		return verdict(trace.Unknown, "nobody hit it, and the record of what processes mapped has gaps; run it again on a quieter machine")
+		return verdict(trace.Unknown, "nobody hit it, and the record of what processes mapped has gaps; "+
+			"run it again on a quieter machine")
 	case p.Everywhere:
 		return verdict(trace.NotMapped, "no process mapped %s; start the program that uses it", p.File.Path)
 	case len(audience) == 0:
@@ -189,6 +196,7 @@ func (j *Judge) notMapped(p *Probe) trace.Verdict {
 	if len(audience) > 1 {
 		traced += " and " + render.Plural(len(audience)-1, "other")
 	}
-	return verdict(trace.NotMapped, "no traced process mapped %s (traced: %s); check that the program loads %s, and is not linked statically",
+	return verdict(trace.NotMapped, "no traced process mapped %s (traced: %s); "+
+		"check that the program loads %s, and is not linked statically",
 		p.File.Path, traced, filepath.Base(p.File.Path))
 }

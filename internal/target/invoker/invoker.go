@@ -90,7 +90,8 @@ func (u User) restoreEnvironment(account *user.User) error {
 		}
 		set("XDG_RUNTIME_DIR", dir)
 	}
-	for _, name := range []string{"SUDO_UID", "SUDO_GID", "SUDO_USER", "SUDO_HOME", "SUDO_COMMAND", "SUDO_TTY", "DOAS_USER", "MAIL"} {
+	for _, name := range []string{"SUDO_UID", "SUDO_GID", "SUDO_USER", "SUDO_HOME", "SUDO_COMMAND", "SUDO_TTY",
+		"DOAS_USER", "MAIL"} {
 		set(name, "")
 	}
 	return err

@@ -116,7 +116,8 @@ func (p *Child) receive() (errno syscall.Errno, ok bool) {
 }
 
 func (p *Child) endedEarly() error {
-	return fmt.Errorf("cannot start %s: its process ended with status %d before the program could run; try again", p.path, p.exitCode)
+	return fmt.Errorf("cannot start %s: its process ended with status %d before the program could run; try again",
+		p.path, p.exitCode)
 }
 
 // Release lets the gate become the program, and returns once it has.

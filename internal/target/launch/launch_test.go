@@ -95,12 +95,14 @@ func TestAGateThatWasKilledIsAnError(t *testing.T) {
 }
 
 func TestTheStartLooksAsItDoesWithoutUs(t *testing.T) {
-	for _, setting := range []string{"", "trap '' HUP INT TSTP; ulimit -Sn 123; exec 3</dev/null 4</dev/null 7</dev/null;"} {
+	for _, setting := range []string{"", "trap '' HUP INT TSTP; ulimit -Sn 123; " +
+		"exec 3</dev/null 4</dev/null 7</dev/null;"} {
 		for _, program := range []string{
 			"grep -E ^Sig(Ign|Blk) /proc/self/status", "grep files /proc/self/limits", "ls /proc/self/fd", "env", "cat",
 		} {
 			output := func(argv ...string) testrig.Result {
-				cmd := exec.Command("sh", append([]string{"-c", setting + `exec "$@"`, "sh"}, append(argv, strings.Fields(program)...)...)...)
+				cmd := exec.Command("sh", append([]string{"-c", setting + `exec "$@"`, "sh"},
+					append(argv, strings.Fields(program)...)...)...)
 				cmd.Stdin = strings.NewReader("typed")
 				return testrig.Finish(t, cmd)
 			}
@@ -164,7 +166,8 @@ func TestOneFileForBothStreams(t *testing.T) {
 
 func TestOwnStreamsAreNotReopened(t *testing.T) {
 	log := filepath.Join(t.TempDir(), "log")
-	testrig.Tool(t, "", "sh", "-c", `{ echo before; "$0" --shell 0 sh -c 'echo during >&2'; echo after; } >"$1"`, os.Args[0], log)
+	testrig.Tool(t, "", "sh", "-c", `{ echo before; "$0" --shell 0 sh -c 'echo during >&2'; echo after; } >"$1"`,
+		os.Args[0], log)
 	if got := testrig.ReadFile(t, log); got != "before\nduring\nafter\n" {
 		t.Errorf("the log is %q", got)
 	}
@@ -285,12 +288,14 @@ func TestModes(t *testing.T) {
 	} {
 		dir := t.TempDir()
 		testrig.Must(t, syscall.Mkfifo(dir+"/fifo", 0o600))
-		shell := exec.Command(os.Args[0], shellArg, strconv.Itoa(int(mode)), "sh", "-c", "cat >input; echo $$ >pid; read x <fifo; : >survived")
+		shell := exec.Command(os.Args[0], shellArg, strconv.Itoa(int(mode)), "sh", "-c",
+			"cat >input; echo $$ >pid; read x <fifo; : >survived")
 		shell.Dir, shell.Stdin = dir, strings.NewReader("typed")
 		testrig.Must(t, shell.Start())
 		program := announced(t, dir)
 		info, _ := procfs.Look(program.PID)
-		if input := testrig.ReadFile(t, dir+"/input"); (input == "typed") != want.shares || (info.Session == self.Session) != want.shares {
+		if input := testrig.ReadFile(t, dir+"/input"); (input == "typed") != want.shares ||
+			(info.Session == self.Session) != want.shares {
 			t.Errorf("mode %d read %q in session %d; ours is %d", mode, input, info.Session, self.Session)
 		}
 		_, _ = shell.Process.Kill(), shell.Wait()

@@ -100,7 +100,8 @@ func (s Spec) checkProgram(name string) error {
 	case !info.Mode().IsRegular():
 		return fmt.Errorf("cannot start %s: it is not a regular file; name a program", path)
 	case unix.Access(path, unix.X_OK) != nil:
-		return fmt.Errorf("cannot start %s: permission denied, it is not executable; run chmod +x on it, or move it off a noexec mount", path)
+		return fmt.Errorf("cannot start %s: permission denied, it is not executable; "+
+			"run chmod +x on it, or move it off a noexec mount", path)
 	}
 	if interpreter := scriptInterpreter(path); interpreter != "" {
 		if err := unix.Access(s.inCwd(interpreter), unix.X_OK); err != nil {
@@ -137,7 +138,8 @@ func explain(path string, errno error) error {
 	switch {
 	case errors.Is(errno, unix.ENOENT):
 		if loader := dynamicLoader(path); loader != "" {
-			return fmt.Errorf("cannot start %s: its interpreter, the dynamic loader %s, does not exist; install the C library that it was built for", path, loader)
+			return fmt.Errorf("cannot start %s: its interpreter, the dynamic loader %s, does not exist; "+
+				"install the C library that it was built for", path, loader)
 		}
 	case errors.Is(errno, unix.ENOEXEC):
 		next = "a script needs a #! line, and a binary must be built for this machine"

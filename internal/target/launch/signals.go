@@ -28,7 +28,8 @@ func ignoredSignals() signalSet {
 	var set signalSet
 	for _, sig := range inheritable {
 		var action struct{ handler, flags, restorer, mask uint64 }
-		_, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig), 0, uintptr(unsafe.Pointer(&action)), maskSize, 0, 0)
+		_, _, errno := unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(sig), 0, uintptr(unsafe.Pointer(&action)),
+			maskSize, 0, 0)
 		if errno == 0 && action.handler == ignore {
 			set |= 1 << sig
 		}

@@ -31,7 +31,8 @@ func (r *recording) add(pid, tid int32, probe trace.ProbeID, kind trace.Kind, nu
 	r.Append(&record)
 }
 
-func (r *recording) allocate(pid, tid int32, size, address uint64) {
+func (r *recording) allocate(pid, tid int32, size uint64) {
+	const address = 0xa0 // the same block, again and again
 	r.add(pid, tid, r.malloc, trace.Entry, size)
 	r.add(pid, tid, r.malloc, trace.Return, address)
 }
@@ -50,17 +51,17 @@ func checkSum(t *testing.T, sums []*Sum, count, amount uint64) {
 
 func TestAnotherThreadTakesTheAddressDuringARealloc(t *testing.T) {
 	r := newRecording()
-	r.allocate(1, 1, 1, 0xa0)
+	r.allocate(1, 1, 1)
 	r.add(1, 1, r.realloc, trace.Entry, 0xa0, 200)
-	r.allocate(1, 2, 30, 0xa0)
+	r.allocate(1, 2, 30)
 	r.add(1, 1, r.realloc, trace.Return, 0xb0)
 	checkSum(t, Unfreed(r.finish()).Sums, 2, 230)
 }
 
 func TestEachProcessHasItsOwnHeap(t *testing.T) {
 	r := newRecording()
-	r.allocate(1, 1, 1, 0xa0)
-	r.allocate(2, 2, 20, 0xa0)
+	r.allocate(1, 1, 1)
+	r.allocate(2, 2, 20)
 	r.add(3, 3, r.free, trace.Entry, 0xa0)
 	checkSum(t, Unfreed(r.finish()).Sums, 2, 21)
 }
@@ -68,7 +69,7 @@ func TestEachProcessHasItsOwnHeap(t *testing.T) {
 func TestRecursionUnderOneStackIsTimedOnce(t *testing.T) {
 	r := newRecording()
 	r.add(1, 1, r.malloc, trace.Entry, 1)
-	r.allocate(1, 1, 1, 0xa0)
+	r.allocate(1, 1, 1)
 	r.add(1, 1, r.malloc, trace.Return, 0xa0)
 	checkSum(t, Calls(r.finish(), trace.All()), 2, 30)
 }

@@ -29,7 +29,8 @@ func TracepointSlot(key calls.Key, format tracefs.Format, names []string) (Slot,
 		field, ok := format.Field(name)
 		if !ok {
 			known := TracepointFields(format)
-			return Slot{}, fmt.Errorf("it has no field %q, only %s%s", name, strings.Join(known, ", "), suggest.Hint(name, known))
+			return Slot{}, fmt.Errorf("it has no field %q, only %s%s",
+				name, strings.Join(known, ", "), suggest.Hint(name, known))
 		}
 		slot.Values = append(slot.Values, Value{Field: name, Type: probe.Type{Kind: kindOf(field)}})
 	}

@@ -17,8 +17,10 @@ import (
 )
 
 const (
-	// MinSize and MaxSize bound the records that are packed.
-	MinSize, MaxSize = 1 << 10, 128 << 10
+	// MinSize is the size of the smallest record that is packed.
+	MinSize = 1 << 10
+	// MaxSize is that of the largest.
+	MaxSize = 128 << 10
 	// Growth is the most by which packing makes a record longer.
 	Growth = changeHeaderSize
 

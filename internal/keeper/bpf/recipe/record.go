@@ -22,7 +22,9 @@ type Origin uint64
 // The parts of an Origin, from its lowest bit up.
 const (
 	threadBits, cpuBits, siteBits = 23, 13, 28
-	CPUShift, SiteShift           = threadBits, threadBits + cpuBits
+
+	CPUShift  = threadBits
+	SiteShift = threadBits + cpuBits
 )
 
 // Unnumbered is added to the id that the host has for a thread, if probesh's pid
@@ -92,9 +94,10 @@ func (r *Recipe) Layout(arch elffile.Arch) Layout {
 	l.Values = place(len(r.Values), true)
 	l.States = place((len(r.Values)+WordSize-1)/WordSize, true)
 	l.PC = place(1, r.Stack != probe.NoStack)
-	if r.Stack == probe.CallerStack {
+	switch r.Stack {
+	case probe.CallerStack:
 		l.StackWordCount = len(probe.CallerWords(arch, r.StackCaller))
-	} else if r.Stack == probe.WholeStack {
+	case probe.WholeStack:
 		l.StackWordCount = len(probe.StackWords(arch))
 	}
 	l.StackWords = place(l.StackWordCount, true)

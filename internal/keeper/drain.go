@@ -24,7 +24,8 @@ type feed interface {
 }
 
 // drainer copies the kernel's buffers to the shell: whenever one begins to fill
-// up, and on request. It has no timer, so an idle session costs nothing.
+// up, and on request. It has no timer unless it is given a pace, so an idle session
+// costs nothing.
 type drainer struct {
 	out  *outlet
 	wake int // an eventfd that makes run look at the fields below again
@@ -38,6 +39,8 @@ type drainer struct {
 	alarm    *sideband.Alarm
 	launched launched
 	room     []byte
+	// pace is the longest time between two rounds, or 0 for no limit.
+	pace time.Duration
 	// held leaves everything in the kernel until the first flush.
 	held, closed bool
 }
@@ -59,6 +62,8 @@ func (d *drainer) addSideband() (err error) {
 	d.update(func() { d.band, err = sideband.Open() })
 	return err
 }
+
+func (d *drainer) setPace(pace time.Duration) { d.update(func() { d.pace = pace }) }
 
 // update makes a change between two rounds.
 func (d *drainer) update(change func()) {
@@ -89,15 +94,16 @@ func (d *drainer) close() {
 func (d *drainer) run() {
 	defer close(d.done)
 	for fds := d.pollSet(); fds != nil; fds = d.pollSet() {
-		ready, err := unix.Poll(fds, -1)
+		ready, err := unix.Poll(fds, d.pollTimeout())
 		if errors.Is(err, unix.EINTR) {
 			continue
 		}
+		timedOut := ready == 0
 		if fds[0].Revents != 0 {
 			_, _ = unix.Read(d.wake, make([]byte, 8))
 			ready--
 		}
-		if err == nil && ready > 0 {
+		if err == nil && (ready > 0 || timedOut) {
 			err = d.drainBusy()
 		}
 		if errors.Is(err, errStopped) {
@@ -108,6 +114,16 @@ func (d *drainer) run() {
 			return
 		}
 	}
+}
+
+// pollTimeout is in milliseconds, and negative for none.
+func (d *drainer) pollTimeout() int {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if d.held || d.pace == 0 {
+		return -1
+	}
+	return int(max(d.pace.Milliseconds(), 1))
 }
 
 // pollSet returns nil once the drainer is closed.

@@ -54,6 +54,8 @@ func (s *session) dispatch(request *wire.Request, reply *wire.Reply) (err error)
 		reply.Placements = s.inspect(request.Inspect)
 	case request.Recheck != nil:
 		reply.Changes = s.recheck()
+	case request.Pace > 0:
+		s.drainer.setPace(request.Pace)
 	case request.Switches != nil:
 		err = s.drainer.recordSwitches(*request.Switches)
 	case request.BPF != nil:

@@ -91,6 +91,8 @@ type stageMachine struct {
 	programs []*stageProgram
 }
 
+func (*stageMachine) IsRemote() bool { return false }
+
 func (m *stageMachine) StartKeeper(context.Context) (client.Conn, error) {
 	var now int64
 	m.keeper = fakekeeper.Start(wire.Greeting{Protocol: wire.Protocol}, func(k *fakekeeper.Keeper, r wire.Request) {

@@ -21,6 +21,8 @@ type Target interface {
 	Files() machine.Files
 	// Self describes probesh as it runs there.
 	Self(ctx context.Context) (Self, error)
+	// IsRemote says that it is reached over a link, which may drop at any time.
+	IsRemote() bool
 	// StartKeeper starts a keeper as root. It may ask the user for a password.
 	StartKeeper(ctx context.Context) (client.Conn, error)
 

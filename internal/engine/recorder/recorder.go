@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"probesh/internal/engine/collect"
 	"probesh/internal/keeper/client"
@@ -116,6 +117,20 @@ func (r *Recorder) CallAll(ctx context.Context, requests ...wire.Request) ([]wir
 	replies, err := r.keeper.Load().CallAll(ctx, append(opening, requests...)...)
 	r.session = replies[0].Session
 	return replies[len(opening):], err
+}
+
+// remotePace bounds the events that a dropped link takes with it.
+const remotePace = 200 * time.Millisecond
+
+// opening returns the requests that follow the start of every session.
+func (r *Recorder) opening() (requests []wire.Request) {
+	if r.wantsSwitches {
+		requests = append(requests, wire.Request{Switches: new(true)})
+	}
+	if r.Target.IsRemote() {
+		requests = append(requests, wire.Request{Pace: remotePace})
+	}
+	return requests
 }
 
 // Send makes a request whose reply says only whether it worked.

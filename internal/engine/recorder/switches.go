@@ -18,11 +18,3 @@ func (r *Recorder) RecordSwitches(ctx context.Context, on bool) error {
 	r.wantsSwitches = on
 	return nil
 }
-
-// opening returns the requests that must follow the one that gives the keeper a session.
-func (r *Recorder) opening() []wire.Request {
-	if !r.wantsSwitches {
-		return nil
-	}
-	return []wire.Request{{Switches: new(true)}}
-}

@@ -1,6 +1,8 @@
 package wire
 
 import (
+	"time"
+
 	"probesh/internal/binary/machine"
 	"probesh/internal/kernel/procfs"
 	"probesh/internal/kernel/ring"
@@ -61,6 +63,8 @@ type Request struct {
 	Follow *Follow  `json:",omitempty"`
 	// Flush sends all that has been recorded so far.
 	Flush *None `json:",omitempty"`
+	// Pace has all that is recorded sent unasked, at this interval.
+	Pace time.Duration `json:",omitempty"`
 	// Inspect looks for the breakpoints in processes' memory: Placements.
 	Inspect []int32 `json:",omitempty"`
 	// Recheck asks what has become of the probed files: Changes.

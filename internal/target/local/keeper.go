@@ -12,6 +12,9 @@ import (
 	"probesh/internal/keeper/wire"
 )
 
+// IsRemote implements target.Target.
+func (Machine) IsRemote() bool { return false }
+
 // StartKeeper starts a keeper, through sudo or doas unless we are root. A password is
 // asked for once where a person can type it, and is otherwise an error.
 func (m Machine) StartKeeper(ctx context.Context) (client.Conn, error) {

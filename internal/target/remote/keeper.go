@@ -14,6 +14,9 @@ import (
 // maxPrompts is more than sudo or doas would make.
 const maxPrompts = 10
 
+// IsRemote implements target.Target.
+func (*Device) IsRemote() bool { return true }
+
 // StartKeeper implements target.Target. Only the wait for a password heeds ctx.
 func (d *Device) StartKeeper(ctx context.Context) (client.Conn, error) {
 	c, err := d.connect()

@@ -39,3 +39,8 @@ type Type struct {
 	Bits  int `json:",omitempty"`
 	Shift int `json:",omitempty"`
 }
+
+// Uses reports whether any part of the value, or of its length, is an op.
+func (f Fetch) Uses(op Op) bool {
+	return f.Value.Uses(op) || f.Length != nil && f.Length.Uses(op)
+}

@@ -60,7 +60,7 @@ func (s *Session) followGate(gate target.Gate, opensWindow bool) error {
 	}
 	expectExecAfter(math.MaxInt64)
 	since, err := s.engine.Follow(s.life, wire.Follow{PID: pid, EndsWithShell: gate.Identity().Scope == ""})
-	expectExecAfter(since)
+	expectExecAfter(s.recorder.Now())
 	if err == nil && opensWindow {
 		s.collector.Postpone(since)
 	}

@@ -199,7 +199,7 @@ func (s *step) finish(p *engine.Probe) {
 	s.Everyone, s.values = p.Audience == wire.Everyone, len(s.Values)
 	s.Filter = s.onValues(s.Filter)
 	inImage := func(f probe.Fetch) bool {
-		return f.Value.Uses(probe.OpImage) || f.Length != nil && f.Length.Value.Uses(probe.OpImage)
+		return f.Uses(probe.OpImage)
 	}
 	if slices.ContainsFunc(s.Values, inImage) || slices.ContainsFunc(s.Saves, inImage) {
 		s.Offset = s.site.Offset

@@ -129,10 +129,20 @@ func (c *Census) Apply(r *sideband.Record) {
 		c.exit(r)
 	case sideband.Lost:
 		c.blindAt = r.Time
-		if len(c.gates) > 0 || len(c.Living().Images) > 0 {
+		if c.mayHaveLaunched(r.Time) || len(c.Living().Images) > 0 {
 			c.MarkBlind(r.Time)
 		}
 	}
+}
+
+// mayHaveLaunched says whether a gate could have begun its program by a time.
+func (c *Census) mayHaveLaunched(by int64) bool {
+	for _, since := range c.gates {
+		if since < by {
+			return true
+		}
+	}
+	return false
 }
 
 func (c *Census) fork(r *sideband.Record) {

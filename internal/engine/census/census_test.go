@@ -1,6 +1,7 @@
 package census
 
 import (
+	"math"
 	"slices"
 	"testing"
 
@@ -151,6 +152,11 @@ func TestLostRecordsSayNothingOfALaterLaunch(t *testing.T) {
 	h.apply(sideband.Record{Kind: sideband.Lost})
 	if seen := h.Snapshot(); !seen.Blind || seen.TracedBlind {
 		t.Errorf("with nothing traced: %+v", seen)
+	}
+	h.ExpectLaunch(7, math.MaxInt64)
+	h.apply(sideband.Record{Kind: sideband.Lost})
+	if h.Snapshot().TracedBlind || !h.IsGate(7) {
+		t.Error("the launch was still to come")
 	}
 	h = launched()
 	h.apply(sideband.Record{Kind: sideband.Lost})

@@ -17,6 +17,9 @@ type start struct {
 	Address uint64
 	Args    []probe.Fetch
 	Retval  *probe.Fetch
+	// GlobalAtReturn says that a value at the return lies in the probed file. It is
+	// then best read at a return instruction, whose address shows where that file is.
+	GlobalAtReturn bool
 }
 
 // placer chooses the sites of one symbol.

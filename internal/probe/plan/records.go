@@ -48,6 +48,7 @@ func (t *table) layOut(plan *probe.Plan) ([]start, error) {
 		starts[i] = start{Entry: r.entry, Address: r.scope.Address, Args: entries.fetches[i]}
 		if fetches := returns.fetches[i]; len(fetches) > 0 && !r.entry.Inlined {
 			starts[i].Retval, t.rows[i].retArgs, plan.RetLabels = &fetches[0], fetches[1:], returns.labels[1:]
+			starts[i].GlobalAtReturn = slices.ContainsFunc(fetches, func(f probe.Fetch) bool { return f.Uses(probe.OpImage) })
 		}
 	}
 	return starts, t.checkSaves()

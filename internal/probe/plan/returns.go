@@ -89,11 +89,12 @@ func (p *placer) addReset(addr uint64, frame probe.Frame) {
 
 func (p *placer) placeEnds(c call) error {
 	atEntry := !c.repeats && c.Address == c.Entry.Address
-	if p.returns && atEntry && !p.safety.TrampolineKills && p.program.Harmless(c.Address) {
+	kernelServes := !p.safety.TrampolineKills && !c.GlobalAtReturn
+	if p.returns && atEntry && kernelServes && p.program.Harmless(c.Address) {
 		p.addKernelReturn(c.start, c.probed, false)
 		return nil
 	}
-	exits, err := p.checkExits(p.program.Exits(c.Entry.Address, !p.safety.TrampolineKills))
+	exits, err := p.checkExits(p.program.Exits(c.Entry.Address, kernelServes))
 	switch {
 	case err == nil:
 		p.addExits(c.start, exits)

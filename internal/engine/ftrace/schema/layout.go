@@ -162,7 +162,7 @@ func (l *Layout) place(spec *Spec, site *probe.Site, slot Slot, row row, filter 
 		l.events[key], l.order = event, append(l.order, key)
 	}
 	event.Sites = append(event.Sites, wire.Site{
-		File: spec.File, Offset: site.Offset, Semaphore: site.Semaphore, Fetches: row.fetches,
+		File: spec.File, Offset: site.Offset, Semaphore: site.Semaphore, Fetches: fromSite(row.fetches, site.Offset),
 	})
 	event.Slots = append(event.Slots, slot)
 }

@@ -19,18 +19,17 @@ func CheckValues(plan *probe.Plan) error {
 	for _, site := range plan.Sites {
 		labels, fetches := valuesOf(plan, &site)
 		for i, fetch := range fetches {
-			uses := func(op probe.Op) bool {
-				return fetch.Value.Uses(op) || fetch.Length != nil && fetch.Length.Value.Uses(op)
-			}
 			label := labels[i]
 			if label == "" { // a helper
 				label = "an index"
 			}
 			switch {
-			case uses(probe.OpSaved):
+			case fetch.Uses(probe.OpSaved):
 				return &NeedsBPFError{label, "keeps nothing from a call's entry for its return"}
-			case uses(probe.OpSum):
+			case fetch.Uses(probe.OpSum):
 				return &NeedsBPFError{label, "cannot add two of the program's values"}
+			case fetch.Uses(probe.OpImage) && site.KernelReturn:
+				return &NeedsBPFError{label, "cannot find a global once a call has ended in a jump"}
 			}
 		}
 	}

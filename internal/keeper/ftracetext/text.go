@@ -15,7 +15,6 @@ import (
 // The operands that ftrace has no words for.
 var (
 	ErrArithmetic = errors.New("ftrace adds only a constant, and only while it loads")
-	ErrImage      = errors.New("many kernels misread an offset in the probed file; count it from the program counter")
 	ErrSaved      = errors.New("ftrace keeps nothing from a call's entry for its return")
 )
 
@@ -45,7 +44,7 @@ func memory(arch elffile.Arch, base *probe.Operand, offset int64) (string, error
 	case base.Op == probe.OpConstant:
 		return fmt.Sprintf("@%#x", uint64(base.Number+offset)), nil
 	case base.Op == probe.OpImage:
-		return "", ErrImage
+		return fmt.Sprintf("@+%#x", base.Number+offset), nil
 	case base.Op == probe.OpSum && base.Index == nil:
 		return memory(arch, base.Of, base.Number+offset)
 	}

@@ -64,7 +64,7 @@ func FuzzFilter(f *testing.F) {
 func TestVerbatimForms(t *testing.T) {
 	for text, want := range map[string]string{
 		"%di": "%di", "%ip": "%ip", "%flags": "%flags", "$stack": "%sp", "$stack2": "+16(%sp)", `\4`: `\4`, `\-0x10`: `\-16`,
-		"@4096": "@0x1000", "%rdi": "no register", "$nope": "Invalid $", "@main": "Invalid address",
+		"@4096": "@0x1000", "@+0x10": "@+0x10", "%rdi": "no register", "$nope": "Invalid $", "@main": "Invalid address",
 	} {
 		value, err := fetch.ParseVerbatim(elffile.AMD64, text)
 		tree, _ := value.Tree()

@@ -159,12 +159,25 @@ func (e *Engine) setBuffer(ctx context.Context, kb int) error {
 	return nil
 }
 
+// NamespaceError is why ftrace records nothing from inside most containers.
+type NamespaceError struct {
+	// WhyNotBPF says why the other engine, which works there, was not used, if that is known.
+	WhyNotBPF string
+}
+
+func (e *NamespaceError) Error() string {
+	text := "probesh is in a pid namespace of its own, where ftrace cannot be told which processes to trace"
+	if e.WhyNotBPF != "" {
+		text += " (the bpf engine can, but " + e.WhyNotBPF + ")"
+	}
+	return text + "; run it on the host, or start the container with --pid=host"
+}
+
 func (e *Engine) checkHostPIDs() error {
 	if e.recorder.Greeting().Has(wire.HostPIDs) {
 		return nil
 	}
-	return errors.New("probesh is in a pid namespace of its own, where it cannot tell the kernel which processes " +
-		"to trace; run it on the host, or start the container with --pid=host")
+	return &NamespaceError{}
 }
 
 func (e *Engine) noteInstance() {

@@ -4,6 +4,7 @@
 package router
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -113,6 +114,9 @@ func (r *Router) Arm(ctx context.Context, probes []*engine.Probe, partial bool) 
 			more, err = r.armOn(ctx, share.engine, share.probes, partial)
 			refusals = append(refusals, more...)
 		}
+	}
+	if namespace, ok := errors.AsType[*ftrace.NamespaceError](err); ok {
+		namespace.WhyNotBPF = cmp.Or(choice.WhyNotBPF, "has no tracepoints, and none of ftrace's fields")
 	}
 	if err != nil && !errors.Is(err, client.ErrGone) || len(refusals) > 0 && !partial {
 		err = errors.Join(err, r.Disarm(ctx, probes))

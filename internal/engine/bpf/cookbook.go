@@ -198,9 +198,7 @@ func (s *step) keepMemo(plan *probe.Plan) {
 func (s *step) finish(p *engine.Probe) {
 	s.Everyone, s.values = p.Audience == wire.Everyone, len(s.Values)
 	s.Filter = s.onValues(s.Filter)
-	inImage := func(f probe.Fetch) bool {
-		return f.Uses(probe.OpImage)
-	}
+	inImage := func(f probe.Fetch) bool { return f.Uses(probe.OpImage) }
 	if slices.ContainsFunc(s.Values, inImage) || slices.ContainsFunc(s.Saves, inImage) {
 		s.Offset = s.site.Offset
 	}

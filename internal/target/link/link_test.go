@@ -122,3 +122,24 @@ func FuzzDecode(f *testing.F) {
 		}
 	})
 }
+
+func TestAFloodThatIsKeptEndsTheLink(t *testing.T) {
+	const limit, most = 64 << 20, 2 << 30
+	h := Handlers{}
+	Fetch.Stream(h, func(_ context.Context, _ string, send func([]byte) error) (err error) {
+		for sent := 0; err == nil && sent < most; sent += Chunk {
+			err = send(make([]byte, Chunk))
+		}
+		return err
+	})
+	l, _ := connect(t, h)
+	l.EndAbove(limit)
+	var kept [][]byte
+	err := Fetch.Ask(t.Context(), l, "", func(data []byte) error {
+		kept = append(kept, data)
+		return nil
+	})
+	if !errors.Is(err, ErrFlood) {
+		t.Errorf("got %v after %d chunks", err, len(kept))
+	}
+}

@@ -11,6 +11,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"probesh/internal/base/memory"
 	"probesh/internal/binary/machine"
 	"probesh/internal/kernel/procfs"
 	"probesh/internal/target"
@@ -86,6 +87,8 @@ func (d *Device) login() (*connection, error) {
 	}
 	d.Console.Verbosef("%s is an %s machine, and runs probesh %s", d.Host, conn.Greeting.Arch, conn.Greeting.Version)
 	c := &connection{ssh: conn, link: link.ToDevice(conn), programs: newPrograms()}
+	// A script that outgrows the budget is stopped first, and keeps its link.
+	c.link.EndAbove(memory.Budget() / 8 * 9)
 	c.foreground = &foreground{link: c.link}
 	go c.followNotices(&d.activity)
 	d.current = c

@@ -14,7 +14,8 @@ NFPM := $(CACHE)/nfpm-$(NFPM_VERSION)/bin/nfpm
 
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: build help test lint lint-page test-arm64 test-x86 test-browser test-install test-sweep bench dist clean
+.PHONY: build help test lint lint-page test-arm64 test-arm64-ftrace test-x86
+.PHONY: test-browser test-install test-sweep bench dist clean
 
 build: ## build a static ./probesh, and beside it what --host sends to each architecture
 	go build -o probesh ./cmd/probesh
@@ -22,7 +23,7 @@ build: ## build a static ./probesh, and beside it what --host sends to each arch
 	GOOS=linux GOARCH=arm64 go build -ldflags '-s -w' -o probesh-linux-arm64 ./cmd/probesh
 
 help: ## list the targets
-	@sed -n 's/^\([a-z0-9-]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "%-14s %s\n", $$1, $$2 }'
+	@sed -n 's/^\([a-z0-9-]*\):.*## /\1|/p' Makefile | awk -F'|' '{ printf "%-18s %s\n", $$1, $$2 }'
 
 test: ## run the tests, on this machine's kernel
 	@tools/require test
@@ -38,11 +39,15 @@ lint-page: $(JS_TOOLS)/tsc ## type-check and lint the script of the HTML page
 
 test-arm64: .cache/guest-arm64/vmlinuz .cache/guest-arm64-13/vmlinuz ## run probesh on two arm64 kernels, under QEMU
 	@tools/require arm64
-	tools/go-test -tags vm -run TestArm64 ./e2e/vm
+	tools/go-test -tags vm -timeout=12m -run TestArm64 ./e2e/vm
+
+test-arm64-ftrace: .cache/guest-arm64-13/vmlinuz ## run the same on the newer of them, with the ftrace engine
+	@tools/require arm64
+	tools/go-test -tags vm -timeout=12m -run TestFtraceOnNewArm64 ./e2e/vm
 
 test-x86: .cache/guest-amd64/vmlinuz ## run the same on Debian's x86-64 kernel
 	@tools/require x86
-	tools/go-test -tags vm -run TestX86 ./e2e/vm
+	tools/go-test -tags vm -timeout=12m -run TestX86 ./e2e/vm
 
 test-browser: ## trace a real Epiphany, as an unprivileged user
 	@tools/require browser

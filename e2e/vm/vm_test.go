@@ -7,6 +7,7 @@ package vm
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"os"
 	"os/exec"
@@ -15,6 +16,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
 
@@ -45,15 +47,18 @@ type run struct {
 
 func TestArm64(t *testing.T) {
 	for name, r := range map[string]run{
-		"debian12":        {"guest-arm64", "auto", "ftrace"},
-		"debian13":        {"guest-arm64-13", "auto", "bpf"},
-		"debian13-ftrace": {"guest-arm64-13", "ftrace", "ftrace"},
+		"debian12": {"guest-arm64", "auto", "ftrace"},
+		"debian13": {"guest-arm64-13", "auto", "bpf"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			arm64.test(t, r)
 		})
 	}
+}
+
+func TestFtraceOnNewArm64(t *testing.T) {
+	arm64.test(t, run{"guest-arm64-13", "ftrace", "ftrace"})
 }
 
 func TestX86(t *testing.T) {
@@ -104,14 +109,20 @@ func (m machine) initramfs(t *testing.T, busybox, suite string) string {
 func (m machine) boot(t *testing.T, kernel, initramfs string, r run) string {
 	// The kernel gives init the settings that it does not know as its environment.
 	settings := fmt.Sprintf("console=%s quiet panic=-1 PROBESH_ENGINE=%s ENGINE=%s", m.console, r.asked, r.engine)
-	result := testrig.Finish(t, exec.Command(m.qemu[0], slices.Concat(m.qemu[1:], []string{
+	// This outlasts the time-out of the tests in the guest, which shows what hung.
+	ctx, cancel := context.WithTimeout(t.Context(), 7*time.Minute)
+	defer cancel()
+	console, err := exec.CommandContext(ctx, m.qemu[0], slices.Concat(m.qemu[1:], []string{
 		// With a host thread for each CPU, QEMU 7.2's guests have frozen, and their
 		// kernels have counted hits but recorded none.
 		"-accel", "tcg,thread=single",
 		"-smp", "2", "-m", "1024", "-nographic", "-nic", "none", "-no-reboot",
 		"-kernel", kernel, "-initrd", initramfs, "-append", settings,
-	})...))
-	return strings.ReplaceAll(result.Stdout+result.Stderr, "\r", "")
+	})...).CombinedOutput()
+	if err != nil {
+		t.Errorf("QEMU: %v", err)
+	}
+	return strings.ReplaceAll(string(console), "\r", "")
 }
 
 // TestInGuest is what the guest's init runs.

@@ -34,10 +34,8 @@ def report(trace, name = None):
     calls = sum([stack.calls for stack in stacks])
 
     if args.json:
-        rows = [
-            {"calls": s.calls, "total_ns": s.total if timed else None, "functions": s.functions, "truncated": s.truncated}
-            for s in stacks
-        ]
+        keys = ["calls", "functions", "truncated"]
+        rows = [{key: getattr(s, key) for key in keys} | {"total_ns": s.total if timed else None} for s in stacks]
         print(json.encode({"calls": calls, "stacks": rows, "lost": trace.lost, "interrupted": trace.interrupted}))
         return
 

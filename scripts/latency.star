@@ -7,7 +7,7 @@ a tenth of the median or more, a note says so.
 
 load("lib/breakdown.star", "BREAKDOWN", "needs_of", "print_groups", "report_on", "with_groups")
 load("lib/overhead.star", "note_overhead")
-load("lib/tracing.star", "FIGURES", "TRACING", "find", "find_all", "prepare", "print_json", "print_silent")
+load("lib/tracing.star", "FIGURES", "TRACING", "find_timed", "prepare", "print_json", "print_silent")
 load("lib/tracing.star", "print_timings", "returns", "timing_cells", "timing_records")
 
 args = parse_args(
@@ -22,11 +22,8 @@ args = parse_args(
     ],
 )
 prepare(args)
-
-# A function that is named must be timed. Of those that a glob finds, some may not allow it.
-globs = [name for name in args.functions if "*" in name and catch(find, args, name).error]
-named = set([find(args, name) for name in args.functions if name not in globs])
-for symbols, partial in [(named, False), (set(find_all(args, globs)) - named, True)]:
+named, matched = find_timed(args, args.functions)
+for symbols, partial in [(set(named.values()), False), (matched, True)]:
     if symbols:
         arm(list(symbols), ret = returns(args), everywhere = args.all, partial = partial, **needs_of(args))
 

@@ -27,7 +27,10 @@ def row(sym):
     return [sym.offset, sym.size, source, sym.spelling] + params
 
 file = file_of(args)
-found = markers(file, args.pattern) if args.markers else functions(file, args.pattern, debug = args.debug, check = False)
+if args.markers:
+    found = markers(file, args.pattern)
+else:
+    found = functions(file, args.pattern, debug = args.debug, check = False)
 if args.markers and not found:
     fail("no static marker in %s matches %s" % (args.file, args.pattern))
 if not found:
@@ -35,5 +38,6 @@ if not found:
 if args.json:
     print(json.encode([record(sym) for sym in found]))
 else:
-    header = ["offset", "size", "source", "marker" if args.markers else "function"] + (["params"] if args.params else [])
+    header = ["offset", "size", "source", "marker" if args.markers else "function"]
+    header += ["params"] if args.params else []
     table([row(sym) for sym in found], header = header, formats = {"offset": "#x"})

@@ -13,7 +13,7 @@ args = parse_args(
     flag("top", "show the N slowest", default = 10, metavar = "N"),
     flag("no-syscalls", "do not record system calls, which slows those of every process"),
     TRACING,
-    usage = ["[options] FILE FUNCTION [EXPR...] [-- COMMAND...]", "[options] RECORDING [FUNCTION]"],
+    usage = ["[FLAGS] FILE FUNCTION [EXPR...] [-- COMMAND...]", "[FLAGS] RECORDING [FUNCTION]"],
     examples = ["probesh slow ./server handle 'request->path' --over 20ms --pid 1234", "probesh slow run.trace"],
 )
 if args.top < 1:
@@ -58,12 +58,16 @@ def report(trace, name):
     if calls > found["timed"]:
         print("%d had no recorded return" % (calls - found["timed"]))
     if found["slow"]:
-        table(
-            [[row[key] for key in COLUMNS] + [row["call"].removeprefix(name)] for row in found["slow"]],
-            header = ["duration", "on CPU", "preempted", "blocked", "longest syscall", "took", "tid", "arguments"],
-            formats = ["ns" if key.endswith("_ns") else None for key in COLUMNS] + [None],
-            align = ">>>><>><",
-        )
+        print_calls(found["slow"], name)
+
+def print_calls(calls, name):
+    header = ["duration", "on CPU", "preempted", "blocked", "longest syscall", "took", "tid"]
+    formats = {title: "ns" for title, key in zip(header, COLUMNS) if key.endswith("_ns")}
+    rows = [[call[key] for key in COLUMNS] for call in calls]
+    if calls[0]["args"]:
+        header.append("arguments")
+        rows = [row + [call["call"].removeprefix(name)] for row, call in zip(rows, calls)]
+    table(rows, header = header, formats = formats, align = ">>>><>><"[:len(header)])
 
 def trace_live():
     if not args.function:
@@ -84,16 +88,18 @@ def trace_live():
         fail(failure)
 
 def read_recording():
+    configure(memory_mb = args.memory_mb)
     loaded = catch(load_trace, args.file)
     if loaded.error:
         usage_error("say what to trace (-- COMMAND, --pid PID or --all), or give a recording\n" + loaded.error)
     if args.values:
         usage_error("a recording has only the values that it was made with; leave out EXPR")
     timed = [probe.name for probe in loaded.value.probes if probe.ret]
-    if not args.function and len(timed) != 1:
+    names = [args.function] if args.function else timed
+    if len(names) != 1 or names[0] not in timed:
         usage_error("name one of the recording's timed functions: " + (", ".join(timed) or "it has none"))
-    survey([loaded.value], args.function or timed[0])
-    report(loaded.value, args.function or timed[0])
+    survey([loaded.value], names[0])
+    report(loaded.value, names[0])
     finish(args, None, loaded.value)
 
 if args.command or args.pid != None or args.all:

@@ -53,7 +53,8 @@ else:
     header = ["", "draws/frame", "Mpx/frame"]
     table([[name] + row.values() for name, row in draws.items()], header = header, formats = [None, ".1f", ".2f"])
     print()
-    table([["%(w)dx%(h)d" % row, row["per_frame"]] for row in top], header = ["dt size", "draws/frame"], formats = ".1f")
+    rows = [["%(w)dx%(h)d" % row, row["per_frame"]] for row in top]
+    table(rows, header = ["dt size", "draws/frame"], formats = ".1f")
     print()
     for i, found in enumerate(surfaces):
         print("surfaces of frame %d: %s" % (i + 1, " ".join(["%dx%d" % size for size in found]) or "none"))

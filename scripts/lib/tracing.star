@@ -13,7 +13,8 @@ EXPORT = flag("export", "write a page to look at (.html), or any format of `prob
               type = "output", metavar = "FILE", repeated = True, field = "exports")
 
 TRACING = [
-    flag("pid", "trace this running process, by pid or name, and take FILE as it sees it", type = "process", metavar = "PID"),
+    flag("pid", "trace this running process, by pid or name, and take FILE as it sees it",
+         type = "process", metavar = "PID"),
     flag("all", "trace every process"),
     flag("no-children", "leave out the children of the launched or attached process"),
     flag("seconds", "stop after S seconds", type = "seconds", metavar = "S"),
@@ -86,6 +87,15 @@ def find_all(args, patterns):
         matches = matches or [find(args, pattern)]
         symbols.update([find(args, s.spelling) for s in matches] if args.inlined else matches)
     return list(symbols)
+
+def find_timed(args, names):
+    """Returns the Symbols that are named, by name, and a list of the others that globs find.
+
+    One that is named must be timed. Of the others, some may not allow it.
+    """
+    globs = [name for name in names if "*" in name and catch(find, args, name).error]
+    named = {name: find(args, name) for name in names if name not in globs}
+    return named, list(set(find_all(args, globs)) - set(named.values()))
 
 def start(args):
     """Starts the workload, once the probes are armed. With only --all, it returns None."""

@@ -5,14 +5,17 @@ nor pay. Deeper levels probe the callees that are in the same file. A call of
 the function itself is folded into the top line, so no time counts twice.
 """
 
-load("lib/calltree.star", "call_tree")
-load("lib/overhead.star", "note_overhead")
+load("lib/calltree.star", "call_tree", "print_tree", "unreturned")
+load("lib/overhead.star", "note", "note_overhead")
 load("lib/tracing.star", "TRACING", "find", "prepare", "print_silent", "record", "returns")
 
 args = parse_args(
     positional("file", "a library or program", type = "path"),
     positional("function", "the function to look into, or a pair START..END"),
     flag("depth", "how many levels of calls to show", default = 2, metavar = "N"),
+    flag("over", "only the function's calls that take this long, such as 5ms", type = "duration", metavar = "TIME"),
+    flag("min-share", "add up the calls that take less than this; JSON has them all",
+         type = "float", default = 1, metavar = "PERCENT"),
     TRACING,
     examples = [
         "probesh tree ./server Server::handle --pid 1234 --seconds 10",
@@ -43,28 +46,29 @@ sites = arm(list(hosts), ret = returns(args), everywhere = args.all, partial = T
 own = set([] if top.end else call_sites(top))
 findings = {}  # for --export
 
-def rows(node, whole, lead = "", branch = ""):
-    times = [format_duration(node[key]) for key in ["total_ns", "self_ns", "probes_ns"]]
-    share = node["total_ns"] / max(whole, 1)
-    source = node["source"].rsplit("/", 1)[-1] if node["source"] else hex(node["offset"])
-    found = [[format(share, ".1%")] + times + [node["calls"], lead + branch + node["name"], source]]
-    lead += {"": "", "├ ": "│ ", "└ ": "  "}[branch]
-    for i, child in enumerate(node["children"]):
-        found += rows(child, whole, lead, "├ " if i + 1 < len(node["children"]) else "└ ")
-    return found
-
 def report(trace):
     first_level = [site for site in sites if site.target in own]
-    tree = call_tree(trace, root, {site: hosts[site.target] for site in sites}, first_level, args.depth)
+    tree = call_tree(trace, root, {site: hosts[site.target] for site in sites}, first_level, args.depth, args.over)
     findings["tree"] = tree
+    slow = [span for span in trace.spans(root, outermost = True) if span.duration >= (args.over or 0)]
+    if args.over != None and not args.json:
+        print("%d of %d calls took %s or more" % (len(slow), trace.count(root), format_duration(args.over)))
     if args.json:
         print(json.encode(tree))
     elif tree["calls"] or tree["children"]:
-        header = ["share", "total", "self", "probes", "calls", "function", "source"]
-        table(rows(tree, tree["total_ns"]), header = header, align = ">>>>><<")
-    else:
+        print_tree(tree, args.min_share / 100)
+    elif not trace.count(root):
         print_silent(trace, [root.name])
-    added = {root: tree["probes_ns"] // max(tree["calls"], 1)} | {site: site.overhead for site in first_level}
-    note_overhead(args, [(probe.target.name, ns, stats(trace.durations(probe)).p50) for probe, ns in added.items()])
+
+    added = [(tree["name"], tree["probes_ns"] // max(tree["calls"], 1), tree["p50_ns"])]
+    note_overhead(args, added + [(node["name"], node["overhead_ns"], node["p50_ns"]) for node in tree["children"]])
+    if args.depth > 1 and tree["probes_ns"] > tree["total_ns"] / 2:
+        note(args, "the probes take over half of the time, which bends the shares; --depth 1 needs fewer")
+    note_unreturned(unreturned(trace, slow, sites))
+
+def note_unreturned(counts):
+    listed = ["%d of %s" % (n, site.target.name) for site, n in counts[:3]] + (["…"] if counts[3:] else [])
+    if listed:
+        note(args, "a call with no recorded return counts as its caller's own time: " + ", ".join(listed))
 
 record(args, report, findings)

@@ -14,7 +14,10 @@ def note_overhead(args, rows):
         )
         for name, overhead, median in marked[:3]
     ] + (["and a tenth or more of %d others" % (len(marked) - 3)] if len(marked) > 3 else [])
-    text = "the probes' own overhead is a large part of the median: " + ", ".join(parts)
+    note(args, "the probes' own overhead is a large part of the median: " + ", ".join(parts))
+
+def note(args, text):
+    """Prints a remark on the figures below them, or as a warning beside JSON."""
     if args.json:
         warn(text)
     else:

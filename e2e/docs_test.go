@@ -7,7 +7,9 @@ import (
 	"path/filepath"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
+	"syscall"
 	"testing"
 
 	"probesh/internal/testrig"
@@ -38,7 +40,8 @@ func TestManual(t *testing.T) {
 		}
 		t.Run(filepath.Base(page), func(t *testing.T) {
 			t.Parallel()
-			r := reader{t, t.TempDir()}
+			r := reader{t, testrig.Dir(t)} // which a server's own user can enter
+			t.Cleanup(r.stopWhatRemains)
 			var blocks []block
 			for _, match := range fence.FindAllStringSubmatch(string(text), -1) {
 				blocks = append(blocks, block{match[1], match[2], match[3]})
@@ -63,6 +66,20 @@ func checkLinks(t *testing.T, page, text string) {
 type reader struct {
 	t   *testing.T
 	dir string
+}
+
+// stopWhatRemains ends the processes that work in the page's folder. A page stops
+// its own servers, but does not get that far after an example has failed.
+func (r reader) stopWhatRemains() {
+	links, err := filepath.Glob("/proc/[0-9]*/cwd")
+	testrig.Must(r.t, err)
+	for _, link := range links {
+		folder, _ := os.Readlink(link) // the process may have ended
+		pid, err := strconv.Atoi(filepath.Base(filepath.Dir(link)))
+		if err == nil && strings.HasPrefix(folder+"/", r.dir+"/") {
+			_ = syscall.Kill(pid, syscall.SIGTERM)
+		}
+	}
 }
 
 // block is a fenced block of a page.

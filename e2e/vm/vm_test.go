@@ -83,7 +83,7 @@ func (m machine) test(t *testing.T, r run) {
 	for _, script := range scripts {
 		name := strings.TrimSuffix(filepath.Base(script), ".txtar")
 		t.Run(name, func(t *testing.T) {
-			if !strings.Contains(console, "--- PASS: TestInGuest/"+name+" ") {
+			if !regexp.MustCompile(`--- PASS: TestInGuest\w*/` + name + " ").MatchString(console) {
 				t.Error("it did not pass in the guest")
 			}
 		})
@@ -125,13 +125,29 @@ func (m machine) boot(t *testing.T, kernel, initramfs string, r run) string {
 	return strings.ReplaceAll(string(console), "\r", "")
 }
 
-// TestInGuest is what the guest's init runs.
+// suspendScript takes a CPU offline, which other scripts would notice.
+const suspendScript = "/suite/suspend.txtar"
+
+// TestInGuest and TestInGuestAlone are what the guest's init runs.
 func TestInGuest(t *testing.T) {
+	scripts, _ := filepath.Glob("/suite/*.txtar")
+	runInGuest(t, slices.DeleteFunc(scripts, func(script string) bool { return script == suspendScript }))
+}
+
+func TestInGuestAlone(t *testing.T) {
+	scripts, _ := filepath.Glob(suspendScript) // a suite of one's own may lack it
+	runInGuest(t, scripts)
+}
+
+func runInGuest(t *testing.T, scripts []string) {
+	if len(scripts) == 0 {
+		return
+	}
 	setup := func(env *testscript.Env) error {
 		for _, name := range []string{"PROBESH_ENGINE", "ENGINE"} {
 			env.Setenv(name, os.Getenv(name))
 		}
 		return nil
 	}
-	testscript.Run(t, testscript.Params{Dir: "/suite", Cmds: scriptcmd.Commands(), Setup: setup})
+	testscript.Run(t, testscript.Params{Files: scripts, Cmds: scriptcmd.Commands(), Setup: setup})
 }

@@ -46,7 +46,8 @@ def arm_one(sym, places):
         arm(sym, **options)  # without the bpf engine, its calls can only be noticed
 
 def arm_family():
-    resolve(args.lib, "malloc", debug = args.debug, pid = args.pid)  # which says why, if it is not there
+    if not functions(args.lib, "malloc", debug = args.debug, check = False, pid = args.pid):
+        resolve(args.lib, "malloc", debug = args.debug, pid = args.pid)  # which says why it is not there
     family = {}  # by offset, since two names may be one function
     for pattern, places in FAMILY.items():
         for sym in functions(args.lib, pattern, debug = args.debug, check = False, pid = args.pid):

@@ -62,7 +62,8 @@ def report(trace):
 
     added = [(tree["name"], tree["probes_ns"] // max(tree["calls"], 1), tree["p50_ns"])]
     note_overhead(args, added + [(node["name"], node["overhead_ns"], node["p50_ns"]) for node in tree["children"]])
-    if args.depth > 1 and tree["probes_ns"] > tree["total_ns"] / 2:
+    has_deeper_sites = len(set(hosts.values())) > 1
+    if has_deeper_sites and tree["probes_ns"] > tree["total_ns"] / 2:
         note(args, "the probes take over half of the time, which bends the shares; --depth 1 needs fewer")
     note_unreturned(unreturned(trace, slow, sites))
 

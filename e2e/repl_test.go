@@ -74,6 +74,14 @@ func TestPromptCompletes(t *testing.T) {
 	term.enter("m", `^9$`)
 }
 
+func TestPromptCompletesMarkers(t *testing.T) {
+	t.Parallel()
+	term := startPrompt(t)
+	term.enter(`python = "/usr/bin/python3"`)
+	term.enter(`usdt(python, "python:gc__s`+"\t"+`").name`, `^"python:gc__start"$`)
+	term.enter(`resolve(python, "python:gc__start..python:gc__d`+"\t"+`").name`, `^"python:gc__start..python:gc__done"$`)
+}
+
 func TestCtrlCNeverEndsThePrompt(t *testing.T) {
 	t.Parallel()
 	term := startPrompt(t)

@@ -106,7 +106,7 @@ func timingOf(spans trace.Spans) ([]int64, *stats.Summary) {
 	return durations, stats.OfInts(durations)
 }
 
-// histogramOf has the buckets that hist() prints.
+// histogramOf has the buckets that hist() prints for durations.
 func histogramOf(durations []int64) render.Histogram {
 	// It fails only for values far beyond an int64.
 	h, _ := render.NewHistogram(func(yield func(float64) bool) {
@@ -115,7 +115,7 @@ func histogramOf(durations []int64) render.Histogram {
 				return
 			}
 		}
-	}, render.AutoScale)
+	}, render.Logarithmic)
 	return h
 }
 

@@ -92,7 +92,7 @@ func TestEachToolExports(t *testing.T) {
 func TestABadNameIsRefusedBeforeTheRun(t *testing.T) {
 	path := filepath.Join(testrig.Dir(t), "page.xlsx")
 	result := testrig.Run(t, "count", "libc", "malloc", "--export", path, "--", "echo", "ran")
-	if result.Status != 2 || result.Stdout != "" || !strings.Contains(result.Stderr, "html (.html)") {
+	if result.Status != 64 || result.Stdout != "" || !strings.Contains(result.Stderr, "html (.html)") {
 		t.Errorf("got %+v", result)
 	}
 }
@@ -100,7 +100,7 @@ func TestABadNameIsRefusedBeforeTheRun(t *testing.T) {
 func TestAScriptsOwnExportFlagStillWorks(t *testing.T) {
 	script := fileOf(t, "own.star", []byte(`
 load("lib/tracing.star", "TRACING", "prepare")
-args = parse_args(flag("export", "its own"), TRACING)
+args = parse_args(flag("export", "its own", metavar = "WORD"), TRACING)
 prepare(args)
 print(args.export)`))
 	if result := testrig.Run(t, script, "--export", "anything", "--all"); result.Stdout != "anything\n" {

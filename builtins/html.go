@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	"go.starlark.net/starlark"
 
@@ -95,6 +96,7 @@ type blocksOfStack struct {
 	Bytes     int64    `json:"bytes"`
 	Blocks    int64    `json:"blocks"`
 	Functions []string `json:"functions"`
+	Truncated bool     `json:"truncated"`
 }
 
 // stacksOfBlocks returns nil if it was given no list, which leaves the page with the trace's own stacks.
@@ -103,10 +105,15 @@ func stacksOfBlocks(stacks []blocksOfStack) *page.Stacks {
 		return nil
 	}
 	return &page.Stacks{
+		Subject:  "Not freed",
 		Measures: []page.Measure{{Name: "bytes not freed", Unit: page.Bytes}, {Name: "blocks", Unit: page.Count}},
 		All: func(yield func([]string, []int64) bool) {
 			for _, stack := range stacks {
-				if !yield(stack.Functions, []int64{stack.Bytes, stack.Blocks}) {
+				functions := stack.Functions
+				if stack.Truncated {
+					functions = slices.Concat(functions, []string{"[truncated]"})
+				}
+				if !yield(functions, []int64{stack.Bytes, stack.Blocks}) {
 					return
 				}
 			}

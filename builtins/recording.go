@@ -43,7 +43,7 @@ func recordingMethods() []Method[*trace.Trace] {
 			Doc:    "Writes the whole trace to one file, which `load_trace()` opens on any machine.",
 		}},
 		{Name: "export", Fn: exportTrace, Help: Help{
-			Params: "path, format=None, tree=None, stacks=None, warnings=[]",
+			Params: "path, format=None, tree=None, stacks=None, warnings=[], tables=[]",
 			Doc:    "Writes the trace as a page to look at, or for another tool.",
 			Args: []Arg{
 				{"path", "a file, or `\"-\"` for standard output"},
@@ -52,6 +52,8 @@ func recordingMethods() []Method[*trace.Trace] {
 				{"tree", "for the page, a call tree in the form that `tree --json` prints"},
 				{"stacks", "for the page's flame graph, stacks in the form that `leaks --json` prints"},
 				{"warnings", "strings to show at the top of the page"},
+				{"tables", "a script's own results for the page: dicts of a `title`, a `header` and `rows`, " +
+					"in which each cell is a string"},
 			},
 		}},
 	}
@@ -115,7 +117,8 @@ func exportTrace(t *trace.Trace, c *Call) (starlark.Value, error) {
 	var findings page.Findings
 	var blocks []blocksOfStack
 	err := c.Unpack("path", &path, "format??", &name, "tree??", fromJSON(c, &findings.Tree),
-		"stacks??", fromJSON(c, &blocks), "warnings??", fromJSON(c, &findings.Warnings))
+		"stacks??", fromJSON(c, &blocks), "warnings??", fromJSON(c, &findings.Warnings),
+		"tables??", fromJSON(c, &findings.Tables))
 	if err != nil {
 		return nil, err
 	}

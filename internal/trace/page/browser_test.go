@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/log"
 	"github.com/chromedp/cdproto/network"
 	cdppage "github.com/chromedp/cdproto/page"
@@ -17,7 +18,7 @@ import (
 	"probesh/internal/testrig"
 )
 
-// browser is the one Chromium that all the tests share. It starts on first need.
+// browser is the one tab that all the tests share, since each new one costs a process. It starts on first need.
 var browser = sync.OnceValues(startBrowser)
 
 var stopBrowser = func() {}
@@ -45,7 +46,42 @@ func startBrowser() (context.Context, error) {
 		stop()
 		free()
 	}
-	return ctx, chromedp.Do(ctx)
+	if err := chromedp.Do(ctx); err != nil {
+		return nil, err
+	}
+	return ctx, chromedp.Listen(ctx, watcher.notice)
+}
+
+// faultWatcher collects what no page may do.
+type faultWatcher struct {
+	lock   sync.Mutex
+	path   string // of the page that is open
+	faults []string
+}
+
+var watcher faultWatcher
+
+func (w *faultWatcher) notice(event any) {
+	w.lock.Lock()
+	defer w.lock.Unlock()
+	if fault := faultIn(event, w.path); fault != "" {
+		w.faults = append(w.faults, fault)
+	}
+}
+
+func (w *faultWatcher) watch(path string) {
+	w.lock.Lock()
+	defer w.lock.Unlock()
+	w.path = path
+}
+
+// take returns the faults so far, and forgets them.
+func (w *faultWatcher) take() []string {
+	w.lock.Lock()
+	defer w.lock.Unlock()
+	faults := w.faults
+	w.faults = nil
+	return faults
 }
 
 // tab is an open page. The test fails if the page writes to the console, opens a dialog or makes a request.
@@ -54,34 +90,23 @@ type tab struct {
 	ctx context.Context
 }
 
-// open waits until the page's script, if it has one, has drawn it.
+// open replaces the page that was open. It waits until the script, if it has one, has drawn it.
 func open(t testing.TB, path string) tab {
 	t.Helper()
 	parent, err := browser()
 	if err != nil {
 		t.Fatalf("starting Chromium, which `make test` installs: %v", err)
 	}
-	ctx, closeTab := chromedp.NewContext(parent)
-	var lock sync.Mutex
-	var faults []string
-	testrig.Must(t, chromedp.Listen(ctx, func(event any) {
-		if fault := faultIn(event, path); fault != "" {
-			lock.Lock()
-			defer lock.Unlock()
-			faults = append(faults, fault)
-		}
-	}))
-	ctx, cancel := context.WithTimeout(ctx, testrig.Lifetime)
+	ctx, cancel := context.WithTimeout(parent, testrig.Lifetime)
 	t.Cleanup(func() {
 		cancel()
-		closeTab()
-		lock.Lock()
-		defer lock.Unlock()
-		for _, fault := range faults {
+		for _, fault := range watcher.take() {
 			t.Error(fault)
 		}
 	})
 	b := tab{t, ctx}
+	watcher.watch(path)
+	b.setTheme("light")
 	b.do(chromedp.EmulateViewport(1200, 900), chromedp.Navigate("file://"+path))
 	b.await(`document.body.matches(".ready") || document.scripts.length === 0`)
 	b.settle()
@@ -109,6 +134,14 @@ func faultIn(event any, path string) string {
 func (b tab) do(steps ...chromedp.Action[chromedp.Void]) {
 	b.t.Helper()
 	testrig.Must(b.t, chromedp.Do(b.ctx, steps...))
+}
+
+func (b tab) setTheme(theme string) {
+	b.t.Helper()
+	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
+		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: theme}},
+	})
+	testrig.Must(b.t, err)
 }
 
 // evaluate returns the value of a JavaScript expression, once any promise is kept.

@@ -86,12 +86,23 @@ type runDot struct {
 
 // WriteComparison writes the page of a comparison.
 func WriteComparison(w io.Writer, c Comparison) error {
-	content := comparisonPage{Title: "A against B", Sides: []sideSummary{c.A.summarise("A"), c.B.summarise("B")}}
+	content := comparisonPage{Title: c.title(), Sides: []sideSummary{c.A.summarise("A"), c.B.summarise("B")}}
 	content.Doubts = slices.Concat(c.A.doubts("A"), c.B.doubts("B"), doubtsOf(c.Warnings))
 	for _, compared := range c.Functions {
 		content.Functions = append(content.Functions, newContest(compared, c.A, c.B))
 	}
 	return writeDocument(w, "compare.html", content.Title, content, "")
+}
+
+func (c Comparison) title() string {
+	if len(c.Functions) == 0 {
+		return "A against B"
+	}
+	subject := newName(c.Functions[0].Name).Shown()
+	if len(c.Functions) > 1 {
+		subject += " and " + render.Count(len(c.Functions)-1) + " more"
+	}
+	return subject + ": A against B"
 }
 
 func (s Side) summarise(letter string) sideSummary {
@@ -112,13 +123,38 @@ func (s Side) summarise(letter string) sideSummary {
 func (s Side) doubts(letter string) []doubt {
 	var doubts []doubt
 	for i, run := range s.Runs {
-		for _, d := range doubtsOfWindow(run) {
+		for _, d := range slices.Concat(silentControls(controlsOf(run)), doubtsOfWindow(run)) {
 			if d.Grave {
 				doubts = append(doubts, doubt{true, fmt.Sprintf("%s, run %d: %s", letter, i+1, d.Heading), d.Text})
 			}
 		}
 	}
 	return doubts
+}
+
+func controlsOf(run *trace.Trace) []*function {
+	var controls []*function
+	for _, probeName := range run.Names() {
+		if probe, _ := run.Probe(probeName); probe.Control {
+			controls = append(controls, describe(run, probeName))
+		}
+	}
+	return controls
+}
+
+// whyUntimed says why no run timed a function, going by the first that has its probe.
+func (s Side) whyUntimed(letter, function string) string {
+	for _, run := range s.Runs {
+		if !slices.Contains(run.Names(), function) {
+			continue
+		}
+		verdict := run.Verdict(function)
+		if verdict.Code == trace.Fired {
+			return "In " + letter + ", no call has a recorded return."
+		}
+		return console.Escape(fmt.Sprintf("In %s, it is %s: %s.", letter, verdict.Code, verdict.Reason))
+	}
+	return "In " + letter + ", it was not recorded."
 }
 
 // timings returns the durations of all of a function's calls, and the median of each run that has any.
@@ -137,6 +173,16 @@ func newContest(compared Compared, a, b Side) contest {
 	c.Headline, c.Reason = conclude(compared)
 	callsA, mediansA := a.timings(compared.Name)
 	callsB, mediansB := b.timings(compared.Name)
+	var missing []string
+	if len(callsA) == 0 {
+		missing = append(missing, a.whyUntimed("A", compared.Name))
+	}
+	if len(callsB) == 0 {
+		missing = append(missing, b.whyUntimed("B", compared.Name))
+	}
+	if len(missing) > 0 {
+		c.Headline, c.Reason = "Nothing to compare", strings.Join(missing, " ")
+	}
 	c.Buckets = pairBuckets(callsA, callsB)
 	medians := slices.Concat(mediansA, mediansB)
 	if len(medians) == 0 {

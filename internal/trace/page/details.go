@@ -108,7 +108,7 @@ func argumentsOf(e *trace.Event) []field {
 	for i, label := range e.Labels()[:min(len(e.Labels()), len(e.Args))] {
 		fields = append(fields, field{console.Escape(label), spell(e.Probe, label, e.Args[i])})
 	}
-	if e.Callee != "" {
+	if e.Probe.Indirect && e.Kind != trace.Return && e.Callee != "" { // a direct call is named after its callee
 		fields = append(fields, field{"callee", console.Escape(e.Callee)})
 	}
 	return fields

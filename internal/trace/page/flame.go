@@ -5,10 +5,15 @@ import (
 	"iter"
 	"maps"
 	"slices"
+	"strings"
+
+	"probesh/internal/ui/render"
 )
 
 // Stacks is what a flame graph is drawn from.
 type Stacks struct {
+	// Subject, if it is given, says what the stacks hold. Their sum then stands under it at the top of the page.
+	Subject string
 	// Measures are the ways to weigh a stack, such as by its calls or by their time.
 	Measures []Measure
 	// All yields each stack's functions, innermost first, and its weight by each measure.
@@ -30,6 +35,34 @@ const (
 	Nanoseconds Unit = "ns"
 	Bytes       Unit = "bytes"
 )
+
+// spell writes a weight as the terminal does.
+func (m Measure) spell(weight int64) string {
+	switch m.Unit {
+	case Bytes:
+		return render.Bytes(weight)
+	case Nanoseconds:
+		return duration(weight).String()
+	default:
+		return render.Plural(weight, strings.TrimSuffix(m.Name, "s"))
+	}
+}
+
+// totalsOf sums stacks that have a Subject. A sum of nothing is an answer too.
+func totalsOf(stacks *Stacks) []fact {
+	if stacks == nil || stacks.Subject == "" {
+		return nil
+	}
+	sums := branch{weights: make([]int64, len(stacks.Measures))}
+	for _, weights := range stacks.All {
+		sums.add(weights)
+	}
+	var spelled []string
+	for i, measure := range stacks.Measures {
+		spelled = append(spelled, measure.spell(sums.weights[i]))
+	}
+	return []fact{{stacks.Subject, strings.Join(spelled, " in ")}}
+}
 
 // flame is the boxes of a flame graph. script/data.js describes its fields.
 type flame struct {

@@ -17,6 +17,7 @@ import (
 
 // Findings are what a page shows beside the trace itself. Each may be missing.
 type Findings struct {
+	Tables []Table
 	Tree   *Node
 	Stacks *Stacks
 	// Warnings are further reasons to doubt the run.
@@ -35,6 +36,7 @@ const (
 // tracePage is what templates/trace.html shows.
 type tracePage struct {
 	Summary   summary
+	Answers   []Table
 	Tree      []treeRow
 	Functions []*function
 	Timed     bool
@@ -53,13 +55,18 @@ type traceData struct {
 
 // Write writes the page of a trace.
 func Write(w io.Writer, t *trace.Trace, findings Findings) error {
+	answers, err := answersOf(findings.Tables)
+	if err != nil {
+		return err
+	}
 	functions := listFunctions(t)
 	top := summarise(t, functions)
 	top.Doubts = append(top.Doubts, doubtsOf(findings.Warnings)...)
+	top.Facts = append(totalsOf(findings.Stacks), top.Facts...)
 	functions = withoutManySilent(functions)
 	calls := gatherCalls(t, functions)
 	content := tracePage{
-		Summary: top, Tree: treeRows(findings.Tree),
+		Summary: top, Answers: answers, Tree: treeRows(findings.Tree),
 		Functions: functions, Timed: calls.timed > 0, Flame: newFlame(findings.Stacks),
 	}
 	plotOverTime(calls)

@@ -8,7 +8,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/cdproto/emulation"
 	"github.com/chromedp/cdproto/input"
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
@@ -57,8 +56,7 @@ func TestSectionsAndTheTable(t *testing.T) {
 }
 
 func TestSelectingACall(t *testing.T) {
-	path := pageOf(t, server(), page.Findings{})
-	b := open(t, path)
+	b := open(t, pageOf(t, server(), page.Findings{}))
 	b.clickAt(lanes, 0.6, rowAt(1))
 	b.expect(selected, "handle", "duration 40.0 ms", "self 36.0 ms", "worker, thread 101", `path "/search"`,
 		"returned 503", "on CPU 10.0 ms 25.0%", "preempted 0 ns", "blocked 30.0 ms 75.0%", "serve app.c:7")
@@ -79,7 +77,8 @@ func TestSelectingACall(t *testing.T) {
 	b.click("#slowest tbody tr:nth-child(2) a")
 	b.expect(selected, "/index", "returned 200")
 	b.expect(inView, "15.0 ms: 7.5 ms – 22.5 ms")
-	open(t, path+evaluate[string](b, "location.hash")).expect(selected, "/index")
+	sent := pageOf(t, server(), page.Findings{}) + evaluate[string](b, "location.hash")
+	open(t, sent).expect(selected, "/index")
 }
 
 func TestZoomingPanningAndSearching(t *testing.T) {
@@ -167,6 +166,7 @@ func TestDoubtsAndVerdicts(t *testing.T) {
 		return trace.Verdict{Code: trace.NotMapped, Reason: "no traced process mapped it"}
 	})
 	b := open(t, pageOf(t, recording, page.Findings{}))
+	b.expect("#timeline .note", "Red bands")
 	b.expect("#summary", "Host phone", "7.2.0 arm64", "app --fast")
 	b.expect("#doubts", "The run is void. The control probe heartbeat", "1,234 events lost", "memory limit",
 		"median of tiny (about 2.00 µs of 20.0 µs).", "not timed: long (1 of 2).",
@@ -206,11 +206,15 @@ func TestAProgramsTextStaysText(t *testing.T) {
 	recording := r.Finish(trace.Window{End: ms, Origin: origin}, func(trace.ProbeID) trace.Verdict {
 		return trace.Verdict{Code: hostile, Reason: hostile}
 	})
-	b := open(t, pageOf(t, recording, page.Findings{Tree: &page.Node{Name: hostile, Source: hostile}}))
+	b := open(t, pageOf(t, recording, page.Findings{
+		Tree:   &page.Node{Name: hostile, Source: hostile},
+		Tables: []page.Table{{Title: hostile, Header: []string{hostile, ""}, Rows: [][]string{{hostile, hostile}}}},
+	}))
 	b.click("#slowest a .name")
 	b.click("#flame .boxes button:last-child")
 	for _, place := range []string{
 		".command", ".facts", ".file", "#doubts", "#latency h3", "#slowest td.text", "#flame .pointed",
+		"#answers h2", "#answers thead", "#answers tbody th", "#answers td",
 		selected + " h3", selected + " .timing", selected + " .arguments dt", selected + " .stack",
 	} {
 		b.expect(place, asText)
@@ -238,13 +242,10 @@ func TestAProgramsTextStaysText(t *testing.T) {
 func TestThePolicyStopsOtherScripts(t *testing.T) {
 	html := testrig.ReadFile(t, pageOf(t, server(), page.Findings{}))
 	html = strings.Replace(html, "<main>", `<script>document.title = "ran"</script><main>`, 1)
-	parent, err := browser()
-	testrig.Must(t, err)
-	ctx, closeTab := chromedp.NewContext(parent)
-	defer closeTab()
-	b := tab{t, ctx}
-	b.do(chromedp.Navigate("file://" + fileOf(t, "page.html", []byte(html))))
-	b.await(`document.body.matches(".ready")`)
+	b := open(t, fileOf(t, "page.html", []byte(html)))
+	if faults := watcher.take(); len(faults) != 1 || !strings.Contains(faults[0], "Content Security Policy") {
+		t.Errorf("the browser reported %q", faults)
+	}
 	if title := evaluate[string](b, "document.title"); !strings.HasPrefix(title, "handle") {
 		t.Errorf("the title is %q", title)
 	}
@@ -254,10 +255,7 @@ func TestAPhoneInTheDark(t *testing.T) {
 	b := open(t, pageOf(t, server(), page.Findings{Tree: &page.Node{Name: strings.Repeat("long", 50)}}))
 	const paper = `getComputedStyle(document.body).backgroundColor`
 	lightPaper, lightLanes := evaluate[string](b, paper), b.picture()
-	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: "dark"}},
-	})
-	testrig.Must(t, err)
+	b.setTheme("dark")
 	b.settle()
 	if evaluate[string](b, paper) == lightPaper || b.picture() == lightLanes {
 		t.Error("the page or its timeline did not follow the theme")
@@ -278,7 +276,7 @@ func TestAPhoneInTheDark(t *testing.T) {
 		{Type: "touchMove", TouchPoints: fingers(120)},
 		{Type: "touchEnd", TouchPoints: []*input.TouchPoint{}},
 	} {
-		_, err = chromedp.Call(b.ctx, input.DispatchTouchEvent, touch)
+		_, err := chromedp.Call(b.ctx, input.DispatchTouchEvent, touch)
 		testrig.Must(t, err)
 	}
 	b.await(`document.querySelector("#timeline .range").value.startsWith("50.0 ms")`)
@@ -351,10 +349,12 @@ func TestTheScriptSpellsDurationsAsTheTerminalDoes(t *testing.T) {
 func TestTheTree(t *testing.T) {
 	tree := &page.Node{Name: "frame", Calls: 2, Total: 10 * ms, Self: ms, Children: []page.Node{
 		{Name: "paint", Source: "frame.c:9", Calls: 2000, Total: 9 * ms, Self: 9 * ms, Probes: 40 * µs},
+		{Name: "swap", Offset: 0x1a2b, Calls: 1},
 	}}
 	b := open(t, pageOf(t, server(), page.Findings{Tree: tree}))
 	equal(t, "rows", b.texts("#tree tbody tr"),
-		"frame 2 10.0 ms 1.00 ms – 100.0%", "paint 2,000 9.00 ms 9.00 ms 40.0 µs 90.0% frame.c:9")
+		"frame 2 10.0 ms 1.00 ms – 100.0%", "paint 2,000 9.00 ms 9.00 ms 40.0 µs 90.0% frame.c:9",
+		"swap 1 0 ns 0 ns – 0.0% 0x1a2b")
 }
 
 func TestAComparison(t *testing.T) {
@@ -378,5 +378,32 @@ func TestAComparison(t *testing.T) {
 	b := open(t, fileOf(t, "compare.html", html.Bytes()))
 	b.expect(".conclusion", "B is faster. The median goes from 20.0 µs to 10.0 µs (-50.0%, p = 0.029).")
 	equal(t, "distributions", b.texts(".mirrored tbody tr"),
-		"25.0% 10 µs – 11 µs 100.0%", "11 µs – 20 µs", "75.0% 20 µs – 21 µs")
+		"25.0% 10 µs – 15 µs 100.0%", "15 µs – 20 µs", "75.0% 20 µs – 30 µs")
+}
+
+func TestAComparisonSaysWhyASideIsEmpty(t *testing.T) {
+	r := newRecorder()
+	r.timedProbe("handle")
+	r.AddProbe(trace.Probe{Name: "heartbeat", Control: true})
+	silent := r.Finish(trace.Window{End: ms}, func(trace.ProbeID) trace.Verdict {
+		return trace.Verdict{Code: trace.NotMapped, Reason: "nothing mapped it"}
+	})
+	var html bytes.Buffer
+	testrig.Must(t, page.WriteComparison(&html, page.Comparison{
+		Functions: []page.Compared{{Name: "handle", Conclusion: "too_few_runs"}},
+		A:         page.Side{Runs: []*trace.Trace{server()}},
+		B:         page.Side{Runs: []*trace.Trace{silent}},
+	}))
+	b := open(t, fileOf(t, "compare.html", html.Bytes()))
+	equal(t, "title", b.texts("h1"), "handle: A against B")
+	equal(t, "conclusion", b.texts(".conclusion"), "Nothing to compare. In B, it is not_mapped: nothing mapped it.")
+	b.expect("#doubts", "B, run 1: The run is void")
+}
+
+func TestARaggedTableIsRefused(t *testing.T) {
+	table := page.Table{Title: "frames", Header: []string{"part", "ms"}, Rows: [][]string{{"paint"}}}
+	err := page.Write(new(bytes.Buffer), server(), page.Findings{Tables: []page.Table{table}})
+	if err == nil || !strings.Contains(err.Error(), "the header has 2 cells, and row 0 has 1") {
+		t.Errorf("got %v", err)
+	}
 }

@@ -52,12 +52,17 @@ func titleOf(functions []*function) string {
 	if len(functions) == 0 {
 		return "An empty trace"
 	}
+	// Tracepoints that were armed beside functions only serve to explain them.
+	inFiles := slices.DeleteFunc(slices.Clone(functions), func(f *function) bool { return f.probe.File == "" })
+	if len(inFiles) > 0 {
+		functions = inFiles
+	}
 	chief := slices.MaxFunc(functions, func(a, b *function) int { return cmp.Compare(a.Total, b.Total) })
 	title := chief.Name.Shown()
 	if len(functions) > 1 {
 		title += " and " + render.Count(len(functions)-1) + " more"
 	}
-	if len(filesOf(functions)) == 1 && chief.probe.File != "" {
+	if len(filesOf(functions)) == 1 {
 		title += " in " + console.Escape(path.Base(chief.probe.File))
 	}
 	return title
@@ -82,6 +87,9 @@ func originOf(t *trace.Trace) []fact {
 		{"Kernel", strings.TrimSpace(origin.Kernel + " " + origin.Arch)},
 		{"Engine", origin.Engine},
 		{"Began", began},
+	}
+	if t.Window().Imported {
+		all = append(all, fact{"Source", "text from ftrace or perf"})
 	}
 	var known []fact
 	for _, f := range all {

@@ -180,6 +180,8 @@ type slowCall struct {
 	Lane            lane
 	Start, Duration duration
 	Split           *splitBar
+	// Syscall is its longest system call, if that is known.
+	Syscall string
 }
 
 // splitBar is where a call's time went. The shares are of its duration.
@@ -196,7 +198,11 @@ func slowestCalls(calls *callList, tl *timeline) []slowCall {
 		entry, span := calls.eventsOf(c)
 		row := slowCall{
 			Number: number, Name: calls.functions[c.function].Name, Lane: laneOf(calls.lanes[c.lane]),
-			Values: inOneLine(argumentsOf(entry), resultsOf(span)), Start: duration(c.start), Duration: duration(c.duration),
+			Start: duration(c.start), Duration: duration(c.duration),
+			Values: inOneLine(argumentsOf(entry), resultsOf(span)),
+		}
+		if syscall := tl.syscallOf(span); syscall != nil {
+			row.Syscall = syscall[0][1]
 		}
 		if s, known := span.Split(); known {
 			row.Split = &splitBar{

@@ -1,12 +1,14 @@
 package page_test
 
 import (
+	"bytes"
 	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
 
 	"probesh/internal/testrig"
+	"probesh/internal/trace/tracefile"
 )
 
 const shop = `
@@ -22,7 +24,7 @@ int main(int argc, char **argv) {
 	return handle("/slow", argc > 1 ? wait : 300000) != 3 || !keep();
 }`
 
-// exportOf runs a tool on the shop, and returns its output and its page.
+// exportOf runs a tool, and returns its output and its page.
 func exportOf(t *testing.T, tool string, args ...string) (string, tab) {
 	t.Helper()
 	path := filepath.Join(testrig.Dir(t), "page.html")
@@ -35,38 +37,50 @@ func exportOf(t *testing.T, tool string, args ...string) (string, tab) {
 
 func plain(line string) string { return strings.Join(strings.Fields(line), " ") }
 
+// In this recording, one function's durations lie close together, and the other's far apart.
 func TestTheFiguresAreThoseOfTheTerminal(t *testing.T) {
-	program, saved := testrig.C(t, shop, "-g"), filepath.Join(testrig.Dir(t), "run.trace")
-	printed, b := exportOf(t, "latency", program, "handle", "depth", "--save", saved, "--", program)
-	b.expect("#summary", program, "Host", "Kernel", "Began")
-	b.expect("#doubts", "Overhead", "depth (about")
+	var file bytes.Buffer
+	testrig.Must(t, tracefile.Write(&file, busy(13_000, 1)))
+	saved := fileOf(t, "run.trace", file.Bytes())
+	printed, b := exportOf(t, "report", saved)
+	_, table, _ := strings.Cut(printed, "total\n")
+	lines := strings.Split(table, "\n")
+	rows := strings.ReplaceAll(b.text("#functions tbody tr"), ",", "") // the terminal does not group digits
+	equal(t, "the table", strings.Split(rows, "\n"), plain(lines[0]), plain(lines[1]))
+	b.expect("#functions", "get 10,400", "put 2,600")
+
+	script := fmt.Sprintf("trace = load_trace(%q)\nhist(trace.durations('get'))\nhist(trace.durations('put'))", saved)
+	printed = testrig.Run(t, fileOf(t, "hist.star", []byte(script))).Stdout
 	var buckets []string
 	for line := range strings.Lines(printed) {
 		if row, _, hasCalls := strings.Cut(line, "%"); hasCalls && strings.Contains(row, " – ") {
 			buckets = append(buckets, plain(row)+"%")
 		}
 	}
-	b.expect(".histogram tr", buckets...)
-	if rows := b.texts(".histogram tr:not(.faint)"); len(rows) != len(buckets) || len(rows) == 0 {
-		t.Errorf("the histograms have the rows %q, and the terminal's %q", rows, buckets)
-	}
+	equal(t, "the histograms", b.texts(".histogram tr:not(.faint)"), buckets...)
+}
 
-	printed, b = exportOf(t, "report", saved)
-	_, table, _ := strings.Cut(printed, "total\n")
-	lines := strings.Split(table, "\n")
-	equal(t, "the table", b.texts("#functions tbody tr"), plain(lines[0]), plain(lines[1]))
-	b.expect("#functions", "depth 84", "handle 21")
+func TestOldAndImportedRecordings(t *testing.T) {
+	_, b := exportOf(t, "report", "../../../e2e/testdata/compat/release/shop.trace")
+	b.expect("#doubts", "No events from refund. never_called", "No events from cbrt. not_mapped")
+
+	_, b = exportOf(t, "report", "../tracetext/testdata/perf.txt")
+	b.expect("#summary", "Source text from ftrace or perf")
+	b.expect("#functions", "work 9 298 µs")
 }
 
 func TestEachToolExports(t *testing.T) {
 	program := testrig.C(t, shop, "-g")
 	_, b := exportOf(t, "count", program, "depth", "--interval", "0.05", "--", program)
 	b.expect("#functions", "depth 84")
+	b.expect("#summary", program, "Host", "Kernel", "Began")
 
 	_, b = exportOf(t, "trace", program, "handle", "path", "--retval", "--", program)
 	b.expect("#slowest", `handle path="/slow" → 3`, `path="<b>/index"`)
 
-	_, b = exportOf(t, "slow", program, "handle", "--no-syscalls", "--", program)
+	_, b = exportOf(t, "slow", program, "handle", "--", program)
+	equal(t, "the title", b.texts("h1"), "handle in "+filepath.Base(program))
+	b.expect("#slowest tbody", "nanosleep")
 	b.click("#slowest a")
 	b.expect(selected, "on CPU", "blocked")
 
@@ -75,12 +89,16 @@ func TestEachToolExports(t *testing.T) {
 	b.expect("#flame .pointed", "21 calls, 100.0% · handle")
 
 	_, b = exportOf(t, "leaks", "--", program)
+	b.expect(".facts", "Not freed 4.00 KiB in 1 block")
 	b.click("#flame input")
 	b.press("keep")
 	b.expect("#flame .found", "4.00 KiB")
 
 	_, b = exportOf(t, "tree", program, "handle", "--depth", "1", "--", program)
-	equal(t, "the tree", b.texts("#tree tbody th"), "handle", "usleep", "depth")
+	b.expect("#tree tbody", "handle 21", "usleep 21")
+	if slowest := b.text("#slowest"); strings.Contains(slowest, "callee=") {
+		t.Errorf("a direct call names its callee twice:\n%s", slowest)
+	}
 
 	printed, b := exportOf(t, "compare", program, "handle", "--a", program+" 1", "--b", program+" 2", "--rounds", "1")
 	b.expect(".conclusion", "Too few runs")

@@ -1,6 +1,7 @@
 package page
 
 import (
+	"fmt"
 	"strings"
 
 	"probesh/internal/ui/console"
@@ -10,11 +11,20 @@ import (
 type Node struct {
 	Name     string  `json:"name"`
 	Source   string  `json:"source"`
+	Offset   uint64  `json:"offset"`
 	Calls    int     `json:"calls"`
 	Total    float64 `json:"total_ns"`
 	Self     float64 `json:"self_ns"`
 	Probes   float64 `json:"probes_ns"` // how much of Total is the probes' own
 	Children []Node  `json:"children"`
+}
+
+// place tells two calls of one function apart: by their lines, or else by their offsets.
+func (n *Node) place() string {
+	if n.Source == "" && n.Offset != 0 {
+		return fmt.Sprintf("%#x", n.Offset)
+	}
+	return console.Escape(n.Source)
 }
 
 // treeRow is a Node in the table. Its shares are of the root's total.
@@ -39,7 +49,7 @@ func treeRows(root *Node) []treeRow {
 	var add func(n *Node, guides, inherited []string)
 	add = func(n *Node, guides, inherited []string) {
 		rows = append(rows, treeRow{
-			Name: newName(n.Name), Source: console.Escape(n.Source), Calls: n.Calls, Guides: guides,
+			Name: newName(n.Name), Source: n.place(), Calls: n.Calls, Guides: guides,
 			Total: duration(n.Total), Self: duration(n.Self), Probes: duration(n.Probes),
 			Share: shareOf(n.Total, root.Total), SelfShare: shareOf(max(n.Self, 0), root.Total),
 		})

@@ -6,8 +6,16 @@ import { contains, find, make, shown } from "./dom.js";
 import { spellBytes, spellCount, spellDuration, spellShare } from "./units.js";
 
 const boxHeight = 20;
-/** The least share of the width that gets a button. */
-const thinnestBox = 0.0015;
+/** The least width, in pixels, that gets a button. */
+const thinnestBox = 2;
+
+/**
+ * Neighbours differ, but all stay between teal and violet, so that the yellow of a match stands out.
+ * @param {number} name
+ */
+function boxHueOf(name) {
+  return 190 + hueOf(name) / 3;
+}
 
 export class FlameGraph {
   measure = 0;
@@ -39,6 +47,13 @@ export class FlameGraph {
         this.widen(this.weightOf(this.widened) > 0 ? this.widened : 0);
       });
     });
+    this.laidOutWidth = section.clientWidth;
+    addEventListener("resize", () => {
+      if (section.clientWidth !== this.laidOutWidth) {
+        this.laidOutWidth = section.clientWidth;
+        this.widen(this.widened);
+      }
+    });
     this.widen(0);
   }
 
@@ -64,13 +79,14 @@ export class FlameGraph {
     });
 
     const whole = this.weightOf(box);
+    const thinnestShare = thinnestBox / this.laidOutWidth;
     const placed = [{ box, depth: callers.length, left: 0, width: 1 }];
     for (const { box, depth, left, width } of placed) {
       this.addButton(box, depth, left, width);
       let next = left;
       for (const callee of this.callees[box].toSorted((a, b) => this.weightOf(b) - this.weightOf(a))) {
         const share = this.weightOf(callee) / whole;
-        if (share >= thinnestBox) {
+        if (share >= thinnestShare) {
           placed.push({ box: callee, depth: depth + 1, left: next, width: share });
           next += share;
         }
@@ -93,7 +109,7 @@ export class FlameGraph {
     const button = make("button", "", shown(this.data.names[name]));
     button.tabIndex = -1;
     Object.assign(button.style, { top: `${depth * boxHeight}px`, left: `${100 * left}%`, width: `${100 * width}%` });
-    button.style.setProperty("--hue", String(hueOf(name)));
+    button.style.setProperty("--hue", String(boxHueOf(name)));
     button.addEventListener("pointerenter", () => this.describe(box));
     button.addEventListener("focus", () => this.describe(box));
     button.addEventListener("keydown", (event) => this.pressKey(event, box));

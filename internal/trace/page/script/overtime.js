@@ -112,9 +112,19 @@ function drawLatency(canvas, traced, grid, duration) {
   pen.globalAlpha = 1;
   pen.textAlign = "left";
   pen.fillStyle = faint;
-  pen.fillText("p50", left + width + 6, yOf(traced.p50));
+  /**
+   * @param {string} label
+   * @param {number} y
+   */
+  const mark = (label, y) => {
+    for (let x = 0; x < width; x += 6) {
+      pen.fillRect(left + x, Math.round(y), 2, 1);
+    }
+    pen.fillText(label, left + width + 6, Math.max(y, 6));
+  };
+  mark("p50", yOf(traced.p50));
   if (yOf(traced.p50) - yOf(traced.p99) > 11) {
-    pen.fillText("p99", left + width + 6, Math.max(yOf(traced.p99), 6));
+    mark("p99", yOf(traced.p99));
   }
 }
 

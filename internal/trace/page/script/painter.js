@@ -191,11 +191,13 @@ export class Painter {
 
   paintGaps() {
     this.pen.fillStyle = themed("danger");
-    this.pen.globalAlpha = 0.15;
     for (const [from, to] of this.calls.data.gaps ?? []) {
       const [x, width] = this.extent(from, to);
+      this.pen.globalAlpha = 0.2;
       this.pen.fillRect(x, 0, width, this.height);
+      // The band of a brief loss is too thin to notice without its cap.
+      this.pen.globalAlpha = 1;
+      this.pen.fillRect(x - 1, 0, width + 2, 4);
     }
-    this.pen.globalAlpha = 1;
   }
 }

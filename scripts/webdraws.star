@@ -4,7 +4,7 @@ With no --url, command or --from, it attaches to the running WebKitWebProcess.
 """
 
 load("lib/webkit.star", "RECORDING", "SIZE_ARGUMENT", "as_float", "events_of", "frames_of", "record")
-load("lib/webkit.star", "require", "size_fetches", "warn_of_zeros")
+load("lib/webkit.star", "answer", "export_answers", "require", "size_fetches", "warn_of_zeros")
 
 args = parse_args(
     positional("seconds", "how long to measure", type = "seconds", default = 3),
@@ -46,15 +46,23 @@ if [size for found in surfaces for size in found if min(size) <= 0 or max(size) 
     warn("the surfaces are not real sizes: on x86-64, a returned object moves acquireTexture's arguments;",
          "give --debug a file with debug information")
 
+draws_header, sizes_header = ["", "draws/frame", "Mpx/frame"], ["dt size", "draws/frame"]
+draws_cells = [[name] + row.values() for name, row in draws.items()]
+sizes_cells = [["%(w)dx%(h)d" % row, row["per_frame"]] for row in top]
+export_answers(
+    args,
+    trace,
+    answer("The draws of a frame", draws_header, draws_cells, [".1f", ".2f"]),
+    answer("The commonest sizes", sizes_header, sizes_cells, [".1f"]),
+)
+
 if args.json:
     print(json.encode({"frames": len(frames), "top_sizes": top, "surfaces": surfaces} | draws))
 else:
     print("%d frames" % len(frames))
-    header = ["", "draws/frame", "Mpx/frame"]
-    table([[name] + row.values() for name, row in draws.items()], header = header, formats = [None, ".1f", ".2f"])
+    table(draws_cells, header = draws_header, formats = [None, ".1f", ".2f"])
     print()
-    rows = [["%(w)dx%(h)d" % row, row["per_frame"]] for row in top]
-    table(rows, header = ["dt size", "draws/frame"], formats = ".1f")
+    table(sizes_cells, header = sizes_header, formats = ".1f")
     print()
     for i, found in enumerate(surfaces):
         print("surfaces of frame %d: %s" % (i + 1, " ".join(["%dx%d" % size for size in found]) or "none"))

@@ -3,7 +3,7 @@
 With no --url, command or --from, it attaches to the running WebKitWebProcess.
 """
 
-load("lib/webkit.star", "RECORDING", "events_of", "frames_of", "record")
+load("lib/webkit.star", "RECORDING", "answer", "events_of", "export_answers", "frames_of", "record")
 
 args = parse_args(
     positional("seconds", "how long to measure", type = "seconds", default = 5),
@@ -47,9 +47,11 @@ for i, (frame, paint_end) in enumerate(painted):
 
 timings = {key: stats([ns / 1e6 for ns in values]) for key, values in samples.items()}
 rows = {key: {"n": s.n, "p50_ms": s.p50, "p90_ms": s.p90} for key, s in timings.items()}
+header = ["", "n", "p50 ms", "p90 ms"]
+cells = [[key] + row.values() for key, row in rows.items()]
+export_answers(args, trace, answer("The parts of a frame", header, cells, [",", ".2f", ".2f"]))
 if args.json:
     print(json.encode({"frames": len(frames)} | rows))
 else:
     print("%d frames" % len(frames))
-    header = ["", "n", "p50 ms", "p90 ms"]
-    table([[key] + row.values() for key, row in rows.items()], header = header, align = "<>>>", formats = ".2f")
+    table(cells, header = header, align = "<>>>", formats = ".2f")

@@ -4,7 +4,8 @@ Arm, start the browser, and measure as often as you like. With --url, a command
 or --from, one run does it all. $TK_WKPHASE_OFFSETS is the default of --offsets.
 """
 
-load("lib/webkit.star", "EVENTS", "RECORDING", "record", "require", "symbols", "window")
+load("lib/tracing.star", "check_exports")
+load("lib/webkit.star", "EVENTS", "RECORDING", "answer", "export_answers", "record", "require", "symbols", "window")
 
 SECONDS = positional("seconds", "how long to measure", type = "seconds", default = 12)
 args = parse_args(
@@ -33,14 +34,17 @@ def report(trace):
     }
     require(args, "wkphase", trace, phases, "no phase both began and ended")
     window_s = (trace.events()[-1].time - trace.events()[0].time) / 1e9
+    header = ["phase", "calls", "p50 ms", "p90 ms", "max ms", "total ms"]
+    cells = [[name] + row.values() for name, row in phases.items()]
+    export_answers(args, trace, answer("Phases, by their outermost calls", header, cells, [","] + [".2f"] * 4))
     if args.json:
         print(json.encode({"window_s": window_s, "phases": phases}))
         return
     print("window %s s" % format(window_s, ".3f"))
-    header = ["phase", "calls", "p50 ms", "p90 ms", "max ms", "total ms"]
-    table([[name] + row.values() for name, row in phases.items()], header = header, formats = ".2f")
+    table(cells, header = header, formats = ".2f")
 
 def measure():
+    check_exports(args)
     if "wkphase" not in kept():
         fail("nothing is armed; run `probesh wkphase arm`, start the browser, and then measure")
     resume("wkphase")
@@ -67,5 +71,7 @@ elif one_run or not args.subcommand:
     usage_error("give arm, measure [SECONDS] or off; or [SECONDS] with --url, --from or a command")
 elif args.subcommand == "measure":
     measure()
+elif args.exports:
+    usage_error("%s records nothing to export; give --export to measure" % args.subcommand)
 else:
     keep_only(symbols(args, "wkphase", offsets) if args.subcommand == "arm" else {})

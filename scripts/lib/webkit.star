@@ -3,7 +3,7 @@
 The tools are ports of those of the porthole project (porthole-dev/porthole).
 """
 
-load("tracing.star", "ENGINE", "EXPORT", "LIMITS", "check_exports", "write_outputs")
+load("tracing.star", "ENGINE", "EXPORT", "LIMITS", "check_exports", "exports", "write_outputs")
 
 # Each tool's events. A glob picks an overload whatever its later parameters are.
 EVENTS = {
@@ -168,6 +168,20 @@ def window(args, seconds, until = None, fresh = False):
 def kept_if_asked(args, trace):
     write_outputs(args, trace)
     return trace
+
+def answer(title, header, rows, formats):
+    """Returns a table of results for the page. formats has one for each column after the first."""
+    cells = [
+        [row[0]] + ["–" if value == None else format(value, spec) for value, spec in zip(row[1:], formats)]
+        for row in rows
+    ]
+    return {"title": title, "header": header, "rows": cells}
+
+def export_answers(args, trace, *tables):
+    """Adds a tool's results to its page. That is written before the analysis too, so that a void run has one."""
+    for path in exports(args):
+        if export_format(path) == "html":
+            trace.export(path, tables = tables)
 
 def void(trace, problem, names):
     """Ends a run that measured nothing, with the verdict on each of the probes."""

@@ -1,6 +1,6 @@
 """What count and latency share: breaking their figures down by a value, and by time."""
 
-load("tracing.star", "finish", "needs_events", "record", "start")
+load("tracing.star", "FIGURES", "exports", "finish", "needs_events", "record", "start", "timing_cells")
 
 BREAKDOWN = [
     flag("by", "split by a value such as p->kind, or by retval, caller, comm, pid, tid or cpu", metavar = "EXPR"),
@@ -37,6 +37,25 @@ def print_groups(args, trace, name, header, cells, size):
     if len(groups) > args.top:
         print("… and %s more; --top N shows them" % format(len(groups) - args.top, ","))
 
+def table_of_groups(args, trace, name):
+    """Returns a function's figures for each value of --by, as one of the tables of Trace.export()."""
+    is_timed = bool(trace.spans(name))
+    groups = largest_first(args, trace, name, lambda calls, name: calls.total(name) if is_timed else calls.count(name))
+    rows = []
+    for _, calls in groups[:args.top]:
+        times = timing_cells(calls, name, stats(calls.durations(name)))[1:] if is_timed else []
+        rows.append([calls.title, format(calls.count(name), ",")] + [time or "–" for time in times])
+    title = "%s by %s" % (name, args.by)
+    if len(groups) > args.top:
+        title += ": the %d largest of %s" % (args.top, format(len(groups), ","))
+    return {"title": title, "header": [args.by, "calls"] + (FIGURES if is_timed else []), "rows": rows}
+
+def findings_of(args, trace):
+    """Returns what --by adds to the page."""
+    if args.by == None or not exports(args):
+        return {}
+    return {"tables": [table_of_groups(args, trace, name) for name in trace.names if trace.count(name)]}
+
 def report_on(args, report):
     """Traces the workload, and calls report(trace) at its end or after each --interval."""
     if args.top < 1:
@@ -45,8 +64,14 @@ def report_on(args, report):
         usage_error("--mask needs --by")
     if args.mask != None and catch(re.search, args.mask, "").error:
         usage_error("--mask: " + catch(re.search, args.mask, "").error)
+    findings = {}
+
+    def report_whole(trace):
+        report(trace)
+        findings.update(findings_of(args, trace))
+
     if args.interval == None:
-        return record(args, report)
+        return record(args, report_whole, findings)
     if args.interval < 0.001:
         usage_error("--interval must be 0.001 seconds or more")
     process = start(args)
@@ -61,6 +86,6 @@ def report_on(args, report):
 
     failure = catch(report_each).error
     if windows.trace != None:
-        finish(args, process, windows.trace)
+        finish(args, process, windows.trace, findings_of(args, windows.trace))
     if failure:
         fail(failure)

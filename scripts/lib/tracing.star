@@ -122,7 +122,9 @@ def record(args, report, findings = {}, check = True):
 
 def finish(args, process, trace, findings = {}):
     if process and process.exit_code and not trace.interrupted:
-        warn("%s exited with status %d" % (args.command[0], process.exit_code))
+        failure = "%s exited with status %d" % (args.command[0], process.exit_code)
+        warn(failure)
+        findings = findings | {"warnings": findings.get("warnings", []) + [failure]}
     write_outputs(args, trace, findings)
 
 def write_outputs(args, trace, findings = {}):

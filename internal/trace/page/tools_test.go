@@ -71,12 +71,18 @@ func TestOldAndImportedRecordings(t *testing.T) {
 
 func TestEachToolExports(t *testing.T) {
 	program := testrig.C(t, shop, "-g")
-	_, b := exportOf(t, "count", program, "depth", "--interval", "0.05", "--", program)
+	_, b := exportOf(t, "count", program, "depth", "--by", "n", "--interval", "0.05", "--", program)
+	b.expect("#answers", "depth by n", "3 21", "0 21")
 	b.expect("#functions", "depth 84")
 	b.expect("#summary", program, "Host", "Kernel", "Began")
 
-	_, b = exportOf(t, "trace", program, "handle", "path", "--retval", "--", program)
-	b.expect("#slowest", `handle path="/slow" → 3`, `path="<b>/index"`)
+	_, b = exportOf(t, "latency", program, "handle", "--by", "path", "--top", "1",
+		"--", "sh", "-c", program+" 1; exit 3")
+	b.expect("#answers", "handle by path: the 1 largest of 2", "path calls p50 p90 p99 max total")
+	b.expect("#doubts", "sh exited with status 3")
+
+	_, b = exportOf(t, "trace", program, "handle", "path", "--retval", "--", program, "1")
+	b.expect("#slowest", `handle path="<b>/index" → 3`)
 
 	_, b = exportOf(t, "slow", program, "handle", "--", program)
 	equal(t, "the title", b.texts("h1"), "handle in "+filepath.Base(program))
@@ -84,17 +90,17 @@ func TestEachToolExports(t *testing.T) {
 	b.click("#slowest a")
 	b.expect(selected, "on CPU", "blocked")
 
-	_, b = exportOf(t, "callers", program, "handle", "--", program)
+	_, b = exportOf(t, "callers", program, "handle", "--", program, "1")
 	b.click("#flame .boxes button:last-child")
 	b.expect("#flame .pointed", "21 calls, 100.0% · handle")
 
-	_, b = exportOf(t, "leaks", "--", program)
+	_, b = exportOf(t, "leaks", "--", program, "1")
 	b.expect(".facts", "Not freed 4.00 KiB in 1 block")
 	b.click("#flame input")
 	b.press("keep")
 	b.expect("#flame .found", "4.00 KiB")
 
-	_, b = exportOf(t, "tree", program, "handle", "--depth", "1", "--", program)
+	_, b = exportOf(t, "tree", program, "handle", "--depth", "1", "--", program, "1")
 	b.expect("#tree tbody", "handle 21", "usleep 21")
 	if slowest := b.text("#slowest"); strings.Contains(slowest, "callee=") {
 		t.Errorf("a direct call names its callee twice:\n%s", slowest)

@@ -22,7 +22,8 @@ func byStackMethods() []Method[*trace.Trace] {
 			Doc: "Replays allocations and frees, and returns what is left. " +
 				"A call with an argument labelled `size`, times any `count`, allocates at the address that it returns, " +
 				"or at its `ret_args` labelled `block` if it returns 0. One labelled `frees` frees that address. " +
-				"An event of `sched:sched_process_exec` ends a process's heap. " +
+				"An event of `sched:sched_process_exec` ends a process's heap, as does a call labelled `execs` " +
+				"that does not return. " +
 				"The result has `.bytes`, `.blocks`, `.unknown` (allocations whose result is missing) and `.stacks`, " +
 				"largest first. Each of those has `.bytes`; `.blocks`; " + sumFields + ".",
 			Example: `trace.unfreed().bytes`,

@@ -56,11 +56,16 @@ def arm_family():
                 family.setdefault(sym.offset, (sym, places))
     for sym, places in family.values():
         arm_one(sym, places)
-    arm(tracepoint("sched:sched_process_exec"), args = ["pid"], everywhere = args.all)
+
+def arm_execs():
+    """A process's heap ends when it execs. Without tracepoints, as in a container, the C library shows that."""
+    if catch(lambda: arm(tracepoint("sched:sched_process_exec"), args = ["pid"], everywhere = args.all)).error:
+        calls = functions("libc", "*execve*", check = False, pid = args.pid)
+        arm(calls, args = {"execs": "arg0"}, ret = True, everywhere = args.all, partial = True)
 
 def doubts_about(trace, heap):
     doubts = []
-    if trace.count() == trace.count("sched_process_exec"):
+    if not [name for name in trace.names if "exec" not in name and trace.count(name)]:
         doubts.append("nothing called the allocator; name any other with --lib\n%s" % trace.verdict("malloc"))
     if trace.lost:
         doubts.append("%s lost, which may hide a leak or a free; raise --buffer-kb" % plural(trace.lost, "event"))
@@ -74,7 +79,7 @@ def doubts_about(trace, heap):
 findings = {}  # for --export
 
 def report(trace):
-    if "malloc" not in trace.names or "free" not in trace.names or "sched_process_exec" not in trace.names:
+    if "malloc" not in trace.names or "free" not in trace.names or not [n for n in trace.names if "exec" in n]:
         fail("this is not a recording of the allocator; make one with `probesh leaks --save RECORDING`")
     heap = trace.unfreed()
     doubts = doubts_about(trace, heap)
@@ -97,4 +102,5 @@ if args.recording or args.file:
 else:
     prepare(args)
     arm_family()
+    arm_execs()
     record(args, report, findings, check = False)  # most of the family is silent in any one program

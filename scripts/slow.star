@@ -69,15 +69,19 @@ def print_calls(calls, name):
         rows = [row + [call["call"].removeprefix(name)] for row, call in zip(rows, calls)]
     table(rows, header = header, formats = formats, align = ">>>><>><"[:len(header)])
 
+def arm_syscalls():
+    edges = [tracepoint("raw_syscalls:sys_enter"), tracepoint("raw_syscalls:sys_exit")]
+    arm(edges, args = ["id"], everywhere = args.all)
+
 def trace_live():
     if not args.function:
         usage_error("FUNCTION is missing")
     prepare(args)
     configure(scheduling = True)
     probe = arm(find(args, args.function), args = args.values, ret = returns(args), everywhere = args.all)
-    if not args.no_syscalls:
-        edges = [tracepoint("raw_syscalls:sys_enter"), tracepoint("raw_syscalls:sys_exit")]
-        arm(edges, args = ["id"], everywhere = args.all)
+    refusal = None if args.no_syscalls else catch(arm_syscalls).error
+    if refusal:
+        warn("the calls' system calls cannot be named: " + refusal)
     process = start(args)
     windows = intervals(0.1, seconds = args.seconds, until = process, keep = needs_events(args), check = False)
     failure = catch(survey, windows, probe.name).error

@@ -37,7 +37,7 @@ func erase(fs *tracefs.FS, id sessionID) error {
 	return nil
 }
 
-// listSessions finds every session that has an instance or an event.
+// listSessions finds every session that has a keeper, an instance or an event.
 func listSessions(fs *tracefs.FS) ([]wire.SessionStatus, error) {
 	instances, err := fs.Instances()
 	if err != nil {
@@ -47,7 +47,7 @@ func listSessions(fs *tracefs.FS) ([]wire.SessionStatus, error) {
 	if err != nil {
 		return nil, err
 	}
-	var ids []sessionID
+	ids := badgedSessions()
 	for _, name := range slices.Concat(instances, groups) {
 		if id, ok := sessionOf(name); ok {
 			ids = append(ids, id)

@@ -2,6 +2,7 @@ package keeper
 
 import (
 	"errors"
+	"os"
 	"slices"
 
 	"probesh/internal/keeper/bpf"
@@ -12,6 +13,7 @@ import (
 // and the drainer.
 type session struct {
 	description wire.Session
+	badge       *os.File
 	drainer     *drainer
 	files       pinned
 	ftrace      *ftrace
@@ -29,6 +31,9 @@ func openSession(fs *lazyTracefs, out *outlet, adopt *wire.Adopt) (*session, err
 	if adopt != nil {
 		s.files.adopt(adopt.Files)
 		s.description.Followed, err = s.ftrace.adopt(adopt)
+	}
+	if err == nil {
+		s.badge, err = newBadge(s.ftrace.id)
 	}
 	if err != nil {
 		return nil, errors.Join(err, s.close())
@@ -87,6 +92,7 @@ func (s *session) armedOffsets() map[wire.FileID][]uint64 {
 
 // close removes the session from the kernel, unless it is kept or not ours.
 func (s *session) close() error {
+	defer s.badge.Close()
 	s.drainer.close()
 	var err error
 	if s.bpf != nil {

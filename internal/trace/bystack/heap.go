@@ -15,6 +15,7 @@ const (
 	countLabel = "count" // times so many
 	blockLabel = "block" // at the return: the address, where the result is 0 for success
 	freesLabel = "frees" // frees that address; with a size too, it is a realloc
+	execsLabel = "execs" // ends the process's heap, unless it returns
 )
 
 // execTracepoint marks the end of a process's heap.
@@ -87,6 +88,10 @@ func (r *replay) heapOf(event *trace.Event) map[uint64]block {
 // enter takes a call, with its span if it has one. A block is freed at the
 // entry, because another thread may be given its address before the return.
 func (r *replay) enter(event *trace.Event, span *trace.Span) {
+	if span == nil && slices.Contains(event.Labels(), execsLabel) {
+		delete(r.heaps, event.Thread.PID)
+		return
+	}
 	heap, flow := r.heapOf(event), event.Thread.Flow()
 	call := allocation{block: block{stack: event.Stack, entry: event.Index}}
 	if address, frees := number(event, freesLabel); frees {

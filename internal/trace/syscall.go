@@ -32,6 +32,18 @@ func (s *Span) LongestSyscall() (Syscall, bool) {
 	return Syscall{syscallName(s.store.arch, number), s.store.duration(longest)}, true
 }
 
+// SyscallOf names the system call that an event begins or ends, if it is one of raw_syscalls.
+func (t *Trace) SyscallOf(e *Event) (string, bool) {
+	if e.Probe.Function != syscallEnter && e.Probe.Function != syscallExit {
+		return "", false
+	}
+	i := slices.Index(e.Labels(), syscallField)
+	if i < 0 || i >= len(e.Args) {
+		return "", false
+	}
+	return syscallName(t.store.arch, int(e.Args[i].Int())), true
+}
+
 // syscallsIn finds the longest system call in some rows of one thread; its end is
 // 0 if there is none. unfinished is the entry of a last one that has yet to end.
 func (s *store) syscallsIn(rows []uint32) (longest pair, unfinished []uint32) {

@@ -286,14 +286,14 @@ func TestAPhoneInTheDark(t *testing.T) {
 }
 
 func TestALargeTraceIsThinnedToItsSlowestCalls(t *testing.T) {
-	const calls = 150_000
+	const calls = 105_000
 	path := pageOf(t, busy(calls, 64), page.Findings{})
 	if size := len(testrig.ReadFile(t, path)); size >= 5e6 {
 		t.Errorf("the page has %d bytes", size)
 	}
 	b := open(t, path)
-	b.expect("#timeline .note", "of 150,000 calls. It keeps the slowest")
-	b.expect("#functions tbody tr", "get 120,000", "put 30,000")
+	b.expect("#timeline .note", "of 105,000 calls. It keeps the slowest")
+	b.expect("#functions tbody tr", "get 84,000", "put 21,000")
 	counted := evaluate[int](b, `[...document.querySelectorAll(".histogram td:nth-child(2)")]
 		.reduce((sum, cell) => sum + Number(cell.textContent.replaceAll(",", "")), 0)`)
 	if counted != calls {

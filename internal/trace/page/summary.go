@@ -186,7 +186,9 @@ func doubtsOfWindow(t *trace.Trace) []doubt {
 func doubtsOfTiming(functions []*function) []doubt {
 	const shown = 5
 	var burdened, untimed []string
-	for _, f := range functions {
+	// Only a few are named, so those that took the most time come first.
+	byTotal := func(a, b *function) int { return cmp.Compare(b.Total, a.Total) }
+	for _, f := range slices.SortedStableFunc(slices.Values(functions), byTotal) {
 		if f.overhead > 0 && f.overhead >= f.P50/10 {
 			burdened = append(burdened, fmt.Sprintf("%s (about %s of %s)", f.Name.Shown(), f.overhead, f.P50))
 		}

@@ -70,7 +70,7 @@ func newTimeline(calls *callList, room int) *timeline {
 			tl.Calls.Wait, previous = append(tl.Calls.Wait, c.start-previous), c.start
 			tl.Calls.Function = append(tl.Calls.Function, c.function)
 			tl.Calls.Lane, tl.Calls.Depth = append(tl.Calls.Lane, laneNumbers[c.lane]), append(tl.Calls.Depth, c.depth)
-			tl.addDetails(calls.eventsOf(c))
+			tl.addDetails(calls, c)
 		}
 	}
 	start := calls.trace.Window().Start
@@ -116,9 +116,14 @@ func laneOf(thread trace.Thread) lane {
 	return l
 }
 
-func (tl *timeline) addDetails(entry *trace.Event, span *trace.Span) {
+func (tl *timeline) addDetails(calls *callList, shown *call) {
+	entry, span := calls.eventsOf(shown)
+	args := argumentsOf(entry)
+	if syscall, isSyscall := calls.trace.SyscallOf(entry); isSyscall {
+		args = append(args, field{"name", syscall})
+	}
 	c := &tl.Calls
-	c.Args, c.Stack = append(c.Args, tl.fields(argumentsOf(entry))), append(c.Stack, tl.stack(entry.Stack))
+	c.Args, c.Stack = append(c.Args, tl.fields(args)), append(c.Stack, tl.stack(entry.Stack))
 	var duration, nested int64 = unknown, 0
 	split := trace.Split{Preempted: unknown, Blocked: unknown}
 	var results, syscall []field

@@ -8,6 +8,8 @@ import { spellBytes, spellCount, spellDuration, spellShare } from "./units.js";
 const boxHeight = 20;
 /** The least width, in pixels, that gets a button. */
 const thinnestBox = 2;
+/** In a box that is thinner than this, a name would be part of a letter. */
+const thinnestLabel = 22;
 
 /**
  * Neighbours differ, but all stay between teal and violet, so that the yellow of a match stands out.
@@ -108,6 +110,7 @@ export class FlameGraph {
     const { name } = this.data.boxes[box];
     const button = make("button", "", shown(this.data.names[name]));
     button.tabIndex = -1;
+    button.classList.toggle("thin", width * this.laidOutWidth < thinnestLabel);
     Object.assign(button.style, { top: `${depth * boxHeight}px`, left: `${100 * left}%`, width: `${100 * width}%` });
     button.style.setProperty("--hue", String(boxHueOf(name)));
     button.addEventListener("pointerenter", () => this.describe(box));

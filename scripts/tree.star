@@ -51,6 +51,9 @@ def report(trace):
     tree = call_tree(trace, root, {site: hosts[site.target] for site in sites}, first_level, args.depth, args.over)
     findings["tree"] = tree
     slow = [span for span in trace.spans(root, outermost = True) if span.duration >= (args.over or 0)]
+    if args.over != None:
+        scope = "the call tree has only the %d of %d calls that took %s or more; the other sections have all"
+        findings["warnings"] = [scope % (len(slow), trace.count(root), format_duration(args.over))]
     if args.over != None and not args.json:
         print("%d of %d calls took %s or more" % (len(slow), trace.count(root), format_duration(args.over)))
     if args.json:

@@ -105,7 +105,8 @@ func TestEachToolExports(t *testing.T) {
 	b.press("keep")
 	b.expect("#flame .found", "4.00 KiB")
 
-	_, b = exportOf(t, "tree", program, "handle", "--depth", "1", "--", program, "1")
+	_, b = exportOf(t, "tree", program, "handle", "--depth", "1", "--over", "1ns", "--", program, "1")
+	b.expect("#doubts", "the call tree has only the 21 of 21 calls")
 	b.expect("#tree tbody", "handle 21", "usleep 21")
 	if slowest := b.text("#slowest"); strings.Contains(slowest, "callee=") {
 		t.Errorf("a direct call names its callee twice:\n%s", slowest)

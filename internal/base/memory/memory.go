@@ -47,13 +47,11 @@ func cgroupLimit() int64 {
 // AwaitExcess returns true as soon as the process holds more than limit bytes,
 // or false when ctx ends.
 func AwaitExcess(ctx context.Context, limit int64) bool {
-	ticker := time.NewTicker(50 * time.Millisecond)
-	defer ticker.Stop()
 	for {
 		select {
 		case <-ctx.Done():
 			return false
-		case <-ticker.C:
+		case <-time.After(timeToFill(limit - allocated())):
 		}
 		if allocated() <= limit {
 			continue
@@ -63,6 +61,13 @@ func AwaitExcess(ctx context.Context, limit int64) bool {
 			return true
 		}
 	}
+}
+
+// timeToFill is the least time in which so many bytes can be taken. With much room
+// left, the process need seldom wake to look.
+func timeToFill(room int64) time.Duration {
+	const fastestPerMillisecond, shortest, longest = 8 << 20, 50, 60_000
+	return time.Duration(min(max(room/fastestPerMillisecond, shortest), longest)) * time.Millisecond
 }
 
 func allocated() int64 {

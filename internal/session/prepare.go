@@ -69,6 +69,9 @@ func (p *Probe) describeCode(subject Subject, options plan.Options, arch elffile
 	}
 	info.File, info.BuildID = file.Path, file.BuildID
 	info.Function, info.Offset = symbol.Name, symbol.Offset
+	if symbol.End != nil || symbol.Call != nil && !symbol.Call.IsTail() {
+		info.Ends = returnOffsets(p.Plan)
+	}
 	if symbol.Call != nil {
 		info.Callee, info.Indirect = symbol.Call.Callee, symbol.Call.Callee == ""
 		if position, known := symbol.Binary.LineAt(symbol.Address); known {
@@ -76,6 +79,15 @@ func (p *Probe) describeCode(subject Subject, options plan.Options, arch elffile
 		}
 	}
 	return nil
+}
+
+func returnOffsets(plan *probe.Plan) (offsets []uint64) {
+	for _, site := range plan.Sites {
+		if site.Role == probe.Return {
+			offsets = append(offsets, site.Offset)
+		}
+	}
+	return offsets
 }
 
 func (p *Probe) describeTracepoint(tracepoint *Tracepoint, options plan.Options) error {

@@ -75,6 +75,35 @@ func TestATailCallIsAChildWhicheverReturnComesFirst(t *testing.T) {
 	}
 }
 
+func TestAPairHoldsACallByWhereItEnds(t *testing.T) {
+	const callAt, backAt, inCallee = 0x10, 0x18, 0x90
+	// The call is recorded from 10 to 100, and the end of the pair in between.
+	for _, c := range []struct {
+		endsAt   uint64
+		time     int64
+		children int
+	}{
+		{callAt, 11, 0}, {callAt, 99, 0},
+		{backAt, 11, 1}, {backAt, 99, 1}, {backAt - 1, 11, 1},
+		{inCallee, 11, 0}, {inCallee, 99, 1},
+	} {
+		b := NewBuilder()
+		ends := b.AddProbe(Probe{Name: "pair", Offset: 1, Ends: []uint64{c.endsAt}})
+		site := b.AddProbe(Probe{Name: "site", Callee: "f", Offset: callAt, Ends: []uint64{backAt}})
+		b.Thread(Thread{TID: 1})
+		for _, r := range []Record{
+			{Probe: ends}, {Time: 10, Probe: site, Frame: 6},
+			{Time: c.time, Probe: ends, Kind: Return}, {Time: 100, Probe: site, Frame: 6, Kind: Return},
+		} {
+			b.Append(&r)
+		}
+		outer := b.Finish(Window{}, nil).Spans(Named("pair")).At(0)
+		if got := outer.Children().Len(); got != c.children {
+			t.Errorf("a pair that ends at %#x at time %d has %d children, want %d", c.endsAt, c.time, got, c.children)
+		}
+	}
+}
+
 func TestGroupsShareOutTheCalls(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		whole := simulate(t).whole()

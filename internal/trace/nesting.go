@@ -98,11 +98,28 @@ func (s *store) encloses(outer, inner pair) bool {
 	const wordMask = 3
 	frame := s.frameAt(outer.entry)
 	if frame == 0 && s.probeOf(inner).IsCallSite() {
-		// A pair may end at a call's own breakpoint, or at the one after it.
-		return 2*s.duration(pair{inner.entry, outer.end}) > s.duration(inner)
+		return s.pairHoldsCall(outer, inner)
 	}
 	hostOf := func(frame int64) int64 { return (frame + wordMask) &^ wordMask }
 	return frame != 0 && hostOf(frame) == hostOf(s.frameAt(inner.entry)) && hostOf(frame)-frame != callInset
+}
+
+// pairHoldsCall places a call site's span during which the end of a pair was recorded.
+// That end may be at the call's own breakpoint, or between the call and the breakpoint
+// after it. Times cannot tell these apart, since the thread may be preempted at either.
+func (s *store) pairHoldsCall(outer, call pair) bool {
+	ends, site := s.probeOf(outer).Ends, s.probeOf(call)
+	if s.probeOf(outer).File == site.File {
+		followsCall := func(end uint64) bool { return len(site.Ends) > 0 && site.Offset < end && end <= site.Ends[0] }
+		switch {
+		case slices.Contains(ends, site.Offset):
+			return false
+		case slices.ContainsFunc(ends, followsCall):
+			return true
+		}
+	}
+	// The pair ends inside the callee, so the call goes where most of it lies.
+	return 2*s.duration(pair{call.entry, outer.end}) > s.duration(call)
 }
 
 func (s *store) adopt(parent *enclosing, child int32) {

@@ -30,6 +30,9 @@ type Probe struct {
 	// Indirect marks a call through a pointer. Each of its entries records where
 	// it went; see Record.Values.
 	Indirect bool
+	// Ends has the offsets at which a pair's spans end, or the one at which a call
+	// site's callee comes back.
+	Ends []uint64
 	// Overhead and PerCall are the Costs that were saved with it. A probe of this run
 	// has a Gauge instead.
 	Overhead, PerCall int64

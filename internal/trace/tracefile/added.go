@@ -25,6 +25,7 @@ func addedSections() []section {
 		aboutProbes("call-sites", func(p *trace.Probe) bool { return p.Source != "" || p.Callee != "" },
 			func(e *encoder, p *trace.Probe) { e.strings(p.Source, p.Callee) },
 			func(d *decoder, p *trace.Probe) { p.Source, p.Callee = d.string(), d.string() }),
+		aboutProbes("ends", func(p *trace.Probe) bool { return len(p.Ends) > 0 }, encodeEnds, decodeEnds),
 		aboutProbes("enums", func(p *trace.Probe) bool { return len(p.Enums) > 0 }, encodeEnums, decodeEnums),
 		{"counts", encodeCounts, decodeCounts},
 		{"goroutines", encodeGoroutines, decodeGoroutines},
@@ -64,6 +65,19 @@ func aboutProbes(
 		}
 	}
 	return section{tag, encodeAll, decodeAll}
+}
+
+func encodeEnds(e *encoder, p *trace.Probe) {
+	e.count(len(p.Ends))
+	for _, offset := range p.Ends {
+		e.uint(offset)
+	}
+}
+
+func decodeEnds(d *decoder, p *trace.Probe) {
+	for range d.list() {
+		p.Ends = append(p.Ends, d.uint())
+	}
 }
 
 func encodeEnums(e *encoder, p *trace.Probe) {

@@ -82,7 +82,8 @@ func laterSample() *trace.Trace {
 // longSample needs several sections for its events.
 func longSample() *trace.Trace {
 	b := trace.NewBuilder()
-	probe, thread := b.AddProbe(trace.Probe{Name: "f", Labels: []string{"s"}}), b.Thread(trace.Thread{TID: 1})
+	probe := b.AddProbe(trace.Probe{Name: "f", Labels: []string{"s"}, Ends: []uint64{7, 1 << 40}})
+	thread := b.Thread(trace.Thread{TID: 1})
 	values := []trace.Value{trace.StringValue(strings.Repeat("x", eventSectionSize/4))}
 	for i := range 10 {
 		b.Append(&trace.Record{Time: int64(i), Probe: probe, Thread: thread, Frame: uint64(100 - i), Values: values})

@@ -13,8 +13,8 @@ args = parse_args(
 
 def arm_probes(symbols):
     arm(symbols.pop("frame"), name = "frame", ret = "kernel", control = True)
-    for name, sym in symbols.items():
-        arm(sym, name = name)
+    if symbols:
+        arm(symbols)
     available = tracepoints()
     for name in ["msm_gpu_submit", "msm_gpu_submit_retired"]:
         if "drm_msm_gpu:" + name in available:

@@ -76,7 +76,7 @@ func intoRuns(side *page.Side) starlark.Unpacker {
 // fromJSON unpacks a value that has the form of a tool's JSON.
 func fromJSON[T any](c *Call, target *T) starlark.Unpacker {
 	return unpackFunc(func(v starlark.Value) error {
-		encoder := jsonEncoder{call: c}
+		encoder := newJSONEncoder(c)
 		if err := encoder.value(v, 0); err != nil {
 			return err
 		}

@@ -51,7 +51,7 @@ func jsonEncode(c *Call) (starlark.Value, error) {
 	if err := c.Unpack("x", &value); err != nil {
 		return nil, err
 	}
-	encoder := jsonEncoder{call: c}
+	encoder := newJSONEncoder(c)
 	if err := encoder.value(value, 0); err != nil {
 		return nil, fmt.Errorf("%s: %w", c.Name, err)
 	}
@@ -106,6 +106,15 @@ func jsonDepth(text string) (deepest int) {
 type jsonEncoder struct {
 	call *Call
 	out  bytes.Buffer
+	// strings writes to out.
+	strings *json.Encoder
+}
+
+func newJSONEncoder(c *Call) *jsonEncoder {
+	e := &jsonEncoder{call: c}
+	e.strings = json.NewEncoder(&e.out)
+	e.strings.SetEscapeHTML(false) // C++ names are full of < and &
+	return e
 }
 
 // jsonRecord is a value of which only some attributes are written.
@@ -158,9 +167,7 @@ func (e *jsonEncoder) float(f starlark.Float) {
 }
 
 func (e *jsonEncoder) string(text string) {
-	encoder := json.NewEncoder(&e.out)
-	encoder.SetEscapeHTML(false)    // C++ names are full of < and &
-	_ = encoder.Encode(text)        // any string can be encoded
+	_ = e.strings.Encode(text)      // any string can be encoded
 	e.out.Truncate(e.out.Len() - 1) // its newline
 }
 
@@ -184,7 +191,7 @@ func (e *jsonEncoder) list(items starlark.Iterable, depth int) error {
 }
 
 func (e *jsonEncoder) dict(dict starlark.IterableMapping, depth int) error {
-	var fields []jsonField
+	fields := make([]jsonField, 0, max(starlark.Len(dict), 0))
 	for key, value := range starlark.Entries(dict) {
 		text, ok := key.(starlark.String)
 		if !ok {

@@ -1,6 +1,6 @@
 """Count the calls of each matching function, most first."""
 
-load("lib/breakdown.star", "BREAKDOWN", "needs_of", "print_groups", "report_on", "with_groups")
+load("lib/breakdown.star", "BREAKDOWN", "groups_of", "needs_of", "print_groups", "report_on")
 load("lib/tracing.star", "TRACING", "find_all", "needs_events", "prepare", "print_json", "print_silent")
 
 args = parse_args(
@@ -25,9 +25,12 @@ def describe(trace, name):
     return {"name": name, "calls": trace.count(name), "verdict": trace.verdict(name)}
 
 def report(trace):
-    names = sorted(trace.names, key = lambda name: (-trace.count(name), name))
+    names = sorted(sorted(trace.names), key = trace.count, reverse = True)
     if args.json:
-        print_json(trace, [with_groups(args, trace, name, describe, size = count) for name in names])
+        rows = [describe(trace, name) for name in names]
+        if args.by != None:
+            rows = [row | groups_of(args, trace, row["name"], describe, size = count) for row in rows]
+        print_json(trace, rows)
         return
     called = [name for name in names if trace.count(name)]
     if called:

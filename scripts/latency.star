@@ -5,7 +5,7 @@ and a few microseconds that the probes themselves take. Where that overhead is
 a tenth of the median or more, a note says so.
 """
 
-load("lib/breakdown.star", "BREAKDOWN", "needs_of", "print_groups", "report_on", "with_groups")
+load("lib/breakdown.star", "BREAKDOWN", "groups_of", "needs_of", "print_groups", "report_on")
 load("lib/overhead.star", "note_overhead")
 load("lib/tracing.star", "FIGURES", "TRACING", "find_timed", "prepare", "print_json", "print_silent")
 load("lib/tracing.star", "print_timings", "returns", "timing_cells", "timing_records")
@@ -36,11 +36,12 @@ def describe(trace, name):
 def cells(trace, name):
     return timing_cells(trace, name, stats(trace.durations(name)))
 
-def report(trace):
-    if args.json:
-        print_json(trace, [with_groups(args, trace, name, describe, size = total) for name in trace.names])
-        return
-    timings = {name: stats(trace.durations(name)) for name in trace.names if trace.count(name) or trace.spans(name)}
+def print_records(trace, timings):
+    rows = timing_records(trace, timings)
+    print_json(trace, [row | groups_of(args, trace, row["name"], describe, size = total) for row in rows])
+
+def print_tables(trace, timings):
+    timings = {name: timing for name, timing in timings.items() if trace.count(name) or timing.n}
     if timings:
         print_timings(trace, timings, "function")
     print_silent(trace, [name for name in trace.names if name not in timings])
@@ -54,9 +55,12 @@ def report(trace):
             if timing.n:
                 hist(trace.durations(name))
 
-def report_with_overhead(trace):
-    report(trace)
-    medians = {name: stats(trace.durations(name)).p50 for name in trace.names}
-    note_overhead(args, [(name, trace.overhead(name), median) for name, median in medians.items() if median])
+def report(trace):
+    timings = {name: stats(trace.durations(name)) for name in trace.names}
+    if args.json:
+        print_records(trace, timings)
+    else:
+        print_tables(trace, timings)
+    note_overhead(args, [(name, trace.overhead(name), timing.p50) for name, timing in timings.items() if timing.p50])
 
-report_on(args, report_with_overhead)
+report_on(args, report)

@@ -35,7 +35,7 @@ func (s *session) serveBPF(request *wire.BPFRequest, reply *wire.BPFReply) (err 
 }
 
 func (s *session) armBPF(set *recipe.Set, partial bool) (refused []int, err error) {
-	paths := map[int]string{}
+	paths, offsets := map[int]string{}, map[*file][]uint64{}
 	for _, site := range set.Sites {
 		f := s.files[wire.FileID(site.File)]
 		switch {
@@ -46,7 +46,10 @@ func (s *session) armBPF(set *recipe.Set, partial bool) (refused []int, err erro
 		case paths[site.File] == "":
 			paths[site.File] = f.kernelPath()
 		}
-		f.noteSite(site.Offset)
+		offsets[f] = append(offsets[f], site.Offset)
+	}
+	for f := range offsets {
+		f.noteSites(offsets[f]...)
 	}
 	refused, err = s.bpf.Arm(*set, paths, partial)
 	if errors.Is(err, bpf.ErrPattern) {

@@ -38,7 +38,7 @@ func (s *ftrace) newEvent(definition wire.Event) (*event, error) {
 		e.name = *e.Tracepoint
 	}
 	for _, site := range e.Sites {
-		s.files[site.File].noteSite(site.Offset)
+		s.files[site.File].noteSites(site.Offset)
 	}
 	return e, nil
 }

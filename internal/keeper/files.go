@@ -6,6 +6,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -55,10 +56,22 @@ func (f *file) describe() wire.Opened {
 // isOn says whether the file lies on a file system of some type.
 func (f *file) isOn(magic int64) bool { return f.system == magic }
 
-// noteSite remembers the code at an offset that is about to get a breakpoint.
-func (f *file) noteSite(offset uint64) {
-	if f.handle != nil {
-		f.code[offset] = f.instructionAt(offset)
+// noteSites remembers the code at offsets that are about to get breakpoints.
+// Neighbours share one read.
+func (f *file) noteSites(offsets ...uint64) {
+	const reach = 512
+	if f.handle == nil {
+		return
+	}
+	var start uint64
+	var stretch []byte
+	for _, offset := range slices.Sorted(slices.Values(offsets)) {
+		var code instruction
+		if offset+uint64(len(code)) > start+uint64(len(stretch)) {
+			start, stretch = offset, f.read(offset, reach)
+		}
+		copy(code[:], stretch[offset-start:])
+		f.code[offset] = code
 	}
 }
 

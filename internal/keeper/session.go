@@ -94,12 +94,13 @@ func (s *session) armedOffsets() map[wire.FileID][]uint64 {
 func (s *session) close() error {
 	defer s.badge.Close()
 	s.drainer.close()
+	// The kernel takes each breakpoint out of each mapping, so ours go first.
+	for _, f := range s.files {
+		f.close()
+	}
 	var err error
 	if s.bpf != nil {
 		err = s.bpf.Close()
-	}
-	for _, f := range s.files {
-		f.close()
 	}
 	return errors.Join(err, s.ftrace.close())
 }

@@ -161,6 +161,7 @@ func (s *Session) adopt(probes []*Probe, since int64) {
 	if len(s.byKey) == 0 {
 		s.collector.Restart(since)
 	}
+	s.collector.ExpectProbes(len(probes))
 	for _, p := range probes {
 		s.probes = append(s.probes, p)
 		s.byName[p.Info.Name], s.byKey[p.Key] = p, p

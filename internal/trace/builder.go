@@ -36,6 +36,15 @@ func NewBuilder() *Builder {
 	}
 }
 
+// ExpectProbes makes room for n more probes, which spares copying those that it has.
+func (b *Builder) ExpectProbes(n int) {
+	s := b.store
+	s.probes, s.groups, s.groupOf = slices.Grow(s.probes, n), slices.Grow(s.groups, n), slices.Grow(s.groupOf, n)
+	if len(s.byName) == 0 {
+		s.byName = make(map[string]*group, n)
+	}
+}
+
 // AddProbe makes a probe known, whether or not it will have events.
 func (b *Builder) AddProbe(p Probe) ProbeID {
 	s := b.store

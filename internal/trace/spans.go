@@ -81,28 +81,36 @@ func within(pairs []pair, first, end uint32) []pair {
 // so that recursion's time counts once. A call with no span hides nothing: if it
 // did, one that never returns would hide all that follow.
 func (s Spans) Outermost() Spans {
-	kept := make([]pair, 0, len(s.pairs))
+	return Spans{store: s.store, pairs: slices.AppendSeq(make([]pair, 0, len(s.pairs)), s.outermost)}
+}
+
+func (s Spans) outermost(yield func(pair) bool) {
 	busyUntil := map[*group]*perTask[uint32]{}
+	var last *group // spans come in runs of one name, which spares the map
+	var tasks *perTask[uint32]
 	for _, p := range s.pairs {
-		g := s.store.groupAt(p.entry)
-		tasks := busyUntil[g]
-		if tasks == nil {
-			tasks = &perTask[uint32]{store: s.store}
-			busyUntil[g] = tasks
+		if g := s.store.groupAt(p.entry); g != last {
+			if busyUntil[g] == nil {
+				busyUntil[g] = &perTask[uint32]{store: s.store}
+			}
+			last, tasks = g, busyUntil[g]
 		}
-		if until := tasks.of(s.store.rows.thread(int(p.entry))); p.end > *until {
-			*until = p.end
-			kept = append(kept, p)
+		until := tasks.of(s.store.rows.thread(int(p.entry)))
+		if p.end <= *until {
+			continue
+		}
+		*until = p.end
+		if !yield(p) {
+			return
 		}
 	}
-	return Spans{store: s.store, pairs: kept}
 }
 
 // Total adds up the time in the spans, counting recursion's once. In a Follower's
 // window it leaves out what the totals of earlier windows have counted.
 func (s Spans) Total() int64 {
 	var total int64
-	for _, p := range s.Outermost().pairs {
+	for p := range s.outermost {
 		total += s.store.duration(p)
 		if s.resumes {
 			total -= s.store.seam.carried[p.entry].counted

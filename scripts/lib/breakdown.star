@@ -19,12 +19,11 @@ def needs_of(args):
         return {"ret_args": [args.by]}
     return {"retval": {"retval": True}, "caller": {"stack": "caller"}}.get(args.by, {"args": [args.by]})
 
-def with_groups(args, trace, name, describe, size):
-    """Returns the JSON row that describe(trace, name) makes, and under --by one in it for each value."""
-    row = describe(trace, name)
-    if args.by != None:
-        row["groups"] = [{"key": key} | describe(calls, name) for key, calls in largest_first(args, trace, name, size)]
-    return row
+def groups_of(args, trace, name, describe, size):
+    """Returns what --by adds to a function's JSON row: the row that describe(calls, name) makes for each value."""
+    if args.by == None:
+        return {}
+    return {"groups": [{"key": key} | describe(calls, name) for key, calls in largest_first(args, trace, name, size)]}
 
 def largest_first(args, trace, name, size):
     return sorted(trace.group(name, args.by, args.mask).items(), key = lambda group: -size(group[1], name))

@@ -83,6 +83,10 @@ func (c *catalog) foldedWith(f *function, s *Symbol, rows iter.Seq[row]) (others
 			atEntries = append(atEntries, r)
 		}
 	}
+	isOwn := func(r row) bool { return slices.ContainsFunc(f.symbols, func(k *candidate) bool { return k.row == r }) }
+	if len(atEntries) == 1 && isOwn(atEntries[0]) {
+		return nil
+	}
 	// A version that is spelled in a name comes from .symver, which gives a function a second name.
 	if slices.ContainsFunc(atEntries, func(r row) bool { return strings.Contains(r.peek(), "@") }) {
 		return nil

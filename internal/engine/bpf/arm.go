@@ -16,7 +16,7 @@ import (
 // Arm implements engine.Recording.
 func (e *Engine) Arm(ctx context.Context, probes []*engine.Probe, partial bool) ([]engine.Refusal, error) {
 	var refusals []engine.Refusal
-	book := newCookbook()
+	book := newCookbook(len(probes))
 	for _, p := range probes {
 		if err := book.add(p); err != nil {
 			refusals = append(refusals, engine.Refusal{Probe: p, Cause: err})

@@ -30,7 +30,10 @@ type bookedSite struct {
 	rank   int
 }
 
-func newCookbook() *cookbook { return &cookbook{numbers: map[string]int{}} }
+// newCookbook returns one with room for so many probes.
+func newCookbook(probes int) *cookbook {
+	return &cookbook{numbers: map[string]int{}, sites: make([]bookedSite, 0, probes)}
+}
 
 // add takes in a probe or, after an error, nothing of it.
 func (b *cookbook) add(p *engine.Probe) error {

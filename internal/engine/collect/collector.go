@@ -122,6 +122,9 @@ func (c *Collector) Prefer(binary stacks.Preferred) {
 	})
 }
 
+// ExpectProbes makes room for n calls of AddProbe.
+func (c *Collector) ExpectProbes(n int) { c.With(func(in *Intake) { in.builder.ExpectProbes(n) }) }
+
 // AddProbe begins to store the records of a probe's sites.
 // A tracepoint has no plan.
 func (c *Collector) AddProbe(key calls.Key, info trace.Probe, plan *probe.Plan) {

@@ -78,10 +78,17 @@ func (in *Intake) openWindow() {
 			in.AddGap(trace.Gap{From: in.start, To: gap.To})
 		}
 	}
+	armed := 0
 	for key, p := range in.probes {
 		if p == nil || p.removed {
 			in.probes[key] = nil
 		} else {
+			armed++
+		}
+	}
+	in.builder.ExpectProbes(armed)
+	for _, p := range in.probes {
+		if p != nil {
 			p.id, p.events = in.builder.AddProbe(p.info), 0
 		}
 	}

@@ -3,10 +3,16 @@ package keeper
 import (
 	"errors"
 	"fmt"
+	"os"
+	"slices"
+
+	"golang.org/x/sys/unix"
 
 	"probesh/internal/keeper/bpf"
 	"probesh/internal/keeper/bpf/recipe"
 	"probesh/internal/keeper/wire"
+	"probesh/internal/kernel/procfs"
+	"probesh/internal/probe"
 )
 
 // serveBPF carries out a request of the BPF engine, which it starts if it must.
@@ -51,11 +57,24 @@ func (s *session) armBPF(set *recipe.Set, partial bool) (refused []int, err erro
 	for f := range offsets {
 		f.noteSites(offsets[f]...)
 	}
+	if slices.ContainsFunc(set.Recipes, func(r recipe.Recipe) bool { return r.Stack == probe.WholeStack }) {
+		raisePriority()
+	}
 	refused, err = s.bpf.Arm(*set, paths, partial)
 	if errors.Is(err, bpf.ErrPattern) {
 		return nil, &wire.Error{Cause: wire.BadFilter, Message: bpf.ErrPattern.Error()}
 	}
 	return refused, err
+}
+
+// raisePriority lets the keeper keep up with whole stacks, which can come at a gigabyte
+// a second, while the traced programs fill every CPU. For smaller records it would only
+// add context switches. New threads inherit it, and a container may refuse it.
+func raisePriority() {
+	const niceness = -10
+	for _, tid := range procfs.ThreadIDs(int32(os.Getpid())) {
+		_ = unix.Setpriority(unix.PRIO_PROCESS, int(tid), niceness)
+	}
 }
 
 // bpfFeed is all of the BPF engine's buffers, as one feed.

@@ -78,8 +78,11 @@ def trace_live():
         usage_error("FUNCTION is missing")
     prepare(args)
     configure(scheduling = True)
-    probe = arm(find(args, args.function), args = args.values, ret = returns(args), everywhere = args.all)
+    function = find(args, args.function)
+
+    # With --all, recording begins at once, and no call may be recorded without its system calls.
     refusal = None if args.no_syscalls else catch(arm_syscalls).error
+    probe = arm(function, args = args.values, ret = returns(args), everywhere = args.all)
     if refusal:
         warn("the calls' system calls cannot be named: " + refusal)
     process = start(args)

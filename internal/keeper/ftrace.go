@@ -27,6 +27,8 @@ type ftrace struct {
 	// retired are disabled events whose definitions are still to be deleted.
 	retired []tracefs.Event
 	kept    bool
+	// following says that the instance for traced processes has begun to record.
+	following bool
 }
 
 func newFtrace(mount *lazyTracefs, drainer *drainer, files pinned) *ftrace {

@@ -6,11 +6,13 @@ import (
 	"slices"
 
 	"probesh/internal/keeper/wire"
+	"probesh/internal/kernel/clock"
 	"probesh/internal/kernel/procfs"
 )
 
-// follow has each engine that is in use trace a process.
-func (s *session) follow(request wire.Follow) error {
+// follow has each engine that is in use trace a process. It moves since up to the
+// time before which nothing of the process was recorded.
+func (s *session) follow(request wire.Follow, since *int64) error {
 	if _, exists := procfs.ProcessOf(request.PID); !exists {
 		return fmt.Errorf("there is no process %d", request.PID)
 	}
@@ -21,19 +23,21 @@ func (s *session) follow(request wire.Follow) error {
 	if err := s.drainer.checkCPUs(); err != nil {
 		return err
 	}
-	if s.bpf != nil {
-		if err := s.bpf.Follow(request.PID, request.Family); err != nil {
+	// ftrace is slow to begin, so it goes first: no call may be recorded without the
+	// tracepoints that fire within it.
+	if s.ftrace.begun() {
+		if err := s.ftrace.follow(request, since); err != nil {
 			return err
 		}
 	}
-	if !s.ftrace.begun() {
+	if s.bpf == nil {
 		return nil
 	}
-	return s.ftrace.follow(request)
+	return s.bpf.Follow(request.PID, request.Family)
 }
 
 // follow adds a process to the pid filter, and starts recording.
-func (s *ftrace) follow(request wire.Follow) error {
+func (s *ftrace) follow(request wire.Follow, since *int64) error {
 	instance := s.instances[wire.Traced]
 	// The kernel adds what a followed thread starts. One that starts between
 	// our listing and our write is caught by the next round.
@@ -62,6 +66,9 @@ func (s *ftrace) follow(request wire.Follow) error {
 	}
 	if len(tried) == 0 { // with no filter, recording would take in everyone
 		return fmt.Errorf("process %d has exited", request.PID)
+	}
+	if !s.following {
+		s.following, *since = true, clock.Now()
 	}
 	return instance.SetRecording(true)
 }

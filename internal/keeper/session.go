@@ -52,7 +52,7 @@ func (s *session) dispatch(request *wire.Request, reply *wire.Reply) (err error)
 	case request.Close != nil:
 		s.files.release(request.Close)
 	case request.Follow != nil:
-		err = s.follow(*request.Follow)
+		err = s.follow(*request.Follow, &reply.Began)
 	case request.Flush != nil:
 		err = s.drainer.flush()
 	case request.Inspect != nil:

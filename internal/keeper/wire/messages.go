@@ -215,7 +215,7 @@ type Survey struct{ PID int32 }
 type Reply struct {
 	ID RequestID
 	// Began and Time are the traced machine's clock, which stamps all records, before and
-	// after the request was carried out.
+	// after the request was carried out. For Follow, Began leaves out the preparing.
 	Began, Time int64
 	Error       *Error `json:",omitempty"`
 

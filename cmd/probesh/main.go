@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strings"
 	"syscall"
 	"time"
 
@@ -67,7 +68,9 @@ func main() {
 // run is the one way in and out: however the work ends, the same teardown follows.
 func run(args []string) int {
 	host := &builtins.Host{Console: console.New(os.Stdout, os.Stderr), Interrupts: interrupt.Listen()}
-	var machine target.Target = local.Machine{}
+	early := &local.EarlyKeeper{}
+	defer early.Close()
+	var machine target.Target = local.Machine{Early: early}
 	device := chooseDevice(host, args)
 	if device != nil {
 		defer device.Close()
@@ -85,7 +88,7 @@ func run(args []string) int {
 			return router.New(r, host.Console)
 		},
 	})
-	err := work(host, device, args)
+	err := work(host, device, early, args)
 	closeErr := host.Session.Close()
 	status := conclude(host.Console, err)
 	if closeErr != nil {
@@ -96,7 +99,7 @@ func run(args []string) int {
 }
 
 // work runs what the command line asks for. device is nil if this machine is traced.
-func work(host *builtins.Host, device *remote.Device, args []string) error {
+func work(host *builtins.Host, device *remote.Device, early *local.EarlyKeeper, args []string) error {
 	// Under sudo, only the keeper stays root.
 	if user, ok := invoker.Sudoed(); ok {
 		var keeperErr error
@@ -116,6 +119,10 @@ func work(host *builtins.Host, device *remote.Device, args []string) error {
 	})
 	if err != nil {
 		return err
+	}
+	// This is only a guess, and a wrong one costs a few milliseconds.
+	if device == nil && request.source != nil && strings.Contains(request.source.Text, "arm(") {
+		early.Start()
 	}
 	if _, err := host.Session.Configure(request.configure); err != nil {
 		return err

@@ -18,14 +18,11 @@ func (Machine) IsRemote() bool { return false }
 // StartKeeper starts a keeper, through sudo or doas unless we are root. A password is
 // asked for once where a person can type it, and is otherwise an error.
 func (m Machine) StartKeeper(ctx context.Context) (client.Conn, error) {
-	if os.Geteuid() == 0 {
-		cmd := exec.Command("/proc/self/exe", wire.KeeperArg)
-		cmd.Args[0] = os.Args[0]
-		conn, err := Spawn(cmd)
-		if err != nil {
-			return nil, fmt.Errorf("cannot start the keeper: %w", err)
-		}
+	if conn := m.Early.take(); conn != nil {
 		return conn, nil
+	}
+	if os.Geteuid() == 0 {
+		return spawnAsRoot()
 	}
 	helper, err := findHelper()
 	if err != nil {
@@ -46,6 +43,16 @@ func (m Machine) StartKeeper(ctx context.Context) (client.Conn, error) {
 			"where %[1]s can ask for a password, or as root, or with passwordless %[1]s", helper.name(), err)
 	}
 	return helper.spawnAsking(ctx, self)
+}
+
+func spawnAsRoot() (client.Conn, error) {
+	cmd := exec.Command("/proc/self/exe", wire.KeeperArg)
+	cmd.Args[0] = os.Args[0]
+	conn, err := Spawn(cmd)
+	if err != nil {
+		return nil, fmt.Errorf("cannot start the keeper: %w", err)
+	}
+	return conn, nil
 }
 
 // helper is the path of a program that gives root: sudo, doas, or a script called sudo

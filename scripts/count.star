@@ -1,6 +1,6 @@
 """Count the calls of each matching function, most first."""
 
-load("lib/breakdown.star", "BREAKDOWN", "groups_of", "needs_of", "print_groups", "report_on")
+load("lib/breakdown.star", "BREAKDOWN", "needs_of", "print_groups", "report_on", "with_groups")
 load("lib/tracing.star", "TRACING", "find_all", "needs_events", "prepare", "print_json", "print_silent")
 
 args = parse_args(
@@ -28,9 +28,7 @@ def report(trace):
     names = sorted(sorted(trace.names), key = trace.count, reverse = True)
     if args.json:
         rows = [describe(trace, name) for name in names]
-        if args.by != None:
-            rows = [row | groups_of(args, trace, row["name"], describe, size = count) for row in rows]
-        print_json(trace, rows)
+        print_json(trace, with_groups(args, trace, rows, describe, size = count))
         return
     called = [name for name in names if trace.count(name)]
     if called:

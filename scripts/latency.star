@@ -5,7 +5,7 @@ and a few microseconds that the probes themselves take. Where that overhead is
 a tenth of the median or more, a note says so.
 """
 
-load("lib/breakdown.star", "BREAKDOWN", "groups_of", "needs_of", "print_groups", "report_on")
+load("lib/breakdown.star", "BREAKDOWN", "needs_of", "print_groups", "report_on", "with_groups")
 load("lib/overhead.star", "note_overhead")
 load("lib/tracing.star", "FIGURES", "TRACING", "find_timed", "prepare", "print_json", "print_silent")
 load("lib/tracing.star", "print_timings", "returns", "timing_cells", "timing_records")
@@ -36,10 +36,6 @@ def describe(trace, name):
 def cells(trace, name):
     return timing_cells(trace, name, stats(trace.durations(name)))
 
-def print_records(trace, timings):
-    rows = timing_records(trace, timings)
-    print_json(trace, [row | groups_of(args, trace, row["name"], describe, size = total) for row in rows])
-
 def print_tables(trace, timings):
     timings = {name: timing for name, timing in timings.items() if trace.count(name) or timing.n}
     if timings:
@@ -58,7 +54,7 @@ def print_tables(trace, timings):
 def report(trace):
     timings = {name: stats(trace.durations(name)) for name in trace.names}
     if args.json:
-        print_records(trace, timings)
+        print_json(trace, with_groups(args, trace, timing_records(trace, timings), describe, size = total))
     else:
         print_tables(trace, timings)
     note_overhead(args, [(name, trace.overhead(name), timing.p50) for name, timing in timings.items() if timing.p50])

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"slices"
 
 	"golang.org/x/sys/unix"
 
@@ -12,7 +11,6 @@ import (
 	"probesh/internal/keeper/bpf/recipe"
 	"probesh/internal/keeper/wire"
 	"probesh/internal/kernel/procfs"
-	"probesh/internal/probe"
 )
 
 // serveBPF carries out a request of the BPF engine, which it starts if it must.
@@ -41,7 +39,7 @@ func (s *session) serveBPF(request *wire.BPFRequest, reply *wire.BPFReply) (err 
 }
 
 func (s *session) armBPF(set *recipe.Set, partial bool) (refused []int, err error) {
-	paths, offsets := map[int]string{}, map[*file][]uint64{}
+	paths, offsets := map[int]string{}, map[wire.FileID][]uint64{}
 	for _, site := range set.Sites {
 		f := s.files[wire.FileID(site.File)]
 		switch {
@@ -52,12 +50,10 @@ func (s *session) armBPF(set *recipe.Set, partial bool) (refused []int, err erro
 		case paths[site.File] == "":
 			paths[site.File] = f.kernelPath()
 		}
-		offsets[f] = append(offsets[f], site.Offset)
+		offsets[f.ID] = append(offsets[f.ID], site.Offset)
 	}
-	for f := range offsets {
-		f.noteSites(offsets[f]...)
-	}
-	if slices.ContainsFunc(set.Recipes, func(r recipe.Recipe) bool { return r.Stack == probe.WholeStack }) {
+	s.files.noteSites(offsets)
+	if set.CopiesStacks() {
 		raisePriority()
 	}
 	refused, err = s.bpf.Arm(*set, paths, partial)

@@ -37,9 +37,11 @@ func (s *ftrace) newEvent(definition wire.Event) (*event, error) {
 	if e.Tracepoint != nil {
 		e.name = *e.Tracepoint
 	}
+	offsets := map[wire.FileID][]uint64{}
 	for _, site := range e.Sites {
-		s.files[site.File].noteSites(site.Offset)
+		offsets[site.File] = append(offsets[site.File], site.Offset)
 	}
+	s.files.noteSites(offsets)
 	return e, nil
 }
 

@@ -58,7 +58,7 @@ func (f *file) isOn(magic int64) bool { return f.system == magic }
 
 // noteSites remembers the code at offsets that are about to get breakpoints.
 // Neighbours share one read.
-func (f *file) noteSites(offsets ...uint64) {
+func (f *file) noteSites(offsets []uint64) {
 	const reach = 512
 	if f.handle == nil {
 		return

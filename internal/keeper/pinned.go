@@ -48,6 +48,13 @@ func (p pinned) adopt(files []wire.AdoptedFile) {
 	}
 }
 
+// noteSites remembers, file by file, the code that is about to get breakpoints.
+func (p pinned) noteSites(offsets map[wire.FileID][]uint64) {
+	for id, inFile := range offsets {
+		p[id].noteSites(inFile)
+	}
+}
+
 // release notes that the shell has no more use for some files.
 func (p pinned) release(ids []wire.FileID) {
 	for _, id := range ids {

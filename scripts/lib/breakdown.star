@@ -19,11 +19,15 @@ def needs_of(args):
         return {"ret_args": [args.by]}
     return {"retval": {"retval": True}, "caller": {"stack": "caller"}}.get(args.by, {"args": [args.by]})
 
-def groups_of(args, trace, name, describe, size):
-    """Returns what --by adds to a function's JSON row: the row that describe(calls, name) makes for each value."""
+def with_groups(args, trace, rows, describe, size):
+    """Returns the functions' JSON rows. Under --by each gains the row of describe(calls, name) for each value."""
     if args.by == None:
-        return {}
-    return {"groups": [{"key": key} | describe(calls, name) for key, calls in largest_first(args, trace, name, size)]}
+        return rows
+
+    def groups_of(name):
+        return [{"key": key} | describe(calls, name) for key, calls in largest_first(args, trace, name, size)]
+
+    return [row | {"groups": groups_of(row["name"])} for row in rows]
 
 def largest_first(args, trace, name, size):
     return sorted(trace.group(name, args.by, args.mask).items(), key = lambda group: -size(group[1], name))

@@ -83,21 +83,17 @@ func (c *catalog) foldedWith(f *function, s *Symbol, rows iter.Seq[row]) (others
 			atEntries = append(atEntries, r)
 		}
 	}
-	isOwn := func(r row) bool { return slices.ContainsFunc(f.symbols, func(k *candidate) bool { return k.row == r }) }
-	if len(atEntries) == 1 && isOwn(atEntries[0]) {
-		return nil
-	}
 	// A version that is spelled in a name comes from .symver, which gives a function a second name.
 	if slices.ContainsFunc(atEntries, func(r row) bool { return strings.Contains(r.peek(), "@") }) {
 		return nil
 	}
-	own := map[string]bool{}
-	for _, k := range f.symbols {
-		own[k.name.Full()] = true
+	isOwn := func(r row) bool {
+		return slices.ContainsFunc(f.symbols, func(own *candidate) bool { return own.row == r })
 	}
-	for _, k := range c.candidates(slices.Values(atEntries)) {
+	for _, k := range c.candidates(slices.Values(slices.DeleteFunc(atEntries, isOwn))) {
+		hasSameName := func(own *candidate) bool { return own.name.Full() == k.name.Full() }
 		switch {
-		case own[k.name.Full()], c.isAlias(k, f.symbols[0]):
+		case slices.ContainsFunc(f.symbols, hasSameName), c.isAlias(k, f.symbols[0]):
 		case k.name.Short() == f.name().Short(): // an overload
 			others = append(others, k.name.Full())
 		default:

@@ -10,7 +10,6 @@ import (
 	"probesh/internal/engine/collect"
 	"probesh/internal/keeper/bpf/recipe"
 	"probesh/internal/keeper/wire"
-	"probesh/internal/probe"
 )
 
 // Arm implements engine.Recording.
@@ -60,7 +59,7 @@ func (e *Engine) bufferKB(wanted *recipe.Set) int {
 	switch {
 	case e.settings.BufferKB != 0:
 		return min(e.settings.BufferKB*cpus, recipe.MaxBufferKB)
-	case slices.ContainsFunc(wanted.Recipes, func(r recipe.Recipe) bool { return r.Stack == probe.WholeStack }):
+	case wanted.CopiesStacks():
 		return stacksKB * min(cpus, mostCPUs/2)
 	}
 	return usualKB * min(cpus, mostCPUs)

@@ -5,6 +5,7 @@ package recipe
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"probesh/internal/binary/elffile"
 	"probesh/internal/probe"
@@ -109,6 +110,11 @@ const (
 	MaxSites    = 1 << siteBits
 	MaxBufferKB = 1 << 20
 )
+
+// CopiesStacks says whether any of the set's records hold a whole stack.
+func (s *Set) CopiesStacks() bool {
+	return slices.ContainsFunc(s.Recipes, func(r Recipe) bool { return r.Stack == probe.WholeStack })
+}
 
 // Validate says what is malformed in a set.
 func (s *Set) Validate(arch elffile.Arch) error {

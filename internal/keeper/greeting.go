@@ -11,7 +11,6 @@ import (
 	"probesh/internal/keeper/wire"
 	"probesh/internal/kernel/clock"
 	"probesh/internal/kernel/procfs"
-	"probesh/internal/kernel/trampoline"
 )
 
 // greeting describes this keeper and its machine. Finding that out changes nothing.
@@ -25,9 +24,6 @@ func greeting(version string) wire.Greeting {
 	g.Boot = procfs.BootID()
 	if procfs.InInitialPIDNamespace() {
 		g.Features = append(g.Features, wire.HostPIDs)
-	}
-	if trampoline.Kills(g.Kernel) {
-		g.Features = append(g.Features, wire.TrampolineKills)
 	}
 	if err := bpf.Try(); err != nil {
 		g.NoBPF = err.Error()

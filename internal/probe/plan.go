@@ -5,10 +5,7 @@
 // A kept session stores its plans as JSON, so fields are only ever added.
 package probe
 
-import (
-	"probesh/internal/binary/code"
-	"probesh/internal/binary/elffile"
-)
+import "probesh/internal/binary/elffile"
 
 // Plan is everything that one probe puts into one file.
 type Plan struct {
@@ -26,11 +23,8 @@ type Plan struct {
 	Returns bool
 	// CallSite says that its spans are those of one call instruction. A frame can have
 	// only one of them open, and a Reset site ends that without a return.
-	CallSite bool `json:",omitempty"`
-	// Fears are the dangers that its kernel return probes are safe only without.
-	// The probed file shows none of them, but the traced program still may.
-	Fears  code.Dangers `json:",omitempty"`
-	Finish Finish       `json:",omitzero"`
+	CallSite bool   `json:",omitempty"`
+	Finish   Finish `json:",omitzero"`
 	// Doubt, if there is one, is why the sites may stay silent although the program reaches them.
 	Doubt string `json:",omitempty"`
 	// Enums names the numbers of the values that are enumerations, by label. The

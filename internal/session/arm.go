@@ -85,8 +85,7 @@ func (s *Session) arm(probes []*Probe, left *omissions) ([]*Probe, error) {
 	if err := pinFiles(s.life, s.recorder, probes); err != nil {
 		return nil, err
 	}
-	probes, err := s.suitMachine(probes, left)
-	if err != nil {
+	if err := s.suitEngine(probes); err != nil {
 		return nil, err
 	}
 	everywhere := probes[0].Everywhere()
@@ -117,6 +116,24 @@ func (s *Session) arm(probes []*Probe, left *omissions) ([]*Probe, error) {
 		s.warnOfMisplaced(probes)
 	}
 	return probes, err
+}
+
+// suitEngine plans calls through pointers again for ftrace, which cannot add two registers.
+func (s *Session) suitEngine(probes []*Probe) error {
+	choice, err := s.engine.Choose(s.life)
+	if err != nil || choice.Name != engine.Ftrace {
+		return err
+	}
+	for _, p := range probes {
+		if !p.Info.Indirect {
+			continue
+		}
+		p.options.CannotAdd = true
+		if p.Plan, err = plan.Build(p.Symbol, p.options); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func pinFiles(ctx context.Context, r *recorder.Recorder, probes []*Probe) error {

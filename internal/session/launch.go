@@ -7,7 +7,6 @@ import (
 
 	"probesh/internal/engine/census"
 	"probesh/internal/keeper/wire"
-	"probesh/internal/session/company"
 	"probesh/internal/target"
 	"probesh/internal/target/launch"
 )
@@ -31,11 +30,7 @@ func (s *Session) Launch(ctx context.Context, spec launch.Spec, scopePrefix stri
 		if err != nil {
 			return err
 		}
-		err = s.suitProgram(perFile(func(p *Probe) company.Company { return company.Launched(p.Symbol.Binary, spec) }))
-		if err == nil {
-			err = s.followGate(gate, opensWindow)
-		}
-		if err != nil {
+		if err := s.followGate(gate, opensWindow); err != nil {
 			gate.Abandon()
 			return err
 		}
@@ -92,9 +87,6 @@ func (s *Session) Attach(ctx context.Context, pid int32) (p *Process, err error)
 func (s *Session) attach(p *Process) error {
 	opensWindow, err := s.prepareRun()
 	if err != nil {
-		return err
-	}
-	if err := s.suitProgram(runningCompany(s.recorder.NewWitness(s.life).Survey)); err != nil {
 		return err
 	}
 	if err := s.recorder.SurveyFamily(s.life, p.PID); err != nil {

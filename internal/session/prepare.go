@@ -50,7 +50,7 @@ func (p *Probe) describeCode(subject Subject, options plan.Options, arch elffile
 		return fmt.Errorf("%s is an %s file, and this machine runs %s; "+
 			"arm it on the machine that runs it (resolve() works on either)", file.Path, file.Arch, arch)
 	}
-	p.Plan, p.planGiven, p.options = subject.Plan, subject.Plan != nil, options
+	p.Plan, p.options = subject.Plan, options
 	if p.Plan == nil {
 		built, err := plan.Build(symbol, options)
 		if err != nil {

@@ -33,8 +33,7 @@ type Probe struct {
 	Symbol *symbols.Symbol
 
 	// options are what its Plan was built from, unless the subject came with one.
-	options   plan.Options
-	planGiven bool
+	options plan.Options
 
 	state probeState
 	tally tally

@@ -39,10 +39,6 @@ type Feature string
 // do, which it does not inside a pid namespace.
 const HostPIDs Feature = "host-pids"
 
-// TrampolineKills says that the kernel's return probes make a system call that
-// seccomp sees, so that one can get a sandboxed process killed.
-const TrampolineKills Feature = "trampoline-kills"
-
 // Has says whether the machine has a feature.
 func (g *Greeting) Has(feature Feature) bool { return slices.Contains(g.Features, feature) }
 

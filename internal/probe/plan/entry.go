@@ -32,7 +32,6 @@ type placer struct {
 	// sites begins with one for each start, in order.
 	sites    []probe.Site
 	calls    []call
-	fears    code.Dangers
 	warnings []string
 }
 
@@ -65,7 +64,7 @@ func placeSites(plan *probe.Plan, sym *symbols.Symbol, starts []start, safety Sa
 	if err := p.placeReturns(starts); err != nil {
 		return err
 	}
-	plan.Sites, plan.Fears, plan.Warnings = p.sites, p.fears, append(plan.Warnings, p.warnings...)
+	plan.Sites, plan.Warnings = p.sites, append(plan.Warnings, p.warnings...)
 	return nil
 }
 

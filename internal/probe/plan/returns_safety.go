@@ -56,6 +56,5 @@ func (p *placer) objectionTo(fears code.Dangers) string {
 			return evidence
 		}
 	}
-	p.fears |= fears
 	return ""
 }

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"reflect"
 	"slices"
+
+	"probesh/internal/base/note"
 )
 
 // Join copies traces into one. Where each begins as the one before it ends,
@@ -13,6 +15,7 @@ func Join(parts []*Trace) *Trace {
 	parts = slices.Clone(parts)
 	slices.SortStableFunc(parts, func(a, b *Trace) int { return cmp.Compare(a.window.Start, b.window.Start) })
 	j := newJoiner()
+	var notes note.List
 	for i, part := range parts {
 		if i == 0 {
 			j.window = part.window
@@ -21,8 +24,9 @@ func Join(parts []*Trace) *Trace {
 		j.copyEvents(part, part.Events(All()))
 		j.copyCounts(part)
 		j.copySchedule(part)
+		notes = notes.With(part.Notes()...)
 	}
-	return j.finish()
+	return j.finish().WithNotes(notes)
 }
 
 // joiner builds a trace from the events of others.

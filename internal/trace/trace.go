@@ -3,6 +3,8 @@ package trace
 import (
 	"iter"
 	"slices"
+
+	"probesh/internal/base/note"
 )
 
 // Trace is the events of a window of time, in time order.
@@ -17,6 +19,8 @@ type Trace struct {
 	// read is set in a window of a Follower: it is the trace that the window was
 	// made from. The rows before first were carried over from earlier windows.
 	read *Trace
+	// notes is a pointer so that Traces can be compared.
+	notes *note.List
 }
 
 // isPart reports whether some of the store's rows may not belong to the trace.

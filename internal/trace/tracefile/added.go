@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"probesh/internal/base/note"
 	"probesh/internal/trace"
 )
 
@@ -31,6 +32,7 @@ func addedSections() []section {
 		{"goroutines", encodeGoroutines, decodeGoroutines},
 		{"inlined", encodeInlined, decodeInlined},
 		{"scheduling", encodeScheduling, decodeScheduling},
+		{"notes", encodeNotes, decodeNotes},
 	}
 }
 
@@ -43,6 +45,19 @@ func encodeOrigin(e *encoder, t *trace.Trace) {
 func decodeOrigin(d *decoder) {
 	d.window.Origin = trace.Origin{
 		Host: d.string(), Kernel: d.string(), Arch: d.string(), Engine: d.string(), Command: d.string(), Epoch: d.int(),
+	}
+}
+
+func encodeNotes(e *encoder, t *trace.Trace) {
+	e.count(len(t.Notes()))
+	for _, n := range t.Notes() {
+		e.strings(string(n.Code), n.Text)
+	}
+}
+
+func decodeNotes(d *decoder) {
+	for range d.list() {
+		d.notes = append(d.notes, note.Note{Code: note.Code(d.string()), Text: d.string()})
 	}
 }
 

@@ -18,7 +18,7 @@ import (
 
 const (
 	magic   = "\x89PROBESH"
-	version = 2
+	version = 3
 
 	headerSize   = len(magic) + 4
 	checksumSize = 4

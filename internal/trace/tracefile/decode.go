@@ -10,6 +10,7 @@ import (
 	"slices"
 	"unique"
 
+	"probesh/internal/base/note"
 	"probesh/internal/trace"
 	"probesh/internal/trace/tracetext"
 )
@@ -32,6 +33,7 @@ type decoder struct {
 
 	builder *trace.Builder
 	window  trace.Window
+	notes   note.List
 	// Several sections add to the tables, so the builder gets them only once the
 	// events begin.
 	trace.Tables
@@ -62,7 +64,8 @@ func decode(body io.Reader, fileVersion uint32, memoryLimit int64) (*trace.Trace
 		return nil, errDamaged
 	}
 	verdicts := d.verdicts
-	return d.builder.Finish(d.window, func(id trace.ProbeID) trace.Verdict { return verdicts[id] }), nil
+	t := d.builder.Finish(d.window, func(id trace.ProbeID) trace.Verdict { return verdicts[id] })
+	return t.WithNotes(d.notes), nil
 }
 
 // untagged reads version 1: the first sections and the events, end to end.

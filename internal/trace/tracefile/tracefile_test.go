@@ -13,6 +13,7 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
+	"probesh/internal/base/note"
 	"probesh/internal/trace"
 )
 
@@ -93,7 +94,7 @@ func longSample() *trace.Trace {
 
 func dump(t *trace.Trace) string {
 	text := fmt.Sprintf("%+v\n%+v\n%+v\n%d spans\n", t.Window(), t.Tables(), t.Gaps(), t.Spans(trace.All()).Len())
-	text += fmt.Sprintln(t.Watched(), slices.Collect(t.Switches()))
+	text += fmt.Sprintln(t.Notes(), t.Watched(), slices.Collect(t.Switches()))
 	for _, name := range t.Names() {
 		text += fmt.Sprintln(name, t.Count(trace.Named(name)), t.Verdict(name))
 	}
@@ -162,7 +163,8 @@ func TestMalformedSectionsAreRefused(t *testing.T) {
 
 func TestWhatIsSavedComesBack(t *testing.T) {
 	empty := trace.NewBuilder().Finish(trace.Window{Imported: true}, nil)
-	for _, want := range []*trace.Trace{sample(), laterSample(), longSample(), empty} {
+	noted := sample().WithNotes(note.List{{Code: note.Overhead, Text: "two\nlines"}, {Code: "a script's own"}})
+	for _, want := range []*trace.Trace{sample(), laterSample(), longSample(), empty, noted} {
 		for _, file := range [][]byte{saved(t, want), gzipped(saved(t, want))} {
 			if got, _, err := readAny(bytes.NewReader(file), 1<<30); err != nil || dump(got) != dump(want) {
 				t.Errorf("error %v; want\n%s", err, dump(want))

@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/term"
+
+	"probesh/internal/base/note"
 )
 
 // outputBuffer is the size of a Linux pipe, so that a flush is one write.
@@ -35,6 +37,7 @@ type Console struct {
 	errMu         sync.Mutex
 	stderr        io.Writer
 	progressShown bool
+	notes         note.List
 }
 
 // New returns a console that writes to the given streams.
@@ -69,11 +72,6 @@ func (c *Console) Flush() {
 	c.outMu.Lock()
 	defer c.outMu.Unlock()
 	c.report(c.buffer.Flush())
-}
-
-// Warnf tells the user of something that may make the results wrong.
-func (c *Console) Warnf(format string, args ...any) {
-	c.Err.Printf("%s %s\n", c.Err.Paint(Warning, "warning:"), c.Err.Message("warning: ", fmt.Sprintf(format, args...)))
 }
 
 // Notef writes a remark that is not a result to standard error.

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"io/fs"
-	"math/rand/v2"
 	"os"
 	"path/filepath"
 
@@ -111,31 +110,6 @@ func write(path string, fill func(io.Writer) error) error {
 		_ = file.Chmod(old.Mode().Perm()) // undoes the umask; some file systems have no permissions
 		return fill(file)
 	})
-}
-
-// Replace is Write for a file that is probesh's own, and not one that the user
-// named. Whatever is at path gives way to a new file with the given mode, less
-// the umask. fill gets that file under a temporary name, so it can check what
-// it wrote before the file appears.
-func Replace(path string, mode fs.FileMode, fill func(*os.File) error) (err error) {
-	temporary := filepath.Join(filepath.Dir(path), fmt.Sprintf(".probesh-%016x", rand.Uint64()))
-	file, err := os.OpenFile(temporary, os.O_RDWR|os.O_CREATE|os.O_EXCL, mode)
-	if err != nil {
-		return err
-	}
-	defer func() {
-		if err != nil {
-			_ = file.Close()
-			_ = os.Remove(file.Name())
-		}
-	}()
-	if err := fill(file); err != nil {
-		return err
-	}
-	if err := errors.Join(file.Sync(), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
 }
 
 type cancellable struct {

@@ -12,7 +12,7 @@ import (
 func compareRunsBuiltin() Def {
 	return Def{Name: "compare_runs", Fn: compareRuns, Help: Help{
 		Params: "a, b, margin=0",
-		Doc: "Tests whether b's times differ from a's, as benchstat does. Give one number for each run, " +
+		Doc: "Tests whether b's times differ from a's, by a U test. Give one number for each run, " +
 			"such as its median. The result has `.p`, `.within_margin`, and `.conclusion`: " +
 			"`faster`, `slower`, `no_difference` or `too_few_runs`.",
 		Args:    []Arg{{"margin", "a difference between the medians that is too small to count"}},

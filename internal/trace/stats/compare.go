@@ -1,11 +1,9 @@
 package stats
 
-import (
-	"math"
-	"slices"
+import "slices"
 
-	"golang.org/x/perf/benchmath"
-)
+// significance is the p below which runs differ.
+const significance = 0.05
 
 // Conclusion says how the times of B stand to those of A.
 type Conclusion string
@@ -36,39 +34,29 @@ func Compare(a, b []float64, margin float64) Comparison {
 	if len(a) == 0 || len(b) == 0 {
 		return Comparison{Conclusion: TooFewRuns, P: 1}
 	}
-	test := uTest(a, b)
-	difference := median(b) - median(a)
-	c := Comparison{P: test.P}
+	test := testRanks(a, b)
+	conclusion, difference := Faster, median(a)-median(b)
+	if test.bIsHigher {
+		conclusion, difference = Slower, -difference
+	}
 	switch {
 	case !canDiffer(len(a), len(b)):
-		c.Conclusion = TooFewRuns
-	case test.P >= test.Alpha:
-		c.Conclusion = NoDifference
-	case math.Abs(difference) <= margin:
-		c.Conclusion, c.WithinMargin = NoDifference, true
-	case difference < 0:
-		c.Conclusion = Faster
-	default:
-		c.Conclusion = Slower
+		return Comparison{Conclusion: TooFewRuns, P: test.p}
+	case test.p >= significance:
+		return Comparison{Conclusion: NoDifference, P: test.p}
+	case difference <= margin:
+		return Comparison{Conclusion: NoDifference, P: test.p, WithinMargin: true}
 	}
-	return c
-}
-
-func uTest(a, b []float64) benchmath.Comparison {
-	sample := func(runs []float64) *benchmath.Sample {
-		return benchmath.NewSample(slices.Clone(runs), &benchmath.DefaultThresholds)
-	}
-	return benchmath.AssumeNothing.Compare(sample(a), sample(b))
+	return Comparison{Conclusion: conclusion, P: test.p}
 }
 
 func median(runs []float64) float64 { return ofFloats(slices.Clone(runs)).P50.Float }
 
 // canDiffer reports whether so many runs pass the test when all of A's beat all of B's.
 func canDiffer(runsOfA, runsOfB int) bool {
-	apart := make([]float64, runsOfA+runsOfB)
-	for i := range apart {
-		apart[i] = float64(i)
+	p := 2.0
+	for i := 1; i <= runsOfB; i++ {
+		p = p * float64(i) / float64(runsOfA+i)
 	}
-	test := uTest(apart[:runsOfA], apart[runsOfA:])
-	return test.P < test.Alpha
+	return p < significance
 }

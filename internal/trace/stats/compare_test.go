@@ -18,6 +18,7 @@ func TestConclusions(t *testing.T) {
 		"within the margin": {low, high, 10, NoDifference},
 		"mingled":           {low, []float64{9, 11.5, 12.5, 30}, 0, NoDifference},
 		"all alike":         {[]float64{1, 1, 1, 1}, []float64{1, 1, 1, 1}, 0, NoDifference},
+		"two below a tie":   {[]float64{2, 2, 2, 2, 2, 2}, []float64{2, 2, 1, 1}, 0, NoDifference},
 		"three each":        {low[:3], high[:3], 0, TooFewRuns},
 		"one against many":  {low[:1], append(high, high...), 0, TooFewRuns},
 		"none":              {nil, high, 0, TooFewRuns},

@@ -22,6 +22,7 @@ become_agent() {
 }
 
 # Succeeds if no other user can put another folder in the place of one in $1.
+# Who is in a group cannot be told from here, so none may write. That covers ACLs too.
 is_safe_parent() {
 	up=$(cd "$1" && pwd -P) || return
 	set -- /
@@ -29,7 +30,7 @@ is_safe_parent() {
 		set -- "$@" "$up"
 		up=${up%/*}
 	done
-	[ -z "$(find "$@" -prune \( ! -user 0 ! -user "$uid" -o -perm -002 ! -perm -1000 \) -print)" ]
+	[ -z "$(find "$@" -prune \( ! -user 0 ! -user "$uid" -o \( -perm -002 -o -perm -020 \) ! -perm -1000 \) -print)" ]
 }
 
 # Succeeds if the folder $1 is now one that only this user can write.
@@ -86,12 +87,15 @@ upload_to() {
 	say unfit "$1: $why"
 }
 
+# Prints the folder $1 without symbolic links, which another user might point elsewhere.
+unlinked() { (cd "$1" 2>/dev/null && pwd -P) || printf '%s\n' "$1"; }
+
 # Calls the function $1 with each folder that may hold a copy, best first.
 each_folder() {
 	cache=${XDG_CACHE_HOME:-$HOME/.cache}
-	case $cache in /.cache) ;; /*) "$1" "$cache/probesh-agent" ;; esac
+	case $cache in /.cache) ;; /*) "$1" "$(unlinked "$cache")/probesh-agent" ;; esac
 	for parent in "$TMPDIR" /tmp /var/tmp "$XDG_RUNTIME_DIR" /dev/shm; do
-		case $parent in /*) [ ! -d "$parent" ] || "$1" "$parent/probesh-agent-$uid" ;; esac
+		case $parent in /*) [ ! -d "$parent" ] || "$1" "$(unlinked "$parent")/probesh-agent-$uid" ;; esac
 	done
 }
 
@@ -118,10 +122,11 @@ main() {
 		say no-file
 		return
 	fi
-	each_folder use_copy_in
-	if has_sum "$installed"; then
+	# The installed file goes first, since sudoers may allow no other.
+	if has_sum "$installed" && runs "$installed"; then
 		become_agent "$installed"
 	fi
+	each_folder use_copy_in
 	trap 'rm -f "$part"' EXIT
 	trap 'exit 1' HUP PIPE TERM
 	each_folder upload_to

@@ -1,6 +1,8 @@
 package builtins
 
 import (
+	"fmt"
+
 	"go.starlark.net/starlark"
 
 	"probesh/internal/trace"
@@ -18,7 +20,7 @@ func stackOf(e *trace.Event) starlark.Value {
 		return starlark.None
 	}
 	frames := e.Stack.Frames
-	entries := sequenceOf("Stack", stackEntryClass(), len(frames), func(i int) *trace.StackEntry { return &frames[i] })
+	entries := sequenceOf("Stack", stackEntryClass(), len(frames), func(i int) *trace.StackEntry { return frames[i] })
 	return &stackValue{entries, e.Stack.Truncated}
 }
 
@@ -74,22 +76,35 @@ func stackEntryClass() *Class[*trace.StackEntry] {
 					Doc:  "the address in the process",
 					Get:  func(f F) starlark.Value { return starlark.MakeUint64(f.Address) },
 				},
-				{Name: "source", Doc: "`file:line`, or `None`", Get: func(f F) starlark.Value { return stringOrNone(f.Source) }},
+				{
+					Name: "source",
+					Doc:  "`file:line`, or `None`; with inlined code, the innermost line that is not in a system header",
+					Get:  func(f F) starlark.Value { return stringOrNone(f.OwnLine().Source) },
+				},
 				{
 					Name: "inlined",
 					Doc:  "the names of the functions that are inlined there, innermost first",
-					Get:  func(f F) starlark.Value { return stringList(f.Inlined.Names()) },
+					Get:  func(f F) starlark.Value { return stringList(f.InlinedNames()) },
+				},
+				{
+					Name: "lines",
+					Doc:  "a `(function, source)` for each inlined function, and then for the frame's own",
+					Get:  func(f F) starlark.Value { return listOf(f.Lines(), linePair) },
 				},
 			},
 			String: func(f F) string {
-				if f.Source == "" {
-					return f.Label()
+				if source := f.OwnLine().Source; source != "" {
+					return f.Label() + " (" + source + ")"
 				}
-				return f.Label() + " (" + f.Source + ")"
+				return f.Label()
 			},
 			Columns: []string{"function", "source", "file"},
-			Row:     func(f F) []string { return []string{f.Label(), f.Source, f.File} },
-			Key:     func(f F) any { return *f },
+			Row:     func(f F) []string { return []string{f.Label(), f.OwnLine().Source, f.File} },
+			Key:     func(f F) any { return fmt.Sprint(*f) },
 		}
 	})
+}
+
+func linePair(line trace.Line) starlark.Value {
+	return starlark.Tuple{starlark.String(line.Function), stringOrNone(line.Source)}
 }

@@ -2,7 +2,6 @@ package trace
 
 import (
 	"cmp"
-	"encoding/binary"
 	"math"
 	"slices"
 	"unsafe"
@@ -15,11 +14,9 @@ type Builder struct {
 	// late holds the rows that came out of order, until Finish merges them in.
 	late []row
 
-	threadIDs map[Thread]ThreadID
-	taskIDs   map[Thread]uint32
-	stackIDs  map[string]StackID
-	stackKey  []byte
-	deferred  map[StackID]func() Stack // see DeferStack
+	threadIDs  map[Thread]ThreadID
+	taskIDs    map[Thread]uint32
+	stackTable stackTable
 	// tableBytes estimates the memory of the threads and stacks.
 	tableBytes int64
 }
@@ -27,12 +24,11 @@ type Builder struct {
 // NewBuilder returns an empty Builder.
 func NewBuilder() *Builder {
 	return &Builder{
-		store:     &store{byName: map[string]*group{}},
-		latest:    math.MinInt64,
-		threadIDs: map[Thread]ThreadID{},
-		taskIDs:   map[Thread]uint32{},
-		stackIDs:  map[string]StackID{},
-		deferred:  map[StackID]func() Stack{},
+		store:      &store{byName: map[string]*group{}},
+		latest:     math.MinInt64,
+		threadIDs:  map[Thread]ThreadID{},
+		taskIDs:    map[Thread]uint32{},
+		stackTable: stackTable{frameIDs: map[string]FrameID{}, stackIDs: map[string]StackID{}},
 	}
 }
 
@@ -95,49 +91,6 @@ func (b *Builder) task(t Thread) uint32 {
 	return id
 }
 
-// Stack returns the number of a stack, the same each time, and keeps a copy of
-// it. The zero Stack is number 0: none.
-func (b *Builder) Stack(s Stack) StackID {
-	if len(s.Frames) == 0 && !s.Truncated {
-		return 0
-	}
-	b.stackKey = appendStackKey(b.stackKey[:0], s)
-	id, seen := b.stackIDs[string(b.stackKey)]
-	if !seen {
-		s.Frames = slices.Clone(s.Frames)
-		b.store.stacks = append(b.store.stacks, s)
-		id = StackID(len(b.store.stacks))
-		b.stackIDs[string(b.stackKey)] = id
-		b.tableBytes += int64(len(b.stackKey)) + int64(len(s.Frames)+1)*int64(unsafe.Sizeof(StackEntry{}))
-	}
-	return id
-}
-
-// DeferStack returns the number of a new stack of so many frames, which Finish
-// will get from describe. That leaves slow work, such as naming the frames,
-// until no events wait for it.
-func (b *Builder) DeferStack(frames int, describe func() Stack) StackID {
-	b.store.stacks = append(b.store.stacks, Stack{})
-	id := StackID(len(b.store.stacks))
-	b.deferred[id] = describe
-	b.tableBytes += int64(frames+2) * int64(unsafe.Sizeof(StackEntry{}))
-	return id
-}
-
-func appendStackKey(key []byte, s Stack) []byte {
-	for i := range s.Frames {
-		f := &s.Frames[i]
-		key = binary.AppendUvarint(binary.AppendUvarint(key, f.Address), f.Offset)
-		for _, text := range [...]string{f.Function, f.File, f.Source, string(f.Inlined)} {
-			key = append(binary.AppendUvarint(key, uint64(len(text))), text...)
-		}
-	}
-	if s.Truncated {
-		key = append(key, 0)
-	}
-	return key
-}
-
 // Append adds an event, and keeps no reference to r or its strings. Events may
 // come in any order, but those in time order cost least. Events of the same
 // instant stay in the order given.
@@ -186,9 +139,7 @@ func (b *Builder) Bytes() int64 {
 // know, and at most once. With a nil function it is Unknown.
 func (b *Builder) Finish(w Window, verdict func(ProbeID) Verdict) *Trace {
 	s := b.store
-	for id, describe := range b.deferred {
-		s.stacks[id-1] = describe()
-	}
+	b.stackTable.describeDeferred()
 	slices.SortStableFunc(b.late, func(x, y row) int { return cmp.Compare(x.time, y.time) })
 	s.rows.merge(b.late)
 	slices.SortStableFunc(s.gaps, func(x, y Gap) int { return cmp.Compare(x.From, y.From) })

@@ -29,7 +29,7 @@ func TestEventsComeBackWholeAndInOrder(t *testing.T) {
 		}
 		if i%1000 == 7 {
 			r.Frame, r.Values = uint64(i), values[i%len(values):]
-			r.Stack = b.Stack(Stack{Frames: []StackEntry{{Address: uint64(i % 3)}}})
+			r.Stack = b.Stack(Stack{Frames: []*StackEntry{{Address: uint64(i % 3)}}})
 		}
 		b.Append(&r)
 		want = append(want, r)

@@ -193,6 +193,17 @@ func (f *Function) Source() (Position, error) {
 	return query(f.data(), f.die.declaredAt)
 }
 
+// CalledAt returns the call that an inlined copy stands for. Its Line is 0 if that is not known.
+func (f *Function) CalledAt() (Position, error) {
+	return query(f.data(), func() Position {
+		at := Position{Line: int(f.die.attr(dwarf.AttrCallLine).number)}
+		if file := f.die.attr(dwarf.AttrCallFile); file.present() {
+			at.File = file.unit.lineTable().fileName(file.number)
+		}
+		return at
+	})
+}
+
 func (e die) declaredAt() Position {
 	at := Position{Line: int(e.inherited(dwarf.AttrDeclLine).number)}
 	if file := e.inherited(dwarf.AttrDeclFile); file.present() {

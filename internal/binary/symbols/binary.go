@@ -126,16 +126,24 @@ func (b *Binary) LineAt(addr uint64) (position dwarfinfo.Position, ok bool) {
 	return position, position.Line > 0
 }
 
-// InlinedAt returns the names of the functions that are inlined at addr, innermost
-// first, if what is on this machine tells.
-func (b *Binary) InlinedAt(addr uint64) (inlined []string) {
+// InlinedCall is a call that the compiler replaced by the function's code.
+type InlinedCall struct {
+	Function string
+	// From is the line of the call, or zero.
+	From dwarfinfo.Position
+}
+
+// InlinedAt returns the calls that are inlined at addr, innermost first, if what is
+// on this machine tells.
+func (b *Binary) InlinedAt(addr uint64) (inlined []InlinedCall) {
 	data := b.known.Load().dwarf
 	if data == nil {
 		return nil
 	}
 	copies, _ := data.InlinedAt(addr) // what cannot be read is not known
 	for _, f := range copies {
-		inlined = append(inlined, nameOf(f).Short())
+		from, _ := f.CalledAt()
+		inlined = append(inlined, InlinedCall{nameOf(f).Short(), from})
 	}
 	return inlined
 }

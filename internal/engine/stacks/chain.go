@@ -1,19 +1,18 @@
 package stacks
 
 import (
-	"encoding/binary"
-	"slices"
 	"weak"
 
 	"probesh/internal/trace"
 )
 
-// link is a place at one address of a process. There is one link for each such
-// pair, so that the numbers of a stack's links tell it from every other stack.
+// link is a place at one address of a process. There is one link for each such pair.
 type link struct {
 	*place
 	address uint64
-	number  uint32
+	// id is its number in the Builder whose turn it was when it was last stored.
+	id   trace.FrameID
+	turn uint64
 	// isGuess marks code that is in no file and has no name. It may be no code at all.
 	isGuess bool
 }
@@ -29,31 +28,18 @@ type chain struct {
 	truncated bool
 }
 
-func (c chain) appendKey(key []byte) []byte {
-	for _, l := range c.links {
-		key = binary.LittleEndian.AppendUint32(key, l.number)
-	}
-	if c.truncated {
-		key = append(key, 0)
-	}
-	return key
+func (l *link) named() trace.StackEntry {
+	entry := l.entry()
+	entry.Address = l.address
+	return entry
 }
 
-func (c chain) named() trace.Stack {
-	stack := trace.Stack{Frames: make([]trace.StackEntry, len(c.links)), Truncated: c.truncated}
-	for i, l := range c.links {
-		stack.Frames[i] = l.entry()
-		stack.Frames[i].Address = l.address
-	}
-	return stack
-}
-
-// stored remembers the stacks that one Builder has been given.
+// stored is the Builder that stacks go to.
 type stored struct {
 	// builder is weak so that a trace that has been dropped can be freed.
 	builder weak.Pointer[trace.Builder]
-	ids     map[string]trace.StackID
-	key     []byte // reused
+	turn    uint64          // how many builders there have been
+	ids     []trace.FrameID // reused
 }
 
 // StoreIn returns the number that a builder has for the stack that was unwound
@@ -62,17 +48,18 @@ type stored struct {
 func (u *Unwinder) StoreIn(builder *trace.Builder) trace.StackID {
 	s := &u.stored
 	if s.builder.Value() != builder {
-		s.builder, s.ids = weak.Make(builder), map[string]trace.StackID{}
+		s.builder = weak.Make(builder)
+		s.turn++
 		if len(u.links) > maxLinks {
 			u.forgetAddresses()
 		}
 	}
-	s.key = u.chain.appendKey(s.key[:0])
-	id, known := s.ids[string(s.key)]
-	if !known {
-		own := chain{slices.Clone(u.chain.links), u.chain.truncated}
-		id = builder.DeferStack(len(own.links), own.named)
-		s.ids[string(s.key)] = id
+	s.ids = s.ids[:0]
+	for _, l := range u.chain.links {
+		if l.turn != s.turn {
+			l.id, l.turn = builder.DeferFrame(l.named), s.turn
+		}
+		s.ids = append(s.ids, l.id)
 	}
-	return id
+	return builder.StackOf(s.ids, u.chain.truncated)
 }

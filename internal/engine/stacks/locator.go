@@ -27,9 +27,8 @@ type locator struct {
 
 	layouts  map[any]*layout
 	perfMaps map[int32]*perfMap
-	unfiled  map[trace.StackEntry]*place // the places that are in no file
+	unfiled  map[unfiledKey]*place // the places that are in no file
 	links    map[linkKey]*link
-	linked   uint32 // how many links there have ever been
 }
 
 // layout holds the links that have been found in one set of mappings, by address.
@@ -50,7 +49,7 @@ func masksOf(arch elffile.Arch) []uint64 {
 
 func (l *locator) forgetAddresses() {
 	l.layouts, l.perfMaps = map[any]*layout{}, map[int32]*perfMap{}
-	l.unfiled, l.links = map[trace.StackEntry]*place{}, map[linkKey]*link{}
+	l.unfiled, l.links = map[unfiledKey]*place{}, map[linkKey]*link{}
 }
 
 // enter makes the addresses that follow those of a process.
@@ -97,7 +96,7 @@ func (l *locator) placeAt(mapping Mapping, pc uint64, afterCall bool) *place {
 	if mapping.isFile() {
 		return l.modules.placeAt(l.process.PID, mapping, pc, afterCall)
 	}
-	return l.unfiledPlace(trace.StackEntry{File: mapping.Path})
+	return l.unfiledPlace(unfiledKey{mapping: mapping.Path})
 }
 
 // inGeneratedCode returns the link for an address that is in no file, or nil.
@@ -126,31 +125,33 @@ func (l *locator) namedInPerfMap(signed uint64, afterCall bool) *link {
 			within--
 		}
 		if name := l.perfMaps[pid].nameAt(l.modules.library.Files(), within); name != "" {
-			return l.linkAt(l.unfiledPlace(trace.StackEntry{Function: name}), pc)
+			return l.linkAt(l.unfiledPlace(unfiledKey{function: name}), pc)
 		}
 	}
 	return nil
 }
 
 func (l *locator) guessAt(pc uint64) *link {
-	guess := l.linkAt(l.unfiledPlace(trace.StackEntry{}), pc)
+	guess := l.linkAt(l.unfiledPlace(unfiledKey{}), pc)
 	guess.isGuess = true
 	return guess
 }
 
-func (l *locator) unfiledPlace(entry trace.StackEntry) *place {
-	if l.unfiled[entry] == nil {
-		l.unfiled[entry] = outsideFiles(entry)
+// unfiledKey is all that is known of code that is in no file.
+type unfiledKey struct{ function, mapping string }
+
+func (l *locator) unfiledPlace(key unfiledKey) *place {
+	if l.unfiled[key] == nil {
+		l.unfiled[key] = outsideFiles(trace.StackEntry{Function: key.function, File: key.mapping})
 	}
-	return l.unfiled[entry]
+	return l.unfiled[key]
 }
 
 func (l *locator) linkAt(p *place, pc uint64) *link {
 	key := linkKey{p, pc}
 	found := l.links[key]
 	if found == nil {
-		l.linked++
-		found = &link{place: p, address: pc, number: l.linked}
+		found = &link{place: p, address: pc}
 		l.links[key] = found
 	}
 	return found

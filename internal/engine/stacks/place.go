@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"probesh/internal/binary/code"
+	"probesh/internal/binary/dwarfinfo"
 	"probesh/internal/binary/elffile"
 	"probesh/internal/binary/symbols"
 	"probesh/internal/trace"
@@ -70,15 +71,28 @@ func newPlace(mod *module, offset uint64, afterCall bool) *place {
 	return p
 }
 
+// named describes the code at addr. The line table gives the line in the innermost function,
+// and each inlined call the line in the function around it.
 func named(entry trace.StackEntry, binary *symbols.Binary, addr uint64) trace.StackEntry {
 	if function, ok := binary.FunctionAt(addr); ok {
 		entry.Function = function.Name
+	} else if start, _, ok := binary.Frames().Bounds(addr); ok {
+		entry.Start, _ = binary.File.OffsetOf(start)
 	}
-	if position, ok := binary.LineAt(addr); ok {
-		entry.Source = position.String()
+	position, _ := binary.LineAt(addr)
+	for _, call := range binary.InlinedAt(addr) {
+		entry.Inlined = append(entry.Inlined, trace.Inlined{Function: call.Function, Source: sourceOf(position)})
+		position = call.From
 	}
-	entry.Inlined = trace.InlinedOf(binary.InlinedAt(addr))
+	entry.Source = sourceOf(position)
 	return entry
+}
+
+func sourceOf(position dwarfinfo.Position) string {
+	if position.Line == 0 {
+		return ""
+	}
+	return position.String()
 }
 
 // goBoundary says how a stack ends at the Go runtime's functions that begin

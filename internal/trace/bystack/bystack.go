@@ -69,13 +69,18 @@ func (s *sums) merge(stack *trace.Stack) *Sum {
 	return sum
 }
 
-func placeOf(entry trace.StackEntry) string {
-	var parts []string
-	if inlined := entry.Inlined.Names(); len(inlined) > 0 {
+// placeOf leaves out the system's functions that were inlined in the user's own line.
+func placeOf(entry *trace.StackEntry) string {
+	lines := entry.OwnLines()
+	var inlined, parts []string
+	for _, line := range lines[:len(lines)-1] {
+		inlined = append(inlined, line.Function)
+	}
+	if len(inlined) > 0 {
 		parts = append(parts, strings.Join(inlined, " < "))
 	}
-	if entry.Source != "" {
-		parts = append(parts, path.Base(entry.Source))
+	if lines[0].Source != "" {
+		parts = append(parts, path.Base(lines[0].Source))
 	}
 	return strings.Join(parts, " at ")
 }

@@ -24,7 +24,7 @@ func stackLabels(stack *trace.Stack) []string {
 // node is one path through the calls, and what was seen at its end.
 type node struct {
 	parent *node // nil at the outermost frame
-	frame  trace.StackEntry
+	frame  trace.Line
 	depth  int
 
 	calls int64
@@ -44,7 +44,7 @@ type callTree struct {
 
 type edge struct {
 	parent *node
-	frame  trace.StackEntry
+	frame  trace.Line
 }
 
 type openSpan struct {
@@ -95,25 +95,22 @@ func (tree *callTree) place(s *step, around *node) *node {
 		if around != nil && around.depth >= deepest {
 			around = around.parent
 		}
-		return tree.child(around, trace.StackEntry{Function: s.Probe.Name, File: s.Probe.File})
+		return tree.child(around, trace.Line{Function: s.Probe.Name, File: s.Probe.File})
 	}
 	at := tree.byStack[s.Stack]
 	if at == nil {
 		if s.Stack.Truncated {
-			at = tree.child(nil, trace.StackEntry{Function: cutShort})
+			at = tree.child(nil, trace.Line{Function: cutShort})
 		}
-		for _, frame := range slices.Backward(s.Stack.Frames) {
-			// Without its address, a frame is the same in every process.
-			at = tree.child(at, trace.StackEntry{
-				Function: frame.Label(), File: frame.File, Source: frame.Source, Inlined: frame.Inlined,
-			})
+		for _, line := range slices.Backward(s.Stack.Lines()) {
+			at = tree.child(at, line)
 		}
 		tree.byStack[s.Stack] = at
 	}
 	return at
 }
 
-func (tree *callTree) child(parent *node, frame trace.StackEntry) *node {
+func (tree *callTree) child(parent *node, frame trace.Line) *node {
 	n := tree.children[edge{parent, frame}]
 	if n == nil {
 		n = &node{parent: parent, frame: frame, depth: 1}

@@ -23,7 +23,7 @@ func sample() *trace.Trace {
 	outer := b.AddProbe(trace.Probe{Name: "outer", Labels: []string{"s", "n", "f"}})
 	inner, hit := b.AddProbe(trace.Probe{Name: "inner"}), b.AddProbe(trace.Probe{Name: "hit"})
 	thread := b.Thread(trace.Thread{PID: 4, TID: 5, Comm: awkward})
-	frames := []trace.StackEntry{{Function: awkward, Source: "a.c:7"}, {File: "/lib/b.so", Offset: 16}}
+	frames := []*trace.StackEntry{{Function: awkward, Source: "a.c:7"}, {File: "/lib/b.so", Offset: 16}}
 	stack := b.Stack(trace.Stack{Truncated: true, Frames: frames})
 	values := []trace.Value{trace.StringValue(awkward), trace.IntValue(-3), trace.FloatValue(math.Inf(-1))}
 	for _, r := range []trace.Record{

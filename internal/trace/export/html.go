@@ -34,7 +34,7 @@ func stacksOf(t *trace.Trace) *page.Stacks {
 		for _, n := range nodes {
 			var functions []string
 			for at := n; at != nil; at = at.parent {
-				functions = append(append(functions, at.frame.Inlined.Names()...), at.frame.Function)
+				functions = append(functions, at.frame.Function)
 			}
 			if !yield(functions, []int64{max(n.selfTime, 0), n.calls}[first:]) {
 				return

@@ -58,7 +58,7 @@ func writeJSONLines(w *bufio.Writer, t *trace.Trace) error {
 			line.StackTruncated = s.Stack.Truncated
 			for _, frame := range s.Stack.Frames {
 				line.Stack = append(line.Stack, jsonFrame{
-					frame.Function, frame.File, frame.Source, frame.Offset, frame.Address, frame.Inlined.Names(),
+					frame.Function, frame.File, frame.OwnLine().Source, frame.Offset, frame.Address, frame.InlinedNames(),
 				})
 			}
 		}

@@ -16,7 +16,7 @@ import (
 type pprofBuilder struct {
 	profile.Profile
 	buildIDs  map[string]string
-	locations map[trace.StackEntry]*profile.Location
+	locations map[trace.Line]*profile.Location
 	functions map[[2]string]*profile.Function
 	mappings  map[string]*profile.Mapping
 }
@@ -25,7 +25,7 @@ type pprofBuilder struct {
 func writePprof(w *bufio.Writer, t *trace.Trace) error {
 	b := pprofBuilder{
 		buildIDs:  map[string]string{},
-		locations: map[trace.StackEntry]*profile.Location{},
+		locations: map[trace.Line]*profile.Location{},
 		functions: map[[2]string]*profile.Function{},
 		mappings:  map[string]*profile.Mapping{},
 	}
@@ -48,7 +48,7 @@ func writePprof(w *bufio.Writer, t *trace.Trace) error {
 	return b.Write(w)
 }
 
-func (b *pprofBuilder) location(frame trace.StackEntry) *profile.Location {
+func (b *pprofBuilder) location(frame trace.Line) *profile.Location {
 	return intern(b.locations, &b.Location, frame, func(id uint64) *profile.Location {
 		source, line := frame.Source, int64(0)
 		if colon := strings.LastIndexByte(source, ':'); colon >= 0 {

@@ -77,14 +77,16 @@ func (d *details) stack(stack *trace.Stack) int {
 func framesOf(stack *trace.Stack) []frame {
 	var frames []frame
 	for _, entry := range stack.Frames {
-		for _, inlined := range entry.Inlined.Names() {
-			frames = append(frames, frame{newName(inlined), "inlined"})
+		for _, line := range entry.Lines() {
+			place := line.Source
+			switch {
+			case line.Inlined:
+				place = strings.TrimSuffix("inlined, "+place, ", ")
+			case place == "" && entry.Function != "" && entry.File != "":
+				place = path.Base(entry.File)
+			}
+			frames = append(frames, frame{newName(line.Function), console.Escape(place)})
 		}
-		place := entry.Source
-		if place == "" && entry.Function != "" && entry.File != "" {
-			place = path.Base(entry.File)
-		}
-		frames = append(frames, frame{newName(entry.Label()), console.Escape(place)})
 	}
 	if stack.Truncated {
 		frames = append(frames, frame{newName("[truncated]"), "the outer frames are missing"})

@@ -142,8 +142,8 @@ func TestTheFlameGraph(t *testing.T) {
 
 func TestInlinedFunctionsAreInTheStacks(t *testing.T) {
 	r := newRecorder()
-	stack := r.Stack(trace.Stack{Truncated: true, Frames: []trace.StackEntry{
-		{Function: "grow"}, {Function: "main", Inlined: trace.InlinedOf([]string{"push", "fill"})},
+	stack := r.Stack(trace.Stack{Truncated: true, Frames: []*trace.StackEntry{
+		{Function: "grow"}, {Function: "main", Inlined: []trace.Inlined{{Function: "push"}, {Function: "fill"}}},
 	}})
 	r.call(trace.Record{Probe: r.timedProbe("grow"), Thread: r.thread(1, "app"), Stack: stack}, ms)
 	b := open(t, pageOf(t, r.finish(ms), page.Findings{})+"#call-0")
@@ -200,7 +200,7 @@ func TestAProgramsTextStaysText(t *testing.T) {
 		Name: hostile, Labels: []string{hostile}, Returns: true, File: hostile, BuildID: hostile,
 	})
 	r.AddProbe(trace.Probe{Name: "<b>silent</b>"})
-	stack := r.Stack(trace.Stack{Frames: []trace.StackEntry{{Function: hostile, Source: hostile}}})
+	stack := r.Stack(trace.Stack{Frames: []*trace.StackEntry{{Function: hostile, Source: hostile}}})
 	r.call(trace.Record{Probe: probe, Thread: r.thread(1, hostile), Values: texts(hostile), Stack: stack}, ms)
 	origin := trace.Origin{Host: hostile, Command: hostile}
 	recording := r.Finish(trace.Window{End: ms, Origin: origin}, func(trace.ProbeID) trace.Verdict {

@@ -31,7 +31,7 @@ func (r recorder) thread(tid int32, name string) trace.ThreadID {
 func (r recorder) stack(functions ...string) trace.StackID {
 	var stack trace.Stack
 	for _, function := range functions {
-		stack.Frames = append(stack.Frames, trace.StackEntry{Function: function, Source: "app.c:7"})
+		stack.Frames = append(stack.Frames, &trace.StackEntry{Function: function, Source: "app.c:7"})
 	}
 	return r.Stack(stack)
 }

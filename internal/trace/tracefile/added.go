@@ -30,7 +30,8 @@ func addedSections() []section {
 		aboutProbes("enums", func(p *trace.Probe) bool { return len(p.Enums) > 0 }, encodeEnums, decodeEnums),
 		{"counts", encodeCounts, decodeCounts},
 		{"goroutines", encodeGoroutines, decodeGoroutines},
-		{"inlined", encodeInlined, decodeInlined},
+		{"inlined", nil, decodeSpelledInlined},
+		{"call-stacks", encodeCallStacks, decodeCallStacks},
 		{"scheduling", encodeScheduling, decodeScheduling},
 		{"notes", encodeNotes, decodeNotes},
 	}
@@ -154,28 +155,6 @@ func decodeGoroutines(d *decoder) {
 	for range d.list() {
 		thread := pick(d, d.Threads)
 		thread.Goroutine = d.uint()
-	}
-}
-
-func encodeInlined(e *encoder, t *trace.Trace) {
-	var list listEncoder
-	for i, stack := range t.Tables().Stacks {
-		for depth, frame := range stack.Frames {
-			if frame.Inlined != "" {
-				item := list.about(i)
-				item.count(depth)
-				item.stringList(frame.Inlined.Names())
-			}
-		}
-	}
-	list.appendTo(e)
-}
-
-func decodeInlined(d *decoder) {
-	for range d.list() {
-		stack := pick(d, d.Stacks)
-		frame := pick(d, stack.Frames)
-		frame.Inlined = trace.InlinedOf(d.stringList())
 	}
 }
 

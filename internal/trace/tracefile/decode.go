@@ -37,9 +37,11 @@ type decoder struct {
 	// Several sections add to the tables, so the builder gets them only once the
 	// events begin.
 	trace.Tables
-	verdicts    []trace.Verdict // by probe
-	unrecorded  map[trace.ProbeID]uint64
-	eventsBegan bool
+	verdicts      []trace.Verdict // by probe
+	unrecorded    map[trace.ProbeID]uint64
+	spelledStacks []spelledStack
+	spelledFrames map[spelledFrame]*spelledFrame
+	eventsBegan   bool
 	// A file may list a thread or a stack twice, so the builder's numbers for
 	// them need not be the file's.
 	threadIDs []trace.ThreadID
@@ -51,6 +53,7 @@ func decode(body io.Reader, fileVersion uint32, memoryLimit int64) (*trace.Trace
 	d := &decoder{
 		in: bufio.NewReader(body), memoryLimit: memoryLimit, room: memoryLimit,
 		builder: trace.NewBuilder(), unrecorded: map[trace.ProbeID]uint64{},
+		spelledFrames: map[spelledFrame]*spelledFrame{}, stackIDs: []trace.StackID{0},
 	}
 	if fileVersion == 1 {
 		d.untagged()
@@ -117,10 +120,7 @@ func (d *decoder) beginEvents() {
 	for _, thread := range d.Threads {
 		d.threadIDs = append(d.threadIDs, d.builder.Thread(thread))
 	}
-	d.stackIDs = []trace.StackID{0}
-	for _, stack := range d.Stacks {
-		d.stackIDs = append(d.stackIDs, d.builder.Stack(stack))
-	}
+	d.buildSpelledStacks()
 }
 
 func (d *decoder) events() {
@@ -147,11 +147,16 @@ func (d *decoder) events() {
 }
 
 // list reads a count, and yields that many times.
-func (d *decoder) list() iter.Seq[uint64] {
+func (d *decoder) list() iter.Seq[uint64] { return d.listOf(itemSize) }
+
+// builtList is list for items whose memory the builder counts, or the caller.
+func (d *decoder) builtList() iter.Seq[uint64] { return d.listOf(0) }
+
+func (d *decoder) listOf(size int64) iter.Seq[uint64] {
 	return func(yield func(uint64) bool) {
 		for i := range d.uint() {
 			if !d.eventsBegan {
-				d.room -= itemSize
+				d.room -= size
 			}
 			d.failed = d.failed || d.isFull()
 			if d.failed || !yield(i) {
@@ -205,7 +210,7 @@ func (d *decoder) bytes() []byte {
 	return d.scratch
 }
 
-// string shares equal strings, of which stacks have a great many.
+// string shares equal strings.
 func (d *decoder) string() string {
 	text := d.bytes()
 	d.room -= int64(len(text))

@@ -15,6 +15,9 @@ const eventSectionSize = 1 << 20
 func encode(body io.Writer, t *trace.Trace) {
 	var content encoder
 	for _, s := range sections() {
+		if s.encode == nil {
+			continue
+		}
 		content = content[:0]
 		s.encode(&content, t)
 		writeSection(body, s.tag, content)

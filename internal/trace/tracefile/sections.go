@@ -7,7 +7,7 @@ import "probesh/internal/trace"
 // its tag skips it.
 type section struct {
 	tag    string
-	encode func(*encoder, *trace.Trace)
+	encode func(*encoder, *trace.Trace) // nil for a section that only earlier versions have
 	decode func(*decoder)
 }
 
@@ -23,7 +23,7 @@ func firstSections() []section {
 		{"window", encodeWindow, decodeWindow},
 		{"probes", encodeProbes, decodeProbes},
 		{"threads", encodeThreads, decodeThreads},
-		{"stacks", encodeStacks, decodeStacks},
+		{"stacks", nil, decodeSpelledStacks},
 		{"gaps", encodeGaps, decodeGaps},
 	}
 }
@@ -79,33 +79,6 @@ func decodeThreads(d *decoder) {
 	for range d.list() {
 		thread := trace.Thread{PID: int32(d.int()), TID: int32(d.int()), Comm: d.string(), Task: d.uint()}
 		d.Threads = append(d.Threads, thread)
-	}
-}
-
-func encodeStacks(e *encoder, t *trace.Trace) {
-	stacks := t.Tables().Stacks
-	e.count(len(stacks))
-	for _, stack := range stacks {
-		e.flags(stack.Truncated)
-		e.count(len(stack.Frames))
-		for _, f := range stack.Frames {
-			e.strings(f.Function, f.File, f.Source)
-			e.uint(f.Offset)
-			e.uint(f.Address)
-		}
-	}
-}
-
-func decodeStacks(d *decoder) {
-	for range d.list() {
-		var stack trace.Stack
-		d.flags(&stack.Truncated)
-		for range d.list() {
-			stack.Frames = append(stack.Frames, trace.StackEntry{
-				Function: d.string(), File: d.string(), Source: d.string(), Offset: d.uint(), Address: d.uint(),
-			})
-		}
-		d.Stacks = append(d.Stacks, stack)
 	}
 }
 

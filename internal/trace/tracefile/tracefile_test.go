@@ -30,7 +30,7 @@ func sample() *trace.Trace {
 	b.Unlist(b.AddProbe(trace.Probe{Name: "disarmed"}))
 	tick := b.AddProbe(trace.Probe{Name: "tick"})
 	thread := b.Thread(trace.Thread{PID: 7, TID: 8, Comm: "a\xff\n", Task: 9})
-	stack := b.Stack(trace.Stack{Truncated: true, Frames: []trace.StackEntry{
+	stack := b.Stack(trace.Stack{Truncated: true, Frames: []*trace.StackEntry{
 		{Function: "ui::paint", File: "/usr/lib/libui.so", Source: "ui.cc:4", Offset: 0x1200, Address: 0x7f1200},
 		{Address: 0x42},
 	}})
@@ -63,9 +63,9 @@ func laterSample() *trace.Trace {
 	})
 	b.AddCount(b.AddProbe(trace.Probe{Name: "counted", CountOnly: true}), 1<<40)
 	thread := b.Thread(trace.Thread{PID: 7, TID: 8, Task: 9, Goroutine: 17})
-	b.Stack(trace.Stack{Frames: []trace.StackEntry{{Function: "a"}, {Function: "b"}}})
-	inlined := trace.InlinedOf([]string{"inner", "outer"})
-	stack := b.Stack(trace.Stack{Frames: []trace.StackEntry{{Function: "a"}, {Function: "b", Inlined: inlined}}})
+	b.Stack(trace.Stack{Frames: []*trace.StackEntry{{Function: "a"}, {Function: "b"}}})
+	inlined := []trace.Inlined{{Function: "inner"}, {Function: "outer"}}
+	stack := b.Stack(trace.Stack{Frames: []*trace.StackEntry{{Function: "a"}, {Function: "b", Inlined: inlined}}})
 	values := []trace.Value{trace.IntValue(2), trace.StringValue("Circle::draw")}
 	b.Append(&trace.Record{Time: 110, Probe: site, Thread: thread, Stack: stack, Values: values})
 	values = []trace.Value{{}, trace.IntValue(5)}

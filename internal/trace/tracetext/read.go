@@ -70,7 +70,7 @@ type reader struct {
 	// pending is the last event, held back while lines of its stack may follow.
 	pending    trace.Record
 	hasPending bool
-	stack      []trace.StackEntry
+	stack      []*trace.StackEntry
 	stackBytes int64
 
 	sawHeader bool
@@ -112,7 +112,7 @@ func (r *reader) read(line string) bool {
 		return true // ftrace's stacks, which lack the direct caller; trace-cmd's header
 	}
 	if entry, ok := parseStackEntry(line); ok && r.hasPending {
-		r.stack = append(r.stack, entry)
+		r.stack = append(r.stack, &entry)
 		r.stackBytes += int64(unsafe.Sizeof(entry)) + int64(len(line))
 		return true
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"reflect"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -73,7 +74,7 @@ func TestRealOutput(t *testing.T) {
 func TestPerfStacks(t *testing.T) {
 	stack := mustRead(t, sample(t, "perf-stacks")).Events(trace.All()).At(0).Stack
 	want := trace.StackEntry{Function: "th", File: "/tmp/demo", Offset: 0x11d5, Address: 0x11d5}
-	if len(stack.Frames) != 3 || stack.Frames[1] != want {
+	if len(stack.Frames) != 3 || !reflect.DeepEqual(*stack.Frames[1], want) {
 		t.Errorf("got %+v", stack)
 	}
 }

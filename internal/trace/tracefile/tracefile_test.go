@@ -93,7 +93,15 @@ func longSample() *trace.Trace {
 }
 
 func dump(t *trace.Trace) string {
-	text := fmt.Sprintf("%+v\n%+v\n%+v\n%d spans\n", t.Window(), t.Tables(), t.Gaps(), t.Spans(trace.All()).Len())
+	tables := t.Tables()
+	text := fmt.Sprintf("%+v\n%+v\n%+v\n%+v\n", t.Window(), tables.Probes, tables.Threads, t.Gaps())
+	text += fmt.Sprintln(t.Spans(trace.All()).Len(), "spans")
+	for _, stack := range tables.Stacks {
+		for _, frame := range stack.Frames {
+			text += fmt.Sprintf("%+v\n", *frame)
+		}
+		text += fmt.Sprintln("truncated:", stack.Truncated)
+	}
 	text += fmt.Sprintln(t.Notes(), t.Watched(), slices.Collect(t.Switches()))
 	for _, name := range t.Names() {
 		text += fmt.Sprintln(name, t.Count(trace.Named(name)), t.Verdict(name))
@@ -223,4 +231,16 @@ func FuzzDecode(f *testing.F) {
 			t.Error(err)
 		}
 	})
+}
+
+func TestAFramesLinesAndStartComeBack(t *testing.T) {
+	b := trace.NewBuilder()
+	inlined := []trace.Inlined{{Function: "inner", Source: "a.h:1"}, {Function: "outer", Source: "a.h:2"}}
+	b.Stack(trace.Stack{Frames: []*trace.StackEntry{
+		{File: "/lib/b.so", Offset: 24, Start: 16}, {Function: "main", Source: "a.c:3", Inlined: inlined},
+	}})
+	want := b.Finish(trace.Window{}, nil)
+	if got, err := Read(saved(t, want), 1<<30); err != nil || dump(got) != dump(want) {
+		t.Errorf("error %v; want\n%s", err, dump(want))
+	}
 }

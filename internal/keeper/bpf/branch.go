@@ -223,9 +223,15 @@ func (b *branch) loadEnd(to asm.Register) {
 	b.clamp(to, b.used)
 }
 
+// lose counts a hit that left no record. Its call's memo goes too, or else a later call
+// in the same frame could take that for its own.
 func (b *branch) lose() {
-	if !b.dead { // or else there may be no ring
-		b.set.ring.lose(&b.code)
+	if b.dead { // and there may be no ring
+		return
 	}
+	if b.Memo != recipe.NoMemo {
+		b.forget()
+	}
+	b.set.ring.lose(&b.code)
 	b.exit()
 }

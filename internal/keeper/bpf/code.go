@@ -155,6 +155,13 @@ func (c *code) exchange(base asm.Register, offset int, n int64) {
 	c.emit(exchange)
 }
 
+// replace sets a word to R1 if it equals R0, and leaves in R0 what it was.
+func (c *code) replace(base asm.Register, offset int) {
+	replace := asm.CmpXchg.Mem(base, asm.R1, asm.DWord, int16(offset))
+	replace.Constant = unix.BPF_CMPXCHG // as in exchange
+	c.emit(replace)
+}
+
 func (c *code) call(helper asm.BuiltinFunc) { c.emit(helper.Call()) }
 
 // callOnMap calls a helper with a map, and a key that lies on the stack.

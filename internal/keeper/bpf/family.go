@@ -21,20 +21,18 @@ type family struct {
 	// roots has process ids. descendants has the addresses of the kernel's tasks: a new
 	// task's id could be read only with knowledge of the kernel's structures.
 	roots, descendants *ebpf.Map
-	// missed counts the tasks for which descendants had no room.
+	// missed counts the new tasks that could not be put into descendants.
 	missed shared
 	// namespace is the keeper's pid namespace, or nil if that is the host's.
 	namespace *unix.Stat_t
-	hooks     []link.Link
 
 	mu     sync.Mutex
 	living map[int32]*os.File // a pidfd for each root
+	// births and deaths keep descendants up to date, or are nil.
+	births, deaths *hook
 }
 
 const maxTasks = 1 << 16
-
-// errMissedTasks is reported where events may be missing for want of room.
-var errMissedTasks = fmt.Errorf("the traced programs have more than %d threads, and the rest are not traced", maxTasks)
 
 func newFamily() (*family, error) {
 	f := &family{living: map[int32]*os.File{}}
@@ -82,65 +80,94 @@ func (f *family) jumpUnlessDescendant(c *code, keyAt int, to label) {
 	c.jumpIf(asm.R0, asm.JEq, 0, to)
 }
 
-// onFork adds a new task if the one that makes it is traced.
-func (f *family) onFork() asm.Instructions {
-	const idsAt, keyAt, childArgument = -8, -16, wordSize
+// onBirth adds a new task if the one that made it is traced. Otherwise it removes the
+// task's address, which an earlier task may have left behind.
+func (f *family) onBirth() asm.Instructions {
+	const idsAt, keyAt = -8, -16
 	var c code
-	notRoot, traced, done := c.newLabel(), c.newLabel(), c.newLabel()
-	c.load(asm.R6, asm.R1, childArgument)
+	notRoot, traced, stranger := c.newLabel(), c.newLabel(), c.newLabel()
+	c.load(asm.R6, asm.R1, 0)
 	f.identify(&c, idsAt, notRoot)
 	f.jumpIfRoot(&c, idsAt, traced)
 	c.place(notRoot)
-	f.jumpUnlessDescendant(&c, keyAt, done)
+	f.jumpUnlessDescendant(&c, keyAt, stranger)
+
 	c.place(traced)
 	c.store(asm.RFP, keyAt, asm.R6)
 	c.update(f.descendants, keyAt, keyAt, ebpf.UpdateAny)
-	c.jumpIf(asm.R0, asm.JEq, 0, done)
-	c.pointTo(asm.R2, f.missed)
-	c.increment(asm.R2, 0)
-	c.place(done)
+	c.unless(asm.R0, asm.JEq, 0, func() {
+		c.pointTo(asm.R2, f.missed)
+		c.increment(asm.R2, 0)
+	})
 	c.exit()
+
+	c.place(stranger)
+	f.removeAndExit(&c, asm.R6)
 	return c.finish()
 }
 
-// onExit removes a task, before the kernel can give its address to another.
-func (f *family) onExit() asm.Instructions {
-	const keyAt = -8
+// onDeath only makes room, so no harm comes of a run that the kernel skips.
+func (f *family) onDeath() asm.Instructions {
 	var c code
-	c.call(asm.FnGetCurrentTask)
-	c.store(asm.RFP, keyAt, asm.R0)
+	c.load(asm.R6, asm.R1, 0)
+	f.removeAndExit(&c, asm.R6)
+	return c.finish()
+}
+
+func (f *family) removeAndExit(c *code, task asm.Register) {
+	const keyAt = -8
+	c.store(asm.RFP, keyAt, task)
 	c.callOnMap(asm.FnMapDeleteElem, f.descendants, keyAt)
 	c.exit()
-	return c.finish()
 }
 
 // followForks makes the kernel add descendants from now on.
+//
+// The parent reaches sched_wakeup_new before the new task can run, and with interrupts off.
+// At sched_process_fork they are on, and a hook there is skipped for some tasks.
 func (f *family) followForks() error {
-	if f.hooks != nil {
-		return nil
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.deaths == nil {
+		f.deaths = f.newHook("sched_process_free", f.onDeath())
 	}
-	onExit := f.newProgram(ebpf.ProgramSpec{Name: "exit", Type: ebpf.RawTracepoint, Instructions: f.onExit()})
-	onFork := f.newProgram(ebpf.ProgramSpec{Name: "fork", Type: ebpf.RawTracepoint, Instructions: f.onFork()})
-	if f.err != nil {
-		return f.err
+	if f.births == nil {
+		f.births = f.newHook("sched_wakeup_new", f.onBirth())
 	}
-	exits, err := link.AttachRawTracepoint(link.RawTracepointOptions{Name: "sched_process_exit", Program: onExit})
-	if err != nil {
-		return fmt.Errorf("cannot follow the ends of processes: %w", err)
-	}
-	forks, err := link.AttachRawTracepoint(link.RawTracepointOptions{Name: "sched_process_fork", Program: onFork})
-	if err != nil {
-		return errors.Join(fmt.Errorf("cannot follow new processes: %w", err), exits.Close())
-	}
-	f.hooks = []link.Link{forks, exits}
-	return nil
+	return f.err
 }
 
-// takeHooks returns the links that follow forks, for the caller to close.
-func (f *family) takeHooks() []link.Link {
-	hooks := f.hooks
-	f.hooks = nil
-	return hooks
+// stopFollowingForks undoes followForks.
+func (f *family) stopFollowingForks() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	var attached []link.Link
+	for _, h := range []*hook{f.births, f.deaths} {
+		if h != nil {
+			attached = append(attached, h.link)
+		}
+	}
+	f.births, f.deaths = nil, nil
+	return closeLinks(attached)
+}
+
+// checkComplete fails if a task that should be traced is not. Nothing tells how many
+// events that has cost, so no figure can be trusted.
+func (f *family) checkComplete() error {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if missed := f.missed.word(0).Swap(0); missed > 0 {
+		return fmt.Errorf("%d new threads are not traced, for lack of memory or because there are more than %d; "+
+			"use --engine ftrace", missed, maxTasks)
+	}
+	if f.births == nil {
+		return nil
+	}
+	skipped, err := f.births.takeSkipped()
+	if skipped > 0 {
+		return fmt.Errorf("the kernel did not tell of %d new threads, which are not traced; use --engine ftrace", skipped)
+	}
+	return err
 }
 
 // addRoot traces a process until it ends. It reports false if it did already.
@@ -191,11 +218,12 @@ func (f *family) livingRoots() (pids []int32) {
 }
 
 func (f *family) close() error {
+	err := f.stopFollowingForks()
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	for _, process := range f.living {
 		_ = process.Close()
 	}
 	clear(f.living)
-	return errors.Join(closeLinks(f.takeHooks()), f.owner.close())
+	return errors.Join(err, f.owner.close())
 }

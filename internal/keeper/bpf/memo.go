@@ -61,6 +61,17 @@ func (b *branch) evaluateSaved(index int, absent label) {
 	if b.Frame.Top != nil {
 		b.followMovedStack(asm.R1)
 	}
+	b.checkMemo(absent)
+}
+
+// checkMemo jumps if the memo has made way for another call's since it was recalled, as
+// it may while the program sleeps or is preempted. It preserves R0.
+func (b *branch) checkMemo(gone label) {
+	b.store(asm.RFP, numberAt, asm.R0)
+	b.makeMemoKey()
+	b.callOnMap(asm.FnMapLookupElem, b.set.memos, keyAt)
+	b.jumpIf(asm.R0, asm.JEq, 0, gone)
+	b.load(asm.R0, asm.RFP, numberAt)
 }
 
 // followMovedStack corrects R0 if it pointed into a goroutine's stack, between the call's

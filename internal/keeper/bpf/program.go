@@ -69,6 +69,7 @@ func (p *program) isFull() bool {
 
 // begin writes what comes before the branches.
 func (p *program) begin() {
+	p.keepThreadsStack()
 	p.move(contextReg, asm.R1)
 	p.call(asm.FnGetAttachCookie)
 	p.store(asm.RFP, cookieAt, asm.R0)
@@ -76,6 +77,16 @@ func (p *program) begin() {
 	p.load(heldReg, asm.R1, modeAt)
 	p.unless(heldReg, asm.JEq, modeOn, p.handOver)
 	p.cookiePart(heldReg, branchShift, branchBits)
+}
+
+// keepThreadsStack makes the program run on the stack of the thread that hit the site.
+//
+// From Linux 6.13 the kernel would give it one stack for each CPU, which other threads
+// overwrite while it sleeps or is preempted. It does not do so if the code has a tail
+// call. This one is never reached, so the verifier removes it and asks for no arguments.
+func (p *program) keepThreadsStack() {
+	p.constant(asm.R0, 0)
+	p.unless(asm.R0, asm.JEq, 0, func() { p.call(asm.FnTailCall) })
 }
 
 func (p *program) cookiePart(to asm.Register, shift, bits int64) {

@@ -31,10 +31,7 @@ func (t *Tracer) Read(room []byte, round int64) (stream uint16, data []byte, err
 	if len(t.totals) > 0 {
 		return recipe.TotalsStream, encodeSome(room, &t.totals), nil
 	}
-	if t.family.missed.word(0).Swap(0) != 0 {
-		err = errMissedTasks
-	}
-	return 0, nil, err
+	return 0, nil, t.family.checkComplete()
 }
 
 func (t *Tracer) beginRound(round int64) {

@@ -35,7 +35,8 @@ type ring struct {
 
 // The words of a ring's state.
 const (
-	wokenAt     = iota * wordSize // 1 once a program has woken the keeper
+	roundAt     = iota * wordSize // the number of the keeper's round, from 1
+	wokenAt                       // the last round in which a program woke the keeper
 	lostAt                        // how many records had no room
 	firstLossAt                   // the times of the first and the last of those
 	lastLossAt
@@ -56,48 +57,64 @@ func newRing(size int) (*ring, error) {
 		return nil, errors.Join(r.err, r.close())
 	}
 	r.consumed, r.produced, r.data = wordAt(consumer, 0), wordAt(producer, 0), producer[page:]
+	r.state.word(roundAt).Store(1)
 	return r, nil
 }
 
-// send writes a record, of the size in a register that calls preserve. It wakes the
-// keeper only when the ring begins to fill up, and then once.
+// send writes a record. Its size is in a register that calls preserve, which send
+// overwrites. It wakes the keeper only when the ring begins to fill up, once in a round.
+//
+// The round is marked after the waking. A program that is preempted in between can thus
+// cause a needless wake-up, but cannot keep the others from waking the keeper.
 func (r *ring) send(c *code, record, size asm.Register, noRoom label) {
 	const queryUnread, mostUnread = 0, 1 << 20
-	quietly := c.newLabel()
+	quietly, wakingIn := c.newLabel(), size
 	c.emit(asm.LoadMapPtr(asm.R1, r.buffer.FD()))
 	c.constant(asm.R2, queryUnread)
 	c.call(asm.FnRingbufQuery)
 	c.emit(asm.Add.Reg(asm.R0, size))
+	c.move(asm.R3, size)
 	c.constant(asm.R4, unix.BPF_RB_NO_WAKEUP)
+	c.constant(wakingIn, 0)
 	c.jumpIf(asm.R0, asm.JLT, min(r.size/16, mostUnread), quietly)
 	c.pointTo(asm.R2, r.state)
+	c.load(asm.R0, asm.R2, roundAt)
 	c.load(asm.R1, asm.R2, wokenAt)
-	c.jumpIf(asm.R1, asm.JNE, 0, quietly)
-	c.storeConstant(asm.R2, wokenAt, 1, asm.DWord)
+	c.jumpIfReg(asm.R1, asm.JEq, asm.R0, quietly)
+	c.move(wakingIn, asm.R0)
 	c.constant(asm.R4, unix.BPF_RB_FORCE_WAKEUP)
 	c.place(quietly)
 	c.emit(asm.LoadMapPtr(asm.R1, r.buffer.FD()))
 	c.move(asm.R2, record)
-	c.move(asm.R3, size)
 	c.call(asm.FnRingbufOutput)
 	c.jumpIf(asm.R0, asm.JNE, 0, noRoom)
+	c.unless(wakingIn, asm.JEq, 0, func() {
+		c.pointTo(asm.R2, r.state)
+		c.store(asm.R2, wokenAt, wakingIn)
+	})
 }
 
-// lose counts a record that had no room.
+// lose counts a record that had no room. It overwrites R6 and R7.
 func (r *ring) lose(c *code) {
-	c.call(asm.FnKtimeGetNs)
-	c.pointTo(asm.R6, r.state)
-	c.store(asm.R6, lastLossAt, asm.R0)
-	c.load(asm.R1, asm.R6, firstLossAt)
-	c.unless(asm.R1, asm.JNE, 0, func() { c.store(asm.R6, firstLossAt, asm.R0) })
-	// A failed record wakes nobody, though it may have set the word that says so.
-	c.storeConstant(asm.R6, wokenAt, 0, asm.DWord)
-	c.increment(asm.R6, lostAt)
+	state, last := asm.R6, asm.R7
+	c.pointTo(state, r.state)
+	// A plain store could put the time back, after a preemption. Whoever gets in before
+	// the second try has read the clock after the first, so that time serves as well.
+	for range 2 {
+		c.load(last, state, lastLossAt)
+		c.call(asm.FnKtimeGetNs)
+		c.move(asm.R1, asm.R0)
+		c.move(asm.R0, last)
+		c.replace(state, lastLossAt)
+	}
+	c.constant(asm.R0, 0)
+	c.replace(state, firstLossAt)
+	c.increment(state, lostAt)
 }
 
 // beginRound makes next give the records that have been begun by now.
 func (r *ring) beginRound() {
-	r.state.word(wokenAt).Store(0)
+	r.state.word(roundAt).Add(1)
 	r.roundEnd = r.produced.Load()
 }
 
@@ -131,11 +148,11 @@ func (r *ring) next(room []byte) []byte {
 func (r *ring) between(from, to uint64) []byte { return r.data[from%uint64(r.size):][:to-from] }
 
 // finishedRun measures the finished records at the start of unread: as many as fit
-// within limit, or else one. It waits a while for the first, whose thread may have lost
-// its CPU in the middle of it.
+// within limit, or else one. It waits for the first, whose thread may have lost its CPU
+// in the middle of it. To go on without it would give all later records a wrong time.
 func finishedRun(unread []byte, limit int) (size, records int) {
-	const pause, pauses = 100 * time.Microsecond, 5000
-	for waited := 0; size < len(unread) && waited < pauses; {
+	const pause = 100 * time.Microsecond
+	for size < len(unread) {
 		length := atomic.LoadUint32((*uint32)(unsafe.Pointer(&unread[size])))
 		busy, next := length&recipe.RingBusy != 0, size+recipe.RingSpan(length)
 		switch {
@@ -143,7 +160,6 @@ func finishedRun(unread []byte, limit int) (size, records int) {
 			return size, records
 		case busy:
 			time.Sleep(pause)
-			waited++
 		default:
 			size, records = next, records+1
 		}

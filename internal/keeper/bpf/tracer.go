@@ -187,7 +187,7 @@ func (t *Tracer) SetChildren(children bool) error {
 		return nil
 	}
 	t.alone, t.narrow = !children, !children && narrowsToProcess()
-	errs := []error{closeLinks(t.family.takeHooks())}
+	errs := []error{t.family.stopFollowingForks()}
 	for _, s := range t.sets {
 		errs = append(errs, s.relink(t.processesFor(s)))
 	}

@@ -54,6 +54,9 @@ func (s *Session) Read(ctx context.Context, options ReadOptions) (*trace.Trace, 
 		inUse := s.engineInUse()
 		h.Window.Origin.Engine = string(inUse.Name)
 		warnOfNotices(s.Console, h.Notices, inUse, s.limits.Limits().StackKB)
+		if err := s.checkLeaders(&h); err != nil {
+			return err
+		}
 		s.warnOfUnseen(&h)
 		t = s.carried.before(h.Builder.Finish(h.Window, verdicts))
 		return s.carried.drop(s.life)

@@ -1,10 +1,13 @@
 package session
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"sync"
 
+	"probesh/internal/base/note"
+	"probesh/internal/engine"
 	"probesh/internal/engine/census"
 	"probesh/internal/engine/collect"
 	"probesh/internal/engine/recorder"
@@ -98,9 +101,13 @@ func (p *Probe) evidence(t tally) *verdict.Probe {
 
 func (s *Session) newJudge(seen census.Snapshot) *verdict.Judge {
 	self, _ := s.Target.Self(s.life) // at worst, a verdict names probesh among the strangers
+	fired := map[*recorder.File]bool{}
+	for _, p := range s.probes {
+		fired[p.File] = fired[p.File] || p.tally.fired && !p.Everywhere()
+	}
 	return &verdict.Judge{
 		Census: seen, Machine: s.recorder.NewWitness(s.life), Blindness: s.recorder.Blindness(),
-		Own: []int32{self.PID, s.recorder.Greeting().PID},
+		Own: []int32{self.PID, s.recorder.Greeting().PID}, Fired: fired,
 	}
 }
 
@@ -142,4 +149,25 @@ func (s *Session) warnOfUnseen(h *collect.Harvest) {
 			s.Console.Warnf("%s", console.Escape(warning))
 		}
 	}
+}
+
+// checkLeaders fails where the BPF engine has spared other processes its breakpoints, and
+// the kernel has therefore left them out of a traced one too.
+func (s *Session) checkLeaders(h *collect.Harvest) error {
+	if !s.limits.Alone || h.Window.Origin.Engine != string(engine.BPF) {
+		return nil
+	}
+	judge := s.newJudge(h.Census)
+	for _, p := range s.probes {
+		if !p.hasBreakpoints() || p.Everywhere() {
+			continue
+		}
+		if process := judge.MappedWithoutLeader(p.evidence(tally{})); process != "" {
+			s.Console.Warn(note.Void, "%s got no breakpoints in %s, which it mapped after its first thread had exited "+
+				"or another had called exec", console.Escape(process), console.Escape(p.File.Path))
+			return errors.New("calls are missing, so there is no result; " +
+				"trace this program without --no-children or children=False, or with --engine ftrace")
+		}
+	}
+	return nil
 }

@@ -7,6 +7,8 @@ import (
 	"os"
 	"strings"
 	"syscall"
+
+	"probesh/internal/kernel/procfs"
 )
 
 // MaxPerfMapRead is the most that one call of PerfMap returns.
@@ -28,7 +30,7 @@ func (Local) PerfMap(pid int32, offset int64) ([]byte, error) {
 // perfMapPath returns the file as the process names it: in its root, and by its
 // pid in its own namespace. Once it has ended, only this machine's /tmp is left.
 func perfMapPath(pid int32) string {
-	root := fmt.Sprintf("/proc/%d/root", pid)
+	root := procfs.Root(pid)
 	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
 	_, rest, _ := strings.Cut(string(status), "\nNSpid:")
 	line, _, _ := strings.Cut(rest, "\n")

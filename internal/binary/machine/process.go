@@ -68,11 +68,11 @@ func (v view) pathTo(inside string) string {
 		return procfs.Root(v.pid) + inside
 	}
 	// The program's owner may open it by this path, and a mapping only root may.
-	program := fmt.Sprintf("/proc/%d/exe", v.pid)
+	program := procfs.Path(v.pid, "exe")
 	if target, _ := os.Readlink(program); target == m.Path+" (deleted)" {
 		return program
 	}
-	return fmt.Sprintf("/proc/%d/map_files/%x-%x", v.pid, m.Start, m.End)
+	return procfs.Path(v.pid, fmt.Sprintf("map_files/%x-%x", m.Start, m.End))
 }
 
 // named returns the path of the mapped library or program that a name stands for, or "".

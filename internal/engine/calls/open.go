@@ -11,7 +11,9 @@ type ID struct {
 	Probe Key
 	// Owner is its process, in which a fiber or a goroutine may change threads. Without
 	// a frame or a task to tell calls apart, it is its thread.
-	Owner       int32
+	Owner int32
+	// Image tells the program from an earlier one with the same pid, whose calls never ended.
+	Image       uint32
 	Task, Frame uint64
 }
 

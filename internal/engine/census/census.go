@@ -39,6 +39,8 @@ type Census struct {
 	blindAt, tracedBlindAt int64
 	// alone says that the children of launched and attached processes are not traced.
 	alone bool
+	// serial is that of the latest image.
+	serial uint32
 }
 
 type exit struct {
@@ -158,14 +160,20 @@ func (c *Census) fork(r *sideband.Record) {
 }
 
 func (c *Census) exec(r *sideband.Record) {
-	launch := c.image(r.PID, r.Comm).Launch
-	if since, ok := c.gates[r.PID]; ok && r.Time > since {
+	before := c.image(r.PID, r.Comm)
+	launch, leaderLeft := before.Launch, before.LeaderLeft
+	since, isGate := c.gates[r.PID]
+	launched := isGate && r.Time > since
+	if launched {
 		delete(c.gates, r.PID)
 		launch = r.PID
 	}
+	for tid := range before.threads { // the thread that called exec has given up its id for the process's
+		c.exited = append(c.exited, exit{tid, c.threads[tid], r.Time})
+	}
 	c.end(r.PID, r.Time)
 	image := c.image(r.PID, r.Comm)
-	image.Launch, image.Complete = launch, true
+	image.Launch, image.Launched, image.LeaderLeft, image.Complete = launch, launched, leaderLeft, true
 	c.join(image, r.TID, r.Comm)
 }
 
@@ -196,6 +204,8 @@ func (c *Census) exit(r *sideband.Record) {
 		if len(image.threads) == 0 {
 			c.end(r.PID, r.Time)
 			delete(c.gates, r.PID)
+		} else if r.TID == r.PID && image.Traced() {
+			image.LeaderLeft = cmp.Or(image.LeaderLeft, r.Time)
 		}
 	}
 }
@@ -212,7 +222,8 @@ func (c *Census) forgetExited(before int64) {
 func (c *Census) image(pid int32, comm string) *Image {
 	image, ok := c.images[pid]
 	if !ok {
-		image = &Image{PID: pid, Comm: comm, threads: map[int32]struct{}{}}
+		c.serial++
+		image = &Image{PID: pid, Serial: c.serial, Comm: comm, threads: map[int32]struct{}{}}
 		c.images[pid] = image
 	}
 	return image

@@ -17,6 +17,13 @@ type Image struct {
 	Launch int32
 	// Complete says that Mappings lacks none of its code.
 	Complete bool
+	// Launched says that it is the very program that a launch began.
+	Launched bool
+	// Serial tells it from every other image, also of the same pid.
+	Serial uint32
+	// LeaderLeft is when the thread that led a traced process exited before the others, or 0.
+	// That includes the exec of another thread, in this image or an earlier one.
+	LeaderLeft int64
 	// Ended is 0 while it lives.
 	Ended int64
 	// Mappings are oldest first. Unmapping is not seen, so a later one may lie
@@ -75,6 +82,9 @@ func (i *Image) signature() uint64 {
 	mix := func(n uint64) { hash = (hash ^ n ^ hash>>29) * prime }
 	if i.distinct {
 		mix(uint64(i.PID))
+	}
+	if i.PID == i.Launch && (i.Launched || i.LeaderLeft != 0) {
+		mix(uint64(i.Serial))
 	}
 	for _, c := range []byte(i.Comm) {
 		mix(uint64(c))

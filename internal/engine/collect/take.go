@@ -77,6 +77,7 @@ func (in *Intake) Take(hit *Hit) {
 
 func callOf(hit *Hit) calls.ID {
 	id := calls.ID{Probe: hit.Site.Probe, Owner: hit.Thread.tid, Task: hit.Task, Frame: hit.Frame}
+	id.Image = hit.Thread.Image.Serial
 	if hit.Task != 0 || hit.Frame != 0 {
 		id.Owner = hit.Thread.Image.PID
 	}

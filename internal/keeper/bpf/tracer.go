@@ -134,12 +134,18 @@ func (t *Tracer) Arm(wanted recipe.Set, paths map[int]string, partial bool) (ref
 
 // processesFor returns the processes that are to have a set's breakpoints. The keeper is
 // always among them, since its mappings make an instruction that cannot be probed fail.
+//
+// A link for one process stands for the memory of its first thread, so it is of no use
+// once that has exited.
 func (t *Tracer) processesFor(s *set) []int32 {
 	if !t.narrow || slices.ContainsFunc(s.Recipes, func(r recipe.Recipe) bool { return r.Everyone }) {
 		return []int32{anyProcess}
 	}
-	own := int32(os.Getpid())
-	return append(slices.DeleteFunc(t.family.livingRoots(), func(pid int32) bool { return pid == own }), own)
+	roots, own := t.family.livingRoots(), int32(os.Getpid())
+	if slices.ContainsFunc(roots, procfs.IsLeaderless) {
+		return []int32{anyProcess}
+	}
+	return append(slices.DeleteFunc(roots, func(pid int32) bool { return pid == own }), own)
 }
 
 // Disarm removes probes, which it is given by set.
@@ -226,28 +232,34 @@ func (t *Tracer) followOne(pid int32) (added bool, err error) {
 		return added, err
 	}
 	for _, s := range t.sets {
-		if s.links[anyProcess] != nil || pid == int32(os.Getpid()) {
-			continue
-		}
-		made, err := s.attach(s.armedSites(), []int32{pid})
-		if err != nil {
+		if err := s.extendTo(pid); err != nil {
 			return true, err
 		}
-		s.dropEnded()
-		s.links[pid] = append(s.links[pid], made[pid]...)
 	}
 	return true, nil
 }
 
-// dropEnded closes, without waiting for that, the links of processes that have ended.
-func (s *set) dropEnded() {
+// extendTo gives a new root the set's breakpoints, unless it has them.
+func (s *set) extendTo(pid int32) error {
+	if s.links[anyProcess] != nil || pid == int32(os.Getpid()) {
+		return nil
+	}
 	wanted := s.tracer.processesFor(s)
-	for pid, some := range s.links {
-		if !slices.Contains(wanted, pid) {
-			delete(s.links, pid)
+	if slices.Contains(wanted, anyProcess) {
+		return s.relink(wanted)
+	}
+	made, err := s.attach(s.armedSites(), []int32{pid})
+	if err != nil {
+		return err
+	}
+	s.links[pid] = append(s.links[pid], made[pid]...)
+	for linked, some := range s.links {
+		if !slices.Contains(wanted, linked) { // it has ended, and nothing need wait for its links
+			delete(s.links, linked)
 			go func() { _ = closeLinks(some) }()
 		}
 	}
+	return nil
 }
 
 // Tallies returns the tallies of each set.

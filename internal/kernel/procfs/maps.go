@@ -36,12 +36,7 @@ func (m *Mapping) AddressOf(offset uint64) (uint64, bool) {
 
 // Mappings lists a process's mappings of files.
 func Mappings(pid int32) ([]Mapping, error) {
-	text, err := os.ReadFile(path(pid, "maps"))
-	if err == nil && len(text) == 0 { // the first thread has exited; others may live
-		if tids := ThreadIDs(pid); len(tids) > 1 {
-			text, err = os.ReadFile(path(tids[len(tids)-1], "maps"))
-		}
-	}
+	text, err := os.ReadFile(Path(pid, "maps"))
 	return parseMappings(string(text)), err
 }
 

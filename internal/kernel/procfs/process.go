@@ -24,6 +24,8 @@ type Info struct {
 	Comm string
 	// Ended is set for a zombie, which runs nothing and only awaits its parent.
 	Ended bool
+	// Leaderless says that the first thread has exited, while others run on.
+	Leaderless bool
 }
 
 // Look describes the process that has this pid now, if there is one.
@@ -55,9 +57,11 @@ func parseStat(pid int, text []byte) (Info, bool) {
 	session, err2 := strconv.Atoi(string(fields[sessionField]))
 	threads, err3 := strconv.Atoi(string(fields[threadsField]))
 	started, err4 := strconv.ParseUint(string(fields[startedField]), 10, 64)
-	// A main thread that left early is a zombie too, while the others run on.
-	ended := bytes.ContainsAny(fields[stateField], "ZX") && threads <= 1
-	info := Info{ID{pid, started}, parent, session, string(text[open+1 : closing]), ended}
+	zombie := bytes.ContainsAny(fields[stateField], "ZX")
+	info := Info{
+		ID: ID{pid, started}, Parent: parent, Session: session, Comm: string(text[open+1 : closing]),
+		Ended: zombie && threads <= 1, Leaderless: zombie && threads > 1,
+	}
 	return info, errors.Join(err1, err2, err3, err4) == nil
 }
 

@@ -50,7 +50,7 @@ const oddStat = "7 (a) Z 1 (b) Z 3 4 5 0 -1 0 0 0 0 0 0 0 0 0 20 0 2 0 99 0"
 
 func TestOddNameAndThreadsThatOutliveMain(t *testing.T) {
 	if got, ok := parseStat(7, []byte(oddStat)); !ok ||
-		got != (Info{ID: ID{7, 99}, Parent: 3, Session: 5, Comm: "a) Z 1 (b"}) {
+		got != (Info{ID: ID{7, 99}, Parent: 3, Session: 5, Comm: "a) Z 1 (b", Leaderless: true}) {
 		t.Errorf("parseStat gave %+v, %v", got, ok)
 	}
 }

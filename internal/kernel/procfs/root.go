@@ -22,18 +22,19 @@ func SplitPath(path string) (pid int32, inside string, ok bool) {
 }
 
 // Root is the path of a process's root folder.
-func Root(pid int32) string { return path(pid, "root") }
+func Root(pid int32) string { return Path(pid, "root") }
 
 // ResolveIn follows the links of an absolute path as a process would, which the kernel
 // does not: it starts an absolute link again from the reader's root. The result is a path
 // inside the process's root, whose parts need not exist.
 func ResolveIn(pid int32, inside string) string {
 	const maxLinks = 40 // the kernel's
+	root := Root(pid)
 	resolved, rest := "/", strings.Split(inside, "/")
 	for links := 0; len(rest) > 0; {
 		next := filepath.Join(resolved, rest[0])
 		rest = rest[1:]
-		target, err := os.Readlink(Root(pid) + next)
+		target, err := os.Readlink(root + next)
 		switch {
 		case err != nil || next == "/":
 			resolved = next

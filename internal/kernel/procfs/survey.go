@@ -37,6 +37,23 @@ type Description struct {
 
 func path(pid int32, name string) string { return "/proc/" + strconv.Itoa(int(pid)) + "/" + name }
 
+// Path leads to an entry of /proc that tells of a process's memory or files, such as "exe".
+// Once the first thread has exited, only the other threads have those.
+func Path(pid int32, name string) string {
+	if IsLeaderless(pid) {
+		if tids := LivingThreads(pid); len(tids) > 0 {
+			return path(tids[0], name)
+		}
+	}
+	return path(pid, name)
+}
+
+// IsLeaderless says whether a process lives on after its first thread has exited.
+func IsLeaderless(pid int32) bool {
+	info, _ := Look(int(pid))
+	return info.Leaderless
+}
+
 // NameOf returns the name of a thread, or "" if it is gone.
 func NameOf(tid int32) string {
 	info, _ := Look(int(tid))
@@ -116,10 +133,19 @@ func ThreadIDs(pid int32) []int32 {
 	return tids
 }
 
+// LivingThreads is ThreadIDs without a first thread that has exited.
+func LivingThreads(pid int32) []int32 {
+	tids := ThreadIDs(pid)
+	if len(tids) > 1 && IsLeaderless(pid) {
+		return slices.DeleteFunc(tids, func(tid int32) bool { return tid == pid })
+	}
+	return tids
+}
+
 // Describe adds the threads and the code of a process to its status.
 func Describe(status Status) Description {
 	described := Description{Status: status}
-	for _, tid := range ThreadIDs(status.PID) {
+	for _, tid := range LivingThreads(status.PID) {
 		described.Threads = append(described.Threads, Thread{TID: tid, Comm: NameOf(tid)})
 	}
 	mappings, _ := Mappings(status.PID)
@@ -128,7 +154,7 @@ func Describe(status Status) Description {
 }
 
 // OpenMemory opens a process's memory for reading.
-func OpenMemory(pid int32) (*os.File, error) { return os.Open(path(pid, "mem")) }
+func OpenMemory(pid int32) (*os.File, error) { return os.Open(Path(pid, "mem")) }
 
 // InInitialPIDNamespace says whether this process numbers threads as the
 // kernel's trace records do.

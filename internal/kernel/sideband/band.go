@@ -79,7 +79,7 @@ func (b *Band) introduce(out []byte, tid int32, time int64) []byte {
 func (b *Band) catchUp(out []byte, time int64) []byte {
 	living := map[int32]int32{}
 	for _, status := range procfs.Living() {
-		for _, tid := range procfs.ThreadIDs(status.PID) {
+		for _, tid := range procfs.LivingThreads(status.PID) {
 			living[tid] = status.PID
 			if b.known[tid] == 0 {
 				out = appendIntroduction(out, status.PID, tid, time)

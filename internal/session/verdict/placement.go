@@ -179,6 +179,9 @@ func (j *Judge) examineMapping(p *Probe, u use, m *census.Mapping, found *findin
 		found.inPlace = u.image
 	case j.compare(m, p.File) == undecided:
 		found.unproven, found.doubt = u.image, "perhaps only "+m.Path+", which btrfs gives the same numbers"
+	case p.File.SharesNumbers && !u.image.Launched && !j.Fired[p.File]:
+		// Under another root, even the path may lead to another file.
+		found.unproven, found.doubt = u.image, "perhaps only a snapshot of it, which btrfs gives the same numbers"
 	case why != "":
 		found.unpatched, found.whyUnpatched = u.image, why
 	case copiedUp && (missing || m.Time > p.File.ChangedAt):

@@ -38,3 +38,17 @@ func (j *Judge) Unseen(p *Probe) string {
 	}
 	return ""
 }
+
+// MappedWithoutLeader finds a traced process that mapped a probe's code after its first
+// thread had gone, or returns "". Breakpoints that are for that one process miss such code.
+func (j *Judge) MappedWithoutLeader(p *Probe) (process string) {
+	for _, u := range j.usesOf(p) {
+		left := u.image.LeaderLeft
+		for _, m := range u.mappings {
+			if left > p.ArmedAt && m.Time > left && m.Executable && m.File == p.File.Mapped {
+				return describe(u.image)
+			}
+		}
+	}
+	return ""
+}

@@ -56,6 +56,8 @@ type Judge struct {
 	Blindness string
 	// Own lists probesh's own processes, which are nobody's suspects.
 	Own []int32
+	// Fired has the files in which a traced process has hit a probe.
+	Fired map[*recorder.File]bool
 
 	uses   map[useKey][]use
 	others map[wire.FileID]strangers

@@ -84,7 +84,10 @@ func TestEachVerdictRestsOnItsEvidence(t *testing.T) {
 		{trace.NotMapped, "mapped /subvolume/libz", func(s *scene) {
 			s.probe.File.SharesNumbers, s.mapping.Path = true, "/subvolume/libz.so.1"
 		}},
-		{trace.NeverCalled, "in place", func(s *scene) { s.probe.File.SharesNumbers, s.mapping.Path = true, "/link" }},
+		{trace.NeverCalled, "in place", func(s *scene) {
+			s.probe.File.SharesNumbers, s.mapping.Path, s.judge.Census.Images[0].Launched = true, "/link", true
+		}},
+		{trace.Unknown, "snapshot", func(s *scene) { s.probe.File.SharesNumbers = true }},
 		{trace.Unknown, "btrfs", func(s *scene) { s.probe.File.SharesNumbers, s.mapping.Path = true, "/gone" }},
 		{trace.Elsewhere, "mapped by init (pid 1)", func(s *scene) {
 			s.probe.Hits, s.strangers[0].Code = 3, []procfs.Mapping{s.mapping.Mapping}

@@ -14,7 +14,7 @@ NFPM := $(CACHE)/nfpm-$(NFPM_VERSION)/bin/nfpm
 
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
-.PHONY: build help test lint lint-page test-arm64 test-arm64-ftrace test-x86
+.PHONY: build help test lint lint-page guests test-guests test-kernels
 .PHONY: test-browser test-install test-sweep bench dist clean
 
 build: ## build a static ./probesh, and beside it what --host sends to each architecture
@@ -37,17 +37,22 @@ lint-page: $(JS_TOOLS)/tsc ## type-check and lint the script of the HTML page
 	$(JS_TOOLS)/tsc --project internal/trace/page
 	cd internal/trace/page && $(JS_TOOLS)/biome check --error-on-warnings
 
-test-arm64: .cache/guest-arm64/vmlinuz .cache/guest-arm64-13/vmlinuz ## run probesh on two arm64 kernels, under QEMU
-	@tools/require arm64
-	tools/go-test -tags vm -timeout=12m -run TestArm64 ./e2e/vm
+guests: ## download the kernels that test-guests boots
+	@tools/fetch-guest arm64 $(CACHE)/guest-arm64 6.1 6.12 newest
+	@tools/fetch-guest amd64 $(CACHE)/guest-amd64 newest
 
-test-arm64-ftrace: .cache/guest-arm64-13/vmlinuz ## run the same on the newer of them, with the ftrace engine
-	@tools/require arm64
-	tools/go-test -tags vm -timeout=12m -run TestFtraceOnNewArm64 ./e2e/vm
+test-guests: guests ## run probesh under QEMU: on Debian's newest kernel, its oldest, and a phone
+	@tools/require guests
+	tools/go-test -tags vm -timeout=15m -run 'TestCI|TestPhone' ./e2e/vm
 
-test-x86: .cache/guest-amd64/vmlinuz ## run the same on Debian's x86-64 kernel
-	@tools/require x86
-	tools/go-test -tags vm -timeout=12m -run TestX86 ./e2e/vm
+KERNELS ?= 6.1 6.12 6.18 7.2 newest
+ARCHES ?= arm64 amd64
+
+test-kernels: ## run every guest script on every kernel; KERNELS, ARCHES and SCRIPTS pick some
+	@tools/require guests
+	@for arch in $(ARCHES); do tools/fetch-guest $$arch $(CACHE)/guest-$$arch $(KERNELS) || exit; done
+	for arch in $(ARCHES); do KERNELS='$(KERNELS)' SCRIPTS='$(SCRIPTS)' \
+		tools/go-test -tags vm -timeout=60m -run TestKernels/$$arch ./e2e/vm || exit; done
 
 test-browser: ## trace a real Epiphany, as an unprivileged user
 	@tools/require browser
@@ -84,9 +89,3 @@ $(JS_TOOLS)/tsc:
 
 $(NFPM):
 	GOBIN=$(@D) go install github.com/goreleaser/nfpm/v2/cmd/nfpm@v$(NFPM_VERSION)
-
-.cache/guest-arm64-13/vmlinuz:
-	@tools/fetch-guest arm64 $(@D) trixie
-
-.cache/guest-%/vmlinuz:
-	@tools/fetch-guest $* $(@D)

@@ -1,15 +1,13 @@
 #!/bin/sh
-# initramfs.sh ROOT BUSYBOX PROBESH SUITE IMAGE: furnish a guest's root, and pack it.
-# $CC, $CXX, $OBJCOPY and $GOARCH are the guest's.
+# initramfs.sh ROOT BUSYBOX PROBESH IMAGE: furnish a guest's root, and pack it.
+# ROOT has the scripts and their programs already. $CXX and $GOARCH are the guest's.
 set -eu
-root=$1 busybox=$2 probesh=$3 suite=$4 image=$5
+root=$1 busybox=$2 probesh=$3 image=$4
 
 cd "$root"
-mkdir bin dev fixtures lib proc run suite sys tmp
+mkdir bin dev lib proc run sys tmp
 ln -s lib lib64
 cp "$busybox" "$probesh" bin/
-cp "$suite"/*.txtar suite/
-(cd "$suite" && sh build.sh "$root/fixtures")
 
 case $GOARCH in
 arm64) loader=ld-linux-aarch64.so.1 ;;
@@ -28,7 +26,7 @@ mount -t proc proc /proc
 mount -t sysfs sysfs /sys
 mount -t devtmpfs devtmpfs /dev
 echo "guest: $(uname -srm)"
-/vm.test -test.run TestInGuest -test.v -test.timeout 6m >/tmp/log 2>&1
+/vm.test -test.run TestInGuest -test.v -test.timeout 10m >/tmp/log 2>&1
 status=$?
 # The serial line is slow, so a run that passed gives only its results.
 if [ $status = 0 ]; then grep -e '--- ' /tmp/log; else cat /tmp/log; fi

@@ -1,15 +1,15 @@
 #!/bin/sh
-# phone.sh ROOT GUEST KEY IMAGE: furnish the root of a guest that stands for a phone, and
-# pack it. It has busybox and dropbear, and no probesh. ROOT has its programs already.
+# phone.sh ROOT GUEST MODULES KEY IMAGE: furnish the root of a guest that stands for a phone,
+# and pack it. It has busybox and dropbear, and no probesh. ROOT has its programs already.
 set -eu
-root=$1 guest=$2 key=$3 image=$4
+root=$1 guest=$2 modules=$3 key=$4 image=$5
 
 cd "$root"
 chmod 755 .
 mkdir -p bin dev etc/dropbear lib proc root/.ssh run sys tmp
 chmod 1777 tmp
 cp "$guest/busybox" "$guest/ssh/dropbear" bin/
-cp -r "$guest"/ssh/*.so.* "$guest/ssh/modules" lib/
+cp -r "$guest"/ssh/*.so.* "$modules" lib/
 for library in libgcc_s.so.1 libstdc++.so.6; do
 	cp -L "$("$CXX" -print-file-name="$library")" lib/
 done

@@ -18,9 +18,9 @@ import (
 	"probesh/internal/testrig/scriptcmd"
 )
 
-// TestArm64Phone runs phone/*.txtar here, with $PROBESH_HOST set to an arm64
+// TestPhone runs phone/*.txtar here, with $PROBESH_HOST set to an arm64
 // guest that has stripped programs and no probesh. $DEBUG has their debug files.
-func TestArm64Phone(t *testing.T) {
+func TestPhone(t *testing.T) {
 	bin, debug := t.TempDir(), t.TempDir()
 	testrig.Tool(t, bin, "cp", testrig.Probesh(t), "probesh")
 	testrig.Tool(t, bin, "cp", testrig.GoProgram(t, "probesh/cmd/probesh", "GOARCH=arm64"), "probesh-linux-arm64")
@@ -47,14 +47,11 @@ func TestArm64Phone(t *testing.T) {
 
 // bootPhone returns the value for $PROBESH_SSH, once the guest takes ssh.
 func bootPhone(t *testing.T, debug string) string {
-	guest, err := filepath.Abs("../../.cache/guest-arm64-13")
-	testrig.Must(t, err)
+	const kernel = "6.12"
 	root, image := t.TempDir(), filepath.Join(t.TempDir(), "initramfs")
 	key, public := testrig.NewKey(t)
-	const tools = "aarch64-linux-gnu-"
-	env := []string{"env", "CC=" + tools + "gcc", "CXX=" + tools + "g++", "OBJCOPY=" + tools + "objcopy"}
-	testrig.Tool(t, "", append(env, "sh", "phone/build.sh", root, debug)...)
-	testrig.Tool(t, "", append(env, "sh", "phone.sh", root, guest, public, image)...)
+	arm64.crossTool(t, "", "sh", "phone/build.sh", root, debug)
+	arm64.crossTool(t, "", "sh", "phone.sh", root, arm64.path(t), arm64.path(t, kernel, "modules"), public, image)
 
 	port := freePort(t)
 	console := filepath.Join(t.TempDir(), "console")
@@ -63,7 +60,7 @@ func bootPhone(t *testing.T, debug string) string {
 		"-display", "none", "-monitor", "none", "-serial", "file:"+console,
 		"-netdev", fmt.Sprintf("user,id=n,restrict=on,hostfwd=tcp:127.0.0.1:%d-:22", port),
 		"-device", "virtio-net-device,netdev=n",
-		"-kernel", filepath.Join(guest, "vmlinuz"), "-initrd", image, "-append", "console=ttyAMA0 quiet panic=-1")
+		"-kernel", arm64.path(t, kernel, "vmlinuz"), "-initrd", image, "-append", "console=ttyAMA0 quiet panic=-1")
 	qemu.Stderr = os.Stderr
 	qemu.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	testrig.Must(t, qemu.Start())

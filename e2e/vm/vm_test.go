@@ -1,12 +1,10 @@
 //go:build vm
 
 // Package vm tests the static binary on other kernels, under QEMU. The test
-// binary is built again for the guest, where it runs testdata/*.txtar on the
-// programs that testdata/build.sh made.
+// binary is built again for the guest, where it runs the scripts of testdata.
 package vm
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -18,10 +16,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/rogpeppe/go-internal/testscript"
-
 	"probesh/internal/testrig"
-	"probesh/internal/testrig/scriptcmd"
 )
 
 func TestMain(m *testing.M) { testrig.Main(m) }
@@ -32,60 +27,103 @@ type machine struct {
 	qemu                   []string
 }
 
-var arm64 = machine{
-	"arm64", "aarch64-linux-gnu", "ttyAMA0",
-	[]string{"qemu-system-aarch64", "-M", "virt", "-cpu", "max,pauth-impdef=on"},
-}
+var (
+	arm64 = machine{
+		"arm64", "aarch64-linux-gnu", "ttyAMA0",
+		[]string{"qemu-system-aarch64", "-M", "virt", "-cpu", "max,pauth-impdef=on"},
+	}
+	amd64 = machine{"amd64", "x86_64-linux-gnu", "ttyS0", []string{"qemu-system-x86_64", "-cpu", "max"}}
+)
 
 // A run is one boot of a guest.
 type run struct {
-	// guest is the folder under .cache that has the kernel.
-	guest string
+	// kernel names a folder that tools/fetch-guest has filled.
+	kernel string
 	// asked is the value of $PROBESH_ENGINE, and engine the one that must then be in use.
 	asked, engine string
 }
 
-func TestArm64(t *testing.T) {
-	for name, r := range map[string]run{
-		"debian12": {"guest-arm64", "auto", "ftrace"},
-		"debian13": {"guest-arm64-13", "auto", "bpf"},
-	} {
-		t.Run(name, func(t *testing.T) {
-			t.Parallel()
-			arm64.test(t, r)
-		})
+// byDefault is a run that leaves the choice of the engine to probesh.
+func byDefault(kernel string) run {
+	if kernel == "6.1" {
+		return run{kernel, "auto", "ftrace"}
+	}
+	return run{kernel, "auto", "bpf"}
+}
+
+// TestCI runs only scripts whose every value is exact. On x86-64 the machine's own kernel
+// has had the other tests, so the guest has only those that depend on the kernel's version.
+func TestCI(t *testing.T) {
+	arm64.test(t, scriptsAt(t, "*"), byDefault("newest"), byDefault("6.1"))
+	amd64.test(t, scriptsAt(t, "kernel-*"), byDefault("newest"))
+}
+
+// TestKernels runs the scripts that $SCRIPTS lists, or all, on the kernels that $KERNELS lists.
+func TestKernels(t *testing.T) {
+	patterns := strings.Fields(os.Getenv("SCRIPTS"))
+	if len(patterns) == 0 {
+		patterns = []string{"*", "timed/*"}
+	}
+	var runs []run
+	for kernel := range strings.FieldsSeq(os.Getenv("KERNELS")) {
+		if asked := os.Getenv("PROBESH_ENGINE"); asked != "" {
+			runs = append(runs, run{kernel, asked, asked})
+		} else {
+			runs = append(runs, byDefault(kernel))
+		}
+	}
+	if len(runs) == 0 {
+		t.Fatal("$KERNELS lists none; use make test-kernels")
+	}
+	for _, m := range []machine{arm64, amd64} {
+		m.test(t, scriptsAt(t, patterns...), runs...)
 	}
 }
 
-func TestFtraceOnNewArm64(t *testing.T) {
-	arm64.test(t, run{"guest-arm64-13", "ftrace", "ftrace"})
-}
-
-func TestX86(t *testing.T) {
-	x86 := machine{"amd64", "x86_64-linux-gnu", "ttyS0", []string{"qemu-system-x86_64", "-cpu", "max"}}
-	x86.test(t, run{"guest-amd64", "auto", "ftrace"})
-}
-
-// test boots once, and reports each script as a subtest. $VM_SUITE names a
-// folder to use instead of testdata.
-func (m machine) test(t *testing.T, r run) {
-	suite, err := filepath.Abs(cmp.Or(os.Getenv("VM_SUITE"), "testdata"))
-	testrig.Must(t, err)
-	scripts, _ := filepath.Glob(filepath.Join(suite, "*.txtar"))
-	if len(scripts) == 0 {
-		t.Fatalf("%s has no scripts", suite)
+// scriptsAt returns the scripts of testdata that match patterns, which lack the ending.
+func scriptsAt(t *testing.T, patterns ...string) (scripts []string) {
+	for _, pattern := range patterns {
+		found, err := filepath.Glob(filepath.Join("testdata", pattern+".txtar"))
+		if err != nil || len(found) == 0 {
+			t.Fatalf("no script in testdata matches %s", pattern)
+		}
+		scripts = append(scripts, found...)
 	}
-	guest, err := filepath.Abs("../../.cache/" + r.guest)
+	return scripts
+}
+
+func nameOf(script string) string { return strings.TrimSuffix(filepath.Base(script), ".txtar") }
+
+// path leads to what tools/fetch-guest has downloaded for the machine.
+func (m machine) path(t *testing.T, parts ...string) string {
+	path, err := filepath.Abs(filepath.Join("../../.cache/guest-"+m.arch, filepath.Join(parts...)))
 	testrig.Must(t, err)
-	initramfs := m.initramfs(t, filepath.Join(guest, "busybox"), suite)
-	console := m.boot(t, filepath.Join(guest, "vmlinuz"), initramfs, r)
+	return path
+}
+
+// test boots once for each run, and reports each script as a subtest.
+func (m machine) test(t *testing.T, scripts []string, runs ...run) {
+	t.Run(m.arch, func(t *testing.T) {
+		t.Parallel()
+		initramfs := m.initramfs(t, scripts)
+		for _, r := range runs {
+			t.Run(r.kernel, func(t *testing.T) {
+				t.Parallel()
+				checkConsole(t, m.boot(t, initramfs, r), scripts)
+			})
+		}
+	})
+}
+
+func checkConsole(t *testing.T, console string, scripts []string) {
 	t.Log(regexp.MustCompile(`guest: .*`).FindString(console))
 	for _, script := range scripts {
-		name := strings.TrimSuffix(filepath.Base(script), ".txtar")
-		t.Run(name, func(t *testing.T) {
-			if !regexp.MustCompile(`--- PASS: TestInGuest\w*/` + name + " ").MatchString(console) {
-				t.Error("it did not pass in the guest")
+		t.Run(nameOf(script), func(t *testing.T) {
+			result := regexp.MustCompile(`--- PASS: TestInGuest\w*/` + nameOf(script) + " (.*)").FindStringSubmatch(console)
+			if result == nil {
+				t.Fatal("it did not pass in the guest")
 			}
+			t.Log(result[1])
 		})
 	}
 	if !strings.Contains(console, "guest status 0\n") || t.Failed() {
@@ -93,61 +131,22 @@ func (m machine) test(t *testing.T, r run) {
 	}
 }
 
-func (m machine) initramfs(t *testing.T, busybox, suite string) string {
-	root, image := t.TempDir(), filepath.Join(t.TempDir(), "initramfs")
-	probesh := testrig.GoProgram(t, "probesh/cmd/probesh", "GOARCH="+m.arch)
-	env := []string{
-		"env", "CGO_ENABLED=0", "GOARCH=" + m.arch,
-		"CC=" + m.triplet + "-gcc", "CXX=" + m.triplet + "-g++", "OBJCOPY=" + m.triplet + "-objcopy",
-	}
-	tests := filepath.Join(root, "vm.test")
-	testrig.Tool(t, "", append(env, "go", "test", "-c", "-vet=off", "-tags=vm", "-ldflags=-s", "-o", tests)...)
-	testrig.Tool(t, "", append(env, "sh", "initramfs.sh", root, busybox, probesh, suite, image)...)
-	return image
-}
-
-func (m machine) boot(t *testing.T, kernel, initramfs string, r run) string {
+func (m machine) boot(t *testing.T, initramfs string, r run) string {
 	// The kernel gives init the settings that it does not know as its environment.
-	settings := fmt.Sprintf("console=%s quiet panic=-1 PROBESH_ENGINE=%s ENGINE=%s", m.console, r.asked, r.engine)
+	settings := fmt.Sprintf("console=%s quiet panic=-1 preempt=full PROBESH_ENGINE=%s ENGINE=%s KERNEL=%s",
+		m.console, r.asked, r.engine, r.kernel)
 	// This outlasts the time-out of the tests in the guest, which shows what hung.
-	ctx, cancel := context.WithTimeout(t.Context(), 7*time.Minute)
+	ctx, cancel := context.WithTimeout(t.Context(), 11*time.Minute)
 	defer cancel()
 	console, err := exec.CommandContext(ctx, m.qemu[0], slices.Concat(m.qemu[1:], []string{
 		// With a host thread for each CPU, QEMU 7.2's guests have frozen, and their
 		// kernels have counted hits but recorded none.
 		"-accel", "tcg,thread=single",
 		"-smp", "2", "-m", "1024", "-nographic", "-nic", "none", "-no-reboot",
-		"-kernel", kernel, "-initrd", initramfs, "-append", settings,
+		"-kernel", m.path(t, r.kernel, "vmlinuz"), "-initrd", initramfs, "-append", settings,
 	})...).CombinedOutput()
 	if err != nil {
 		t.Errorf("QEMU: %v", err)
 	}
 	return strings.ReplaceAll(string(console), "\r", "")
-}
-
-// suspendScript takes a CPU offline, which other scripts would notice.
-const suspendScript = "/suite/suspend.txtar"
-
-// TestInGuest and TestInGuestAlone are what the guest's init runs.
-func TestInGuest(t *testing.T) {
-	scripts, _ := filepath.Glob("/suite/*.txtar")
-	runInGuest(t, slices.DeleteFunc(scripts, func(script string) bool { return script == suspendScript }))
-}
-
-func TestInGuestAlone(t *testing.T) {
-	scripts, _ := filepath.Glob(suspendScript) // a suite of one's own may lack it
-	runInGuest(t, scripts)
-}
-
-func runInGuest(t *testing.T, scripts []string) {
-	if len(scripts) == 0 {
-		return
-	}
-	setup := func(env *testscript.Env) error {
-		for _, name := range []string{"PROBESH_ENGINE", "ENGINE"} {
-			env.Setenv(name, os.Getenv(name))
-		}
-		return nil
-	}
-	testscript.Run(t, testscript.Params{Files: scripts, Cmds: scriptcmd.Commands(), Setup: setup})
 }

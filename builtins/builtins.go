@@ -15,6 +15,7 @@ func groups() []Group {
 		runningBuiltins(),
 		readingBuiltins(),
 		sessionBuiltins(),
+		answerBuiltins(),
 		outputBuiltins(),
 		helperBuiltins(),
 		flagBuiltins(),

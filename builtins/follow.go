@@ -54,8 +54,10 @@ type stream struct {
 	itemsOf itemsFunc
 	// nextItem gives the items of the latest window.
 	nextItem func() starlark.Value
-	// check says that silent probes are still to be reported.
+	// check says that silent probes are to be reported at the end.
 	check bool
+	// void is the error of a silent control, which follows the last item.
+	void error
 }
 
 func callFollow(c *Call) (starlark.Value, error) {
@@ -68,6 +70,29 @@ func callFollow(c *Call) (starlark.Value, error) {
 		calls := window.Calls(unfinished)
 		return func() starlark.Value { return nextCall(calls) }
 	})
+}
+
+func traceCalls(t *trace.Trace, c *Call) (starlark.Value, error) {
+	var unfinished bool
+	if err := c.Unpack("unfinished?", &unfinished); err != nil {
+		return nil, err
+	}
+	class := declare("Calls", func() Class[*trace.Calls] { return Class[*trace.Calls]{} })
+	return callIterator{&object[*trace.Calls]{class, t.Calls(unfinished)}}, nil
+}
+
+// callIterator is the value of Trace.calls(), which one loop uses up.
+type callIterator struct{ *object[*trace.Calls] }
+
+func (it callIterator) Iterate() starlark.Iterator { return it }
+func (it callIterator) Done()                      {}
+
+func (it callIterator) Next(item *starlark.Value) bool {
+	call := nextCall(it.value)
+	if call != nil {
+		*item = call
+	}
+	return call != nil
 }
 
 func nextCall(calls *trace.Calls) starlark.Value {
@@ -180,22 +205,18 @@ func (s *stream) next(ctx context.Context) (starlark.Value, error) {
 			return item, nil
 		}
 		if s.run.Ended() {
-			return nil, s.reportSilences()
+			void := s.void
+			s.void = nil
+			return nil, void
 		}
 		s.host.Console.Flush()
 		window, err := s.run.Next(ctx)
 		if err != nil {
-			s.check = false
 			return nil, err
+		}
+		if s.check && s.run.Ended() { // before the last items, so that an answer for those has the warnings
+			s.void = session.ReportSilences(s.host.Console, s.run.Tally())
 		}
 		s.nextItem = s.itemsOf(window)
 	}
-}
-
-func (s *stream) reportSilences() error {
-	if !s.check {
-		return nil
-	}
-	s.check = false
-	return session.ReportSilences(s.host.Console, s.run.Tally())
 }

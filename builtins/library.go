@@ -27,5 +27,6 @@ func NewLibrary(files machine.Files, out *console.Console, interrupts *interrupt
 		return follow(label)
 	}
 	unpack := func(path string) symbols.Download { return follow("reading " + console.Escape(filepath.Base(path))) }
-	return symbols.NewLibrary(symbols.Options{Files: files, Warn: out.Warnf, Download: download, Unpack: unpack})
+	warn := func(format string, args ...any) { out.Warn("lookup", format, args...) }
+	return symbols.NewLibrary(symbols.Options{Files: files, Warn: warn, Download: download, Unpack: unpack})
 }

@@ -7,6 +7,8 @@ import (
 
 	"go.starlark.net/starlark"
 
+	"probesh/internal/base/note"
+	"probesh/internal/trace/answer"
 	"probesh/internal/ui/console"
 	"probesh/internal/ui/render"
 )
@@ -82,7 +84,7 @@ func outputBuiltins() Group {
 			Output:  `two\nlines`,
 		},
 	}, {
-		Name: "eprint", Fn: printer(func(c *console.Console, line string) { c.Err.Printf("%s\n", line) }),
+		Name: "eprint", Fn: printToStderr,
 		Help: Help{
 			Params:  `*values, sep=" "`,
 			Doc:     "Prints to standard error, apart from the results.",
@@ -96,10 +98,10 @@ func outputBuiltins() Group {
 			Example: `stdout_is_stderr()`,
 		},
 	}, {
-		Name: "warn", Fn: printer(func(c *console.Console, line string) { c.Warnf("%s", line) }),
+		Name: "warn", Fn: warn,
 		Help: Help{
-			Params:  `*values, sep=" "`,
-			Doc:     "Prints a warning to standard error, as probesh does its own.",
+			Params:  `*values, sep=" ", code="warning"`,
+			Doc:     "Prints a warning to standard error, as probesh does its own. It becomes a Note of each Answer.",
 			Example: `warn("no GPU tracepoints here")`,
 		},
 	}}}
@@ -116,19 +118,32 @@ func display(v starlark.Value) string {
 	return v.String()
 }
 
-func printer(write func(*console.Console, string)) func(*Call) (starlark.Value, error) {
-	return func(c *Call) (starlark.Value, error) {
-		separator := " "
-		if err := starlark.UnpackArgs(c.Name, nil, c.Kwargs, "sep?", &separator); err != nil {
-			return nil, err
-		}
-		words := make([]string, len(c.Args))
-		for i, arg := range c.Args {
-			words[i] = display(arg)
-		}
-		write(c.Console, strings.Join(words, separator))
-		return starlark.None, nil
+// joinArgs spells the arguments as print() does. more are keyword arguments other than sep.
+func joinArgs(c *Call, more ...any) (string, error) {
+	separator := " "
+	err := starlark.UnpackArgs(c.Name, nil, c.Kwargs, append([]any{"sep?", &separator}, more...)...)
+	words := make([]string, len(c.Args))
+	for i, arg := range c.Args {
+		words[i] = display(arg)
 	}
+	return strings.Join(words, separator), err
+}
+
+func printToStderr(c *Call) (starlark.Value, error) {
+	line, err := joinArgs(c)
+	if err == nil {
+		c.Console.Err.Printf("%s\n", line)
+	}
+	return starlark.None, err
+}
+
+func warn(c *Call) (starlark.Value, error) {
+	code := string(note.Warning)
+	text, err := joinArgs(c, "code?", &code)
+	if err == nil {
+		c.Console.Warn(note.Code(code), "%s", text)
+	}
+	return starlark.None, err
 }
 
 func stdoutIsStderr(c *Call) (starlark.Value, error) {
@@ -196,11 +211,20 @@ func applyFormat(value starlark.Value, spec string) (string, error) {
 const nanosecondUnit = "ns"
 
 func printHistogram(c *Call) (starlark.Value, error) {
+	histogram, err := unpackHistogram(c)
+	if err == nil {
+		c.Console.Out.Printf("%s", histogram.Text(c.Console.Out))
+	}
+	return starlark.None, err
+}
+
+// unpackHistogram reads the arguments of hist(), and any more, and counts the values.
+func unpackHistogram(c *Call, more ...any) (answer.Histogram, error) {
 	var values starlark.Iterable
 	var unit string
 	var log starlark.Value
-	if err := c.Unpack("values", &values, "unit??", &unit, "log??", &log); err != nil {
-		return nil, err
+	if err := c.Unpack(append([]any{"values", &values, "unit??", &unit, "log??", &log}, more...)...); err != nil {
+		return answer.Histogram{}, err
 	}
 	label := func(x float64) string { return strings.TrimSpace(render.Number(x) + " " + console.Escape(unit)) }
 	scale := render.AutoScale
@@ -219,14 +243,9 @@ func printHistogram(c *Call) (starlark.Value, error) {
 		err = notNumber
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", c.Name, err)
+		return answer.Histogram{}, fmt.Errorf("%s: %w", c.Name, err)
 	}
-	out := c.Console.Out
-	if len(histogram.Counts) == 0 {
-		out.Printf("  no values\n")
-	}
-	out.Printf("%s", histogram.Render(label, out.Width(), out.Palette))
-	return starlark.None, nil
+	return answer.Histogram{Histogram: histogram, Label: label}, nil
 }
 
 // floats yields the values up to the first that is no number, which sets *err.

@@ -2,7 +2,6 @@ package builtins
 
 import (
 	"errors"
-	"fmt"
 	"io"
 
 	"go.starlark.net/starlark"
@@ -10,8 +9,7 @@ import (
 	"probesh/internal/base/atomicfile"
 	"probesh/internal/session"
 	"probesh/internal/trace"
-	"probesh/internal/trace/export"
-	"probesh/internal/trace/page"
+	"probesh/internal/trace/answer"
 	"probesh/internal/trace/tracefile"
 	"probesh/internal/ui/render"
 )
@@ -40,22 +38,9 @@ func recordingMethods() []Method[*trace.Trace] {
 	return []Method[*trace.Trace]{
 		{Name: "save", Fn: saveTrace, Help: Help{
 			Params: "path",
-			Doc:    "Writes the whole trace to one file, which `load_trace()` opens on any machine.",
+			Doc:    "Writes the whole trace and the run's warnings to one file, which `load_trace()` opens on any machine.",
 		}},
-		{Name: "export", Fn: exportTrace, Help: Help{
-			Params: "path, format=None, tree=None, stacks=None, warnings=[], tables=[]",
-			Doc:    "Writes the trace as a page to look at, or for another tool.",
-			Args: []Arg{
-				{"path", "a file, or `\"-\"` for standard output"},
-				{"format", "`\"html\"` (.html), `\"chrome\"` (.json), `\"pprof\"` (.pprof), `\"folded\"` (.folded), " +
-					"`\"folded-time\"`, `\"csv\"` (.csv) or `\"jsonl\"` (.jsonl); by default the extension decides"},
-				{"tree", "for the page, a call tree in the form that `tree --json` prints"},
-				{"stacks", "for the page's flame graph, stacks in the form that `leaks --json` prints"},
-				{"warnings", "strings to show at the top of the page"},
-				{"tables", "a script's own results for the page: dicts of a `title`, a `header` and `rows`, " +
-					"in which each cell is a string"},
-			},
-		}},
+		exportMethod(),
 	}
 }
 
@@ -73,30 +58,19 @@ func loadTrace(c *Call) (starlark.Value, error) {
 		return nil, err
 	}
 	if unread.Count > 0 {
-		c.Console.Warnf("%s: skipped %s that could not be read; the first is line %d: %q",
+		c.Console.Warn("unread_lines", "%s: skipped %s that could not be read; the first is line %d: %q",
 			path, render.Plural(unread.Count, "line"), unread.Line, unread.Text)
 	}
-	if lost := spellLost(t); lost != "" {
-		c.Console.Warnf("%s: %s while it was recorded, so counts are too low, and no span crosses the gap", path, lost)
-	}
-	if t.Window().Truncated {
-		c.Console.Warnf("%s: recording stopped at the memory limit, so the end is missing", path)
+	for _, doubt := range answer.Doubts(t) {
+		c.Console.Warn(doubt.Code, "%s: %s", path, doubt.Text)
 	}
 	return newTrace(t), nil
 }
 
 func joinTraces(c *Call) (starlark.Value, error) {
-	var items starlark.Iterable
-	if err := c.Unpack("traces", &items); err != nil {
-		return nil, err
-	}
 	var parts []*trace.Trace
-	for item := range starlark.Elements(items) {
-		part, ok := traceClass().From(item)
-		if !ok {
-			return nil, fmt.Errorf("%s: item %d is a %s, want a Trace", c.Name, len(parts), item.Type())
-		}
-		parts = append(parts, part)
+	if err := c.Unpack("traces", intoTraces(&parts)); err != nil {
+		return nil, err
 	}
 	if len(parts) == 0 {
 		return nil, errors.New(c.Name + ": the list is empty; give it at least one Trace")
@@ -105,32 +79,7 @@ func joinTraces(c *Call) (starlark.Value, error) {
 }
 
 func saveTrace(t *trace.Trace, c *Call) (starlark.Value, error) {
-	var path string
-	if err := c.Unpack("path", &path); err != nil {
-		return nil, err
-	}
-	return starlark.None, writeOutput(c, path, func(w io.Writer) error { return tracefile.Write(w, t) })
-}
-
-func exportTrace(t *trace.Trace, c *Call) (starlark.Value, error) {
-	var path, name string
-	var findings page.Findings
-	var blocks []blocksOfStack
-	err := c.Unpack("path", &path, "format??", &name, "tree??", fromJSON(c, &findings.Tree),
-		"stacks??", fromJSON(c, &blocks), "warnings??", fromJSON(c, &findings.Warnings),
-		"tables??", fromJSON(c, &findings.Tables))
-	if err != nil {
-		return nil, err
-	}
-	format, err := export.Choose(name, path)
-	if err != nil {
-		return nil, err
-	}
-	if format.Name == export.HTML {
-		findings.Stacks = stacksOfBlocks(blocks)
-		format = export.Page(findings)
-	}
-	return starlark.None, writeOutput(c, path, func(w io.Writer) error { return format.Write(w, t) })
+	return (&draft{Answer: answer.Answer{Trace: t}, host: c.Host}).save(c)
 }
 
 func isStandardOutput(path string) bool { return path == "-" || path == "/dev/stdout" }

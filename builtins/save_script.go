@@ -30,7 +30,7 @@ func saveScript(c *Call) (starlark.Value, error) {
 	// The prompt lets a function name what is never defined, and a statement
 	// that failed may have defined something first. A file allows neither.
 	if _, _, err := starlark.SourceProgramOptions(scripts.Dialect(), path, text, Predeclared(c.Host).Has); err != nil {
-		c.Console.Warnf("it needs an edit before it runs: %v", err)
+		c.Console.PrintWarning("it needs an edit before it runs: " + err.Error())
 	}
 	return starlark.None, nil
 }

@@ -45,10 +45,8 @@ func (f *cellFormats) Unpack(v starlark.Value) error {
 }
 
 func (f *cellFormats) spell(value starlark.Value, column int, header []string) string {
-	number, isNumber := starlark.AsFloat(value)
 	spec := ""
 	switch _, isFloat := value.(starlark.Float); {
-	case !isNumber:
 	case column < len(f.byColumn):
 		spec = f.byColumn[column]
 	case f.byTitle != nil && column < len(header):
@@ -56,15 +54,20 @@ func (f *cellFormats) spell(value starlark.Value, column int, header []string) s
 	case isFloat:
 		spec = f.floats
 	}
-	switch spec {
-	case "":
-		return cell(value)
-	case nanosecondUnit:
-		return render.Duration(number)
-	}
-	text, err := applyFormat(value, spec)
+	text, err := spellCell(value, spec)
 	f.err = cmp.Or(f.err, err)
 	return text
+}
+
+// spellCell applies a spec to a number. Anything else is spelled the usual way.
+func spellCell(value starlark.Value, spec string) (string, error) {
+	switch number, isNumber := starlark.AsFloat(value); {
+	case !isNumber || spec == "":
+		return cell(value), nil
+	case spec == nanosecondUnit:
+		return render.Duration(number), nil
+	}
+	return applyFormat(value, spec)
 }
 
 // check reports a format that failed, or that names no column of the finished table.

@@ -66,6 +66,7 @@ func traceAttrs() []Attr[*trace.Trace] {
 func traceQueries() []Method[*trace.Trace] {
 	outermost := Arg{"outermost",
 		"leave out a call that lies inside another of the same probe and thread, so that recursion counts once"}
+	over := Arg{"over", "only the calls that take this many nanoseconds"}
 	return []Method[*trace.Trace]{
 		{Name: "count", Fn: traceCount, Help: Help{
 			Params: "name=None", Doc: "Counts the calls of one probe, or of all. Returns are not counted.",
@@ -74,12 +75,16 @@ func traceQueries() []Method[*trace.Trace] {
 			Params: "name=None", Doc: "Returns the events of one probe, or of all, returns included.",
 		}},
 		{Name: "spans", Fn: traceSpans, Help: Help{
-			Params: "name=None, outermost=False", Args: []Arg{outermost},
+			Params: "name=None, outermost=False, over=0", Args: []Arg{outermost, over},
 			Doc: `Returns the calls that have both an entry and a return, in the order that they began.
 				Calls pair within a thread, and never across lost events.`,
 		}},
+		{Name: "calls", Fn: traceCalls, Help: Help{
+			Params: "unfinished=False",
+			Doc:    "Returns the calls for a `for` loop, in the order that they finished, as `follow()` gives them.",
+		}},
 		{Name: "durations", Fn: traceDurations, Help: Help{
-			Params: "name, outermost=False", Args: []Arg{outermost},
+			Params: "name, outermost=False, over=0", Args: []Arg{outermost, over},
 			Doc:     "Returns the durations of a probe's spans. This is the fast way to `stats()` and `hist()`.",
 			Example: `stats(trace.durations("malloc")).p99`,
 		}},
@@ -141,16 +146,19 @@ func traceDurations(t *trace.Trace, c *Call) (starlark.Value, error) {
 }
 
 func selectSpans(t *trace.Trace, c *Call, nameParam string) (trace.Spans, error) {
-	probe, outermost := probeArg{trace: t}, false
-	if err := c.Unpack(nameParam, &probe, "outermost?", &outermost); err != nil {
+	probe, outermost, over := probeArg{trace: t}, false, 0.0
+	if err := c.Unpack(nameParam, &probe, "outermost?", &outermost, "over??", intoNumber(&over)); err != nil {
 		return trace.Spans{}, err
 	}
 	spans := t.Spans(probe.selection)
 	if p, known := t.Probe(probe.name); known && spans.Len() == 0 && !p.Returns && !t.Window().Imported && !t.IsFrame() {
-		c.Console.Warnf("%s has no spans, because its returns were not recorded; arm it with ret = True", p.Name)
+		c.Console.Warn("no_returns", "%s has no spans, because its returns were not recorded; arm it with ret = True", p.Name)
 	}
 	if outermost {
 		spans = spans.Outermost()
+	}
+	if over > 0 {
+		spans = spans.Over(over)
 	}
 	return spans, nil
 }

@@ -28,6 +28,7 @@ func analysisMethods() []Method[*trace.Trace] {
 				{"mask", "a regular expression; what it matches in a string counts as `?`, as the numbers in a query might"}},
 			Example: `{comm: calls.count() for comm, calls in trace.group("malloc", "comm").items()}`,
 		}},
+		callTreeMethod(),
 	}
 }
 

@@ -7,6 +7,7 @@ import (
 	"go.starlark.net/starlark"
 
 	"probesh/internal/trace"
+	"probesh/internal/trace/answer"
 	"probesh/internal/ui/console"
 	"probesh/internal/ui/render"
 )
@@ -17,7 +18,7 @@ func traceHeadline(t *trace.Trace) string {
 		line = "frame"
 	}
 	line += " of " + render.Plural(t.Len(), "event") + " in " + spellDuration(t.Duration())
-	if lost := spellLost(t); lost != "" {
+	if lost := answer.SpellLost(t); lost != "" {
 		line += ", " + lost
 	}
 	if t.Window().Interrupted {
@@ -27,18 +28,6 @@ func traceHeadline(t *trace.Trace) string {
 		line += ", stopped at the memory limit"
 	}
 	return line
-}
-
-// spellLost says how many events were lost, or nothing if none were.
-func spellLost(t *trace.Trace) string {
-	lost, atLeast := t.Lost()
-	switch {
-	case lost == 0:
-		return ""
-	case atLeast:
-		return "at least " + render.Plural(lost, "event") + " lost"
-	}
-	return render.Plural(lost, "event") + " lost"
 }
 
 func traceRow(t *trace.Trace) []string {
@@ -132,6 +121,9 @@ func recordedProbeClass() *Class[recordedProbe] {
 					Doc:  "whether returns were recorded",
 					Get:  func(p P) starlark.Value { return starlark.Bool(p.Returns) },
 				},
+				{Name: "call_site", Doc: "whether it was on a call instruction", Get: func(p P) starlark.Value {
+					return starlark.Bool(p.IsCallSite())
+				}},
 				{
 					Name: "control",
 					Doc:  "whether it was a control",

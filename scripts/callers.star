@@ -3,8 +3,9 @@
 In a recording, FUNCTION names a probe. Without it, all that have stacks count.
 """
 
-load("lib/stacks.star", "STACKS", "plural", "print_stacks", "report_on_recording")
-load("lib/tracing.star", "TRACING", "find", "prepare", "record", "returns")
+load("lib/finding.star", "find")
+load("lib/stacks.star", "STACKS", "plural")
+load("lib/tracing.star", "TRACING", "ending", "is_live", "required", "returns", "run_tool")
 
 args = parse_args(
     positional("file", "a library or program; or a recording", type = "path", required = False),
@@ -20,40 +21,34 @@ args = parse_args(
     ],
 )
 
-def report(trace, name = None):
-    stacks = trace.stacks(name)
-    if not is_live:
-        stacks = [stack for stack in stacks if stack.functions]
-        if trace.count(name) and not stacks:
-            fail("the recording has no stacks; make one with `probesh callers FILE FUNCTION --save RECORDING`")
-    timed = args.time or bool([stack for stack in stacks if stack.total])
-    if args.time and stacks and not trace.spans(name):
-        warn("no call has a recorded return, so there are no times; record with --time")
-    if not args.time:
-        stacks = sorted(stacks, key = lambda stack: -stack.calls)
+def arm_probes():
+    function = find(args, required(args.function, "FUNCTION"))
+    arm(function, stack = True, ret = returns(args, args.time), everywhere = args.all)
+
+def stacks_of(trace, name):
+    stacks = [stack for stack in trace.stacks(name) if stack.functions or is_live(args)]
+    if trace.count(name) and not stacks:
+        fail("the recording has no stacks; make one with `probesh callers FILE FUNCTION --save RECORDING`")
+    return stacks if args.time else sorted(stacks, key = lambda stack: -stack.calls)
+
+def report(trace):
+    name = None if is_live(args) else args.function or (args.file if args.recording else None)
+    stacks = stacks_of(trace, name)
     calls = sum([stack.calls for stack in stacks])
+    timed = args.time or any([stack.total for stack in stacks])
+    if args.time and stacks and not trace.spans(name):
+        warn("no call has a recorded return, so there are no times; record with --time", code = "untimed")
 
-    if args.json:
-        keys = ["calls", "functions", "truncated"]
-        rows = [{key: getattr(s, key) for key in keys} | {"total_ns": s.total if timed else None} for s in stacks]
-        print(json.encode({"calls": calls, "stacks": rows, "lost": trace.lost, "interrupted": trace.interrupted}))
-        return
-
-    def headline(stack):
+    def heading(stack):
         share = "%s (%s)" % (plural(stack.calls, "call"), format(stack.calls / calls, ".1%"))
         return share + (", " + format_duration(stack.total) if timed else "")
 
-    print("%s from %s" % (plural(calls, "call"), plural(len(stacks), "stack")))
-    print_stacks(args, stacks, headline)
+    keys = ["calls", "functions", "truncated"]
+    rows = [{key: getattr(s, key) for key in keys} | {"total_ns": s.total if timed else None} for s in stacks]
+    headline = "%s from %s" % (plural(calls, "call"), plural(len(stacks), "stack"))
+    found = answer(trace, headline, calls = calls, stacks = rows, **ending(trace))
+    found.stacks(stacks, heading, top = max(args.top, 0))
+    found.flame(rows, ({"time": "total_ns"} if timed else {}) | {"calls": "calls"})
+    return found
 
-is_live = args.command or args.pid != None or args.all
-if args.recording:
-    report_on_recording(args, args.recording, lambda trace: report(trace, args.function or args.file))
-elif not args.file or is_live and not args.function:
-    usage_error("give FILE and FUNCTION, or a recording")
-elif not is_live and catch(functions, args.file, "main", check = False).error:  # FILE is no program
-    report_on_recording(args, args.file, lambda trace: report(trace, args.function))
-else:
-    prepare(args)
-    arm(find(args, args.function), stack = True, ret = returns(args, args.time), everywhere = args.all)
-    record(args, report)
+run_tool(args, arm_probes, report)

@@ -16,7 +16,7 @@ for s in doomed:
     discard(s.id)
 
 if args.json:
-    print(json.encode({"removed": [s.id for s in doomed], "kept": still_kept}))
+    answer(removed = [s.id for s in doomed], kept = still_kept).print(json = True)
 else:
     for s in doomed:
         print("removed %s (probesh_%s)" % ("the kept session " + s.kept if s.kept else "a dead session", s.id))

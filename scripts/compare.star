@@ -5,8 +5,9 @@ A run, not a call, is the sample: it stands for the median of its calls. It take
 explain does not count.
 """
 
+load("lib/finding.star", "find_timed")
 load("lib/runs.star", "doubts_about", "judge", "recordings_in", "summarise")
-load("lib/tracing.star", "ENGINE", "KERNEL_RETURNS", "LIMITS", "find_timed", "returns")
+load("lib/tracing.star", "ENGINE", "KERNEL_RETURNS", "LIMITS", "returns")
 
 args = parse_args(
     positional("file", "a library or program; or A, a recording or a folder of them", type = "path"),
@@ -116,7 +117,7 @@ if args.export:
     titles = {"title_a": args.a or args.file, "title_b": args.b or args.functions[0]}
     export_comparison(args.export, rows, traces["a"], traces["b"], warnings = warnings, **titles)
 if args.json:
-    print(json.encode({"functions": rows}))
+    answer(functions = rows).print(json = True)
     exit(0)
 table(
     [

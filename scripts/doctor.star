@@ -7,7 +7,7 @@ args = parse_args()
 checks = diagnose()
 
 if args.json:
-    print(json.encode({"checks": checks}))
+    answer(checks = checks).print(json = True)
 else:
     for check in checks:
         mark = "ok" if check.ok else "FAIL" if check.essential else "no"

@@ -4,8 +4,8 @@ It counts what is left when the run ends, whether or not a pointer to it remains
 Of a running process, it knows only what was allocated since it attached.
 """
 
-load("lib/stacks.star", "STACKS", "plural", "print_stacks", "report_on_recording")
-load("lib/tracing.star", "TRACING", "prepare", "record", "returns")
+load("lib/stacks.star", "STACKS", "plural")
+load("lib/tracing.star", "TRACING", "ending", "is_live", "returns", "run_tool")
 
 args = parse_args(
     positional("file", "a recording that `leaks --save` made", type = "path", metavar = "RECORDING", required = False),
@@ -76,31 +76,27 @@ def doubts_about(trace, heap):
         doubts.append("the result of %s could not be read" % plural(heap.unknown, "allocation") + cause)
     return doubts
 
-findings = {}  # for --export
-
 def report(trace):
     if "malloc" not in trace.names or "free" not in trace.names or not [n for n in trace.names if "exec" in n]:
         fail("this is not a recording of the allocator; make one with `probesh leaks --save RECORDING`")
     heap = trace.unfreed()
     doubts = doubts_about(trace, heap)
     for doubt in doubts:
-        warn("the answer is unsure:", doubt)
+        warn("the answer is unsure:", doubt, code = "unsure")
     stacks = [{key: getattr(s, key) for key in ["bytes", "blocks", "functions", "truncated"]} for s in heap.stacks]
-    findings.update(stacks = stacks, warnings = ["the answer is unsure: " + doubt for doubt in doubts])
-    if args.json:
-        totals = {"bytes": heap.bytes, "blocks": heap.blocks, "lost": trace.lost, "unsure": bool(doubts)}
-        print(json.encode(totals | {"stacks": stacks, "interrupted": trace.interrupted}))
-    else:
-        print(amount(heap), "not freed")
-        print_stacks(args, heap.stacks, amount)
+    found = answer(trace, amount(heap) + " not freed", bytes = heap.bytes, blocks = heap.blocks, **ending(trace))
+    found.data.update(stacks = stacks, unsure = bool(doubts))
+    found.stacks(heap.stacks, amount, top = max(args.top, 0))
+    found.flame(stacks, {"bytes not freed": "bytes", "blocks": "blocks"})
+    return found
 
 def amount(of):
     return "%s in %s" % (plural(of.bytes, "byte"), plural(of.blocks, "block"))
 
-if args.recording or args.file:
-    report_on_recording(args, args.recording or args.file, report, findings)
-else:
-    prepare(args)
+def arm_probes():
     arm_family()
     arm_execs()
-    record(args, report, findings, check = False)  # most of the family is silent in any one program
+
+if args.file and is_live(args):
+    usage_error("a recording takes the place of a run; leave out --pid, --all and the command")
+run_tool(args, arm_probes, report, check = False)  # most of the family is silent in any one program

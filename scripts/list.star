@@ -3,7 +3,7 @@
 Each name is spelled so that it can be pasted into resolve(), latency or trace.
 """
 
-load("lib/tracing.star", "file_of", "no_match")
+load("lib/finding.star", "file_of", "no_match")
 
 args = parse_args(
     positional("file", "a path, a library such as libc, or a program on PATH"),

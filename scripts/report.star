@@ -3,49 +3,38 @@
 It needs neither root nor the programs that were traced.
 """
 
-load("lib/tracing.star", "print_timings", "timing_records")
+load("lib/timing.star", "TIMING_COLUMNS", "timing_row")
+load("lib/tracing.star", "deliver", "ending")
 
 args = parse_args(
     positional("file", "the recording, which may be gzipped", type = "path"),
     flag("export", "also write it as a page (.html), or as .json (Perfetto), .pprof, .folded, .csv or .jsonl",
-         type = "output", metavar = "FILE", repeated = True),
+         type = "output", metavar = "FILE", repeated = True, field = "exports"),
     flag("format", "the format of --export, if its name does not tell",
          choices = ["html", "chrome", "pprof", "folded", "folded-time", "csv", "jsonl"]),
     flag("memory-mb", "refuse a recording that takes more than this", type = "float", metavar = "MB"),
     examples = ["probesh report phone.trace --export phone.html", "probesh report trace.txt --export trace.json"],
 )
-if args.format and not args.export:
+if args.format and not args.exports:
     usage_error("--format needs --export FILE")
 
+def report(trace):
+    probes = sorted(trace.probes, key = lambda probe: -trace.count(probe))
+    rows = [timing_row(trace, probe.name, is_timed = probe.ret) for probe in probes]
+    builds = {probe.file: probe.build_id for probe in probes if probe.file}
+    events = len(trace.events())
+    headline = "%s events in %s" % (format(events, ","), format_duration(trace.duration))
+    headline += ", %s lost" % format(trace.lost, ",")
+    found = answer(trace, headline, functions = rows, build_ids = builds, events = events, **ending(trace))
+    found.data.update(duration_ns = trace.duration, truncated = trace.truncated)
+    for file, build_id in builds.items():
+        found.text("%s, build-id %s" % (file, build_id or "none"), page = False)
+    found.table(rows, {"probe": "name"} | TIMING_COLUMNS, page = False)
+    for row in [row for row in rows if row["verdict"].code != "fired"]:
+        found.text("%s: %s" % (row["name"], row["verdict"]), page = False)
+    found.note_overhead()
+    found.note_untimed()
+    return found
+
 configure(memory_mb = args.memory_mb)
-trace = load_trace(args.file)
-for path in args.export:
-    trace.export(path, args.format)
-if "-" in args.export:
-    exit(0)
-
-probes = sorted(trace.probes, key = lambda p: -trace.count(p))
-timings = {p.name: stats(trace.durations(p) if p.ret else []) for p in probes}
-builds = {p.file: p.build_id for p in probes if p.file}
-
-if args.json:
-    print(json.encode({
-        "events": len(trace.events()),
-        "duration_ns": trace.duration,
-        "lost": trace.lost,
-        "interrupted": trace.interrupted,
-        "truncated": trace.truncated,
-        "build_ids": builds,
-        "functions": timing_records(trace, timings),
-    }))
-    exit(0)
-
-events, lost = format(len(trace.events()), ","), format(trace.lost, ",")
-print("%s events in %s, %s lost" % (events, format_duration(trace.duration), lost))
-for file, build_id in builds.items():
-    print(escape("%s, build-id %s" % (file, build_id or "none")))
-print()
-print_timings(trace, timings, "probe")
-for name in timings:
-    if trace.verdict(name).code != "fired":
-        print(escape("%s: %s" % (name, trace.verdict(name))))
+deliver(args, load_trace(args.file), report, show = (lambda found: None) if "-" in args.exports else None)

@@ -8,4 +8,7 @@ args = parse_args(
     examples = ["probesh show latency > mine.star"],
 )
 source = script_source(args.name)
-print(json.encode({"name": args.name, "source": source}) if args.json else source.removesuffix("\n"))
+if args.json:
+    answer(name = args.name, source = source).print(json = True)
+else:
+    print(source.removesuffix("\n"))

@@ -5,18 +5,18 @@ nor pay. Deeper levels probe the callees that are in the same file. A call of
 the function itself is folded into the top line, so no time counts twice.
 """
 
-load("lib/calltree.star", "call_tree", "print_tree", "unreturned")
-load("lib/overhead.star", "note", "note_overhead")
-load("lib/tracing.star", "TRACING", "find", "prepare", "print_silent", "record", "returns")
+load("lib/finding.star", "find", "one_timed")
+load("lib/tracing.star", "TRACING", "add_silent", "is_live", "required", "returns", "run_tool")
 
 args = parse_args(
-    positional("file", "a library or program", type = "path"),
-    positional("function", "the function to look into, or a pair START..END"),
+    positional("file", "a library or program; or a recording", type = "path"),
+    positional("function", "the function to look into, or a pair START..END", required = False),
     flag("depth", "how many levels of calls to show", default = 2, metavar = "N"),
     flag("over", "only the function's calls that take this long, such as 5ms", type = "duration", metavar = "TIME"),
     flag("min-share", "add up the calls that take less than this; JSON has them all",
          type = "float", default = 1, metavar = "PERCENT"),
     TRACING,
+    usage = ["[FLAGS] FILE FUNCTION [-- COMMAND...]", "[FLAGS] RECORDING"],
     examples = [
         "probesh tree ./server Server::handle --pid 1234 --seconds 10",
         "probesh tree libc opendir --depth 1 -- ls /",
@@ -24,55 +24,66 @@ args = parse_args(
 )
 if args.depth < 1:
     usage_error("--depth is at least 1")
-prepare(args)
 
 def find_sites(top):
-    """Returns a dict from each call site, down to --depth, to the name of the function that holds it."""
-    level = {site: top.name for site in call_sites(top)}
-    hosts, seen = dict(level), set([] if top.end else top.sites)
+    """Returns the call sites down to --depth."""
+    level = call_sites(top)
+    sites, seen = set(level), set([] if top.end else top.sites)
     for _ in range(1, args.depth):
         callees = {site.callee.offset: site.callee for site in level if site.callee and site.callee.offset not in seen}
         seen.update(callees)
-        level = {site: f.name for f in callees.values() for site in catch(call_sites, f).value or []}
-        hosts = level | hosts
-    return hosts
+        level = [site for callee in callees.values() for site in catch(call_sites, callee).value or []]
+        sites.update(level)
+    return list(sites)
 
-top = find(args, args.function)
-root = arm(top, ret = returns(args), everywhere = args.all)
-hosts = find_sites(top)
-sites = arm(list(hosts), ret = returns(args), everywhere = args.all, partial = True) if hosts else []
+def arm_probes():
+    top = find(args, required(args.function, "FUNCTION"))
+    arm(top, ret = returns(args), everywhere = args.all)
+    sites = find_sites(top)
+    if sites:
+        arm(sites, ret = returns(args), everywhere = args.all, partial = True)
 
-# A pair's function also makes calls outside the pair.
-own = set([] if top.end else call_sites(top))
-findings = {}  # for --export
+def add_table(found, top):
+    whole = max(top["total_ns"], 1)
+
+    def rows_under(node):
+        """Where several callees are too small to matter, they share a row."""
+        small = [child for child in node.get("children", []) if child["total_ns"] < whole * args.min_share / 100]
+        if len(small) < 2:
+            return node.get("children")
+        rest = {key: sum([child[key] for child in small]) for key in ["calls", "total_ns", "self_ns", "probes_ns"]}
+        return node["children"][:-len(small)] + [rest | {"name": "(%d others)" % len(small)}]
+
+    def place(node):
+        return node["source"].rsplit("/", 1)[-1] if node.get("source") else node.get("offset") and hex(node["offset"])
+
+    columns = {"share": (lambda node: node["total_ns"] / whole, "share")}
+    columns |= {"total": "total_ns", "self": "self_ns", "probes": "probes_ns", "calls": "calls"}
+    columns |= {"function": lambda node: node["name"] + (" (recursion)" if node.get("recursion") else "")}
+    found.table([top], columns | {"source": place}, label = "function", children = rows_under)
+
+def add_notes(found, top, unreturned):
+    timings = [(top["name"], top["probes_ns"] // max(top["calls"], 1), top["p50_ns"])]
+    found.note_overhead(timings + [(node["name"], node["overhead_ns"], node["p50_ns"]) for node in top["children"]])
+    if any([node["children"] for node in top["children"]]) and top["probes_ns"] > top["total_ns"] / 2:
+        found.note("overhead", "the probes take over half of the time, which bends the shares; --depth 1 needs fewer")
+    counts = ["%d of %s" % (n, name) for name, n in sorted(unreturned.items(), key = lambda count: -count[1])]
+    if counts:
+        listed = ", ".join(counts[:3] + ["…"] if counts[3:] else counts)
+        found.note("untimed", "a call with no recorded return counts as its caller's own time: " + listed)
 
 def report(trace):
-    first_level = [site for site in sites if site.target in own]
-    tree = call_tree(trace, root, {site: hosts[site.target] for site in sites}, first_level, args.depth, args.over)
-    findings["tree"] = tree
-    slow = [span for span in trace.spans(root, outermost = True) if span.duration >= (args.over or 0)]
-    if args.over != None:
-        scope = "the call tree has only the %d of %d calls that took %s or more; the other sections have all"
-        findings["warnings"] = [scope % (len(slow), trace.count(root), format_duration(args.over))]
-    if args.over != None and not args.json:
-        print("%d of %d calls took %s or more" % (len(slow), trace.count(root), format_duration(args.over)))
-    if args.json:
-        print(json.encode(tree))
-    elif tree["calls"] or tree["children"]:
-        print_tree(tree, args.min_share / 100)
-    elif not trace.count(root):
-        print_silent(trace, [root.name])
+    name = one_timed(trace, None if is_live(args) else args.function)
+    tree, calls = trace.call_tree(name, depth = args.depth, over = args.over), trace.count(name)
+    if is_live(args) and not tree.top["source"]:  # a function that makes no calls
+        tree.top["source"] = probes()[0].target.source
+    headline = "%d of %d calls took %s or more" % (tree.slow, calls, format_duration(args.over))
+    found = answer(trace, None if args.over == None else headline, **tree.top)
+    if tree.top["calls"] or tree.top["children"]:
+        add_table(found, tree.top)
+    elif not calls:
+        add_silent(found, trace, [name])
+    add_notes(found, tree.top, tree.unreturned)
+    return found
 
-    added = [(tree["name"], tree["probes_ns"] // max(tree["calls"], 1), tree["p50_ns"])]
-    note_overhead(args, added + [(node["name"], node["overhead_ns"], node["p50_ns"]) for node in tree["children"]])
-    has_deeper_sites = len(set(hosts.values())) > 1
-    if has_deeper_sites and tree["probes_ns"] > tree["total_ns"] / 2:
-        note(args, "the probes take over half of the time, which bends the shares; --depth 1 needs fewer")
-    note_unreturned(unreturned(trace, slow, sites))
-
-def note_unreturned(counts):
-    listed = ["%d of %s" % (n, site.target.name) for site, n in counts[:3]] + (["…"] if counts[3:] else [])
-    if listed:
-        note(args, "a call with no recorded return counts as its caller's own time: " + ", ".join(listed))
-
-record(args, report, findings)
+run_tool(args, arm_probes, report)

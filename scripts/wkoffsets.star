@@ -18,18 +18,24 @@ args = parse_args(
 )
 
 events = pairs(args.functions, "style=Document::resolveStyle") or EVENTS[args.tool]
+if "notes" in events and args.json:
+    usage_error("the JSON has its own key `notes`; give that event another name")
 symbols = {name: find(args, function) for name, function in events.items()}
 offsets = {name: hex(sym.offset) for name, sym in symbols.items()}
 
 # An offset says less than a symbol does.
 for name, sym in symbols.items():
     if len(sym.sites) > 1:
-        warn("%s has %d entries, and one offset catches the calls of only one" % (sym.name, len(sym.sites)))
+        warn("%s has %d entries, and one offset catches the calls of only one" % (sym.name, len(sym.sites)),
+             code = "offset")
     if args.tool == "webdraws" and name in SIZE_ARGUMENT and size_register(sym) != SIZE_ARGUMENT[name]:
         warn("%s has its size in arg%d," % (name, size_register(sym)),
-             "but webdraws --offsets reads arg%d; leave it out, or use --debug on the device" % SIZE_ARGUMENT[name])
+             "but webdraws --offsets reads arg%d; leave it out, or use --debug on the device" % SIZE_ARGUMENT[name],
+             code = "offset")
 
 if args.json:
-    print(json.encode(offsets))
+    found = answer()
+    found.data.update(offsets)
+    found.print(json = True)
 else:
     print("export TK_WKPHASE_OFFSETS='%s'" % " ".join(["%s=%s" % pair for pair in offsets.items()]))

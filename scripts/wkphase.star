@@ -1,20 +1,21 @@
 """Show where the time of WebKit's main thread goes: style, layout, compositing.
 
 Arm, start the browser, and measure as often as you like. With --url, a command
-or --from, one run does it all. $TK_WKPHASE_OFFSETS is the default of --offsets.
+or a recording, one run does it all. $TK_WKPHASE_OFFSETS is the default of --offsets.
 """
 
-load("lib/tracing.star", "check_exports")
-load("lib/webkit.star", "EVENTS", "RECORDING", "answer", "export_answers", "record", "require", "symbols", "window")
+load("lib/tracing.star", "prepare")
+load("lib/webkit.star", "EVENTS", "RECORDING", "measure", "recording_of", "require", "run_on_browser")
+load("lib/webkit.star", "seconds_or_recording", "symbols")
 
-SECONDS = positional("seconds", "how long to measure", type = "seconds", default = 12)
+SECONDS = seconds_or_recording(12)
 args = parse_args(
     subcommand("arm", "leave the probes in place, for a browser that you start afterwards"),
     subcommand("measure", "open a fresh window on them", SECONDS),
     subcommand("off", "remove them"),
     SECONDS,
     RECORDING,
-    usage = ["arm | measure [SECONDS] | off", "[SECONDS] --url URL | --from FILE | -- COMMAND..."],
+    usage = ["arm | measure [SECONDS] | off", "[SECONDS] --url URL | -- COMMAND...", "RECORDING"],
     examples = ["probesh wkphase arm", "probesh wkphase measure 20", "probesh wkphase --url https://example.org"],
 )
 BUFFER_KB = 32 * 1024
@@ -33,21 +34,18 @@ def report(trace):
     }
     require(args, "wkphase", trace, phases, "no phase both began and ended")
     window_s = (trace.events()[-1].time - trace.events()[0].time) / 1e9
-    header = ["phase", "calls", "p50 ms", "p90 ms", "max ms", "total ms"]
-    cells = [[name] + row.values() for name, row in phases.items()]
-    export_answers(args, trace, answer("Phases, by their outermost calls", header, cells, [","] + [".2f"] * 4))
-    if args.json:
-        print(json.encode({"window_s": window_s, "phases": phases}))
-        return
-    print("window %s s" % format(window_s, ".3f"))
-    table(cells, header = header, formats = ".2f")
+    found = answer(trace, "window %s s" % format(window_s, ".3f"), window_s = window_s, phases = phases)
+    columns = {"phase": "name", "calls": "calls"}
+    columns |= {figure + " ms": (figure + "_ms", ".2f") for figure in ["p50", "p90", "max", "total"]}
+    found.table([row | {"name": name} for name, row in phases.items()], columns)
+    return found
 
-def measure():
-    check_exports(args)
+def measure_kept():
+    prepare(args)
     if "wkphase" not in kept():
         fail("nothing is armed; run `probesh wkphase arm`, start the browser, and then measure")
     resume("wkphase")
-    report(window(args, args.seconds, fresh = True))
+    measure(args, report, fresh = True)
 
 def keep_only(phases):
     """Puts these probes, which may be none, in place of those that an earlier `arm` left."""
@@ -59,17 +57,17 @@ def keep_only(phases):
         arm_probes(phases)
         keep("wkphase")
     if args.json:
-        print(json.encode({"armed": list(phases)}))
+        answer(armed = list(phases)).print(json = True)
     elif phases:
         print("armed %s\nnow start the browser, and run `probesh wkphase measure`" % ", ".join(phases))
 
-one_run = args.url or args.command or args.recording
+one_run = args.url or args.command or recording_of(args)
 if one_run and args.subcommand in [None, "measure"]:
-    report(record(args, "wkphase", args.seconds, arm_probes, offsets, BUFFER_KB))
+    run_on_browser(args, "wkphase", arm_probes, report, offsets, BUFFER_KB)
 elif one_run or not args.subcommand:
-    usage_error("give arm, measure [SECONDS] or off; or [SECONDS] with --url, --from or a command")
+    usage_error("give arm, measure [SECONDS] or off; or [SECONDS] with --url or a command; or a recording")
 elif args.subcommand == "measure":
-    measure()
+    measure_kept()
 elif args.exports:
     usage_error("%s records nothing to export; give --export to measure" % args.subcommand)
 else:

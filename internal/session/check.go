@@ -3,6 +3,7 @@ package session
 import (
 	"fmt"
 
+	"probesh/internal/base/note"
 	"probesh/internal/trace"
 	"probesh/internal/ui/console"
 	"probesh/internal/ui/render"
@@ -38,6 +39,6 @@ func ReportSilences(out *console.Console, t *trace.Trace) (void error) {
 		}
 		warnings[i] = fmt.Sprintf("no events from %s: %s", render.Some(names[v], shown), spell(v))
 	}
-	warnBriefly(out, warnings)
+	out.WarnOfEach(note.NoEvents, warnings)
 	return void
 }

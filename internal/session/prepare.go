@@ -77,6 +77,11 @@ func (p *Probe) describeCode(subject Subject, options plan.Options, arch elffile
 		if position, known := symbol.Binary.LineAt(symbol.Address); known {
 			info.Source = position.String()
 		}
+		caller := symbol.Call.Caller
+		info.Caller = trace.Caller{Name: caller.Name, Offset: caller.Offset}
+		if position, err := caller.Source(); err == nil && position.Line > 0 {
+			info.Caller.Source = position.String()
+		}
 	}
 	return nil
 }

@@ -47,7 +47,7 @@ func warnOfPlans(out *console.Console, probes []*Probe, left *omissions) {
 			warnings = append(warnings, p.Plan.Warnings...)
 		}
 	}
-	warnBriefly(out, slices.Compact(warnings))
+	out.WarnOfEach("arming", slices.Compact(warnings))
 }
 
 // warnBriefly keeps a thousand warnings from burying the results.

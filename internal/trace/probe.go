@@ -27,6 +27,8 @@ type Probe struct {
 	Source string
 	// Callee is the function that a call site calls, if that is known beforehand.
 	Callee string
+	// Caller is the function that holds a call site.
+	Caller Caller
 	// Indirect marks a call through a pointer. Each of its entries records where
 	// it went; see Record.Values.
 	Indirect bool
@@ -37,6 +39,12 @@ type Probe struct {
 	// has a Gauge instead.
 	Overhead, PerCall int64
 	Gauge             *Gauge `json:"-"`
+}
+
+// Caller is a function, or a pair of places, in the file of one of its call sites.
+type Caller struct {
+	Name, Source string
+	Offset       uint64
 }
 
 // RetvalLabel stands for the return value among labels.

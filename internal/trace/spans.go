@@ -2,6 +2,7 @@ package trace
 
 import (
 	"cmp"
+	"iter"
 	"slices"
 )
 
@@ -117,6 +118,32 @@ func (s Spans) Total() int64 {
 		}
 	}
 	return total
+}
+
+// Over keeps the spans that take at least so many nanoseconds.
+func (s Spans) Over(least float64) Spans {
+	isFast := func(p pair) bool { return float64(s.store.duration(p)) < least }
+	return Spans{store: s.store, pairs: slices.DeleteFunc(slices.Clone(s.pairs), isFast)}
+}
+
+// All yields the spans.
+func (s Spans) All() iter.Seq[Span] {
+	return func(yield func(Span) bool) {
+		for _, p := range s.pairs {
+			if !yield(s.store.span(p)) {
+				return
+			}
+		}
+	}
+}
+
+// Durations returns a new list of the spans' durations.
+func (s Spans) Durations() []int64 {
+	durations := make([]int64, len(s.pairs))
+	for i, p := range s.pairs {
+		durations[i] = s.store.duration(p)
+	}
+	return durations
 }
 
 // Len returns the number of spans.

@@ -30,7 +30,7 @@ func openInput(c *console.Console, complete lineedit.Completer) (input, *console
 		return plainInput{bufio.NewReader(os.Stdin)}, nil, nil
 	}
 	history := lineedit.NewHistory("probesh", func(err error) {
-		c.Warnf("history will not be kept: %v; set $XDG_STATE_HOME to a folder that you can write", err)
+		c.PrintWarning("history will not be kept: " + err.Error() + "; set $XDG_STATE_HOME to a folder that you can write")
 	})
 	editor, err := lineedit.New(os.Stdin, screen, history, complete)
 	return editor, screen, err

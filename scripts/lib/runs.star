@@ -1,11 +1,11 @@
 """Latency's figures for one run and for a series of runs, and how two series compare."""
 
-load("tracing.star", "timing_records")
+load("timing.star", "timing_row")
 
 def summarise(trace):
     """Returns latency's JSON row for each probe that records returns, by name."""
-    timings = {probe.name: stats(trace.durations(probe)) for probe in trace.probes if probe.ret}
-    return {row["name"]: row | {"overhead_ns": overhead(trace, row["name"])} for row in timing_records(trace, timings)}
+    names = [probe.name for probe in trace.probes if probe.ret]
+    return {name: timing_row(trace, name) | {"overhead_ns": overhead(trace, name)} for name in names}
 
 def overhead(trace, name):
     """Returns what probes add to a typical call: its own, and those that are hit within it."""

@@ -3,7 +3,7 @@
 The tools are ports of those of the porthole project (porthole-dev/porthole).
 """
 
-load("tracing.star", "ENGINE", "EXPORT", "LIMITS", "check_exports", "exports", "write_outputs")
+load("tracing.star", "ENGINE", "EXPORT", "LIMITS", "deliver", "launch_command", "prepare", "read_whole")
 
 # Each tool's events. A glob picks an overload whatever its later parameters are.
 EVENTS = {
@@ -51,6 +51,17 @@ RECORDING = [
     LIMITS,
     trailing("command", "a program to launch once the probes are armed"),
 ]
+
+def seconds_or_recording(default):
+    return positional("seconds", "how long to measure; or a recording", metavar = "SECONDS", default = str(default))
+
+def recording_of(args):
+    """Returns the path of the recording that takes the place of a run, or None."""
+    if catch(float, args.seconds).error:
+        return args.seconds if not args.recording else usage_error("%r is not a number of seconds" % args.seconds)
+    if not (0 <= float(args.seconds) and float(args.seconds) < float("inf")):
+        usage_error("SECONDS must be 0 or more")
+    return args.recording
 
 def library(args):
     return (args.lib or env("PORTHOLE_WKPHASE_LIB") or locate("libwebkitgtk-6.0") or locate("libwebkit2gtk-4.1") or
@@ -126,13 +137,13 @@ def symbols(args, tool, offsets):
              "run `probesh wkoffsets --for %s` there, and give its result to --offsets" % tool)
     return found.value
 
-def record(args, tool, seconds, arm_probes, offsets, buffer_kb = None):
-    """Returns the trace that args ask for. arm_probes() is given a dict of Symbols."""
-    if len([source for source in [args.recording, args.url, args.command] if source]) > 1:
-        usage_error("give only one of --from, --url and -- COMMAND")
-    check_exports(args)
-    if args.recording:
-        return kept_if_asked(args, load_trace(args.recording))
+def run_on_browser(args, tool, arm_probes, report, offsets, buffer_kb = None):
+    """Delivers the Answer of report(trace), for the trace that args ask for. arm_probes() gets a dict of Symbols."""
+    if len([source for source in [recording_of(args), args.url, args.command] if source]) > 1:
+        usage_error("give only one of a recording, --url and -- COMMAND")
+    prepare(args)
+    if recording_of(args):
+        return deliver(args, load_trace(recording_of(args)), report)
     found = symbols(args, tool, offsets)  # before the browser is stopped for nothing
     if args.url:
         stop_scope("app-*Epiphany-*.scope")
@@ -143,19 +154,19 @@ def record(args, tool, seconds, arm_probes, offsets, buffer_kb = None):
     if not (args.url or args.command or running):
         fail("no WebKitWebProcess is running; start the browser first, or give --url URL or -- COMMAND")
 
-    configure(buffer_kb = args.buffer_kb or buffer_kb, memory_mb = args.memory_mb, engine = args.engine)
+    configure(buffer_kb = args.buffer_kb or buffer_kb)
     arm_probes(found)
     if args.url:
         scope = "app-gnome-org.gnome.Epiphany"
         started = [launch(["epiphany", args.url], scope = scope, stdout = "/dev/null", stderr = "/dev/null")]
     elif args.command:
-        started = [launch(args.command, stdout = "/dev/stderr" if args.json else None)]
+        started = [launch_command(args)]
     else:
         started = [attach(pid) for pid in running]
-    return window(args, seconds, until = started[0] if len(started) == 1 else None)
+    measure(args, report, until = started[0] if len(started) == 1 else None)
 
-def window(args, seconds, until = None, fresh = False):
-    """Lets the browser settle, and returns the next seconds of events."""
+def measure(args, report, until = None, fresh = False):
+    """Lets the browser settle, and delivers the Answer for the next seconds of events."""
     settle = args.settle if args.settle != None else 5 if args.url else 0
     if settle:
         skipped = read_trace(seconds = settle, until = until, fresh = fresh, check = False)
@@ -163,25 +174,8 @@ def window(args, seconds, until = None, fresh = False):
             exit(130)
         if until and not until.running and skipped.count():
             void(skipped, "the program ended before the window opened; give a shorter --settle", [])
-    return kept_if_asked(args, read_trace(seconds = seconds, until = until, fresh = fresh and not settle))
-
-def kept_if_asked(args, trace):
-    write_outputs(args, trace)
-    return trace
-
-def answer(title, header, rows, formats):
-    """Returns a table of results for the page. formats has one for each column after the first."""
-    cells = [
-        [row[0]] + ["–" if value == None else format(value, spec) for value, spec in zip(row[1:], formats)]
-        for row in rows
-    ]
-    return {"title": title, "header": header, "rows": cells}
-
-def export_answers(args, trace, *tables):
-    """Adds a tool's results to its page. That is written before the analysis too, so that a void run has one."""
-    for path in exports(args):
-        if export_format(path) == "html":
-            trace.export(path, tables = tables)
+    trace, failure = read_whole(seconds = float(args.seconds), until = until, fresh = fresh and not settle)
+    deliver(args, trace, (lambda trace: fail(failure)) if failure else report, failure = None if trace else failure)
 
 def void(trace, problem, names):
     """Ends a run that measured nothing, with the verdict on each of the probes."""
@@ -189,20 +183,20 @@ def void(trace, problem, names):
     for name in names:
         verdicts.setdefault(catch(trace.verdict, name).value or "not armed", []).append(name)
     reasons = [escape("%s: %s" % (", ".join(group), verdict)) for verdict, group in verdicts.items()]
-    exit("\n".join(["the run is void: " + problem] + reasons))
+    fail("\n".join(["the run is void: " + problem] + reasons))
 
 def require(args, tool, trace, result, problem):
     """Ends the run as void if a tool's result is empty. A live run has been warned of its silent probes already."""
     if not result:
-        void(trace, problem, [name for name in EVENTS[tool] if args.recording and not events_of(trace, name)])
+        void(trace, problem, [name for name in EVENTS[tool] if recording_of(args) and not events_of(trace, name)])
 
 def warn_of_zeros(args, trace, names):
     """Explains the zeros that read_trace() has not: those of a recording, and of probes that were left out."""
     for name in names:
         if name not in trace.names:
-            warn("%s was not recorded, so its zero says nothing" % name)
-        elif args.recording and not trace.count(name):
-            warn("no events from %s: %s" % (name, trace.verdict(name)))
+            warn("%s was not recorded, so its zero says nothing" % name, code = "not_recorded")
+        elif recording_of(args) and not trace.count(name):
+            warn(escape("no events from %s: %s" % (name, trace.verdict(name))), code = "no_events")
 
 def events_of(trace, name):
     """Returns the events of a probe that the trace may lack."""
@@ -213,5 +207,5 @@ def frames_of(trace):
     if not catch(trace.count, "frame").value:
         void(trace, "there are no frames", ["frame"])
     if len(set([e.tid for e in trace.events("frame")])) > 1:
-        warn("more than one compositor was drawing, and their frames are mixed; close the other pages")
+        warn("more than one compositor was drawing, and their frames are mixed; close the other pages", code = "mixed")
     return trace.frames("frame")

@@ -14,7 +14,6 @@ const (
 	LostEvents  Code = "lost_events"
 	MemoryLimit Code = "memory_limit"
 	Paused      Code = "paused"
-	Interrupted Code = "interrupted"
 	NoEvents    Code = "no_events"
 	Void        Code = "void"
 	Overhead    Code = "overhead"

@@ -17,6 +17,8 @@ type CallSite struct {
 	code.Transfer
 	// Host is the function that holds it.
 	Host *code.Function
+	// Caller is the Symbol whose CallSites it is among.
+	Caller *Symbol
 	// Callee is the name of the function that is called. It is empty for a call
 	// through a pointer.
 	Callee string
@@ -79,7 +81,7 @@ func (w *callWalk) visit(entry uint64) error {
 		return err
 	}
 	for _, transfer := range f.Transfers(entry) {
-		call := &CallSite{Transfer: transfer, Host: f, Callee: w.calleeName(transfer.Callee)}
+		call := &CallSite{Transfer: transfer, Host: f, Caller: w.caller, Callee: w.calleeName(transfer.Callee)}
 		target := transfer.Callee.Address
 		switch {
 		case w.continues(call):

@@ -8,6 +8,7 @@ import (
 	"errors"
 	"time"
 
+	"probesh/internal/base/note"
 	"probesh/internal/keeper/client"
 	"probesh/internal/session"
 	"probesh/internal/trace"
@@ -84,8 +85,9 @@ func (r *Run) keep(read *trace.Trace) {
 		return
 	}
 	if r.overflow == nil {
-		r.session.Console.Warnf("the events that are kept have reached the memory limit of %s, so later ones are "+
-			"only counted. Raise the limit with configure(memory_mb=...), or --memory-mb", render.Bytes(limit))
+		r.session.Console.Warn(note.MemoryLimit, "the events that are kept have reached the memory limit of %s, "+
+			"so later ones are only counted. Raise the limit with configure(memory_mb=...), or --memory-mb",
+			render.Bytes(limit))
 	}
 	r.overflow = trace.Tally(r.overflow, read).AsTruncated()
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 
 	"probesh/internal/trace"
-	"probesh/internal/trace/page"
+	"probesh/internal/trace/answer"
 )
 
 // Format is a kind of file that a trace can be written as.
@@ -29,7 +29,7 @@ func formats() []Format {
 		{"folded-time", nil, foldedBy(func(n *node) int64 { return n.selfTime })},
 		{"csv", []string{".csv"}, writeCSV},
 		{"jsonl", []string{".jsonl", ".ndjson"}, writeJSONLines},
-		Page(page.Findings{}),
+		Page(answer.Answer{}),
 	}
 }
 

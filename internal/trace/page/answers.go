@@ -1,41 +1,88 @@
 package page
 
 import (
-	"fmt"
+	"slices"
 
+	"probesh/internal/base/note"
+	"probesh/internal/trace/answer"
 	"probesh/internal/ui/console"
 )
 
-// Table is a tool's own answer, with its cells spelled already. The first column names the rows.
-type Table struct {
-	Title  string     `json:"title"`
-	Header []string   `json:"header"`
-	Rows   [][]string `json:"rows"`
+// part is an answer.Part as templates/answer.html shows it. One of its fields is set.
+type part struct {
+	Paragraph  string
+	Table      *answer.Table
+	Histogram  *histogram
+	Stacks     *answer.Stacks
+	Comparison *comparison
 }
 
-// answersOf makes tables ready to show, and leaves out those without rows.
-func answersOf(tables []Table) ([]Table, error) {
-	var answers []Table
-	for _, table := range tables {
-		answer := Table{Title: console.Escape(table.Title), Header: escapeAll(table.Header)}
-		for i, row := range table.Rows {
-			if len(row) != len(table.Header) {
-				return nil, fmt.Errorf("in the table %q, the header has %d cells, and row %d has %d",
-					table.Title, len(table.Header), i, len(row))
+type histogram struct {
+	Title   string
+	Buckets []bucket
+	Largest int
+}
+
+// Width is the length of a bucket's bar. The rare value must show.
+func (h histogram) Width(b bucket) float64 {
+	if b.Count == 0 {
+		return 0
+	}
+	return max(shareOf(b.Count, h.Largest), 0.01)
+}
+
+// partsOf returns the parts that open the page. The flame graph has a section of its own.
+func partsOf(a *answer.Answer) (parts []part) {
+	for _, each := range a.Parts {
+		switch each := each.(type) {
+		case answer.Paragraph:
+			parts = append(parts, part{Paragraph: string(each)})
+		case answer.Table:
+			if len(each.Rows) > 0 {
+				parts = append(parts, part{Table: &each})
 			}
-			answer.Rows = append(answer.Rows, escapeAll(row))
-		}
-		if len(answer.Rows) > 0 {
-			answers = append(answers, answer)
+		case answer.Histogram:
+			if len(each.Counts) > 0 {
+				buckets := bucketsOf(each.Histogram, each.Label)
+				parts = append(parts, part{Histogram: &histogram{each.Title, buckets, slices.Max(each.Counts)}})
+			}
+		case answer.Stacks:
+			parts = append(parts, part{Stacks: &each})
+		case answer.Comparison:
+			parts = append(parts, part{Comparison: newComparison(each)})
 		}
 	}
-	return answers, nil
+	return parts
 }
 
-func escapeAll(texts []string) []string {
-	escaped := make([]string, len(texts))
-	for i, text := range texts {
-		escaped[i] = console.Escape(text)
+// doubt is the notes that share a code. Only the first few are in sight.
+type doubt struct {
+	Code         note.Code
+	Grave        bool
+	First, Later []string
+}
+
+// doubtsOf groups notes by their codes, the grave ones first.
+func doubtsOf(notes note.List) []*doubt {
+	const inSight = 3
+	var grave, others []*doubt
+	byCode := map[note.Code]*doubt{}
+	for _, n := range notes {
+		d := byCode[n.Code]
+		if d == nil {
+			d = &doubt{Code: n.Code, Grave: n.IsGrave()}
+			byCode[n.Code] = d
+			if d.Grave {
+				grave = append(grave, d)
+			} else {
+				others = append(others, d)
+			}
+		}
+		if len(d.First) < inSight {
+			d.First = append(d.First, console.EscapeLines(n.Text))
+		} else {
+			d.Later = append(d.Later, console.EscapeLines(n.Text))
+		}
 	}
-	return escaped
+	return append(grave, others...)
 }

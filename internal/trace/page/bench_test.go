@@ -4,18 +4,17 @@ import (
 	"testing"
 
 	"probesh/internal/testrig"
-	"probesh/internal/trace/page"
 )
 
 // BenchmarkAMillionCalls gives the figures of docs/performance.md. An operation is writing the page.
 func BenchmarkAMillionCalls(b *testing.B) {
 	recording, path := busy(1_000_000, 16), ""
 	for b.Loop() {
-		path = pageOf(b, recording, page.Findings{})
+		path = pageOf(b, recording)
 	}
 	b.ReportMetric(float64(len(testrig.ReadFile(b, path)))/1e6, "MB")
 
-	open(b, pageOf(b, server(), page.Findings{})) // a browser's first page pays for starting it
+	open(b, pageOf(b, server())) // a browser's first page pays for starting it
 	opened := open(b, path)
 	b.ReportMetric(evaluate[float64](opened, "performance.now()"), "ms-to-open")
 

@@ -15,6 +15,7 @@ import (
 	"regexp"
 	"strings"
 
+	"probesh/internal/ui/console"
 	"probesh/internal/ui/render"
 )
 
@@ -26,18 +27,18 @@ var style string
 
 // document is what templates/document.html puts around a page's content.
 type document struct {
-	Title   string
-	Content any
+	Content tracePage
 	Policy  string
 	Style   template.CSS
 	Script  template.JS
 	Data    template.HTML
 }
 
-// writeDocument writes a page whose body is a file of templates/. One without data has no script.
-func writeDocument(w io.Writer, body, title string, content any, data template.HTML) error {
-	helpers := template.FuncMap{"count": render.Count[int], "plural": render.Plural[int], "percent": percent}
-	templates, err := template.New("").Funcs(helpers).ParseFS(assets, "templates/document.html", "templates/"+body)
+func writeDocument(w io.Writer, content tracePage, data template.HTML) error {
+	helpers := template.FuncMap{
+		"count": render.Count[int], "plural": render.Plural[int], "percent": percent, "escape": console.Escape,
+	}
+	templates, err := template.New("").Funcs(helpers).ParseFS(assets, "templates/*.html")
 	if err != nil {
 		return err
 	}
@@ -48,7 +49,7 @@ func writeDocument(w io.Writer, body, title string, content any, data template.H
 	policy := fmt.Sprintf("default-src 'none'; script-src %s; style-src %s; img-src data:; "+
 		"base-uri 'none'; form-action 'none'; require-trusted-types-for 'script'", hashOf(script), hashOf(style))
 	return templates.ExecuteTemplate(w, "document.html", document{
-		Title: title, Content: content, Policy: policy,
+		Content: content, Policy: policy,
 		Style: template.CSS(style), Script: template.JS(script), Data: data,
 	})
 }

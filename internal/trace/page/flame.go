@@ -2,73 +2,17 @@ package page
 
 import (
 	"cmp"
-	"iter"
 	"maps"
 	"slices"
-	"strings"
 
-	"probesh/internal/ui/render"
+	"probesh/internal/trace/answer"
 )
-
-// Stacks is what a flame graph is drawn from.
-type Stacks struct {
-	// Subject, if it is given, says what the stacks hold. Their sum then stands under it at the top of the page.
-	Subject string
-	// Measures are the ways to weigh a stack, such as by its calls or by their time.
-	Measures []Measure
-	// All yields each stack's functions, innermost first, and its weight by each measure.
-	All iter.Seq2[[]string, []int64]
-}
-
-// Measure is a way to weigh stacks.
-type Measure struct {
-	Name string `json:"name"`
-	Unit Unit   `json:"unit"`
-}
-
-// Unit says how a weight is spelled.
-type Unit string
-
-// The units.
-const (
-	Count       Unit = "count"
-	Nanoseconds Unit = "ns"
-	Bytes       Unit = "bytes"
-)
-
-// spell writes a weight as the terminal does.
-func (m Measure) spell(weight int64) string {
-	switch m.Unit {
-	case Bytes:
-		return render.Bytes(weight)
-	case Nanoseconds:
-		return duration(weight).String()
-	default:
-		return render.Plural(weight, strings.TrimSuffix(m.Name, "s"))
-	}
-}
-
-// totalsOf sums stacks that have a Subject. A sum of nothing is an answer too.
-func totalsOf(stacks *Stacks) []fact {
-	if stacks == nil || stacks.Subject == "" {
-		return nil
-	}
-	sums := branch{weights: make([]int64, len(stacks.Measures))}
-	for _, weights := range stacks.All {
-		sums.add(weights)
-	}
-	var spelled []string
-	for i, measure := range stacks.Measures {
-		spelled = append(spelled, measure.spell(sums.weights[i]))
-	}
-	return []fact{{stacks.Subject, strings.Join(spelled, " in ")}}
-}
 
 // flame is the boxes of a flame graph. script/data.js describes its fields.
 type flame struct {
-	Measures []Measure `json:"measures"`
-	Names    []name    `json:"names"`
-	Boxes    []box     `json:"boxes"`
+	Measures []answer.Measure `json:"measures"`
+	Names    []name           `json:"names"`
+	Boxes    []box            `json:"boxes"`
 	// Dropped counts the boxes that were too thin to keep.
 	Dropped int `json:"-"`
 }
@@ -90,11 +34,18 @@ type branch struct {
 
 const mostBoxes = 30_000
 
-// newFlame merges stacks from their outer ends. It returns nil if there are none.
-func newFlame(stacks *Stacks) *flame {
-	if stacks == nil {
-		return nil
+// flameOf returns the graph of the first Flame among the parts, or nil.
+func flameOf(parts []answer.Part) *flame {
+	for _, part := range parts {
+		if stacks, isFlame := part.(answer.Flame); isFlame {
+			return newFlame(stacks)
+		}
 	}
+	return nil
+}
+
+// newFlame merges stacks from their outer ends. It returns nil if there are none.
+func newFlame(stacks answer.Flame) *flame {
 	branches := mergeStacks(stacks)
 	root := branches[0]
 	if len(branches) == 1 {
@@ -132,7 +83,7 @@ func newFlame(stacks *Stacks) *flame {
 }
 
 // mergeStacks returns every branch, the root first.
-func mergeStacks(stacks *Stacks) []*branch {
+func mergeStacks(stacks answer.Flame) []*branch {
 	var branches []*branch
 	sprout := func() *branch {
 		b := &branch{weights: make([]int64, len(stacks.Measures)), callees: map[string]*branch{}}

@@ -37,8 +37,6 @@ type function struct {
 	spans   trace.Spans
 	verdict trace.Verdict
 	fastest float64
-	// overhead is what its probe adds to each call, or 0 if that is not known.
-	overhead duration
 }
 
 // bucket is a row of a histogram.
@@ -88,22 +86,13 @@ func describe(t *trace.Trace, probeName string) *function {
 	if f.Timed == 0 {
 		return f
 	}
-	durations, s := timingOf(spans)
+	durations := spans.Durations()
+	s := stats.OfInts(durations)
 	f.fastest, f.Median, f.Tail = s.Min.Float, s.P50.Float, s.P99.Float
 	f.P50, f.P90, f.P99 = duration(s.P50.Float), duration(s.P90.Float), duration(s.P99.Float)
 	f.Max, f.Total = duration(s.Max.Float), duration(spans.Total())
-	f.overhead = duration(probe.Costs().Overhead)
-	f.Histogram = bucketsOf(histogramOf(durations))
+	f.Histogram = bucketsOf(histogramOf(durations), render.RoundDuration)
 	return f
-}
-
-// timingOf returns the spans' durations, in no order, and what stats() says of them.
-func timingOf(spans trace.Spans) ([]int64, *stats.Summary) {
-	durations := make([]int64, spans.Len())
-	for i := range durations {
-		durations[i] = spans.Duration(i)
-	}
-	return durations, stats.OfInts(durations)
 }
 
 // histogramOf has the buckets that hist() prints for durations.
@@ -120,15 +109,15 @@ func histogramOf(durations []int64) render.Histogram {
 }
 
 // bucketsOf spells a histogram's rows, and makes one row of each run of empty ones.
-func bucketsOf(h render.Histogram) []bucket {
+func bucketsOf(h render.Histogram, label func(float64) string) []bucket {
 	var buckets []bucket
 	for i, count := range h.Counts {
-		to := render.RoundDuration(h.Edges[i+1])
+		to := label(h.Edges[i+1])
 		if i > 0 && count == 0 && h.Counts[i-1] == 0 {
 			buckets[len(buckets)-1].To = to
 			buckets[len(buckets)-1].joins++
 		} else {
-			buckets = append(buckets, bucket{render.RoundDuration(h.Edges[i]), to, count, 1})
+			buckets = append(buckets, bucket{label(h.Edges[i]), to, count, 1})
 		}
 	}
 	return buckets

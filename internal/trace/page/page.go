@@ -1,4 +1,4 @@
-// Package page writes a trace as one HTML file that needs nothing else.
+// Package page writes an answer and its trace as one HTML file that needs nothing else.
 //
 // Go works out every figure, and writes the text and the tables. The charts are
 // drawn by the modules in script/, from data that is packed into the page.
@@ -13,16 +13,8 @@ import (
 	"io"
 
 	"probesh/internal/trace"
+	"probesh/internal/trace/answer"
 )
-
-// Findings are what a page shows beside the trace itself. Each may be missing.
-type Findings struct {
-	Tables []Table
-	Tree   *Node
-	Stacks *Stacks
-	// Warnings are further reasons to doubt the run.
-	Warnings []string
-}
 
 // The timeline gives way until the page is within these limits.
 const (
@@ -36,8 +28,9 @@ const (
 // tracePage is what templates/trace.html shows.
 type tracePage struct {
 	Summary   summary
-	Answers   []Table
-	Tree      []treeRow
+	Doubts    []*doubt
+	Headline  string
+	Parts     []part
 	Functions []*function
 	Timed     bool
 	Timeline  *timeline
@@ -53,22 +46,21 @@ type traceData struct {
 	Flame     *flame      `json:"flame"`
 }
 
-// Write writes the page of a trace.
-func Write(w io.Writer, t *trace.Trace, findings Findings) error {
-	answers, err := answersOf(findings.Tables)
-	if err != nil {
-		return err
+// Write writes the page of an answer: its doubts, then its parts, and then the trace behind them.
+func Write(w io.Writer, a *answer.Answer) error {
+	content := tracePage{Doubts: doubtsOf(a.Notes), Headline: a.Headline, Parts: partsOf(a), Flame: flameOf(a.Parts)}
+	t := a.Trace
+	if t == nil {
+		content.Summary.Title = "Results"
+		t = trace.NewBuilder().Finish(trace.Window{}, nil)
 	}
 	functions := listFunctions(t)
-	top := summarise(t, functions)
-	top.Doubts = append(top.Doubts, doubtsOf(findings.Warnings)...)
-	top.Facts = append(totalsOf(findings.Stacks), top.Facts...)
+	if a.Trace != nil {
+		content.Summary = summarise(t, functions)
+	}
 	functions = withoutManySilent(functions)
 	calls := gatherCalls(t, functions)
-	content := tracePage{
-		Summary: top, Answers: answers, Tree: treeRows(findings.Tree),
-		Functions: functions, Timed: calls.timed > 0, Flame: newFlame(findings.Stacks),
-	}
+	content.Functions, content.Timed = functions, calls.timed > 0
 	plotOverTime(calls)
 
 	for room := mostCalls; ; {
@@ -79,7 +71,7 @@ func Write(w io.Writer, t *trace.Trace, findings Findings) error {
 			return err
 		}
 		var html bytes.Buffer
-		if err := writeDocument(&html, "trace.html", content.Summary.Title, content, data); err != nil {
+		if err := writeDocument(&html, content, data); err != nil {
 			return err
 		}
 		excess := max(float64(html.Len())/largestPage, float64(unpacked)/largestData)

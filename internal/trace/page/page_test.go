@@ -1,7 +1,6 @@
 package page_test
 
 import (
-	"bytes"
 	"fmt"
 	"slices"
 	"strconv"
@@ -12,9 +11,10 @@ import (
 	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
+	"probesh/internal/base/note"
 	"probesh/internal/testrig"
 	"probesh/internal/trace"
-	"probesh/internal/trace/page"
+	"probesh/internal/trace/answer"
 	"probesh/internal/ui/render"
 )
 
@@ -35,9 +35,10 @@ func equal(t *testing.T, what string, got []string, want ...string) {
 }
 
 func TestSectionsAndTheTable(t *testing.T) {
-	b := open(t, pageOf(t, server(), page.Findings{}))
+	b := open(t, pageOf(t, server()))
 	equal(t, "sections", b.texts("h2"), "Functions", "Latency", "Timeline", "Slowest calls", "Flame graph")
-	b.expect("#summary", "handle and 2 more in app", "Duration 100 ms", "/srv/app build-id b1d")
+	b.expect("#summary", "handle and 2 more in app")
+	b.expect("#recording", "Duration 100 ms", "/srv/app build-id b1d")
 	equal(t, "doubts", b.texts("#doubts"))
 	b.expect("#functions tbody tr", "handle 2 25.0 ms 40.0 ms 40.0 ms 40.0 ms 50.0 ms")
 
@@ -56,7 +57,7 @@ func TestSectionsAndTheTable(t *testing.T) {
 }
 
 func TestSelectingACall(t *testing.T) {
-	b := open(t, pageOf(t, server(), page.Findings{}))
+	b := open(t, pageOf(t, server()))
 	b.clickAt(lanes, 0.6, rowAt(1))
 	b.expect(selected, "handle", "duration 40.0 ms", "self 36.0 ms", "worker, thread 101", `path "/search"`,
 		"returned 503", "on CPU 10.0 ms 25.0%", "preempted 0 ns", "blocked 30.0 ms 75.0%", "serve app.c:7")
@@ -77,12 +78,12 @@ func TestSelectingACall(t *testing.T) {
 	b.click("#slowest tbody tr:nth-child(2) a")
 	b.expect(selected, "/index", "returned 200")
 	b.expect(inView, "15.0 ms: 7.5 ms – 22.5 ms")
-	sent := pageOf(t, server(), page.Findings{}) + evaluate[string](b, "location.hash")
+	sent := pageOf(t, server()) + evaluate[string](b, "location.hash")
 	open(t, sent).expect(selected, "/index")
 }
 
 func TestZoomingPanningAndSearching(t *testing.T) {
-	b := open(t, pageOf(t, server(), page.Findings{}))
+	b := open(t, pageOf(t, server()))
 	whole := b.picture()
 	b.expect(inView, "100 ms: 0 ms – 100 ms")
 	b.click("#timeline .in")
@@ -124,7 +125,7 @@ func TestZoomingPanningAndSearching(t *testing.T) {
 
 func TestTheFlameGraph(t *testing.T) {
 	const boxes, pointed = "#flame .boxes button", "#flame .pointed"
-	b := open(t, pageOf(t, server(), page.Findings{}))
+	b := open(t, pageOf(t, server()))
 	equal(t, "boxes", b.texts(boxes), "all", "main", "serve", "warm", "flush", "handle", "handle", "parse")
 	b.click("#flame input")
 	b.press("handle")
@@ -146,7 +147,7 @@ func TestInlinedFunctionsAreInTheStacks(t *testing.T) {
 		{Function: "grow"}, {Function: "main", Inlined: []trace.Inlined{{Function: "push"}, {Function: "fill"}}},
 	}})
 	r.call(trace.Record{Probe: r.timedProbe("grow"), Thread: r.thread(1, "app"), Stack: stack}, ms)
-	b := open(t, pageOf(t, r.finish(ms), page.Findings{})+"#call-0")
+	b := open(t, pageOf(t, r.finish(ms))+"#call-0")
 	equal(t, "boxes", b.texts("#flame .boxes button"), "all", "[truncated]", "main", "fill", "push", "grow")
 	equal(t, "frames", b.texts(selected+" li .name"), "grow", "push", "fill", "main", "[truncated]")
 }
@@ -165,25 +166,30 @@ func TestDoubtsAndVerdicts(t *testing.T) {
 	recording := r.Finish(trace.Window{End: 10 * ms, Truncated: true, Origin: origin}, func(trace.ProbeID) trace.Verdict {
 		return trace.Verdict{Code: trace.NotMapped, Reason: "no traced process mapped it"}
 	})
-	b := open(t, pageOf(t, recording, page.Findings{}))
+	notes := slices.Concat(answer.Overhead(answer.Timings(recording)), answer.Untimed(recording), answer.Doubts(recording))
+	b := open(t, pageOfAnswer(t, answer.Answer{Trace: recording, Notes: notes, Headline: "2 calls"}))
 	b.expect("#timeline .note", "Red bands")
-	b.expect("#summary", "Host phone", "7.2.0 arm64", "app --fast")
-	b.expect("#doubts", "The run is void. The control probe heartbeat", "1,234 events lost", "memory limit",
-		"median of tiny (about 2.00 µs of 20.0 µs).", "not timed: long (1 of 2).",
+	b.expect("#summary", "app --fast")
+	b.expect("#doubts", "the run is void: the control probe heartbeat", "1,234 events lost", "memory limit",
+		"10% of tiny (2.00 µs of 20.0 µs)", "not timed: long (1 of 2)")
+	b.expect("#recording", "Calls at least 3", "Host phone", "7.2.0 arm64",
 		"No events from heartbeat. not_mapped no traced process mapped it")
+	const order = `[...document.querySelectorAll(".doubt:not(.silent), .headline, .facts")].map((e) => e.className)`
+	equal(t, "the order", evaluate[[]string](b, order),
+		"doubt grave", "doubt grave", "doubt grave", "doubt", "doubt", "headline", "facts")
 }
 
 func TestASectionWithoutDataIsLeftOut(t *testing.T) {
-	equal(t, "empty", open(t, pageOf(t, newRecorder().finish(0), page.Findings{})).texts("h2"))
+	equal(t, "empty", open(t, pageOf(t, newRecorder().finish(0))).texts("h2"))
 
 	r := newRecorder()
 	r.AddCount(r.AddProbe(trace.Probe{Name: "counted", CountOnly: true}), 4321)
-	b := open(t, pageOf(t, r.finish(ms), page.Findings{}))
+	b := open(t, pageOf(t, r.finish(ms)))
 	equal(t, "only counted", b.texts("h2, #functions tr"), "Functions", "function calls", "counted 4,321")
 
 	r = newRecorder()
 	r.Append(&trace.Record{Time: ms / 2, Probe: r.AddProbe(trace.Probe{Name: "hit"}), Thread: r.thread(1, "app")})
-	b = open(t, pageOf(t, r.finish(ms), page.Findings{}))
+	b = open(t, pageOf(t, r.finish(ms)))
 	equal(t, "without returns", b.texts("h2"), "Functions", "Timeline")
 	b.clickAt(lanes, 0.5, rowAt(1))
 	b.expect(selected, "hit", "no return was recorded")
@@ -206,41 +212,40 @@ func TestAProgramsTextStaysText(t *testing.T) {
 	recording := r.Finish(trace.Window{End: ms, Origin: origin}, func(trace.ProbeID) trace.Verdict {
 		return trace.Verdict{Code: hostile, Reason: hostile}
 	})
-	b := open(t, pageOf(t, recording, page.Findings{
-		Tree:   &page.Node{Name: hostile, Source: hostile},
-		Tables: []page.Table{{Title: hostile, Header: []string{hostile, ""}, Rows: [][]string{{hostile, hostile}}}},
+	side := answer.Side{Title: hostile, Runs: []*trace.Trace{recording}}
+	b := open(t, pageOfAnswer(t, answer.Answer{
+		Trace: recording, Headline: hostile, Notes: note.List{{Code: hostile, Text: hostile}},
+		Parts: []answer.Part{
+			answer.Paragraph(hostile),
+			answer.Table{
+				Title: hostile, Columns: []answer.Column{{Title: hostile}, {}},
+				Rows: []answer.Row{{Cells: []string{hostile, hostile}}},
+			},
+			answer.Stacks{Shown: []answer.Stack{{Heading: hostile, Lines: []string{hostile}}}},
+			answer.Comparison{Functions: []string{hostile}, A: side, B: side},
+		},
 	}))
 	b.click("#slowest a .name")
 	b.click("#flame .boxes button:last-child")
 	for _, place := range []string{
 		".command", ".facts", ".file", "#doubts", "#latency h3", "#slowest td.text", "#flame .pointed",
-		"#answers h2", "#answers thead", "#answers tbody th", "#answers td",
+		"#answers h2", "#answers thead", "#answers tbody th", "#answers td", ".headline", ".headline + p",
+		".stacks summary", ".stacks li", ".side .name", ".side .faint", ".distributions h2", ".silent",
 		selected + " h3", selected + " .timing", selected + " .arguments dt", selected + " .stack",
 	} {
 		b.expect(place, asText)
 	}
 	b.expect(selected+" .arguments dd", strconv.Quote(hostile))
-	b.expect("#tree .source", `title><img src=x onerror="alert(1)">`)
 	b.expect("#functions", "<b>silent</b>")
 	equal(t, "the whole name", []string{evaluate[string](b, `document.querySelector("#functions .name").title`)}, asText)
 	if n := evaluate[int](b, `document.querySelectorAll("img, b, script:not([type=module])").length`); n > 0 {
 		t.Errorf("the text made %d elements", n)
 	}
-
-	var html bytes.Buffer
-	side := page.Side{Title: hostile, Runs: []*trace.Trace{recording}}
-	testrig.Must(t, page.WriteComparison(&html, page.Comparison{
-		Functions: []page.Compared{{Name: hostile, Conclusion: hostile}}, A: side, B: side, Warnings: []string{hostile},
-	}))
-	b = open(t, fileOf(t, "compare.html", html.Bytes()))
-	for _, place := range []string{".side .name", ".side .faint", "#doubts", "h2", ".conclusion"} {
-		b.expect(place, asText)
-	}
 }
 
 // The policy is the second line of defence, so it is tried on a page into which markup was put by hand.
 func TestThePolicyStopsOtherScripts(t *testing.T) {
-	html := testrig.ReadFile(t, pageOf(t, server(), page.Findings{}))
+	html := testrig.ReadFile(t, pageOf(t, server()))
 	html = strings.Replace(html, "<main>", `<script>document.title = "ran"</script><main>`, 1)
 	b := open(t, fileOf(t, "page.html", []byte(html)))
 	if faults := watcher.take(); len(faults) != 1 || !strings.Contains(faults[0], "Content Security Policy") {
@@ -252,7 +257,7 @@ func TestThePolicyStopsOtherScripts(t *testing.T) {
 }
 
 func TestAPhoneInTheDark(t *testing.T) {
-	b := open(t, pageOf(t, server(), page.Findings{Tree: &page.Node{Name: strings.Repeat("long", 50)}}))
+	b := open(t, pageOf(t, server(), treeOf(strings.Repeat("long", 50))))
 	const paper = `getComputedStyle(document.body).backgroundColor`
 	lightPaper, lightLanes := evaluate[string](b, paper), b.picture()
 	b.setTheme("dark")
@@ -287,7 +292,7 @@ func TestAPhoneInTheDark(t *testing.T) {
 
 func TestALargeTraceIsThinnedToItsSlowestCalls(t *testing.T) {
 	const calls = 105_000
-	path := pageOf(t, busy(calls, 64), page.Findings{})
+	path := pageOf(t, busy(calls, 64))
 	if size := len(testrig.ReadFile(t, path)); size >= 5e6 {
 		t.Errorf("the page has %d bytes", size)
 	}
@@ -309,10 +314,10 @@ func TestManyFunctions(t *testing.T) {
 		r.call(trace.Record{Time: i * ms, Probe: r.timedProbe(fmt.Sprint("f", i)), Thread: r.thread(1, "app")}, i)
 		r.timedProbe(fmt.Sprint("silent", i))
 	}
-	b := open(t, pageOf(t, r.finish(230*ms), page.Findings{}))
+	b := open(t, pageOf(t, r.finish(230*ms)))
 	const names = "#functions tbody th"
-	b.click("#doubts summary")
-	b.expect("#doubts", "No events from 230 probes", "silent229")
+	b.click("#recording summary")
+	b.expect("#recording", "No events from 230 probes", "silent229")
 	b.click("#functions th:nth-child(6) button")
 	if rows := b.texts(names); len(rows) != 200 || rows[0] != "f229" {
 		t.Errorf("by their slowest calls, the rows are %q", rows)
@@ -338,7 +343,7 @@ func TestTheScriptSpellsDurationsAsTheTerminalDoes(t *testing.T) {
 		r.call(trace.Record{Time: now, Probe: probe, Thread: thread}, d)
 		now += d + 1
 	}
-	b := open(t, pageOf(t, r.finish(now), page.Findings{}))
+	b := open(t, pageOf(t, r.finish(now)))
 	b.clickAt(lanes, 0.5, rowAt(0))
 	for _, d := range durations {
 		b.do(chromedp.KeyEvent(kb.ArrowRight))
@@ -346,15 +351,22 @@ func TestTheScriptSpellsDurationsAsTheTerminalDoes(t *testing.T) {
 	}
 }
 
-func TestTheTree(t *testing.T) {
-	tree := &page.Node{Name: "frame", Calls: 2, Total: 10 * ms, Self: ms, Children: []page.Node{
-		{Name: "paint", Source: "frame.c:9", Calls: 2000, Total: 9 * ms, Self: 9 * ms, Probes: 40 * µs},
-		{Name: "swap", Offset: 0x1a2b, Calls: 1},
-	}}
-	b := open(t, pageOf(t, server(), page.Findings{Tree: tree}))
-	equal(t, "rows", b.texts("#tree tbody tr"),
-		"frame 2 10.0 ms 1.00 ms – 100.0%", "paint 2,000 9.00 ms 9.00 ms 40.0 µs 90.0% frame.c:9",
-		"swap 1 0 ns 0 ns – 0.0% 0x1a2b")
+func treeOf(callee string) answer.Table {
+	return answer.Table{
+		Columns: []answer.Column{{Title: "share"}, {Title: "function", HasWords: true}}, Label: 1, Omitted: 2,
+		Rows: []answer.Row{
+			{Cells: []string{"100%", "frame"}, Share: new(1.0)},
+			{Cells: []string{"90%", callee}, Share: new(0.9), Guides: []answer.Guide{answer.Last}},
+		},
+	}
+}
+
+func TestATableBeginsWithItsLabels(t *testing.T) {
+	b := open(t, pageOf(t, server(), treeOf("paint"), answer.TextOnly{Part: answer.Paragraph("said elsewhere")}))
+	equal(t, "rows", b.texts("#answers :is(tr, p)"),
+		"function share", "frame 100%", "paint 90%", "… and 2 more; --top N shows them")
+	const bars = `[...document.querySelectorAll("#answers rect")].map((bar) => bar.getAttribute("width"))`
+	equal(t, "bars", evaluate[[]string](b, bars), "100.0%", "90.0%")
 }
 
 func TestAComparison(t *testing.T) {
@@ -366,17 +378,12 @@ func TestAComparison(t *testing.T) {
 		}
 		return r.finish(10 * ms)
 	}
-	var html bytes.Buffer
-	testrig.Must(t, page.WriteComparison(&html, page.Comparison{
-		Functions: []page.Compared{{
-			Name: "f", A: page.Figures{Runs: 2, Calls: 4, P50: 20 * µs}, B: page.Figures{Runs: 1, Calls: 2, P50: 10 * µs},
-			Change: new(-0.5), P: 0.029, Conclusion: "faster",
-		}},
-		A: page.Side{Title: "./old", Runs: []*trace.Trace{run(20*µs, 20*µs), run(20*µs, 10*µs)}},
-		B: page.Side{Title: "./new", Runs: []*trace.Trace{run(10*µs, 10*µs)}},
+	b := open(t, pageOf(t, nil, answer.Comparison{
+		Functions: []string{"f"},
+		A:         answer.Side{Title: "./old", Runs: []*trace.Trace{run(20*µs, 20*µs), run(20*µs, 10*µs)}},
+		B:         answer.Side{Title: "./new", Runs: []*trace.Trace{run(10*µs, 10*µs)}},
 	}))
-	b := open(t, fileOf(t, "compare.html", html.Bytes()))
-	b.expect(".conclusion", "B is faster. The median goes from 20.0 µs to 10.0 µs (-50.0%, p = 0.029).")
+	b.expect(".side", "A ./old 2 runs", "B ./new 1 run")
 	equal(t, "distributions", b.texts(".mirrored tbody tr"),
 		"25.0% 10 µs – 15 µs 100.0%", "15 µs – 20 µs", "75.0% 20 µs – 30 µs")
 }
@@ -384,26 +391,12 @@ func TestAComparison(t *testing.T) {
 func TestAComparisonSaysWhyASideIsEmpty(t *testing.T) {
 	r := newRecorder()
 	r.timedProbe("handle")
-	r.AddProbe(trace.Probe{Name: "heartbeat", Control: true})
 	silent := r.Finish(trace.Window{End: ms}, func(trace.ProbeID) trace.Verdict {
 		return trace.Verdict{Code: trace.NotMapped, Reason: "nothing mapped it"}
 	})
-	var html bytes.Buffer
-	testrig.Must(t, page.WriteComparison(&html, page.Comparison{
-		Functions: []page.Compared{{Name: "handle", Conclusion: "too_few_runs"}},
-		A:         page.Side{Runs: []*trace.Trace{server()}},
-		B:         page.Side{Runs: []*trace.Trace{silent}},
+	b := open(t, pageOf(t, nil, answer.Comparison{
+		Functions: []string{"handle"},
+		A:         answer.Side{Runs: []*trace.Trace{server()}}, B: answer.Side{Runs: []*trace.Trace{silent}},
 	}))
-	b := open(t, fileOf(t, "compare.html", html.Bytes()))
-	equal(t, "title", b.texts("h1"), "handle: A against B")
-	equal(t, "conclusion", b.texts(".conclusion"), "Nothing to compare. In B, it is not_mapped: nothing mapped it.")
-	b.expect("#doubts", "B, run 1: The run is void")
-}
-
-func TestARaggedTableIsRefused(t *testing.T) {
-	table := page.Table{Title: "frames", Header: []string{"part", "ms"}, Rows: [][]string{{"paint"}}}
-	err := page.Write(new(bytes.Buffer), server(), page.Findings{Tables: []page.Table{table}})
-	if err == nil || !strings.Contains(err.Error(), "the header has 2 cells, and row 0 has 1") {
-		t.Errorf("got %v", err)
-	}
+	equal(t, "the reason", b.texts(".distributions p"), "In B, it is not_mapped: nothing mapped it.")
 }

@@ -64,23 +64,24 @@ func TestTheFiguresAreThoseOfTheTerminal(t *testing.T) {
 
 func TestOldAndImportedRecordings(t *testing.T) {
 	_, b := exportOf(t, "report", "../../../e2e/testdata/compat/release/shop.trace")
-	b.expect("#doubts", "No events from refund. never_called", "No events from cbrt. not_mapped")
+	b.expect("#recording", "No events from refund. never_called", "No events from cbrt. not_mapped")
 
 	_, b = exportOf(t, "report", "../tracetext/testdata/perf.txt")
-	b.expect("#summary", "Source text from ftrace or perf")
+	b.expect("#recording", "Source text from ftrace or perf")
 	b.expect("#functions", "work 9 298 µs")
 }
 
 func TestEachToolExports(t *testing.T) {
 	program := testrig.C(t, shop, "-g")
 	_, b := exportOf(t, "count", program, "depth", "--by", "n", "--interval", "0.05", "--", program)
-	b.expect("#answers", "depth by n", "3 21", "0 21")
+	b.expect("#answers", "depth n calls", "3 21", "0 21")
 	b.expect("#functions", "depth 84")
-	b.expect("#summary", program, "Host", "Kernel", "Began")
+	b.expect("#summary", program)
+	b.expect("#recording", "Host", "Kernel", "Began")
 
 	_, b = exportOf(t, "latency", program, "handle", "--by", "path", "--top", "1",
 		"--", "sh", "-c", program+" 1; exit 3")
-	b.expect("#answers", "handle by path: the 1 largest of 2", "path calls p50 p90 p99 max total")
+	b.expect("#answers", "handle path calls p50 p90 p99 max total", "and 1 more")
 	b.expect("#doubts", "sh exited with status 3")
 
 	_, b = exportOf(t, "trace", program, "handle", "path", "--retval", "--", program, "1")
@@ -88,6 +89,7 @@ func TestEachToolExports(t *testing.T) {
 
 	_, b = exportOf(t, "slow", program, "handle", "--", program)
 	equal(t, "the title", b.texts("h1"), "handle in "+filepath.Base(program))
+	b.expect(".headline", "of 21 calls took 1.00 ms or more")
 	b.expect("#slowest tbody", "nanosleep")
 	b.click("#slowest a")
 	b.expect(selected, "on CPU", "blocked")
@@ -100,40 +102,27 @@ func TestEachToolExports(t *testing.T) {
 	b.expect("#flame .pointed", "21 calls, 100.0% · handle")
 
 	_, b = exportOf(t, "leaks", "--", program, "1")
-	b.expect(".facts", "Not freed 4.00 KiB in 1 block")
+	b.expect("#answers", "4,096 bytes in 1 block not freed", "keep (")
 	b.click("#flame input")
 	b.press("keep")
 	b.expect("#flame .found", "4.00 KiB")
 
 	_, b = exportOf(t, "tree", program, "handle", "--depth", "1", "--over", "1ns", "--", program, "1")
-	b.expect("#doubts", "the call tree has only the 21 of 21 calls")
-	b.expect("#tree tbody", "handle 21", "usleep 21")
+	b.expect(".headline", "21 of 21 calls took 1 ns or more")
+	b.expect("#answers tbody th", "handle", "usleep", "depth")
 	if slowest := b.text("#slowest"); strings.Contains(slowest, "callee=") {
 		t.Errorf("a direct call names its callee twice:\n%s", slowest)
 	}
 
-	printed, b := exportOf(t, "compare", program, "handle", "--a", program+" 1", "--b", program+" 2", "--rounds", "1")
-	b.expect(".conclusion", "Too few runs")
+	_, b = exportOf(t, "compare", program, "handle", "--a", program+" 1", "--b", program+" 2", "--rounds", "1")
+	b.expect("#answers", "too_few_runs")
 	b.expect(".side", program+" 2")
-	row := strings.Fields(strings.Split(printed, "\n")[1]) // its name, its runs, and each median with its unit
-	b.expect(".figures", fmt.Sprintf("A 1 21 %s %s", row[2], row[3]), fmt.Sprintf("B 1 21 %s %s", row[4], row[5]))
 }
 
 func TestABadNameIsRefusedBeforeTheRun(t *testing.T) {
 	path := filepath.Join(testrig.Dir(t), "page.xlsx")
 	result := testrig.Run(t, "count", "libc", "malloc", "--export", path, "--", "echo", "ran")
 	if result.Status != 64 || result.Stdout != "" || !strings.Contains(result.Stderr, "html (.html)") {
-		t.Errorf("got %+v", result)
-	}
-}
-
-func TestAScriptsOwnExportFlagStillWorks(t *testing.T) {
-	script := fileOf(t, "own.star", []byte(`
-load("lib/tracing.star", "TRACING", "prepare")
-args = parse_args(flag("export", "its own", metavar = "WORD"), TRACING)
-prepare(args)
-print(args.export)`))
-	if result := testrig.Run(t, script, "--export", "anything", "--all"); result.Stdout != "anything\n" {
 		t.Errorf("got %+v", result)
 	}
 }

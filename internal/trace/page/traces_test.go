@@ -9,8 +9,8 @@ import (
 
 	"probesh/internal/testrig"
 	"probesh/internal/trace"
+	"probesh/internal/trace/answer"
 	"probesh/internal/trace/export"
-	"probesh/internal/trace/page"
 )
 
 const µs, ms = 1000, 1_000_000
@@ -99,10 +99,15 @@ func busy(calls, valueBytes int) *trace.Trace {
 }
 
 // pageOf writes a trace's page, and returns its path.
-func pageOf(t testing.TB, recording *trace.Trace, findings page.Findings) string {
+func pageOf(t testing.TB, recording *trace.Trace, parts ...answer.Part) string {
+	t.Helper()
+	return pageOfAnswer(t, answer.Answer{Trace: recording, Notes: answer.NotesOf(recording, nil), Parts: parts})
+}
+
+func pageOfAnswer(t testing.TB, a answer.Answer) string {
 	t.Helper()
 	var html bytes.Buffer
-	testrig.Must(t, export.Page(findings).Write(&html, recording))
+	testrig.Must(t, export.Page(a).Write(&html, a.Trace))
 	return fileOf(t, "page.html", html.Bytes())
 }
 

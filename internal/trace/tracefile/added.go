@@ -26,6 +26,7 @@ func addedSections() []section {
 		aboutProbes("call-sites", func(p *trace.Probe) bool { return p.Source != "" || p.Callee != "" },
 			func(e *encoder, p *trace.Probe) { e.strings(p.Source, p.Callee) },
 			func(d *decoder, p *trace.Probe) { p.Source, p.Callee = d.string(), d.string() }),
+		aboutProbes("callers", func(p *trace.Probe) bool { return p.Caller.Name != "" }, encodeCaller, decodeCaller),
 		aboutProbes("ends", func(p *trace.Probe) bool { return len(p.Ends) > 0 }, encodeEnds, decodeEnds),
 		aboutProbes("enums", func(p *trace.Probe) bool { return len(p.Enums) > 0 }, encodeEnums, decodeEnums),
 		{"counts", encodeCounts, decodeCounts},
@@ -81,6 +82,15 @@ func aboutProbes(
 		}
 	}
 	return section{tag, encodeAll, decodeAll}
+}
+
+func encodeCaller(e *encoder, p *trace.Probe) {
+	e.strings(p.Caller.Name, p.Caller.Source)
+	e.uint(p.Caller.Offset)
+}
+
+func decodeCaller(d *decoder, p *trace.Probe) {
+	p.Caller = trace.Caller{Name: d.string(), Source: d.string(), Offset: d.uint()}
 }
 
 func encodeEnds(e *encoder, p *trace.Probe) {

@@ -7,4 +7,6 @@ def compare(path, got, want):
     elif abs(got - want) > 0.001 if type(want) == "float" else got != want:
         fail("%s is %s, not %s" % (path, got, want))
 
-compare("", *[json.decode(run(["cat", name]).stdout) for name in argv])
+got, want = [json.decode(read_file(name)) for name in argv]
+got.pop("notes")
+compare("", got, want)

@@ -60,5 +60,7 @@ func askEverything(t *testing.T, program *Program, entry uint64) {
 	for _, inst := range f.Insts {
 		f.InLoop(inst.Address)
 		f.LinkageAt(inst.Address)
+		program.EpilogueAt(inst.Address)
 	}
+	program.WayOutAt(entry, false)
 }

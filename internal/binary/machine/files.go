@@ -34,6 +34,8 @@ type Files interface {
 	// CompletePath returns the paths that continue prefix within its folder,
 	// with a slash after each folder.
 	CompletePath(prefix string) []string
+	// VDSO returns the ELF file that the kernel maps into every process.
+	VDSO() ([]byte, error)
 	// PerfMap returns, from offset on and up to MaxPerfMapRead bytes, the file in
 	// which a process names the code that it generates. Most have none, which reads as empty.
 	PerfMap(pid int32, offset int64) ([]byte, error)

@@ -52,7 +52,7 @@ func viewOf(pid int32) (view, error) {
 	mappings, err := procfs.Mappings(pid)
 	v := view{pid: pid, code: map[string]procfs.Mapping{}}
 	for _, m := range mappings {
-		if m.Executable {
+		if m.Executable && m.Path != procfs.VDSO {
 			// After a chroot, the kernel prints paths from the root outside.
 			v.code["/"+strings.TrimPrefix(strings.TrimPrefix(m.Path, strings.TrimSuffix(root, "/")+"/"), "/")] = m
 		}

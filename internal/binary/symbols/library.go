@@ -12,6 +12,7 @@ import (
 	"probesh/internal/binary/elffile"
 	"probesh/internal/binary/filesearch"
 	"probesh/internal/binary/machine"
+	"probesh/internal/kernel/procfs"
 )
 
 // Options connects a Library to the user. Any field may be nil.
@@ -76,6 +77,19 @@ func (l *Library) Open(file, debug string) (*Binary, error) {
 	defer l.mu.Unlock()
 	l.binaries[key] = b
 	return b, nil
+}
+
+// OpenVDSO returns the library that the kernel maps into every process.
+func (l *Library) OpenVDSO() (*Binary, error) {
+	image, err := l.Files().VDSO()
+	if err != nil {
+		return nil, err
+	}
+	f, err := elffile.Parse(procfs.VDSO, image)
+	if err != nil {
+		return nil, err
+	}
+	return newBinary(l, f, "")
 }
 
 func (l *Library) load(file machine.File, debug string) (*Binary, error) {

@@ -1,6 +1,9 @@
 package stacks
 
 import (
+	"encoding/binary"
+	"slices"
+	"sync/atomic"
 	"weak"
 
 	"probesh/internal/trace"
@@ -10,6 +13,9 @@ import (
 type link struct {
 	*place
 	address uint64
+	number  uint32 // tells it from every other link
+	// whole is its entry, once a Chain has needed that.
+	whole atomic.Pointer[trace.StackEntry]
 	// id is its number in the Builder whose turn it was when it was last stored.
 	id   trace.FrameID
 	turn uint64
@@ -22,8 +28,8 @@ type linkKey struct {
 	address uint64
 }
 
-// chain is a stack that has no names yet.
-type chain struct {
+// Chain is a stack that has no names yet.
+type Chain struct {
 	links     []*link
 	truncated bool
 }
@@ -50,9 +56,7 @@ func (u *Unwinder) StoreIn(builder *trace.Builder) trace.StackID {
 	if s.builder.Value() != builder {
 		s.builder = weak.Make(builder)
 		s.turn++
-		if len(u.links) > maxLinks {
-			u.forgetAddresses()
-		}
+		u.forgetExcess()
 	}
 	s.ids = s.ids[:0]
 	for _, l := range u.chain.links {
@@ -62,4 +66,50 @@ func (u *Unwinder) StoreIn(builder *trace.Builder) trace.StackID {
 		s.ids = append(s.ids, l.id)
 	}
 	return builder.StackOf(s.ids, u.chain.truncated)
+}
+
+// sharedChains remembers the chains that Shared has returned, up to so many links in all.
+type sharedChains struct {
+	byKey map[string]*Chain
+	links int
+	key   []byte // reused
+}
+
+const maxSharedLinks = 1 << 22
+
+// Shared returns the stack that was unwound last, to be kept. Equal stacks nearly always
+// get the same pointer, at no allocation.
+func (u *Unwinder) Shared() *Chain {
+	s := &u.shared
+	s.key = s.key[:0]
+	for _, l := range u.chain.links {
+		s.key = binary.LittleEndian.AppendUint32(s.key, l.number)
+	}
+	if u.chain.truncated {
+		s.key = append(s.key, 0)
+	}
+	shared := s.byKey[string(s.key)]
+	if shared == nil {
+		if s.byKey == nil || s.links > maxSharedLinks || len(u.links) > maxSharedLinks/16 {
+			s.byKey, s.links = map[string]*Chain{}, 0
+			u.forgetExcess()
+		}
+		shared = &Chain{slices.Clone(u.chain.links), u.chain.truncated}
+		s.byKey[string(s.key)] = shared
+		s.links += len(shared.links)
+	}
+	return shared
+}
+
+// Named looks up the chain's names, which may read files. It is safe for concurrent use.
+// Chains share the frames that they have in common.
+func (c *Chain) Named() trace.Stack {
+	stack := trace.Stack{Frames: make([]*trace.StackEntry, len(c.links)), Truncated: c.truncated}
+	for i, l := range c.links {
+		if l.whole.Load() == nil {
+			l.whole.CompareAndSwap(nil, new(l.named()))
+		}
+		stack.Frames[i] = l.whole.Load()
+	}
+	return stack
 }

@@ -16,11 +16,17 @@ type frame struct {
 
 func (f *frame) load(s Sample) {
 	numbers := f.sampled
-	f.known, f.top = 0, s.Stack
+	f.known = 0
+	for number, value := range s.General[:min(len(s.General), cfi.Columns)] {
+		f.set(number, value, true)
+	}
 	for i, number := range numbers[:min(len(numbers), len(s.Registers))] {
 		f.set(number, s.Registers[i], true)
 	}
-	f.sp, f.fp = f.values[f.SP], f.values[f.FP]
+	if f.arch == elffile.AMD64 {
+		f.set(x86PC, s.PC, true)
+	}
+	f.top, f.other, f.fp = stretch{f.values[f.SP], s.Stack}, stretch{s.OtherStart, s.Other}, f.values[f.FP]
 	f.chain = s.Registers[min(len(numbers), len(s.Registers)):]
 }
 
@@ -43,6 +49,7 @@ func (f *frame) stepByRules(r *rules) (uint64, outcome) {
 	if !ok {
 		return 0, lost
 	}
+	sp, hasSP := f.Register(f.SP)
 	if len(r.others) == 0 {
 		f.set(f.SP, cfa, true)
 	} else {
@@ -50,7 +57,10 @@ func (f *frame) stepByRules(r *rules) (uint64, outcome) {
 	}
 	for _, saved := range r.saved {
 		value, known := f.Word(cfa + saved.offset)
-		f.set(saved.number, value, known)
+		// Rules go on naming the place of a register after an epilogue has popped it.
+		if popped := hasSP && cfa+saved.offset < sp; known || !popped {
+			f.set(saved.number, value, known)
+		}
 	}
 	pc, ok := f.Register(r.returnColumn)
 	if !ok {
@@ -118,7 +128,8 @@ func (f *frame) stepByFramePointer() (uint64, outcome) {
 		return 0, lost
 	}
 	f.known = 0
-	f.set(f.FP, next, hasNext && (next == 0 || next > fp))
+	const otherStack = 1 << 12 // a link that leads less far down is no link
+	f.set(f.FP, next, hasNext && (next == 0 || fp-next > otherStack))
 	f.set(f.SP, fp+2*wordSize, f.arch == elffile.AMD64)
 	return pc, stepped
 }

@@ -5,6 +5,7 @@ import (
 
 	"probesh/internal/binary/elffile"
 	"probesh/internal/binary/symbols"
+	"probesh/internal/kernel/procfs"
 	"probesh/internal/trace"
 )
 
@@ -27,8 +28,9 @@ type locator struct {
 
 	layouts  map[any]*layout
 	perfMaps map[int32]*perfMap
-	unfiled  map[unfiledKey]*place // the places that are in no file
+	unfiled  map[string]*place // the places that are in no file
 	links    map[linkKey]*link
+	linked   uint32 // how many links there have ever been
 }
 
 // layout holds the links that have been found in one set of mappings, by address.
@@ -49,7 +51,13 @@ func masksOf(arch elffile.Arch) []uint64 {
 
 func (l *locator) forgetAddresses() {
 	l.layouts, l.perfMaps = map[any]*layout{}, map[int32]*perfMap{}
-	l.unfiled, l.links = map[unfiledKey]*place{}, map[linkKey]*link{}
+	l.unfiled, l.links = map[string]*place{}, map[linkKey]*link{}
+}
+
+func (l *locator) forgetExcess() {
+	if len(l.links) > maxLinks {
+		l.forgetAddresses()
+	}
 }
 
 // enter makes the addresses that follow those of a process.
@@ -79,7 +87,7 @@ func (l *locator) inMappings(signed uint64, afterCall bool) *link {
 	for _, mask := range l.masks {
 		pc := signed & mask
 		if mapping, ok := l.process.MappingAt(pc); ok && !holdsGeneratedCode(mapping) {
-			known[pc] = l.linkAt(l.placeAt(mapping, pc, afterCall), pc)
+			known[pc] = l.linkAt(l.modules.placeAt(l.process.PID, mapping, pc, afterCall), pc)
 			return known[pc]
 		}
 	}
@@ -88,15 +96,8 @@ func (l *locator) inMappings(signed uint64, afterCall bool) *link {
 
 // holdsGeneratedCode reports whether a mapping is memory that a program, or a uprobe, writes code to.
 func holdsGeneratedCode(m Mapping) bool {
-	return m.Path == "" || m.Path == "[uprobes]" || strings.HasPrefix(m.Path, "[anon") ||
+	return !m.isFile() && m.Path != procfs.VDSO ||
 		strings.HasPrefix(m.Path, "/memfd:") || strings.HasPrefix(m.Path, "/dev/zero")
-}
-
-func (l *locator) placeAt(mapping Mapping, pc uint64, afterCall bool) *place {
-	if mapping.isFile() {
-		return l.modules.placeAt(l.process.PID, mapping, pc, afterCall)
-	}
-	return l.unfiledPlace(unfiledKey{mapping: mapping.Path})
 }
 
 // inGeneratedCode returns the link for an address that is in no file, or nil.
@@ -125,33 +126,33 @@ func (l *locator) namedInPerfMap(signed uint64, afterCall bool) *link {
 			within--
 		}
 		if name := l.perfMaps[pid].nameAt(l.modules.library.Files(), within); name != "" {
-			return l.linkAt(l.unfiledPlace(unfiledKey{function: name}), pc)
+			return l.linkAt(l.unfiledPlace(name), pc)
 		}
 	}
 	return nil
 }
 
 func (l *locator) guessAt(pc uint64) *link {
-	guess := l.linkAt(l.unfiledPlace(unfiledKey{}), pc)
+	guess := l.linkAt(l.unfiledPlace(""), pc)
 	guess.isGuess = true
 	return guess
 }
 
-// unfiledKey is all that is known of code that is in no file.
-type unfiledKey struct{ function, mapping string }
-
-func (l *locator) unfiledPlace(key unfiledKey) *place {
-	if l.unfiled[key] == nil {
-		l.unfiled[key] = outsideFiles(trace.StackEntry{Function: key.function, File: key.mapping})
+// unfiledPlace returns the place for code that no file holds. Most of that keeps frame pointers.
+func (l *locator) unfiledPlace(name string) *place {
+	if l.unfiled[name] == nil {
+		entry := func() trace.StackEntry { return trace.StackEntry{Function: name} }
+		l.unfiled[name] = &place{entry, way{by: byFramePointer}}
 	}
-	return l.unfiled[key]
+	return l.unfiled[name]
 }
 
 func (l *locator) linkAt(p *place, pc uint64) *link {
 	key := linkKey{p, pc}
 	found := l.links[key]
 	if found == nil {
-		found = &link{place: p, address: pc}
+		l.linked++
+		found = &link{place: p, address: pc, number: l.linked}
 		l.links[key] = found
 	}
 	return found

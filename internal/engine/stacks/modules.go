@@ -6,6 +6,7 @@ import (
 	"sync"
 
 	"probesh/internal/binary/symbols"
+	"probesh/internal/kernel/procfs"
 )
 
 // modules holds the files that stacks have passed through.
@@ -69,6 +70,11 @@ func (m *modules) placeAt(pid int32, mapping Mapping, pc uint64, afterCall bool)
 
 func (m *modules) open(pid int32, file fileKey) *module {
 	mod := &module{path: file.path, places: map[placeKey]*place{}}
+	if file.path == procfs.VDSO {
+		mod.binary, _ = m.library.OpenVDSO() // without it, stacks end there
+		mod.withNames = func() *symbols.Binary { return mod.binary }
+		return mod
+	}
 	var debugPlaces []string
 	for _, binary := range slices.Backward(m.preferred) {
 		if m.confirm(binary, file) {

@@ -44,11 +44,12 @@ func rulesOf(row *cfi.Row) *rules {
 }
 
 // entryRules returns the rules that hold at any function's first instruction.
-func entryRules(arch elffile.Arch) *rules {
+func entryRules(arch elffile.Arch) *rules { return rulesOf(entryRow(arch)) }
+
+func entryRow(arch elffile.Arch) *cfi.Row {
 	row := &cfi.Row{CFA: cfi.ConventionOf(arch).Entry, ReturnColumn: linkRegister}
 	if arch == elffile.AMD64 {
-		const returnColumn = 16
-		row.ReturnColumn, row.Rules[returnColumn] = returnColumn, cfi.Rule{Kind: cfi.AtOffset, Operand: -wordSize}
+		row.ReturnColumn, row.Rules[x86PC] = x86PC, cfi.Rule{Kind: cfi.AtOffset, Operand: -wordSize}
 	}
-	return rulesOf(row)
+	return row
 }

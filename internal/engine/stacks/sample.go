@@ -8,15 +8,22 @@ import (
 	"probesh/internal/probe"
 )
 
-// Sample is what a probe records of a thread's state.
+// Sample is what was recorded of a thread's state, at any instruction.
 type Sample struct {
-	// PC is the address of the probed instruction in the process.
+	// Time is when. Generated code has different names at different times.
+	Time int64
+	// PC is the address of the next instruction to run.
 	PC uint64
-	// Registers holds the values of [probe.StackWords].
+	// Registers holds the values of [probe.StackWords], or of as many of the first as are known.
 	Registers []uint64
+	// General may hold all the integer registers, by DWARF number.
+	General []uint64
 	// Stack is a copy of the memory from the stack pointer up. Words that the
 	// kernel could not read are 0.
 	Stack []byte
+	// Other is a copy of the stack that the thread was on before it came to this one, from OtherStart up.
+	Other      []byte
+	OtherStart uint64
 }
 
 const wordSize = 8
@@ -32,6 +39,9 @@ func sampled(arch elffile.Arch) (numbers []int) {
 // linkRegister is the DWARF number of the register in which an arm64 call
 // leaves its return address.
 const linkRegister = int(probe.LinkRegister)
+
+// x86PC is the DWARF number of the program counter, which the rules for stubs read.
+const x86PC = 16
 
 // registers holds the values that are known in one frame.
 type registers struct {
@@ -56,19 +66,37 @@ func (r *registers) Register(number int) (uint64, bool) {
 
 // memory is what a Sample holds of the stack.
 type memory struct {
-	sp, fp uint64
-	top    []byte
-	chain  []uint64
+	top, other stretch
+	// chain has the two words at each link, from the frame pointer fp on.
+	fp    uint64
+	chain []uint64
+}
+
+// stretch is a copy of the memory from start up.
+type stretch struct {
+	start uint64
+	bytes []byte
+}
+
+func (s *stretch) end() uint64 { return s.start + uint64(len(s.bytes)) }
+
+func (s *stretch) word(addr uint64) (uint64, bool) {
+	if at := addr - s.start; at < uint64(len(s.bytes)) && uint64(len(s.bytes))-at >= wordSize {
+		return binary.LittleEndian.Uint64(s.bytes[at:]), true
+	}
+	return 0, false
 }
 
 // Word returns the 64 bits at addr.
 func (m *memory) Word(addr uint64) (uint64, bool) {
-	if at := addr - m.sp; at < uint64(len(m.top)) && uint64(len(m.top))-at >= wordSize {
-		return binary.LittleEndian.Uint64(m.top[at:]), true
+	if word, ok := m.top.word(addr); ok {
+		return word, true
+	}
+	if word, ok := m.other.word(addr); ok {
+		return word, true
 	}
 	// A link that cannot be read gives 0, and those after it anything at all.
-	// Go on arm64 keeps its first link one word below the stack pointer.
-	for link, rest := m.fp, m.chain; link+wordSize >= m.sp && len(rest) >= 2; link, rest = rest[0], rest[2:] {
+	for link, rest := m.fp, m.chain; link != 0 && len(rest) >= 2 && rest[1] != 0; link, rest = rest[0], rest[2:] {
 		if addr == link || addr == link+wordSize {
 			return rest[(addr-link)/wordSize], true
 		}

@@ -47,8 +47,9 @@ type AddressSpace interface {
 type Unwinder struct {
 	locator
 	frame  frame
-	chain  chain // of the last sample
+	chain  Chain // of the last sample
 	stored stored
+	shared sharedChains
 }
 
 // New returns an Unwinder that opens files through library.
@@ -67,8 +68,8 @@ func (u *Unwinder) Prefer(binary Preferred) {
 	}
 }
 
-// Unwind finds the call stack of a sample, for StoreIn. Its first frame is the
-// probed instruction, and each of the others is at its return address.
+// Unwind finds the call stack of a sample, for StoreIn. Its first frame is at
+// its PC, and each of the others is at its return address.
 func (u *Unwinder) Unwind(s Sample, process Process) {
 	if u.masks == nil { // to ask any earlier might log in to a device for nothing
 		u.setArch(u.modules.library.Files().Arch())
@@ -80,18 +81,21 @@ func (u *Unwinder) Unwind(s Sample, process Process) {
 	for len(links) > 1 && links[len(links)-1].isGuess {
 		links, result = links[:len(links)-1], lost
 	}
-	u.chain = chain{links: links, truncated: result != outermost}
+	u.chain = Chain{links: links, truncated: result != outermost}
 }
 
 // maxFrames ends a stack whose damaged rules lead in a circle. Each caller takes
 // a word of the copy at least, other than the few that registers lead to.
-func maxFrames(s Sample) int { return len(s.Stack)/wordSize + len(s.Registers) + 1 }
+func maxFrames(s Sample) int { return (len(s.Stack)+len(s.Other))/wordSize + len(s.Registers) + 1 }
 
 func (u *Unwinder) walk(s Sample) ([]*link, outcome) {
 	if returnAddress, only := u.directCaller(s); only {
 		return u.walkOnce(s.PC, returnAddress)
 	}
 	here := u.inMappings(s.PC, false)
+	if here == nil {
+		here = u.inGeneratedCode(s.PC, false)
+	}
 	if here == nil {
 		return append(u.chain.links[:0], u.guessAt(s.PC)), lost
 	}
@@ -102,7 +106,7 @@ func (u *Unwinder) walk(s Sample) ([]*link, outcome) {
 		if result != stepped {
 			return links, result
 		}
-		afterCall := here.rules == nil || !here.rules.isSignal
+		afterCall := !here.isSignal()
 		if here = u.caller(pc, afterCall); here == nil {
 			break
 		}

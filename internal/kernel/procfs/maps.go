@@ -40,10 +40,13 @@ func Mappings(pid int32) ([]Mapping, error) {
 	return parseMappings(string(text)), err
 }
 
+// VDSO is the path that mappings give for the library that the kernel supplies. It counts as a file.
+const VDSO = "[vdso]"
+
 func parseMappings(text string) []Mapping {
 	var mappings []Mapping
 	for line := range strings.Lines(text) {
-		if m, ok := parseMapping(strings.TrimSuffix(line, "\n")); ok && m.File.Inode != 0 {
+		if m, ok := parseMapping(strings.TrimSuffix(line, "\n")); ok && (m.File.Inode != 0 || m.Path == VDSO) {
 			mappings = append(mappings, m)
 		}
 	}

@@ -29,6 +29,7 @@ func (a *agent) serveFiles(h link.Handlers) {
 	link.CompletePath.Answer(h, func(_ context.Context, prefix string) ([]string, error) {
 		return files.CompletePath(prefix), nil
 	})
+	link.VDSO.Answer(h, func(context.Context, link.None) ([]byte, error) { return files.VDSO() })
 	link.PerfMap.Answer(h, func(_ context.Context, r link.PerfMapRequest) ([]byte, error) {
 		return files.PerfMap(r.PID, r.Offset)
 	})

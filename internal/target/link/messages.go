@@ -27,6 +27,7 @@ const (
 	CompleteName Method[string, []string]             = "complete-name"
 	CompletePath Method[string, []string]             = "complete-path"
 	FindIn       Method[FindInRequest, machine.Match] = "find-in"
+	VDSO         Method[None, []byte]                 = "vdso"
 	PerfMap      Method[PerfMapRequest, []byte]       = "perf-map"
 	// Describe takes the description that the workstation remembers, or just a
 	// path. It returns the same one, without reading the file, if that still holds.

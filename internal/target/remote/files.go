@@ -74,6 +74,11 @@ func (f files) Needed(needs filesearch.Needs) ([]string, error) {
 	return found[:min(len(found), len(needs.Needed))], err
 }
 
+func (f files) VDSO() ([]byte, error) {
+	image, err := call(f.life, f.Device, link.VDSO, link.None(false))
+	return image[:min(len(image), machine.MaxVDSO)], err
+}
+
 func (f files) PerfMap(pid int32, offset int64) ([]byte, error) {
 	text, err := call(f.life, f.Device, link.PerfMap, link.PerfMapRequest{PID: pid, Offset: offset})
 	return text[:min(len(text), machine.MaxPerfMapRead)], err

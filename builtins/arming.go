@@ -9,6 +9,7 @@ import (
 	"go.starlark.net/starlark"
 
 	"probesh/internal/binary/symbols"
+	"probesh/internal/engine"
 	"probesh/internal/probe/plan"
 	"probesh/internal/session"
 )
@@ -30,7 +31,7 @@ func armingBuiltins() Group {
 				Fn:   probes,
 				Help: Help{Doc: "Lists the armed probes.", Example: "[probe.name for probe in probes()]"},
 			},
-			{Name: "tracepoint", Fn: tracepoint, Help: Help{
+			{Name: "tracepoint", Fn: findTracepoint, Help: Help{
 				Params: "name",
 				Doc: `Names one of the kernel's tracepoints, to arm beside uprobes.
 					Its events have all of its fields as ` + "`.args`, or those that `args=` names.",
@@ -142,14 +143,26 @@ func (l *targetList) Unpack(v starlark.Value) error {
 			item, _, _ = byName.Get(name)
 		}
 		symbol, isSymbol := symbolClass().From(item)
-		tracepoint, isTracepoint := tracepointClass().From(item)
-		if !isSymbol && !isTracepoint {
+		other, isOther := subjectOf(item)
+		if !isSymbol && !isOther {
 			return fmt.Errorf("got %s, want a Symbol or a Tracepoint, as from resolve(FILE, FUNCTION)", item.Type())
 		}
-		l.items = append(l.items, session.Subject{Symbol: symbol, Tracepoint: tracepoint, Name: string(name)})
+		l.items = append(l.items, session.Subject{Symbol: symbol, Other: other, Name: string(name)})
 	}
 	return nil
 }
+
+// subjectOf takes a value of any class that wraps an engine.Subject.
+func subjectOf(v starlark.Value) (engine.Subject, bool) {
+	wrapper, ok := v.(interface{ wrapped() any })
+	if !ok {
+		return nil, false
+	}
+	subject, ok := wrapper.wrapped().(engine.Subject)
+	return subject, ok
+}
+
+func (o *object[T]) wrapped() any { return o.value }
 
 func oneOrMany(v starlark.Value) []starlark.Value {
 	if list, ok := v.(starlark.Iterable); ok {
@@ -276,7 +289,7 @@ func probes(c *Call) (starlark.Value, error) {
 	return listOf(c.Session.Probes(), c.newProbe), nil
 }
 
-func tracepoint(c *Call) (starlark.Value, error) {
+func findTracepoint(c *Call) (starlark.Value, error) {
 	var name string
 	if err := c.Unpack("name", &name); err != nil {
 		return nil, err
@@ -285,7 +298,7 @@ func tracepoint(c *Call) (starlark.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return tracepointClass().New((*session.Tracepoint)(t)), nil
+	return tracepointClass().New(t), nil
 }
 
 func tracepoints(c *Call) (starlark.Value, error) {

@@ -55,8 +55,8 @@ func (l *targetList) endAt(end *symbols.Symbol) (err error) {
 	for i := range l.items {
 		target := &l.items[i]
 		if target.Symbol == nil {
-			return fmt.Errorf("end= pairs two places in a program's code, and %s is a tracepoint; arm each by itself",
-				target.Tracepoint)
+			return fmt.Errorf("end= pairs two places in a program's code, and %s is not one; arm each by itself",
+				target.Other.Literal())
 		}
 		if target.Symbol, err = target.Symbol.Until(end); err != nil {
 			return err

@@ -8,6 +8,7 @@ import (
 
 	"go.starlark.net/starlark"
 
+	"probesh/internal/engine/tracepoint"
 	"probesh/internal/probe"
 	"probesh/internal/session"
 	"probesh/internal/trace"
@@ -79,14 +80,14 @@ func (p armedProbe) target() starlark.Value {
 	switch {
 	case p.Symbol != nil:
 		return symbolClass().New(p.Symbol)
-	case p.Tracepoint != nil:
-		return tracepointClass().New((*session.Tracepoint)(p.Tracepoint))
+	case tracepoint.Of(p.Probe.Probe) != nil:
+		return tracepointClass().New(tracepoint.Of(p.Probe.Probe))
 	}
 	return starlark.None
 }
 
 func probePlace(p *session.Probe) string {
-	if p.Tracepoint != nil {
+	if p.Subject != nil {
 		return p.Info.Function
 	}
 	place := fmt.Sprintf("%s+%#x", filepath.Base(p.Info.File), p.Info.Offset)
@@ -104,7 +105,7 @@ func probeRecords(p *session.Probe) string {
 			parts = append(parts, text)
 		}
 	}
-	if p.Tracepoint != nil {
+	if p.Subject != nil {
 		parts[0] = "hits"
 	}
 	add(p.Info.Returns, "returns")
@@ -117,8 +118,8 @@ func probeRecords(p *session.Probe) string {
 	return strings.Join(parts, ", ")
 }
 
-func tracepointClass() *Class[*session.Tracepoint] {
-	type T = *session.Tracepoint
+func tracepointClass() *Class[*tracepoint.Subject] {
+	type T = *tracepoint.Subject
 	return declare("Tracepoint", func() Class[T] {
 		return Class[T]{
 			Doc: "One of the kernel's own events, ready for `arm()`.",
@@ -135,7 +136,7 @@ func tracepointClass() *Class[*session.Tracepoint] {
 				},
 			},
 			String: func(t T) string { return "<Tracepoint " + t.String() + ">" },
-			Key:    func(t T) any { return *t },
+			Key:    func(t T) any { return t.Event },
 		}
 	})
 }

@@ -5,13 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 	"syscall"
 	"time"
 
 	"probesh/builtins"
-	"probesh/internal/engine"
-	"probesh/internal/engine/recorder"
 	"probesh/internal/engine/router"
 	"probesh/internal/keeper"
 	"probesh/internal/keeper/wire"
@@ -68,9 +65,7 @@ func main() {
 // run is the one way in and out: however the work ends, the same teardown follows.
 func run(args []string) int {
 	host := &builtins.Host{Console: console.New(os.Stdout, os.Stderr), Interrupts: interrupt.Listen()}
-	early := &local.EarlyKeeper{}
-	defer early.Close()
-	var machine target.Target = local.Machine{Early: early}
+	var machine target.Target = local.Machine{}
 	device := chooseDevice(host, args)
 	if device != nil {
 		defer device.Close()
@@ -81,14 +76,10 @@ func run(args []string) int {
 	host.Console.OnOutputFailure(func(err error) {
 		host.Interrupts.Stop(fmt.Errorf("%w: %w", errOutput, err))
 	})
-	host.Session = session.New(session.Options{
-		Console: host.Console, Target: machine, Library: host.Library,
-		NewEngine: func(r *recorder.Recorder) engine.Router {
-			files.Ask = r.Ask
-			return router.New(r, host.Console)
-		},
-	})
-	err := work(host, device, early, args)
+	engine := router.New(machine, host.Library, host.Console)
+	files.Keeper = engine
+	host.Session = session.New(engine, session.Options{Console: host.Console, Target: machine, Library: host.Library})
+	err := work(host, device, args)
 	closeErr := host.Session.Close()
 	status := conclude(host.Console, err)
 	if closeErr != nil {
@@ -99,7 +90,7 @@ func run(args []string) int {
 }
 
 // work runs what the command line asks for. device is nil if this machine is traced.
-func work(host *builtins.Host, device *remote.Device, early *local.EarlyKeeper, args []string) error {
+func work(host *builtins.Host, device *remote.Device, args []string) error {
 	// Under sudo, only the keeper stays root.
 	if user, ok := invoker.Sudoed(); ok {
 		var keeperErr error
@@ -119,10 +110,6 @@ func work(host *builtins.Host, device *remote.Device, early *local.EarlyKeeper, 
 	})
 	if err != nil {
 		return err
-	}
-	// This is only a guess, and a wrong one costs a few milliseconds.
-	if device == nil && request.source != nil && strings.Contains(request.source.Text, "arm(") {
-		early.Start()
 	}
 	if _, err := host.Session.Configure(request.configure); err != nil {
 		return err

@@ -1,96 +1,121 @@
-// Package engine says what it takes to put plans into a kernel and get events back.
+// Package engine says what it takes to put probes into a kernel and get events back.
 //
-// An engine is built on a recorder.Recorder, which all engines share. It talks to
-// its own half of the keeper through that, and feeds the recorder's collector, which
-// gives the events of all engines in one time order, with their losses.
+// A session drives an Engine. Package router is the one that there is, and gives each probe to
+// a Source. All sources share a recorder.Recorder: they talk to their halves in the keeper
+// through it, and feed its collector, which puts their events into one time order.
 package engine
 
 import (
 	"context"
 
 	"probesh/internal/engine/calls"
+	"probesh/internal/engine/census"
+	"probesh/internal/engine/collect"
 	"probesh/internal/engine/recorder"
 	"probesh/internal/keeper/wire"
-	"probesh/internal/kernel/tracefs"
-	"probesh/internal/probe"
-	"probesh/internal/trace"
 )
 
-// Engine records probes, and can keep them. It is not safe for concurrent use.
+// Engine is all that a session asks of the traced kernel. Apart from Call, it is not safe for
+// concurrent use.
 type Engine interface {
-	Recording
+	Connection
+	Arming
+	Following
+	Reading
 	Keeping
 }
 
-// Router is an Engine that gives each probe to one of several.
-type Router interface {
-	Engine
-	// Choose says which records probes in programs' code. It may start the keeper.
+// Connection is the way to the keeper, which starts on first need.
+type Connection interface {
+	wire.Caller
+	// Connect starts the keeper, unless it runs. That may ask the user for a password.
+	Connect(ctx context.Context) error
+	// Greeting describes the keeper and its machine. It is zero before Connect.
+	Greeting() *wire.Greeting
+	// SessionID names the keeper's session. It is empty until that has begun.
+	SessionID() string
+	// Gone is closed once the keeper has ended, and Err then says how. Gone is nil if there is none.
+	Gone() <-chan struct{}
+	Err() error
+	// Close ends the keeper, which removes its session unless that is kept.
+	Close() error
+}
+
+// Arming is how probes come and go.
+type Arming interface {
+	// Configure changes the settings, or none of them.
+	Configure(ctx context.Context, settings Settings) error
+	// Choose says what records probes in programs' code, and what that can do. It may start the keeper.
 	Choose(ctx context.Context) (Choice, error)
-	// Prove tries that engine on probesh's own code. Its error names the other.
+	// InUse is the zero Choice until the keeper runs, and never starts that.
+	InUse() Choice
+	// Arm gives each probe a Key, and records it from now on. It returns those that were refused.
+	// After an error, or any refusal without partial, none of them is armed.
+	Arm(ctx context.Context, probes []*Probe, partial bool) ([]Refusal, error)
+	// Disarm takes probes out of the kernel, by the next Commit at the latest.
+	Disarm(ctx context.Context, probes []*Probe) error
+	Committer
+	// RemoveProbe leaves a disarmed probe out of later windows. Unless listed, it is not
+	// among this window's names either, if it is silent.
+	RemoveProbe(key calls.Key, listed bool)
+	// Counts reads the kernel's own count of each armed probe.
+	Counts(ctx context.Context) (map[calls.Key]Count, error)
+	// Prove tries what records probes on probesh's own code.
 	Prove(ctx context.Context) error
 }
 
-// Recording is what every engine does.
-type Recording interface {
-	// Arm gives probes to the kernel, and returns those that it refused. While nothing
-	// could hit them, it may have them checked now and hold them back until Commit.
-	// After an error, or any refusal without partial, none of them is armed.
-	Arm(ctx context.Context, probes []*Probe, partial bool) ([]Refusal, error)
-	// Disarm removes probes, once their events have reached the collector. Their
-	// breakpoints may stay until Commit. It passes over those that it does not have.
-	Disarm(ctx context.Context, probes []*Probe) error
-	// Commit finishes what Arm and Disarm put off. Refused probes are disarmed.
-	Commit(ctx context.Context) ([]Refusal, error)
-	// Follow adds a process to those that are traced, and returns the time from which it is.
-	Follow(ctx context.Context, process wire.Follow) (int64, error)
-	// Counts reads the kernel's own count of each armed probe. With reset, Reached
-	// then starts afresh.
-	Counts(ctx context.Context, reset bool) (map[calls.Key]Count, error)
-	// Configure changes the settings, or none of them.
-	Configure(ctx context.Context, settings Settings) error
+// Following is how processes come to be traced, and what is known of them.
+type Following interface {
+	// FollowGate traces a launch that waits at its gate, from its next exec on. FollowRunning traces
+	// a process with its threads and descendants. With opensWindow, the window starts there.
+	FollowGate(ctx context.Context, pid int32, endsWithShell, opensWindow bool) error
+	FollowRunning(ctx context.Context, pid int32, opensWindow bool) error
+	// HasFollowed says whether any process has been traced, and PollTraced whether one may be alive.
+	HasFollowed() bool
+	PollTraced(ctx context.Context) (bool, error)
+	// PollFamilies lists the living traced processes, under the launched or attached one of each.
+	PollFamilies(ctx context.Context) (map[int32][]int32, error)
+	// Living describes the processes that are known to live, and opens the files that their stacks will need.
+	Living() census.Snapshot
+	// WhyNoCensus says why nothing is known of processes, if nothing is.
+	WhyNoCensus() string
+	// Recheck notes in each probe's File what has become of it on disk.
+	Recheck(ctx context.Context) error
+	// NewInspector returns the means to look into living processes.
+	NewInspector(ctx context.Context) *recorder.Inspector
 }
 
-// Keeping is how an engine's probes outlive their keeper.
+// Reading is how events come back, a window at a time.
+type Reading interface {
+	// Flush brings the window up to the present.
+	Flush(ctx context.Context) error
+	// Progress returns the window's events and losses so far, and Calls a probe's calls since it was armed.
+	Progress() (events int, lost uint64)
+	Calls(key calls.Key) int
+	// CloseWindow ends the window now, and opens the next.
+	CloseWindow(ctx context.Context) (collect.ClosedWindow, error)
+	// WarnOf tells the user what a window lacks.
+	WarnOf(closed *collect.ClosedWindow)
+	// NewRun forgets the processes that had ended by a time, and starts each Count.Reached afresh.
+	NewRun(ctx context.Context, since int64) error
+	// SetLimit changes how many bytes of events a window may hold.
+	SetLimit(limit int64)
+	// Draining says whether events may have left the kernel.
+	Draining() bool
+}
+
+// Keeping is how probes outlive their keeper.
 type Keeping interface {
 	// Keep leaves all that is armed, now or later, in the kernel under a name.
 	// An empty name undoes that. Calling it again brings the notes up to date.
 	Keep(ctx context.Context, name string) error
-	// Resume takes over a kept session, for a recorder that has none.
-	// Its events wait for the recorder's next Flush.
-	Resume(ctx context.Context, kept wire.SessionStatus) (Resumed, error)
+	// Resume takes over a kept session, for a keeper that has none.
+	// Its events wait for the next Flush. prepare is given each probe before it is used.
+	Resume(ctx context.Context, kept wire.SessionStatus, prepare func(*Probe)) (Resumed, error)
 	// Salvage follows the death of the keeper of a session. It collects the events
 	// that are still in the kernel, removes the probes unless they are kept, and
 	// forgets them in any case.
 	Salvage(ctx context.Context, id string) error
-}
-
-// Probe is a plan or a tracepoint, with all that an engine needs to arm it.
-type Probe struct {
-	Key calls.Key
-	// Info describes its events. An engine fills in a tracepoint's labels.
-	Info     trace.Probe
-	Audience wire.Audience
-	Filter   probe.Filter
-
-	// A probe in a program's code has a Plan and a File.
-	Plan *probe.Plan
-	File *recorder.File
-	// Any other has a Tracepoint, and the Fields to record; none stands for all.
-	Tracepoint *tracefs.Event
-	Fields     []string
-
-	// ArmedAt and DisarmedAt bound its time in the kernel. The engine sets them.
-	ArmedAt, DisarmedAt int64
-}
-
-// Count is the kernel's account of one probe.
-type Count struct {
-	// Hits counts its calls by any process, before any filter. It never goes down.
-	Hits uint64
-	// Reached says whether its audience hit it, even if the filter dropped the record.
-	// It is nil if the engine cannot tell.
-	Reached *bool
 }
 
 // Resumed is a kept session that was taken over.

@@ -6,13 +6,13 @@ import (
 	"strings"
 )
 
-// Refusal is the kernel's, or the engine's, objection to a probe.
+// Refusal is the kernel's, or a source's, objection to a probe.
 type Refusal struct {
 	Probe *Probe
 	Cause error
 }
 
-// ErrBadInstruction is the cause of a Refusal that no engine could avoid.
+// ErrBadInstruction is the cause of a Refusal that no source could avoid.
 var ErrBadInstruction = errors.New("the kernel cannot probe an instruction of this kind, such as an atomic one; " +
 	"arm a caller, or a later instruction with at()")
 
@@ -23,8 +23,8 @@ func (p *Probe) FilterRefusal(why string) error {
 
 func (p *Probe) filterAdvice() string {
 	switch {
-	case p.Tracepoint != nil:
-		return "a filter compares one of the tracepoint's fields with a constant"
+	case p.Subject != nil:
+		return "a filter compares one of its fields with a constant"
 	case len(p.Info.Labels) == 0:
 		return "a filter tests fetched values, so name them in args="
 	}

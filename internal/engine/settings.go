@@ -29,6 +29,8 @@ type Settings struct {
 	StringBytes, StackKB int
 	// Alone leaves the children of the launched and attached processes out.
 	Alone bool
+	// Scheduling records context switches too.
+	Scheduling bool
 }
 
 // Limits returns where strings and stacks are cut.
@@ -56,3 +58,9 @@ type Choice struct {
 	// WhyNotBPF is set if that is ftrace.
 	WhyNotBPF string
 }
+
+// CanAdd says whether a fetch can add two registers, as calls through some tables need.
+func (c Choice) CanAdd() bool { return c.Name != Ftrace }
+
+// CanSpareOthers says whether, with Settings.Alone, only the traced processes get breakpoints.
+func (c Choice) CanSpareOthers() bool { return c.Name == BPF }

@@ -5,8 +5,6 @@ import (
 	"runtime"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"probesh/internal/keeper/bpf"
 	"probesh/internal/keeper/wire"
 	"probesh/internal/kernel/clock"
@@ -16,7 +14,7 @@ import (
 // greeting describes this keeper and its machine. Finding that out changes nothing.
 func greeting(version string) wire.Greeting {
 	g := wire.Greeting{
-		Protocol: wire.Protocol, Version: version, Arch: runtime.GOARCH, Kernel: kernelRelease(),
+		Protocol: wire.Protocol, Version: version, Arch: runtime.GOARCH, Kernel: procfs.KernelRelease(),
 		CPUs: runtime.NumCPU(), PID: int32(os.Getpid()), Time: clock.Now(),
 	}
 	g.Epoch = time.Now().UnixNano() - clock.Now()
@@ -29,10 +27,4 @@ func greeting(version string) wire.Greeting {
 		g.NoBPF = err.Error()
 	}
 	return g
-}
-
-func kernelRelease() string {
-	var name unix.Utsname
-	_ = unix.Uname(&name) // it fails only for a bad pointer
-	return unix.ByteSliceToString(name.Release[:])
 }

@@ -12,7 +12,7 @@ import (
 
 // lookUp finds files that only root may see: those of another user's process, and deleted
 // libraries. It tells only of ELF files, and only by way of a process.
-func lookUp(request wire.LookUp) ([]machine.Match, error) {
+func lookUp(request wire.FileQuery) ([]machine.Match, error) {
 	if request.Name != "" {
 		match, err := machine.Local{}.FindIn(request.PID, request.Name)
 		return keepCode([]machine.Match{match}), err
@@ -39,8 +39,8 @@ func keepCode(matches []machine.Match) []machine.Match {
 }
 
 // readCode returns a piece of a file that lookUp found.
-func readCode(request wire.ReadCode) (piece []byte, err error) {
-	found, _ := lookUp(wire.LookUp{Paths: []string{request.File.Path}})
+func readCode(request wire.FilePiece) (piece []byte, err error) {
+	found, _ := lookUp(wire.FileQuery{Paths: []string{request.File.Path}})
 	if len(found) == 0 {
 		return nil, fmt.Errorf("%s is no program or library of a running process", request.File.Path)
 	}

@@ -14,6 +14,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"probesh/internal/keeper/drain"
 	"probesh/internal/keeper/wire"
 	"probesh/internal/kernel/clock"
 )
@@ -29,7 +30,7 @@ func Main(version string) int {
 	k := newKeeper(os.Stdout)
 	err := k.serve(os.Stdin, greeting(version), stop)
 	if isHangUp(err) && k.session != nil {
-		k.session.drainer.stopLaunched()
+		k.session.Drainer.StopLaunched()
 	}
 	if isHangUp(err) || errors.Is(err, errFarewell) {
 		err = nil
@@ -45,12 +46,17 @@ func Main(version string) int {
 }
 
 type keeper struct {
-	out     *outlet
-	tracefs lazyTracefs
-	session *session
+	out *drain.Outlet
+	// handlers has the requests that need no session.
+	handlers wire.Handlers
+	session  *session
 }
 
-func newKeeper(out io.Writer) *keeper { return &keeper{out: newOutlet(out)} }
+func newKeeper(out io.Writer) *keeper {
+	k := &keeper{out: drain.NewOutlet(out), handlers: machineHandlers()}
+	wire.Begin.Answer(k.handlers, k.begin)
+	return k
+}
 
 var errFarewell = errors.New("the shell has said farewell")
 
@@ -59,19 +65,20 @@ const maxQueued = 256
 
 // serve greets the shell, and then answers requests until there are no more.
 func (k *keeper) serve(in io.Reader, hello wire.Greeting, stop <-chan os.Signal) error {
-	defer k.out.stopData()
-	if err := k.out.sendJSON(wire.KindGreeting, hello); err != nil {
+	defer k.out.StopData()
+	text, _ := json.Marshal(hello) // it is plain data
+	if err := k.out.Write(wire.KindGreeting, text); err != nil {
 		return err
 	}
-	inOrder, ended := make(chan *wire.Request, maxQueued), make(chan error, 1)
+	inOrder, ended := make(chan wire.Request, maxQueued), make(chan error, 1)
 	go func() {
 		ended <- k.read(in, inOrder)
-		k.out.stopData()
+		k.out.StopData()
 	}()
 	for {
 		select {
 		case request := <-inOrder:
-			if err := k.out.sendJSON(wire.KindReply, k.answer(request)); err != nil {
+			if err := k.out.WriteReply(k.answer(request)); err != nil {
 				return err
 			}
 		case err := <-ended:
@@ -84,7 +91,7 @@ func (k *keeper) serve(in io.Reader, hello wire.Greeting, stop <-chan os.Signal)
 }
 
 // read takes the shell's frames, and queues the requests that must wait their turn.
-func (k *keeper) read(in io.Reader, inOrder chan<- *wire.Request) error {
+func (k *keeper) read(in io.Reader, inOrder chan<- wire.Request) error {
 	for {
 		kind, body, err := wire.Read(in, func(_ wire.Kind, size int) []byte { return make([]byte, size) })
 		if err != nil {
@@ -92,17 +99,17 @@ func (k *keeper) read(in io.Reader, inOrder chan<- *wire.Request) error {
 		}
 		switch kind {
 		case wire.KindCredit:
-			k.out.addCredit()
+			k.out.AddCredit()
 			continue
 		case wire.KindFarewell:
 			return errFarewell
 		}
-		request := &wire.Request{}
-		if kind != wire.KindRequest || json.Unmarshal(body, request) != nil {
+		request, err := wire.ParseRequest(body)
+		if kind != wire.KindRequest || err != nil {
 			return fmt.Errorf("a frame of kind %d is not a request", kind)
 		}
-		if request.NeedsNoSession() {
-			go func() { _ = k.out.sendJSON(wire.KindReply, k.answer(request)) }() // serve sees a failure too
+		if request.Scope() == wire.MachineScope {
+			go func() { _ = k.out.WriteReply(k.answer(request)) }() // serve sees a failure too
 		} else {
 			inOrder <- request
 		}
@@ -116,54 +123,34 @@ func isHangUp(err error) bool {
 
 // lastFlush hands over the events that the end of the session would destroy.
 func (k *keeper) lastFlush() {
-	if k.session != nil && !k.session.ftrace.kept {
-		_ = k.session.drainer.flush()
+	if k.session != nil && !k.session.Kept {
+		_ = k.session.Drainer.Flush()
 	}
 }
 
-func (k *keeper) answer(request *wire.Request) wire.Reply {
-	reply := wire.Reply{ID: request.ID, Began: clock.Now()}
-	err := k.dispatch(request, &reply)
+func (k *keeper) answer(request wire.Request) wire.Reply {
+	answer, err := k.handle(request)
+	reply := wire.Reply{ID: request.ID, Time: clock.Now(), Answer: answer}
 	if err != nil && !errors.As(err, &reply.Error) {
 		reply.Error = &wire.Error{Message: err.Error()}
 	}
-	reply.Time = clock.Now()
 	return reply
 }
 
-// dispatch serves the requests that need no session, and passes on the others.
-func (k *keeper) dispatch(request *wire.Request, reply *wire.Reply) (err error) {
+func (k *keeper) handle(request wire.Request) (answer []byte, err error) {
 	switch {
-	case request.Tracepoints != nil:
-		reply.Tracepoints, err = k.tracepoints()
-	case request.Sessions != nil:
-		reply.Sessions, err = k.sessions()
-	case request.Survey != nil:
-		reply.Processes, reply.Names = survey(request.Survey.PID), k.tracefs.savedNames()
-	case request.LookUp != nil:
-		reply.Found, err = lookUp(*request.LookUp)
-	case request.ReadCode != nil:
-		reply.Code, err = readCode(*request.ReadCode)
-	case request.Discard != "":
-		err = k.discard(sessionID(request.Discard))
-	case request.Begin != nil || request.Adopt != nil:
-		reply.Session, err = k.begin(request.Adopt)
+	case request.Scope() == wire.MachineScope, request.Method == string(wire.Begin):
+		return k.handlers.Handle(request)
 	case k.session == nil:
-		err = errors.New("the keeper has no session yet")
-	default:
-		err = k.session.dispatch(request, reply)
+		return nil, errors.New("the keeper has no session yet")
 	}
-	return err
+	return k.session.handle(request)
 }
 
-func (k *keeper) begin(adopt *wire.Adopt) (*wire.Session, error) {
+func (k *keeper) begin(adoption *wire.Adoption) (description wire.Session, err error) {
 	if k.session != nil {
-		return nil, errors.New("the keeper already has a session")
+		return description, errors.New("the keeper already has a session")
 	}
-	s, err := openSession(&k.tracefs, k.out, adopt)
-	if err != nil {
-		return nil, err
-	}
-	k.session = s
-	return &s.description, nil
+	k.session, description, err = openSession(k.out, adoption)
+	return description, err
 }

@@ -19,8 +19,8 @@ func TestMain(m *testing.M) { testrig.Main(m) }
 func begun(t *testing.T) (*keeper, wire.File) {
 	t.Helper()
 	k := newKeeper(io.Discard)
-	k.answer(&wire.Request{Begin: &wire.None{}})
-	if reply := k.answer(&wire.Request{BufferKB: 64}); reply.Error != nil {
+	k.answer(wire.Begin.Request(nil))
+	if reply := k.answer(wire.SetBufferKB.Request(64)); reply.Error != nil {
 		t.Fatal(reply.Error)
 	}
 	t.Cleanup(func() { testrig.Must(t, k.session.close()) })
@@ -28,7 +28,7 @@ func begun(t *testing.T) (*keeper, wire.File) {
 	var stat unix.Stat_t
 	testrig.Must(t, unix.Stat(path, &stat))
 	file := wire.File{ID: 1, Path: path, Device: stat.Dev, Inode: stat.Ino, Size: stat.Size, ModTime: stat.Mtim.Nano()}
-	if reply := k.answer(&wire.Request{Open: []wire.File{file}}); reply.Error != nil {
+	if reply := k.answer(wire.Open.Request([]wire.File{file})); reply.Error != nil {
 		t.Fatal(reply.Error)
 	}
 	return k, file
@@ -42,16 +42,16 @@ func TestBadRequestsAreRefusedAndDefineNothing(t *testing.T) {
 	define := func(change func(*wire.Event)) wire.Request {
 		event := wire.Event{
 			ID: 1, Fields: []wire.Field{{Name: "a", Type: probe.Type{Size: 4}}},
-			Sites: []wire.Site{{File: 1, Offset: 16, Fetches: []*probe.Operand{probe.InRegister(0)}}},
+			Sites: []wire.Site{{File: 1, Offset: 0, Fetches: []*probe.Operand{probe.InRegister(0)}}},
 		}
 		change(&event)
-		return wire.Request{Install: &wire.Install{Events: []wire.Event{event}, CheckOnly: true}}
+		return wire.Install.Request([]wire.Event{event})
 	}
 	open := func(change func(*wire.File)) wire.Request {
 		other := file
 		other.ID = 2
 		change(&other)
-		return wire.Request{Open: []wire.File{other}}
+		return wire.Open.Request([]wire.File{other})
 	}
 	for want, request := range map[string]wire.Request{
 		"has no register":        define(func(e *wire.Event) { e.Sites[0].Fetches[0] = probe.InRegister(99) }),
@@ -69,42 +69,26 @@ func TestBadRequestsAreRefusedAndDefineNothing(t *testing.T) {
 		"has changed since":        open(func(f *wire.File) { f.Size++ }),
 		"path of a regular file":   open(func(f *wire.File) { f.Path = t.TempDir() }),
 		"already open":             open(func(f *wire.File) { f.ID = 1 }),
-		"no process":               {Follow: &wire.Follow{PID: -1}},
-		"out of range":             {BufferKB: 1 << 30},
-		"cannot name a session":    {Keep: new("a b")},
-		"not the id of a session":  {Discard: "../other"},
-		"another probesh is using": {Discard: string(k.session.ftrace.id)},
-		"already has a session":    {Begin: &wire.None{}},
+		"no process":               wire.Follow.Request(wire.Process{PID: -1}),
+		"out of range":             wire.SetBufferKB.Request(1 << 30),
+		"cannot name a session":    wire.Keep.Request("a b"),
+		"not the id of a session":  wire.Discard.Request("../other"),
+		"another probesh is using": wire.Discard.Request(string(k.session.ID)),
+		"already has a session":    wire.Begin.Request(nil),
+		"cannot be read":           {Method: string(wire.Follow), Question: []byte("[")},
 		"does not know":            {},
 	} {
-		if reply := k.answer(&request); reply.Error == nil || !strings.Contains(reply.Error.Message, want) {
+		if reply := k.answer(request); reply.Error == nil || !strings.Contains(reply.Error.Message, want) {
 			t.Errorf("want an error with %q, got %+v", want, reply.Error)
 		}
 	}
-	if events, err := k.session.ftrace.fs.Events(k.session.ftrace.id.group()); len(events) > 0 || err != nil {
+	fs, err := tracefs.Mount()
+	testrig.Must(t, err)
+	if events, err := fs.Events(k.session.ID.Event(1).Group); len(events) > 0 || err != nil {
 		t.Errorf("they defined %v, %v", events, err)
 	}
-	if reply := k.answer(new(define(func(*wire.Event) {}))); reply.Error != nil || len(reply.Defined) != 1 {
-		t.Errorf("the request that they were made from is refused too: %+v", reply)
-	}
-}
-
-func TestOnlyOurNamesAreASession(t *testing.T) {
-	id := newSessionID()
-	for name, ours := range map[string]bool{
-		id.group(): true, id.instance(wire.Everyone): true,
-		"probesh": false, "probesh_test": false, "probesh_12_backup": false, id.group() + "x": false, "x" + id.group(): false,
-	} {
-		if got, ok := sessionOf(name); ok != ours || ok && got != id {
-			t.Errorf("%s gives %q, %v", name, got, ok)
-		}
-	}
-}
-
-func TestARefusedReturnProbeNamesTheKernel(t *testing.T) {
-	err := refused(wire.BadDefinition, &event{Event: wire.Event{Return: true}}, &tracefs.RefusalError{Cause: unix.EINVAL})
-	if !strings.Contains(err.Error(), "no return probes") {
-		t.Errorf("got %v", err)
+	if defined, err := wire.Install.Result(k.answer(define(func(*wire.Event) {}))); err != nil || len(defined) != 1 {
+		t.Errorf("the request that they were made from gives %+v, %v", defined, err)
 	}
 }
 
@@ -112,7 +96,7 @@ func FuzzStream(f *testing.F) {
 	f.Add("\x02\x00\x00\x00\x01{}")
 	f.Add("sudo: a password is required\n")
 	f.Fuzz(func(t *testing.T, stream string) {
-		requests := make(chan *wire.Request, len(stream))
+		requests := make(chan wire.Request, len(stream))
 		if err := newKeeper(io.Discard).read(strings.NewReader(stream), requests); err == nil {
 			t.Fatalf("the stream ended with %v", err)
 		}

@@ -2,14 +2,9 @@ package session
 
 import (
 	"context"
-	"errors"
 	"slices"
 
-	"probesh/internal/binary/elffile"
 	"probesh/internal/engine"
-	"probesh/internal/engine/recorder"
-	"probesh/internal/engine/stacks"
-	"probesh/internal/keeper/client"
 	"probesh/internal/probe/plan"
 )
 
@@ -60,13 +55,10 @@ func (s *Session) Arm(ctx context.Context, subjects []Subject, options ArmOption
 		return nil, left.fatal()
 	}
 	err = s.do(func() (err error) {
-		if err := s.recorder.Connect(ctx); err != nil {
+		if err := s.engine.Connect(ctx); err != nil {
 			return err
 		}
 		probes, err = s.arm(probes, &left)
-		if err != nil && !errors.Is(err, client.ErrGone) {
-			err = errors.Join(err, s.unpinUnused())
-		}
 		return err
 	})
 	if err != nil {
@@ -78,21 +70,11 @@ func (s *Session) Arm(ctx context.Context, subjects []Subject, options ArmOption
 
 // arm returns the probes that were not left out.
 func (s *Session) arm(probes []*Probe, left *omissions) ([]*Probe, error) {
-	for _, p := range probes {
-		s.lastKey++
-		p.Key = s.lastKey
-	}
-	if err := pinFiles(s.life, s.recorder, probes); err != nil {
-		return nil, err
-	}
 	if err := s.suitEngine(probes); err != nil {
 		return nil, err
 	}
-	everywhere := probes[0].Everywhere()
-	if everywhere {
-		if err := s.recorder.SurveyEveryone(s.life); err != nil {
-			return nil, err
-		}
+	for _, p := range probes {
+		s.addGauge(p.Probe)
 	}
 	refusals, err := s.engine.Arm(s.life, forEngine(probes), left.allowed)
 	if err != nil {
@@ -105,12 +87,12 @@ func (s *Session) arm(probes []*Probe, left *omissions) ([]*Probe, error) {
 	if len(probes) == 0 {
 		return nil, left.fatal()
 	}
-	s.adopt(probes, s.recorder.Now())
-	if everywhere {
+	s.adopt(probes)
+	if probes[0].Everywhere() {
 		setStates(probes, tracing)
 		return probes, nil
 	}
-	late, err := s.recorder.PollTraced(s.life)
+	late, err := s.engine.PollTraced(s.life)
 	if late {
 		setStates(probes, tracing)
 		s.warnOfMisplaced(probes)
@@ -118,10 +100,10 @@ func (s *Session) arm(probes []*Probe, left *omissions) ([]*Probe, error) {
 	return probes, err
 }
 
-// suitEngine plans calls through pointers again for ftrace, which cannot add two registers.
+// suitEngine plans calls through pointers again if the engine cannot add two registers.
 func (s *Session) suitEngine(probes []*Probe) error {
 	choice, err := s.engine.Choose(s.life)
-	if err != nil || choice.Name != engine.Ftrace {
+	if err != nil || choice.CanAdd() {
 		return err
 	}
 	for _, p := range probes {
@@ -136,30 +118,6 @@ func (s *Session) suitEngine(probes []*Probe) error {
 	return nil
 }
 
-func pinFiles(ctx context.Context, r *recorder.Recorder, probes []*Probe) error {
-	var inCode []*Probe
-	var files []*elffile.File
-	for _, p := range probes {
-		if p.Symbol != nil {
-			inCode = append(inCode, p)
-			files = append(files, p.Symbol.Binary.File)
-		}
-	}
-	pinned, err := r.Pin(ctx, files)
-	for i, file := range pinned {
-		inCode[i].File = file
-	}
-	return err
-}
-
-func (s *Session) unpinUnused() error {
-	inUse := map[*recorder.File]bool{}
-	for _, p := range s.probes {
-		inUse[p.File] = true
-	}
-	return s.recorder.Unpin(s.life, inUse)
-}
-
 // withoutRefused notes each refusal as an omission, and returns the other probes.
 func withoutRefused(probes []*Probe, refusals []engine.Refusal, left *omissions) ([]*Probe, error) {
 	refused := map[*engine.Probe]bool{}
@@ -172,26 +130,10 @@ func withoutRefused(probes []*Probe, refusals []engine.Refusal, left *omissions)
 	return slices.DeleteFunc(probes, func(p *Probe) bool { return refused[p.Probe] }), nil
 }
 
-// adopt makes probes that the engine has the session's. If they are its first, the
-// window opens at since.
-func (s *Session) adopt(probes []*Probe, since int64) {
-	if len(s.byKey) == 0 {
-		s.collector.Restart(since)
-	}
-	s.collector.ExpectProbes(len(probes))
+// adopt makes probes that the engine has the session's.
+func (s *Session) adopt(probes []*Probe) {
+	s.probes, s.hasArmed = append(s.probes, probes...), true
 	for _, p := range probes {
-		s.probes = append(s.probes, p)
 		s.byName[p.Info.Name], s.byKey[p.Key] = p, p
-		s.lastKey = max(s.lastKey, p.Key)
-		if p.Plan != nil {
-			p.Info.Gauge = s.gauge(p)
-		}
-		s.collector.AddProbe(p.Key, p.Info, p.Plan)
-		if p.Everywhere() {
-			s.collector.MarkEverywhere(p.Key)
-		}
-		if p.Symbol != nil {
-			s.collector.Prefer(stacks.Preferred{Binary: p.Symbol.Binary, Path: p.File.Path, Inodes: p.File.Inodes()})
-		}
 	}
 }

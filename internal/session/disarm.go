@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"probesh/internal/base/suggest"
-	"probesh/internal/engine"
 	"probesh/internal/keeper/wire"
 	"probesh/internal/session/inventory"
 )
@@ -44,11 +43,11 @@ func (s *Session) Disarm(probes []*Probe) error {
 				return err
 			}
 			s.keptAs = ""
-			if err := s.Target.RemoveNotes(s.life, inventory.UnreadID(s.recorder.Session().ID)); err != nil {
+			if err := s.Target.RemoveNotes(s.life, inventory.UnreadID(s.engine.SessionID())); err != nil {
 				return err
 			}
 		}
-		return s.unpinUnused()
+		return nil
 	})
 }
 
@@ -63,8 +62,8 @@ func (p *Probe) markDisarmed() {
 
 // withdraw takes probes from the engine, having gathered the evidence on them.
 func (s *Session) withdraw(probes []*Probe) error {
-	if s.recorder.Following() || slices.ContainsFunc(s.probes, (*Probe).Everywhere) {
-		if err := errors.Join(s.readCounts(addHits), s.recorder.Recheck(s.life)); err != nil {
+	if s.engine.HasFollowed() || slices.ContainsFunc(s.probes, (*Probe).Everywhere) {
+		if err := errors.Join(s.readCounts(addHits), s.engine.Recheck(s.life)); err != nil {
 			return err
 		}
 	}
@@ -81,40 +80,16 @@ func (s *Session) forgetDisarmed() {
 			continue
 		}
 		delete(s.byName, p.Info.Name)
-		s.collector.RemoveProbe(p.Key, p.state != disarmedIdle)
+		s.engine.RemoveProbe(p.Key, p.state != disarmedIdle)
 	}
 	s.probes = armed
-}
-
-// commit makes the kernel's state that of the session, before anything is traced,
-// read or kept.
-func (s *Session) commit() error {
-	refusals, err := s.engine.Commit(s.life)
-	if err != nil {
-		return err
-	}
-	return s.dropRefused(refusals)
-}
-
-// dropRefused disarms the probes that the engine refused after arm() had returned.
-func (s *Session) dropRefused(refusals []engine.Refusal) error {
-	if len(refusals) == 0 {
-		return nil
-	}
-	for _, refusal := range refusals {
-		s.byKey[refusal.Probe.Key].markDisarmed()
-	}
-	s.forgetDisarmed()
-	first := refusals[0]
-	return fmt.Errorf("cannot arm %s: %w; it has been disarmed, and the other probes stand",
-		first.Probe.Info.Name, first.Cause)
 }
 
 // withdrawFromRewritten takes the breakpoints out of files that were overwritten
 // in place. The kernel would put them at the old offsets of the new code, and
 // crash the program. The probes stay listed, and their verdicts say why.
 func (s *Session) withdrawFromRewritten() error {
-	if err := s.recorder.Recheck(s.life); err != nil {
+	if err := s.engine.Recheck(s.life); err != nil {
 		return err
 	}
 	var stale []*Probe
@@ -131,5 +106,5 @@ func (s *Session) withdrawFromRewritten() error {
 	if err := s.withdraw(stale); err != nil {
 		return err
 	}
-	return s.commit()
+	return s.engine.Commit(s.life)
 }

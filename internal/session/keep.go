@@ -23,10 +23,10 @@ func (s *Session) Keep(name string) error {
 		if err != nil {
 			return err
 		}
-		if other, found := all.KeptAs(name); found && other.ID != s.recorder.Session().ID {
+		if other, found := all.KeptAs(name); found && other.ID != s.engine.SessionID() {
 			return wire.NameTaken(name)
 		}
-		if err := s.commit(); err != nil {
+		if err := s.engine.Commit(s.life); err != nil {
 			return err
 		}
 		if err := s.engine.Keep(s.life, name); err != nil {
@@ -58,11 +58,11 @@ func (s *Session) resume(ctx context.Context, name string) error {
 	if len(s.probes) > 0 {
 		return errors.New("this session has probes of its own; resume() first and then arm more, or disarm() them")
 	}
-	if s.recorder.Session() != nil { // a keeper serves one session
+	if s.engine.SessionID() != "" { // a keeper serves one session
 		if _, _, err := s.closeWindow(); err != nil {
 			return err
 		}
-		if err := s.recorder.Close(); err != nil {
+		if err := s.engine.Close(); err != nil {
 			return err
 		}
 	}
@@ -79,7 +79,7 @@ func (s *Session) resume(ctx context.Context, name string) error {
 	if err != nil {
 		return err
 	}
-	resumed, err := s.engine.Resume(s.life, kept)
+	resumed, err := s.engine.Resume(s.life, kept, s.addGauge)
 	if err != nil {
 		return err
 	}
@@ -87,8 +87,7 @@ func (s *Session) resume(ctx context.Context, name string) error {
 	for i, p := range resumed.Probes {
 		probes[i] = &Probe{Probe: p}
 	}
-	s.adopt(probes, resumed.Since)
-	s.collector.Restart(resumed.Since)
+	s.adopt(probes)
 	s.carried = unread
 	s.keptAs, s.limits.Settings = name, resumed.Settings
 	return nil

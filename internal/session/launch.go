@@ -2,12 +2,8 @@ package session
 
 import (
 	"context"
-	"math"
 	"slices"
 
-	"probesh/internal/engine/census"
-	"probesh/internal/keeper/wire"
-	"probesh/internal/target"
 	"probesh/internal/target/launch"
 )
 
@@ -30,10 +26,12 @@ func (s *Session) Launch(ctx context.Context, spec launch.Spec, scopePrefix stri
 		if err != nil {
 			return err
 		}
-		if err := s.followGate(gate, opensWindow); err != nil {
+		identity := gate.Identity()
+		if err := s.engine.FollowGate(s.life, identity.PID, identity.Scope == "", opensWindow); err != nil {
 			gate.Abandon()
 			return err
 		}
+		s.Console.Verbosef("tracing process %d", identity.PID)
 		if err := gate.Release(); err != nil {
 			return err
 		}
@@ -42,24 +40,6 @@ func (s *Session) Launch(ctx context.Context, spec launch.Spec, scopePrefix stri
 		return nil
 	})
 	return p, err
-}
-
-// followGate traces a program that waits at its gate. What the gate itself does is
-// left out, until its next exec.
-func (s *Session) followGate(gate target.Gate, opensWindow bool) error {
-	pid := gate.Identity().PID
-	expectExecAfter := func(time int64) {
-		if s.recorder.Blindness() == "" { // or the exec would never be seen
-			s.collector.WithCensus(func(c *census.Census) { c.ExpectLaunch(pid, time) })
-		}
-	}
-	expectExecAfter(math.MaxInt64)
-	since, err := s.engine.Follow(s.life, wire.Follow{PID: pid, EndsWithShell: gate.Identity().Scope == ""})
-	expectExecAfter(s.recorder.Now())
-	if err == nil && opensWindow {
-		s.collector.Postpone(since)
-	}
-	return err
 }
 
 // Attach traces a running process, with its threads and its descendants, and
@@ -75,7 +55,7 @@ func (s *Session) Attach(ctx context.Context, pid int32) (p *Process, err error)
 		if err != nil {
 			return err
 		}
-		if err := s.recorder.Connect(ctx); err != nil {
+		if err := s.engine.Connect(ctx); err != nil {
 			return err
 		}
 		p = &Process{Identity: program.Identity(), program: program, session: s, attached: true}
@@ -89,18 +69,12 @@ func (s *Session) attach(p *Process) error {
 	if err != nil {
 		return err
 	}
-	if err := s.recorder.SurveyFamily(s.life, p.PID); err != nil {
+	if err := s.engine.FollowRunning(s.life, p.PID, opensWindow); err != nil {
 		return err
 	}
-	since, err := s.engine.Follow(s.life, wire.Follow{PID: p.PID, Family: true})
-	if err != nil {
-		return err
-	}
-	if opensWindow {
-		s.collector.Postpone(since)
-	}
+	s.Console.Verbosef("tracing process %d", p.PID)
 	s.processes = append(s.processes, p)
-	alive, err := s.recorder.PollTraced(s.life)
+	alive, err := s.engine.PollTraced(s.life)
 	if err != nil {
 		return err
 	}
@@ -113,17 +87,17 @@ func (s *Session) attach(p *Process) error {
 // prepareRun readies the probes for a process that is about to be traced. It says
 // whether recording begins with that process, so that the window should too.
 func (s *Session) prepareRun() (opensWindow bool, err error) {
-	if err := s.commit(); err != nil {
+	if err := s.engine.Commit(s.life); err != nil {
 		return false, err
 	}
 	if err := s.withdrawFromRewritten(); err != nil {
 		return false, err
 	}
-	alive, err := s.recorder.PollTraced(s.life)
+	alive, err := s.engine.PollTraced(s.life)
 	if err != nil {
 		return false, err
 	}
-	events, lost := s.collector.Progress()
+	events, lost := s.engine.Progress()
 	isRecording := func(p *Probe) bool { return p.state == tracing || p.Everywhere() }
 	opensWindow = !alive && events == 0 && lost == 0 && s.keptAs == "" && !slices.ContainsFunc(s.probes, isRecording)
 	setStates(s.probes, tracing)

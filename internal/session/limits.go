@@ -1,13 +1,12 @@
 package session
 
 import (
+	"context"
 	"errors"
 
 	"golang.org/x/sys/unix"
 
 	"probesh/internal/engine"
-	"probesh/internal/ui/console"
-	"probesh/internal/ui/render"
 )
 
 // Limits bound what a session records.
@@ -15,8 +14,6 @@ type Limits struct {
 	engine.Settings
 	// MemoryBytes is the most that the events of one trace may take.
 	MemoryBytes int64
-	// Scheduling records context switches too.
-	Scheduling bool
 }
 
 // defaultMemory holds over 100 million events, or fills half of a small machine. The
@@ -44,12 +41,7 @@ func (s *Session) Configure(change func(*Limits)) (now Limits, err error) {
 				return err
 			}
 		}
-		if wanted.Scheduling != s.limits.Scheduling {
-			if err := s.recorder.RecordSwitches(s.life, wanted.Scheduling); err != nil {
-				return err
-			}
-		}
-		s.collector.SetLimit(wanted.MemoryBytes)
+		s.engine.SetLimit(wanted.MemoryBytes)
 		s.limits, now = wanted, wanted
 		return nil
 	})
@@ -63,7 +55,12 @@ func (l Limits) check() error {
 	return l.Check()
 }
 
-func warnFull(out *console.Console, limit int64) {
-	out.Warnf("the trace has reached its memory limit of %s, so recording has stopped until it is read; "+
-		"what it has is kept. Raise the limit with configure(memory_mb=...), or --memory-mb", render.Bytes(limit))
+// Engine says which engine records probes in programs' code. Finding out may start the
+// keeper, and so ask the user for a password.
+func (s *Session) Engine(ctx context.Context) (choice engine.Choice, err error) {
+	err = s.do(func() error {
+		choice, err = s.engine.Choose(ctx)
+		return err
+	})
+	return choice, err
 }

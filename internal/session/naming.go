@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path/filepath"
+	"slices"
 )
 
 // names lists the default names for a subject's probe, plainest first.
@@ -11,16 +12,16 @@ func (t Subject) names() []string {
 	if t.Name != "" {
 		return []string{t.Name}
 	}
-	if t.Tracepoint != nil {
-		return []string{t.Tracepoint.Name, t.Tracepoint.String()}
+	if t.Other != nil {
+		return t.Other.Names()
 	}
 	spelling := t.Symbol.Spelling()
 	return []string{t.Symbol.Name, spelling, spelling + " in " + filepath.Base(t.Symbol.Binary.File.Path)}
 }
 
 func (t Subject) name() string {
-	if t.Tracepoint != nil {
-		return t.Tracepoint.Name
+	if t.Other != nil {
+		return t.Other.Names()[0]
 	}
 	return t.Symbol.Name
 }
@@ -74,7 +75,7 @@ func chooseNames(subjects []Subject, given string, taken map[string]*Probe) ([]s
 
 func (p *Probe) is(subject Subject) bool {
 	if subject.Symbol == nil {
-		return p.Tracepoint != nil && Tracepoint(*p.Tracepoint) == *subject.Tracepoint
+		return p.Subject != nil && slices.Equal(p.Subject.Names(), subject.Other.Names())
 	}
 	if p.Symbol != nil && (p.Symbol.Call != nil) != (subject.Symbol.Call != nil) {
 		return false // a function's first instruction may be a call of its namesake

@@ -7,7 +7,6 @@ import (
 	"probesh/internal/binary/elffile"
 	"probesh/internal/engine"
 	"probesh/internal/keeper/wire"
-	"probesh/internal/kernel/tracefs"
 	"probesh/internal/probe"
 	"probesh/internal/probe/plan"
 	"probesh/internal/trace"
@@ -25,8 +24,8 @@ func prepare(subject Subject, name string, options ArmOptions, arch elffile.Arch
 			"leave out ret, retval, ret_args and stack, or events=False")
 	}
 	var err error
-	if subject.Tracepoint != nil {
-		err = p.describeTracepoint(subject.Tracepoint, options.Options)
+	if subject.Other != nil {
+		err = subject.Other.Prepare(p.Probe, options.Options)
 	} else {
 		err = p.describeCode(subject, options.Options, arch)
 	}
@@ -50,7 +49,7 @@ func (p *Probe) describeCode(subject Subject, options plan.Options, arch elffile
 		return fmt.Errorf("%s is an %s file, and this machine runs %s; "+
 			"arm it on the machine that runs it (resolve() works on either)", file.Path, file.Arch, arch)
 	}
-	p.Plan, p.options = subject.Plan, options
+	p.Plan, p.Binary, p.options = subject.Plan, symbol.Binary, options
 	if p.Plan == nil {
 		built, err := plan.Build(symbol, options)
 		if err != nil {
@@ -93,20 +92,4 @@ func returnOffsets(plan *probe.Plan) (offsets []uint64) {
 		}
 	}
 	return offsets
-}
-
-func (p *Probe) describeTracepoint(tracepoint *Tracepoint, options plan.Options) error {
-	switch {
-	case options.Return || options.Retval || len(options.RetArgs) > 0:
-		return errors.New("a tracepoint is a point in time, with no return; arm it without ret= and retval=")
-	case options.Stack:
-		return errors.New("stacks are recorded only at probes in a program's code; arm the tracepoint without stack=")
-	}
-	p.Tracepoint = (*tracefs.Event)(tracepoint)
-	p.Info.Function = tracepoint.String()
-	for _, arg := range options.Args {
-		p.Info.Labels = append(p.Info.Labels, arg.Label)
-		p.Fields = append(p.Fields, arg.Expr)
-	}
-	return nil
 }

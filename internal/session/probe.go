@@ -5,38 +5,31 @@ import (
 
 	"probesh/internal/binary/symbols"
 	"probesh/internal/engine"
-	"probesh/internal/keeper/wire"
-	"probesh/internal/kernel/tracefs"
 	"probesh/internal/probe"
 	"probesh/internal/probe/plan"
 )
 
-// Subject is something to arm: a Symbol or a Tracepoint.
+// Subject is something to arm: a Symbol in a program's code, or some Other.
 type Subject struct {
-	Symbol     *symbols.Symbol
-	Tracepoint *Tracepoint
+	Symbol *symbols.Symbol
+	Other  engine.Subject
 	// Name, if set, is its probe's.
 	Name string
 	// Plan, if set, is used for the Symbol in place of the one it would be given.
 	Plan *probe.Plan
 }
 
-// Tracepoint is one of the kernel's own events.
-type Tracepoint tracefs.Event
-
-func (t *Tracepoint) String() string { return t.Group + ":" + t.Name }
-
 // Probe is an armed subject. What describes it never changes.
 type Probe struct {
 	*engine.Probe
-	// Symbol is nil for a tracepoint, and in a resumed session.
+	// Symbol is nil for any other subject, and in a resumed session.
 	Symbol *symbols.Symbol
 
 	// options are what its Plan was built from, unless the subject came with one.
 	options plan.Options
 
-	state probeState
-	tally tally
+	state  probeState
+	counts runCounts
 }
 
 // probeState is where a probe is in its life.
@@ -61,9 +54,6 @@ func setStates(probes []*Probe, state probeState) {
 		p.state = state
 	}
 }
-
-// Everywhere says whether it records every process.
-func (p *Probe) Everywhere() bool { return p.Audience == wire.Everyone }
 
 // Offsets lists the file offsets at which it records calls or hits.
 func (p *Probe) Offsets() []uint64 {

@@ -45,7 +45,7 @@ func (p *Process) ExitCode() (code int, known bool) { return p.program.ExitCode(
 func (p *Process) Collect() {
 	s := p.session
 	defer s.lock.hold()()
-	_ = s.recorder.Flush(s.life) // the next request will fail too
+	_ = s.engine.Flush(s.life) // the next request will fail too
 }
 
 // Stop ends the process with SIGTERM, and with SIGKILL after timeout. A launched
@@ -53,7 +53,7 @@ func (p *Process) Collect() {
 func (p *Process) Stop(timeout time.Duration) error {
 	s := p.session
 	release := s.lock.hold()
-	families, _ := s.recorder.PollFamilies(s.life) // without a keeper, what is known will do
+	families, _ := s.engine.PollFamilies(s.life) // without a keeper, what is known will do
 	release()
 	return p.program.Stop(timeout, families[p.PID])
 }

@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"strings"
 	"time"
 
 	"probesh/internal/engine/collect"
-	"probesh/internal/probe"
 	"probesh/internal/trace"
-	"probesh/internal/ui/console"
-	"probesh/internal/ui/render"
 )
 
 // ReadOptions are the arguments of read_trace().
@@ -34,7 +32,7 @@ func (s *Session) Read(ctx context.Context, options ReadOptions) (*trace.Trace, 
 			t = voided
 			return nil
 		}
-		keeperGone = s.recorder.Gone()
+		keeperGone = s.engine.Gone()
 		return s.openWindow(options.Fresh)
 	})
 	if t != nil || err != nil {
@@ -47,13 +45,11 @@ func (s *Session) Read(ctx context.Context, options ReadOptions) (*trace.Trace, 
 		if err != nil {
 			return err
 		}
-		warnOfLosses(s.Console, &h)
-		warnOfDoubts(s.Console, h.Doubts)
 		h.Window.Interrupted = ctx.Err() != nil
-		h.Window.Origin = originOf(s.recorder.Greeting(), s.processes)
-		inUse := s.engineInUse()
-		h.Window.Origin.Engine = string(inUse.Name)
-		warnOfNotices(s.Console, h.Notices, inUse, s.limits.Limits().StackKB)
+		if len(s.processes) > 0 {
+			h.Window.Origin.Command = strings.Join(s.processes[len(s.processes)-1].Argv, " ")
+		}
+		s.engine.WarnOf(&h)
 		if err := s.checkLeaders(&h); err != nil {
 			return err
 		}
@@ -78,11 +74,11 @@ func (s *Session) Read(ctx context.Context, options ReadOptions) (*trace.Trace, 
 }
 
 func (s *Session) openWindow(fresh bool) error {
-	if s.lastKey == 0 {
+	if !s.hasArmed {
 		return errors.New("nothing has been armed, so there is nothing to read; " +
 			"begin with arm(resolve(FILE, FUNCTION)), or load_trace(PATH)")
 	}
-	if err := s.commit(); err != nil || !fresh {
+	if err := s.engine.Commit(s.life); err != nil || !fresh {
 		return err
 	}
 	if _, _, err := s.closeWindow(); err != nil {
@@ -97,41 +93,17 @@ func (s *Session) openWindow(fresh bool) error {
 // closeWindow also returns the means to judge the window's silent probes. The kernel's
 // counts are read on both sides of it, so that a hit is never counted in a window that
 // lacks its event.
-func (s *Session) closeWindow() (collect.Harvest, verdictFunc, error) {
+func (s *Session) closeWindow() (collect.ClosedWindow, verdictFunc, error) {
 	if err := s.readCounts(addHits); err != nil {
-		return collect.Harvest{}, nil, err
+		return collect.ClosedWindow{}, nil, err
 	}
-	if err := s.recorder.Flush(s.life); err != nil {
-		return collect.Harvest{}, nil, err
+	h, err := s.engine.CloseWindow(s.life)
+	if err != nil {
+		return h, nil, err
 	}
-	h := s.collector.Harvest()
 	verdicts := s.judgeLater(s.noteSilences(&h), h.Census)
 	s.readUntil = h.Window.End
 	setStates(s.probes, idle)
 	_ = s.readCounts(skipHits) // the events matter more; the next request will fail too
 	return h, verdicts, nil
-}
-
-func warnOfDoubts(out *console.Console, doubts []collect.Doubt) {
-	for _, doubt := range doubts {
-		advice := `add one, as in "arg0:s32" or "$ret:s32"`
-		if doubt.Label == probe.RetvalLabel {
-			advice = `give it one, as in retval = "s32" or --retval-type s32`
-		}
-		out.Warnf("%s of %s has no type, and was read as 64 bits: %d is %d if it is an int; %s",
-			doubt.Label, doubt.Probe, doubt.Value, int32(doubt.Value), advice)
-	}
-}
-
-func warnOfLosses(out *console.Console, h *collect.Harvest) {
-	if h.Fault != nil {
-		out.Warnf("some events could not be decoded (%v); please report this, with the output of `probesh doctor`",
-			h.Fault)
-	}
-	if h.Overrun > 0 {
-		out.Warnf("%s lost, because the kernel's buffer filled faster than it was read: "+
-			"counts are too low, and no span crosses a loss. "+
-			"Add a filter, or enlarge the buffer with configure(buffer_kb=...), or --buffer-kb",
-			render.Plural(h.Overrun, "event"))
-	}
 }

@@ -43,8 +43,8 @@ func subjectLiteral(subjects []Subject) string {
 	switch {
 	case len(subjects) != 1:
 		return "..."
-	case subjects[0].Tracepoint != nil:
-		return fmt.Sprintf("tracepoint(%q)", subjects[0].Tracepoint)
+	case subjects[0].Other != nil:
+		return subjects[0].Other.Literal()
 	}
 	symbol := subjects[0].Symbol
 	return fmt.Sprintf("resolve(%q, %q)", symbol.Binary.File.Path, symbol.Spelling())

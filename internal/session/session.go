@@ -16,9 +16,7 @@ import (
 	"probesh/internal/binary/symbols"
 	"probesh/internal/engine"
 	"probesh/internal/engine/calls"
-	"probesh/internal/engine/collect"
 	"probesh/internal/engine/recorder"
-	"probesh/internal/engine/stacks"
 	"probesh/internal/keeper/client"
 	"probesh/internal/session/inventory"
 	"probesh/internal/session/overhead"
@@ -32,8 +30,7 @@ type Options struct {
 	Console *console.Console
 	Target  target.Target
 	// Library reads the Target's files.
-	Library   *symbols.Library
-	NewEngine func(*recorder.Recorder) engine.Router
+	Library *symbols.Library
 	// Interactive keeps launched programs away from the terminal's input.
 	Interactive bool
 }
@@ -49,17 +46,15 @@ type Session struct {
 	life context.Context
 	end  context.CancelCauseFunc
 
-	collector *collect.Collector
-	recorder  *recorder.Recorder
-	engine    engine.Router
-	limits    Limits
-	keptAs    string
-	carried   carried
+	engine  engine.Engine
+	limits  Limits
+	keptAs  string
+	carried carried
 
-	probes  []*Probe // the armed ones, in the order of arming
-	byName  map[string]*Probe
-	byKey   map[calls.Key]*Probe // also those that the next read will still report
-	lastKey calls.Key
+	probes   []*Probe // the armed ones, in the order of arming
+	byName   map[string]*Probe
+	byKey    map[calls.Key]*Probe // also those that the next read will still report
+	hasArmed bool
 	// costs is what probes cost on this machine, if measuring has been tried and has worked.
 	costs      *overhead.Table
 	costsTried bool
@@ -83,16 +78,14 @@ func (l lock) hold() (release func()) {
 }
 
 // New returns a session that has touched nothing yet.
-func New(options Options) *Session {
-	s := &Session{Options: options, lock: make(lock, 1), byName: map[string]*Probe{}, byKey: map[calls.Key]*Probe{}}
+func New(e engine.Engine, options Options) *Session {
+	s := &Session{Options: options, engine: e, lock: make(lock, 1)}
+	s.byName, s.byKey = map[string]*Probe{}, map[calls.Key]*Probe{}
 	s.warnedOf = map[*recorder.File]bool{}
 	s.life, s.end = context.WithCancelCause(context.Background())
 	s.limits.MemoryBytes = defaultMemory()
-	onFull := func(limit int64) { warnFull(options.Console, limit) }
-	s.collector = collect.New(stacks.New(options.Library), s.limits.MemoryBytes, onFull)
-	s.recorder = recorder.New(options.Target, s.collector)
-	s.Inventory = inventory.New(s.recorder)
-	s.engine = options.NewEngine(s.recorder)
+	s.engine.SetLimit(s.limits.MemoryBytes)
+	s.Inventory = inventory.New(s.engine, options.Target)
 	return s
 }
 
@@ -104,19 +97,19 @@ func (s *Session) do(operation func() error) error {
 	if s.life.Err() != nil {
 		return errClosed
 	}
-	err := s.recorder.Err()
+	err := s.engine.Err()
 	if err == nil {
 		err = operation()
 	}
 	if !errors.Is(err, client.ErrGone) {
 		return err
 	}
-	begun := s.recorder.Session()
-	_ = s.recorder.Close()
-	if begun == nil {
+	begun := s.engine.SessionID()
+	_ = s.engine.Close()
+	if begun == "" {
 		return fmt.Errorf("%w; try again", err)
 	}
-	return fmt.Errorf("%w; %s; the events so far are kept, and read_trace() returns them", err, s.rescue(begun.ID))
+	return fmt.Errorf("%w; %s; the events so far are kept, and read_trace() returns them", err, s.rescue(begun))
 }
 
 // rescue deals with a keeper that has died: a new one takes over its session,
@@ -144,7 +137,7 @@ func (s *Session) rescue(id string) string {
 
 // StartKeeper starts the keeper now, which may ask the user for a password.
 func (s *Session) StartKeeper(ctx context.Context) error {
-	return s.do(func() error { return s.recorder.Connect(ctx) })
+	return s.do(func() error { return s.engine.Connect(ctx) })
 }
 
 // Close stops the launched programs that no scope owns, and removes the probes
@@ -166,16 +159,16 @@ func (s *Session) Close() error {
 
 	var families map[int32][]int32
 	if len(s.processes) > 0 {
-		families, _ = s.recorder.PollFamilies(s.life) // without a keeper, what is known will do
+		families, _ = s.engine.PollFamilies(s.life) // without a keeper, what is known will do
 	}
 	// Until the keeper is told farewell, it ends them if we are killed.
 	err := stopLaunched(s.processes, families)
 	if s.keptAs != "" {
 		err = errors.Join(err, s.leaveKept())
 	}
-	begun := s.recorder.Session()
-	if died := s.recorder.Close(); died != nil && begun != nil {
-		err = errors.Join(err, fmt.Errorf("%w; %s", died, s.rescue(begun.ID)))
+	begun := s.engine.SessionID()
+	if died := s.engine.Close(); died != nil && begun != "" {
+		err = errors.Join(err, fmt.Errorf("%w; %s", died, s.rescue(begun)))
 	}
 	return err
 }
@@ -217,17 +210,17 @@ type Status struct {
 // Status describes the session as it is now.
 func (s *Session) Status() (status Status, err error) {
 	err = s.do(func() error {
-		if err := s.recorder.Flush(s.life); err != nil {
+		if err := s.engine.Flush(s.life); err != nil {
 			return err
 		}
 		status = Status{Probes: slices.Clone(s.probes), Processes: slices.Clone(s.processes), Kept: s.keptAs}
-		status.Engine = s.engineInUse()
-		status.Unread, _ = s.collector.Progress()
+		status.Engine = s.engine.InUse()
+		status.Unread, _ = s.engine.Progress()
 		if s.carried.trace != nil {
 			status.Unread += s.carried.trace.Len()
 		}
 		for _, p := range s.probes {
-			status.Calls = append(status.Calls, s.collector.Calls(p.Key))
+			status.Calls = append(status.Calls, s.engine.Calls(p.Key))
 		}
 		return nil
 	})

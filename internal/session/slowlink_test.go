@@ -12,7 +12,6 @@ import (
 
 	"probesh/internal/binary/symbols"
 	"probesh/internal/engine"
-	"probesh/internal/engine/recorder"
 	"probesh/internal/engine/router"
 	"probesh/internal/keeper/client"
 	"probesh/internal/keeper/wire"
@@ -131,10 +130,8 @@ func TestASlowLinkAndASkewedClockChangeNoAnswer(t *testing.T) {
 	}
 	program := testrig.C(t, worker, "-O1", "-g")
 	machine, out := &farMachine{}, console.New(os.Stdout, os.Stderr)
-	s := session.New(session.Options{
-		Console: out, Target: machine, Library: symbols.NewLibrary(symbols.Options{}),
-		NewEngine: func(r *recorder.Recorder) engine.Router { return router.New(r, out) },
-	})
+	library := symbols.NewLibrary(symbols.Options{})
+	s := session.New(router.New(machine, library, out), session.Options{Console: out, Target: machine, Library: library})
 	defer func() { testrig.Must(t, s.Close()) }()
 	_, err := s.Configure(func(limits *session.Limits) { limits.Engine = engine.Name(os.Getenv(farEngine)) })
 	testrig.Must(t, err)

@@ -54,7 +54,7 @@ func (c *carried) drop(ctx context.Context) error {
 
 // leaveKept brings a kept session's notes up to date, for the probesh that resumes it.
 func (s *Session) leaveKept() error {
-	if !s.recorder.Draining() {
+	if !s.engine.Draining() {
 		return s.engine.Keep(s.life, s.keptAs)
 	}
 	h, _, err := s.closeWindow()
@@ -68,7 +68,7 @@ func (s *Session) leaveKept() error {
 		if err := tracefile.Write(&data, s.carried.before(t)); err != nil {
 			return err
 		}
-		if err := s.Target.SaveNotes(s.life, inventory.UnreadID(s.recorder.Session().ID), data.Bytes()); err != nil {
+		if err := s.Target.SaveNotes(s.life, inventory.UnreadID(s.engine.SessionID()), data.Bytes()); err != nil {
 			return err
 		}
 	}

@@ -7,7 +7,6 @@ import (
 	"sync"
 
 	"probesh/internal/base/note"
-	"probesh/internal/engine"
 	"probesh/internal/engine/census"
 	"probesh/internal/engine/collect"
 	"probesh/internal/engine/recorder"
@@ -18,21 +17,21 @@ import (
 
 // silence is a probe that has no events in a window, as it stood when that closed.
 type silence struct {
-	probe *Probe
-	state probeState
-	tally tally
+	probe  *Probe
+	state  probeState
+	counts runCounts
 }
 
-// noteSilences brings the tallies up to a closed window, and returns its silent probes.
-func (s *Session) noteSilences(h *collect.Harvest) map[trace.ProbeID]silence {
+// noteSilences brings the counts up to a closed window, and returns its silent probes.
+func (s *Session) noteSilences(h *collect.ClosedWindow) map[trace.ProbeID]silence {
 	silent := map[trace.ProbeID]silence{}
 	for id, key := range h.Keys {
 		p := s.byKey[key]
 		if h.Fired[key] {
-			p.tally = tally{mark: p.tally.mark, fired: true}
+			p.counts = runCounts{mark: p.counts.mark, fired: true}
 		} else {
-			p.tally.missed = p.tally.missed || h.Overrun > 0 || h.Dropped > 0
-			silent[id] = silence{p, p.state, p.tally}
+			p.counts.missed = p.counts.missed || h.Overrun > 0 || h.Dropped > 0
+			silent[id] = silence{p, p.state, p.counts}
 		}
 		if !p.state.isArmed() {
 			delete(s.byKey, key)
@@ -47,7 +46,7 @@ func (s *Session) judgeLater(silent map[trace.ProbeID]silence, seen census.Snaps
 	// Looking for inlined copies means reading debug information.
 	const worthLooking = 25
 	judge := s.newJudge(seen)
-	recheck := sync.OnceFunc(func() { _ = s.recorder.Recheck(s.life) }) // or the verdict rests on what is known
+	recheck := sync.OnceFunc(func() { _ = s.engine.Recheck(s.life) }) // or the verdict rests on what is known
 	prove := func() error { return nil }
 	if isAllSilent(s.probes, silent) {
 		prove = sync.OnceValue(func() error { return s.engine.Prove(s.life) })
@@ -64,7 +63,7 @@ func (s *Session) judgeLater(silent map[trace.ProbeID]silence, seen census.Snaps
 			return unknown(err.Error())
 		}
 		recheck()
-		evidence := silent[id].probe.evidence(silent[id].tally)
+		evidence := silent[id].probe.evidence(silent[id].counts)
 		if len(silent) > worthLooking {
 			evidence.Inlined = nil
 		}
@@ -75,14 +74,14 @@ func (s *Session) judgeLater(silent map[trace.ProbeID]silence, seen census.Snaps
 // isAllSilent says whether no probe in a program's code has fired in this run, which
 // leaves it open whether the engine works at all.
 func isAllSilent(armed []*Probe, silent map[trace.ProbeID]silence) bool {
-	return len(silent) > 0 && !slices.ContainsFunc(armed, func(p *Probe) bool { return p.Plan != nil && p.tally.fired })
+	return len(silent) > 0 && !slices.ContainsFunc(armed, func(p *Probe) bool { return p.Plan != nil && p.counts.fired })
 }
 
 type verdictFunc = func(trace.ProbeID) trace.Verdict
 
 func unknown(reason string) trace.Verdict { return trace.Verdict{Code: trace.Unknown, Reason: reason} }
 
-func (p *Probe) evidence(t tally) *verdict.Probe {
+func (p *Probe) evidence(t runCounts) *verdict.Probe {
 	e := &verdict.Probe{
 		File: p.File, Offsets: p.Offsets(), ArmedAt: p.ArmedAt, DisarmedAt: p.DisarmedAt,
 		Everywhere: p.Everywhere(), Filter: p.Filter.Text, Hits: t.hits, Missed: t.missed,
@@ -103,29 +102,24 @@ func (s *Session) newJudge(seen census.Snapshot) *verdict.Judge {
 	self, _ := s.Target.Self(s.life) // at worst, a verdict names probesh among the strangers
 	fired := map[*recorder.File]bool{}
 	for _, p := range s.probes {
-		fired[p.File] = fired[p.File] || p.tally.fired && !p.Everywhere()
+		fired[p.File] = fired[p.File] || p.counts.fired && !p.Everywhere()
 	}
 	return &verdict.Judge{
-		Census: seen, Machine: s.recorder.NewWitness(s.life), Blindness: s.recorder.Blindness(),
-		Own: []int32{self.PID, s.recorder.Greeting().PID}, Fired: fired,
+		Census: seen, Machine: s.engine.NewInspector(s.life), WhyNoCensus: s.engine.WhyNoCensus(),
+		Own: []int32{self.PID, s.engine.Greeting().PID}, Fired: fired,
 	}
 }
 
 // warnOfMisplaced looks for probes in the traced processes that ran before they were
 // armed or traced, and warns of those that are not there.
 func (s *Session) warnOfMisplaced(probes []*Probe) {
-	var living census.Snapshot
-	s.collector.WithCensus(func(c *census.Census) { living = c.Living() })
-	if slices.ContainsFunc(probes, (*Probe).hasStacks) {
-		preferForeign(s.collector, s.Library, living)
-	}
-	judge := s.newJudge(living)
+	judge := s.newJudge(s.engine.Living())
 	var warnings []string
 	for _, p := range probes {
 		if !p.hasBreakpoints() {
 			continue
 		}
-		if v, wrong := judge.Warning(p.evidence(tally{})); wrong {
+		if v, wrong := judge.Warning(p.evidence(runCounts{})); wrong {
 			warnings = append(warnings, fmt.Sprintf("%s is not in place: %s", p.Info.Name, spell(v)))
 		}
 	}
@@ -135,8 +129,8 @@ func (s *Session) warnOfMisplaced(probes []*Probe) {
 func spell(v trace.Verdict) string { return fmt.Sprintf("%s: %s", v.Code, console.Escape(v.Reason)) }
 
 // warnOfUnseen speaks, once for a file, where probes fired but cannot have seen every call.
-func (s *Session) warnOfUnseen(h *collect.Harvest) {
-	_ = s.recorder.Recheck(s.life) // without a keeper, what is known will do
+func (s *Session) warnOfUnseen(h *collect.ClosedWindow) {
+	_ = s.engine.Recheck(s.life) // without a keeper, what is known will do
 	judge := s.newJudge(h.Census)
 	examined := map[*recorder.File]bool{nil: true}
 	for _, p := range s.probes {
@@ -144,7 +138,7 @@ func (s *Session) warnOfUnseen(h *collect.Harvest) {
 			continue
 		}
 		examined[p.File] = true
-		if warning := judge.Unseen(p.evidence(tally{})); warning != "" {
+		if warning := judge.Unseen(p.evidence(runCounts{})); warning != "" {
 			s.warnedOf[p.File] = true
 			s.Console.Warnf("%s", console.Escape(warning))
 		}
@@ -153,8 +147,8 @@ func (s *Session) warnOfUnseen(h *collect.Harvest) {
 
 // checkLeaders fails where the BPF engine has spared other processes its breakpoints, and
 // the kernel has therefore left them out of a traced one too.
-func (s *Session) checkLeaders(h *collect.Harvest) error {
-	if !s.limits.Alone || h.Window.Origin.Engine != string(engine.BPF) {
+func (s *Session) checkLeaders(h *collect.ClosedWindow) error {
+	if !s.limits.Alone || !s.engine.InUse().CanSpareOthers() {
 		return nil
 	}
 	judge := s.newJudge(h.Census)
@@ -162,7 +156,7 @@ func (s *Session) checkLeaders(h *collect.Harvest) error {
 		if !p.hasBreakpoints() || p.Everywhere() {
 			continue
 		}
-		if process := judge.MappedWithoutLeader(p.evidence(tally{})); process != "" {
+		if process := judge.MappedWithoutLeader(p.evidence(runCounts{})); process != "" {
 			s.Console.Warn(note.Void, "%s got no breakpoints in %s, which it mapped after its first thread had exited "+
 				"or another had called exec", console.Escape(process), console.Escape(p.File.Path))
 			return errors.New("calls are missing, so there is no result; " +

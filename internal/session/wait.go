@@ -60,8 +60,8 @@ func awaitSharedInterrupt(ctx context.Context, p *Process) {
 
 func (s *Session) progress() (events int, lost uint64) {
 	defer s.lock.hold()()
-	_ = s.recorder.Flush(s.life) // if the keeper has died, the wait is about to end
-	return s.collector.Progress()
+	_ = s.engine.Flush(s.life) // if the keeper has died, the wait is about to end
+	return s.engine.Progress()
 }
 
 func showProgress(out *console.Console, progress progressFunc, elapsed time.Duration, limit *time.Duration) {

@@ -1,10 +1,11 @@
-// Package bpf is the engine that arms probes on uprobe_multi links. It turns plans into
+// Package bpf is the source that arms probes on uprobe_multi links. It turns plans into
 // recipes, from which the keeper writes programs, and decodes the records that those make.
 package bpf
 
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -13,18 +14,21 @@ import (
 	"probesh/internal/engine/collect"
 	"probesh/internal/engine/recorder"
 	"probesh/internal/keeper/bpf/recipe"
+	"probesh/internal/keeper/uprobes"
 	"probesh/internal/keeper/wire"
 	"probesh/internal/ui/console"
 )
 
-// Engine implements engine.Recording. What it arms ends with the keeper.
-type Engine struct {
+// Source implements engine.Source. What it arms ends with the keeper.
+type Source struct {
 	recorder *recorder.Recorder
 	console  *console.Console
 	reader   *reader
 	settings engine.Settings
-	// begunIn is the keeper's session in which the engine's other half has begun.
-	begunIn *wire.Session
+	// begunIn is the keeper's session in which its other half has begun.
+	begunIn string
+	// proved says that it has recorded a probe on the keeper.
+	proved bool
 
 	probes  map[calls.Key]*armed
 	sets    map[int]*set
@@ -35,8 +39,6 @@ type Engine struct {
 	removals map[int][]int
 }
 
-var _ engine.Recording = (*Engine)(nil)
-
 // set is probes that were armed together.
 type set struct {
 	id     int
@@ -45,7 +47,7 @@ type set struct {
 	firstSite, sites int
 }
 
-// armed is a probe of this engine.
+// armed is a probe of this source.
 type armed struct {
 	*engine.Probe
 	set   *set
@@ -57,40 +59,21 @@ type armed struct {
 	unreached uint64
 }
 
-// New returns an engine that has touched nothing yet.
-func New(r *recorder.Recorder, out *console.Console) *Engine {
-	e := &Engine{recorder: r, console: out, reader: &reader{totals: map[int][]calls.Key{}}}
+// New returns a source that has touched nothing yet.
+func New(r *recorder.Recorder, out *console.Console) *Source {
+	e := &Source{recorder: r, console: out, reader: &reader{totals: map[int][]calls.Key{}}}
 	e.probes, e.sets, e.removals = map[calls.Key]*armed{}, map[int]*set{}, map[int][]int{}
-	r.Collector.With(func(in *collect.Intake) { in.SetReader(wire.BPF, e.reader) })
+	r.Collector.With(func(in *collect.Intake) { in.SetReader(uprobes.Name, e.reader) })
 	return e
 }
 
-// Begun says whether the keeper tells this engine of the processes that are followed.
-func (e *Engine) Begun() bool { return e.begunIn != nil && e.begunIn == e.recorder.Session() }
-
-func (e *Engine) call(ctx context.Context, request wire.BPFRequest) (wire.BPFReply, error) {
-	request.Alone = e.settings.Alone
-	reply, err := e.recorder.Call(ctx, wire.Request{BPF: &request})
-	if session := e.recorder.Session(); session != nil && !e.Begun() {
-		e.begunIn = session
-		e.recorder.Collector.With(func(*collect.Intake) { e.reader.restart() })
-		e.console.Verbosef("BPF session: probesh_%s", session.ID)
-	}
-	return reply.BPF, err
+// Takes implements engine.Source.
+func (*Source) Takes(p *engine.Probe, chosen engine.Choice) (bool, error) {
+	return chosen.Name == engine.BPF && p.Plan != nil && canFilter(p.Filter), nil
 }
 
-// Follow implements engine.Recording.
-func (e *Engine) Follow(ctx context.Context, process wire.Follow) (int64, error) {
-	if !e.Begun() {
-		if _, err := e.call(ctx, wire.BPFRequest{}); err != nil {
-			return 0, err
-		}
-	}
-	return e.recorder.Follow(ctx, process)
-}
-
-// Counts implements engine.Recording.
-func (e *Engine) Counts(ctx context.Context, reset bool) (map[calls.Key]engine.Count, error) {
+// Counts implements engine.Counter.
+func (e *Source) Counts(ctx context.Context, reset bool) (map[calls.Key]engine.Count, error) {
 	err := e.readTallies(ctx)
 	counts := make(map[calls.Key]engine.Count, len(e.probes))
 	for key, p := range e.probes {
@@ -107,16 +90,16 @@ func (p *armed) hits() uint64 {
 	return p.earlier + p.tally.Strangers + p.tally.Filtered + p.tally.Passed
 }
 
-func (e *Engine) readTallies(ctx context.Context) error {
+func (e *Source) readTallies(ctx context.Context) error {
 	if len(e.probes) == 0 {
 		return nil
 	}
-	reply, err := e.call(ctx, wire.BPFRequest{Count: true})
+	tallies, err := uprobes.Count.Call(ctx, e.recorder, wire.None{})
 	if err != nil {
 		return err
 	}
 	for id, s := range e.sets {
-		rest := reply.Tallies[id]
+		rest := tallies[id]
 		for _, p := range s.probes {
 			var tally recipe.Tally
 			tally, rest = rest.Cut()
@@ -128,9 +111,9 @@ func (e *Engine) readTallies(ctx context.Context) error {
 	return nil
 }
 
-// Configure implements engine.Recording. The sizes are part of a program, so what is
+// Configure implements engine.Source. The sizes are part of a program, so what is
 // armed is armed anew.
-func (e *Engine) Configure(ctx context.Context, settings engine.Settings) error {
+func (e *Source) Configure(ctx context.Context, settings engine.Settings) error {
 	before := e.settings
 	sameSizes := settings.BufferKB == before.BufferKB && settings.Limits() == before.Limits()
 	if !sameSizes && len(e.probes) > 0 {
@@ -139,11 +122,6 @@ func (e *Engine) Configure(ctx context.Context, settings engine.Settings) error 
 		}
 	}
 	e.settings = settings
-	if e.Begun() && settings.Alone != before.Alone {
-		if _, err := e.call(ctx, wire.BPFRequest{}); err != nil {
-			return err
-		}
-	}
 	if sameSizes {
 		return nil
 	}
@@ -154,7 +132,7 @@ func (e *Engine) Configure(ctx context.Context, settings engine.Settings) error 
 	return err
 }
 
-func (e *Engine) checkQuiet(ctx context.Context) error {
+func (e *Source) checkQuiet(ctx context.Context) error {
 	recording, err := e.recorder.PollTraced(ctx)
 	for _, p := range e.probes {
 		recording = recording || p.Audience == wire.Everyone
@@ -167,7 +145,7 @@ func (e *Engine) checkQuiet(ctx context.Context) error {
 }
 
 // armAgain puts all probes into one new set, while nothing can hit them.
-func (e *Engine) armAgain(ctx context.Context) error {
+func (e *Source) armAgain(ctx context.Context) error {
 	if len(e.probes) == 0 {
 		return nil
 	}
@@ -175,39 +153,37 @@ func (e *Engine) armAgain(ctx context.Context) error {
 		return err
 	}
 	old := maps.Clone(e.probes)
-	if _, err := e.Arm(ctx, e.Probes(), false); err != nil {
+	var probes []*engine.Probe
+	for _, key := range slices.Sorted(maps.Keys(old)) {
+		probes = append(probes, old[key].Probe)
+	}
+	if _, err := e.Arm(ctx, probes, false); err != nil {
 		return err
 	}
 	for key, p := range old {
 		e.probes[key].earlier = p.hits()
 		e.takeFromSet(p)
 	}
-	return e.removeFromKernel(ctx)
+	return e.Commit(ctx)
 }
 
-// Probes lists the armed probes, in the order of arming.
-func (e *Engine) Probes() (probes []*engine.Probe) {
-	for _, key := range slices.Sorted(maps.Keys(e.probes)) {
-		probes = append(probes, e.probes[key].Probe)
+// Prove implements engine.Prover.
+func (e *Source) Prove(ctx context.Context) error {
+	if e.proved || e.begunIn == "" || e.begunIn != e.recorder.SessionID() {
+		return nil
 	}
-	return probes
+	err := uprobes.Prove.Send(ctx, e.recorder, wire.None{})
+	e.proved = err == nil
+	if _, failed := errors.AsType[*wire.Error](err); failed {
+		return fmt.Errorf("the bpf engine does not work on this kernel (%w); run it again with --engine ftrace", err)
+	}
+	return nil
 }
 
-// Prove has the keeper trace a function of its own, and says what went wrong, if anything did.
-func (e *Engine) Prove(ctx context.Context) error {
-	_, err := e.call(ctx, wire.BPFRequest{Prove: true})
-	return err
-}
-
-// Forget follows the death of the keeper, which took the probes and their buffer with it.
-func (e *Engine) Forget() {
-	hadProbes := len(e.probes) > 0
-	e.recorder.Collector.With(func(in *collect.Intake) {
-		if hadProbes {
-			in.Sever(e.reader.lastQueued())
-		}
-	})
-	if hadProbes {
+// Forget implements engine.Source. The keeper took the probes and their buffer with it.
+func (e *Source) Forget() {
+	if len(e.probes) > 0 {
+		e.recorder.With(func(in *collect.Intake) { in.Sever(e.reader.lastQueued()) })
 		e.console.Warnf("any events that were still in the kernel's buffer have been lost with the keeper")
 	}
 	clear(e.probes)

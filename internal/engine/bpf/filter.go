@@ -7,8 +7,8 @@ import (
 	"probesh/internal/probe"
 )
 
-// CanFilter reports false if a filter tests something that only ftrace's records have.
-func CanFilter(filter probe.Filter) bool {
+// canFilter reports false if a filter tests something that only ftrace's records have.
+func canFilter(filter probe.Filter) bool {
 	ofFtrace := []string{"common_type", "common_flags", "common_preempt_count", "__probe_ip", "__probe_func"}
 	for c := range filter.Root.Comparisons() {
 		isField := c.Subject.Source == probe.Field

@@ -30,16 +30,16 @@ type site struct {
 	from int64
 }
 
-func (r *reader) add(in *collect.Intake, s *set, book *cookbook, from int64) {
-	formats := make([]*format, len(book.recipes))
-	for i := range book.recipes {
-		formats[i] = newFormat(in, &book.recipes[i], book.probes[0].Plan.Arch)
+func (r *reader) add(in *collect.Intake, s *set, builder *setBuilder, from int64) {
+	formats := make([]*format, len(builder.recipes))
+	for i := range builder.recipes {
+		formats[i] = newFormat(in, &builder.recipes[i], builder.probes[0].Plan.Arch)
 	}
 	r.sites = append(r.sites, make([]*site, s.firstSite-len(r.sites))...)
-	for _, booked := range book.sites {
-		r.sites = append(r.sites, &site{booked.meaning, formats[booked.Recipe], booked.values, from})
+	for _, built := range builder.sites {
+		r.sites = append(r.sites, &site{built.meaning, formats[built.Recipe], built.values, from})
 	}
-	for _, p := range book.probes {
+	for _, p := range builder.probes {
 		r.totals[s.id] = append(r.totals[s.id], p.Key)
 	}
 }
@@ -64,9 +64,9 @@ func (r *reader) lastQueued() (time int64) {
 	return time
 }
 
-// Queue implements collect.Reader.
-func (r *reader) Queue(in *collect.Intake, pages wire.Pages, release func()) {
-	switch pages.CPU {
+// Receive implements collect.Reader.
+func (r *reader) Receive(in *collect.Intake, pages wire.Pages, release func()) {
+	switch pages.Stream {
 	case recipe.TotalsStream:
 		for _, total := range decodeAll[recipe.Total](pages.Data) {
 			if keys := r.totals[int(total.Set)]; int(total.Probe) < len(keys) {
@@ -81,11 +81,11 @@ func (r *reader) Queue(in *collect.Intake, pages wire.Pages, release func()) {
 		}
 		release()
 	default:
-		for len(r.streams) <= int(pages.CPU) {
+		for len(r.streams) <= int(pages.Stream) {
 			r.streams = append(r.streams, &stream{reader: r})
-			in.AddSource(r.streams[len(r.streams)-1])
+			in.AddQueue(r.streams[len(r.streams)-1])
 		}
-		r.streams[pages.CPU].queue(pages.Data, release)
+		r.streams[pages.Stream].queue(pages.Data, release)
 	}
 }
 
@@ -95,7 +95,7 @@ func decodeAll[T recipe.Total | recipe.Loss](data []byte) []T {
 	return items
 }
 
-// stream is the records of one ring buffer, as a collect.Source.
+// stream is the records of one ring buffer, as a collect.Queue.
 type stream struct {
 	reader *reader
 	runs   []run
@@ -136,7 +136,7 @@ func spanOf(data []byte) int {
 	return recipe.RingSpan(binary.LittleEndian.Uint32(data))
 }
 
-// Peek implements collect.Source.
+// Peek implements collect.Queue.
 func (s *stream) Peek(in *collect.Intake) (int64, bool) {
 	if s.record == nil {
 		s.advance(in)
@@ -144,7 +144,7 @@ func (s *stream) Peek(in *collect.Intake) (int64, bool) {
 	return s.time, s.record != nil
 }
 
-// Feed implements collect.Source.
+// Feed implements collect.Queue.
 func (s *stream) Feed(in *collect.Intake, until int64) {
 	for s.record != nil && s.time <= until {
 		s.take(in)

@@ -7,6 +7,7 @@ import (
 	"probesh/internal/binary/elffile"
 	"probesh/internal/engine/collect"
 	"probesh/internal/keeper/bpf/recipe"
+	"probesh/internal/keeper/uprobes"
 	"probesh/internal/keeper/wire"
 	"probesh/internal/probe"
 	"probesh/internal/trace"
@@ -19,10 +20,10 @@ var numberAndText = recipe.Recipe{Records: true, Values: []probe.Fetch{
 
 func newCollector() *collect.Collector {
 	c := collect.New(nil, 1<<30, nil)
-	c.AddProbe(1, trace.Probe{Name: "f", Labels: []string{"n", "s"}}, nil)
+	c.AddProbe(1, trace.Probe{Name: "f", Labels: []string{"n", "s"}}, nil, false)
 	c.With(func(in *collect.Intake) {
 		only := &site{Site: collect.Site{Probe: 1}, format: newFormat(in, &numberAndText, elffile.AMD64), values: 2}
-		in.SetReader(wire.BPF, &reader{sites: []*site{only}})
+		in.SetReader(uprobes.Name, &reader{sites: []*site{only}})
 	})
 	return c
 }
@@ -39,12 +40,12 @@ func recordOf(time, n int64) []byte {
 	return data
 }
 
-func give(c *collect.Collector, parts ...[]byte) collect.Harvest {
+func give(c *collect.Collector, parts ...[]byte) collect.ClosedWindow {
 	for _, data := range parts {
-		c.Pages(wire.Pages{Engine: wire.BPF, Data: data}, func() {})
+		c.Pages(wire.Pages{Source: uprobes.Name, Data: data}, func() {})
 	}
 	c.Watermark(1 << 62)
-	return c.Harvest()
+	return c.CloseWindow()
 }
 
 func TestARecordMayArriveInParts(t *testing.T) {

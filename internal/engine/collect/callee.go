@@ -26,7 +26,7 @@ func (in *Intake) nameCallee(hit *Hit, p *probeState) trace.Value {
 	}
 	in.tellPreferred()
 	var name trace.Value
-	in.unlocked(hit.Time, func() { name = trace.StringValue(in.unwinder.NameOfCode(key.address, process)) })
+	in.Unlocked(hit.Time, func() { name = trace.StringValue(in.unwinder.NameOfCode(key.address, process)) })
 	in.lookUp(hit.Thread)
 	if p.callees == nil || len(p.callees) == maxCallees {
 		p.callees = map[calleeKey]trace.Value{}

@@ -1,4 +1,4 @@
-// Package collect turns what the engines record into traces. It merges their
+// Package collect turns what the sources record into traces. It merges their
 // records in time order, works out which thread and call each belongs to, and
 // stores the events of one window, the time between two reads.
 //
@@ -25,7 +25,7 @@ type Collector struct {
 	intake Intake
 }
 
-// Intake is a Collector that is locked. Engines are lent it, to put records in.
+// Intake is a Collector that is locked. Sources are lent it, to put records in.
 type Intake struct {
 	mu       sync.Mutex
 	unwinder *stacks.Unwinder
@@ -34,8 +34,8 @@ type Intake struct {
 	preferred []stacks.Preferred
 	space     addressSpace // reused for each stack
 
-	readers map[wire.Engine]Reader
-	sources []Source
+	readers map[wire.Source]Reader
+	queues  []Queue
 	pending []sideband.Record // sorted, and later than the watermark
 	// watermark is the time before which all records have been taken.
 	watermark int64
@@ -44,7 +44,8 @@ type Intake struct {
 	probes  Table[calls.Key, probeState] // nil once a removed probe has been read
 	threads map[int32]*Thread
 	open    calls.Open
-	taps    map[calls.Key]Tap
+	// taps has the probes that are in no window.
+	taps map[calls.Key]Tap
 	// wantCallers is set once any probe records stacks.
 	wantCallers bool
 	noticed     [noticeCount]bool
@@ -66,7 +67,8 @@ type probeState struct {
 	removed bool
 	// everywhere says that it records every process.
 	everywhere bool
-	// moved has the threads that have changed over, while it moves to another engine.
+	tap        Tap
+	// moved has the threads that have changed over, while it moves to another source.
 	moved map[*Thread]bool
 	// doubted says that the user has been warned of one of its values.
 	doubted bool
@@ -79,12 +81,13 @@ type probeState struct {
 func New(unwinder *stacks.Unwinder, limit int64, onFull func(limit int64)) *Collector {
 	return &Collector{intake: Intake{
 		unwinder: unwinder, limit: limit, onFull: onFull,
-		readers: map[wire.Engine]Reader{}, census: census.New(), threads: map[int32]*Thread{}, open: calls.Open{},
+		readers: map[wire.Source]Reader{}, census: census.New(), threads: map[int32]*Thread{}, open: calls.Open{},
+		taps:   map[calls.Key]Tap{},
 		window: window{builder: trace.NewBuilder()},
 	}}
 }
 
-// With lends f the Intake. The same lock guards what an engine needs to decode its
+// With lends f the Intake. The same lock guards what a source needs to decode its
 // records.
 func (c *Collector) With(f func(*Intake)) {
 	c.intake.mu.Lock()
@@ -92,9 +95,9 @@ func (c *Collector) With(f func(*Intake)) {
 	f(&c.intake)
 }
 
-// unlocked runs something slow, such as reading a file, in the middle of a merge.
+// Unlocked runs something slow, such as reading a file, in the middle of a merge.
 // Anything may have changed when it returns, even the window.
-func (in *Intake) unlocked(now int64, slow func()) {
+func (in *Intake) Unlocked(now int64, slow func()) {
 	in.storeBurst()
 	in.watermark = max(in.watermark, now-1)
 	in.mu.Unlock()
@@ -122,13 +125,20 @@ func (c *Collector) Prefer(binary stacks.Preferred) {
 	})
 }
 
+// HasProbes says whether the window has any probe, armed or not.
+func (c *Collector) HasProbes() (has bool) {
+	c.With(func(in *Intake) { has = slices.ContainsFunc(in.probes, func(p *probeState) bool { return p != nil }) })
+	return has
+}
+
 // ExpectProbes makes room for n calls of AddProbe.
 func (c *Collector) ExpectProbes(n int) { c.With(func(in *Intake) { in.builder.ExpectProbes(n) }) }
 
 // AddProbe begins to store the records of a probe's sites.
-// A tracepoint has no plan.
-func (c *Collector) AddProbe(key calls.Key, info trace.Probe, plan *probe.Plan) {
-	p := &probeState{info: info}
+// Only a probe in a program's code has a plan. With everywhere, it records even the
+// children that are left out.
+func (c *Collector) AddProbe(key calls.Key, info trace.Probe, plan *probe.Plan, everywhere bool) {
+	p := &probeState{info: info, everywhere: everywhere}
 	if plan != nil {
 		p.finish = plan.Finish
 	}

@@ -19,7 +19,7 @@ func (in *Intake) Sever(after int64) {
 	in.builder.Lose(from, from, 0)
 }
 
-// SetMoving begins or ends the time in which probes move to another engine. Each hit is
+// SetMoving begins or ends the time in which probes move to a source that can be kept. Each hit is
 // then recorded by both, the new one first. A thread changes over at its first record
 // from that, so no hit is missed or counted twice.
 func (in *Intake) SetMoving(keys []calls.Key, moving bool) {
@@ -34,14 +34,16 @@ func (in *Intake) SetMoving(keys []calls.Key, moving bool) {
 
 // changeOver takes the next hit of a moving probe, and says whether it counts.
 func (p *probeState) changeOver(hit *Hit) bool {
-	if hit.Site.Outgoing {
+	if !hit.Site.Keepable {
 		return !p.moved[hit.Thread]
 	}
 	p.moved[hit.Thread] = true
 	return true
 }
 
-// MarkEverywhere says that a probe records even the children that are left out.
-func (c *Collector) MarkEverywhere(key calls.Key) {
-	c.With(func(in *Intake) { in.probes.Get(key).everywhere = true })
+// MarkFired spares a probe a verdict, if what it has recorded in this window is not events.
+func (in *Intake) MarkFired(key calls.Key) {
+	if p := in.probes.Get(key); p != nil {
+		p.events++
+	}
 }

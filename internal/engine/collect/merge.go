@@ -9,33 +9,38 @@ import (
 	"probesh/internal/kernel/sideband"
 )
 
-// Reader takes the data of one engine, and queues it in that engine's Sources.
+// Reader takes the data of one source of events, and puts it into that source's Queues.
 type Reader interface {
-	// Queue must call release once it no longer needs the data.
-	Queue(in *Intake, pages wire.Pages, release func())
+	// Receive must call release once it no longer needs the data.
+	Receive(in *Intake, pages wire.Pages, release func())
 }
 
-// Source is a queue of records in time order, such as one CPU's.
-type Source interface {
+// WindowCloser is a Reader that has something to add to each window as it closes.
+type WindowCloser interface {
+	CloseWindow(in *Intake)
+}
+
+// Queue is records in time order, such as one CPU's.
+type Queue interface {
 	// Peek returns the time of its first record, if it has one.
 	Peek(in *Intake) (time int64, ok bool)
 	// Feed removes its records up to a time, and gives each to Intake.Take.
 	Feed(in *Intake, until int64)
 }
 
-// SetReader says who decodes an engine's data.
-func (in *Intake) SetReader(engine wire.Engine, reader Reader) { in.readers[engine] = reader }
+// SetReader says who decodes a source's data.
+func (in *Intake) SetReader(source wire.Source, reader Reader) { in.readers[source] = reader }
 
-// AddSource adds a queue to those that are merged.
-func (in *Intake) AddSource(source Source) { in.sources = append(in.sources, source) }
+// AddQueue adds a queue to those that are merged.
+func (in *Intake) AddQueue(queue Queue) { in.queues = append(in.queues, queue) }
 
 // Pages queues pages until a watermark says that their turn has come.
 func (c *Collector) Pages(pages wire.Pages, release func()) {
 	c.With(func(in *Intake) {
-		if reader, known := in.readers[pages.Engine]; known {
-			reader.Queue(in, pages, release)
+		if reader, known := in.readers[pages.Source]; known {
+			reader.Receive(in, pages, release)
 		} else {
-			in.Faultf("the keeper sent data of engine %d, which is not in use", pages.Engine)
+			in.Faultf("the keeper sent data of the source %q, which is not in use", pages.Source)
 		}
 	})
 }
@@ -59,10 +64,10 @@ func (c *Collector) Watermark(until int64) {
 
 const never = math.MaxInt64
 
-// takeNext takes the earliest side-band record, or else the earliest source's
+// takeNext takes the earliest side-band record, or else the earliest queue's
 // records up to anyone else's. It returns false if all are later than until.
 func (in *Intake) takeNext(until int64) bool {
-	source, first, second := in.earliest()
+	queue, first, second := in.earliest()
 	sidebandAt := int64(never)
 	if len(in.pending) > 0 {
 		sidebandAt = in.pending[0].Time
@@ -71,27 +76,27 @@ func (in *Intake) takeNext(until int64) bool {
 	case len(in.pending) > 0 && sidebandAt <= min(first, until):
 		in.apply(&in.pending[0])
 		in.pending = in.pending[1:]
-	case source != nil && first <= until:
-		source.Feed(in, max(first, min(second, sidebandAt-1, until)))
+	case queue != nil && first <= until:
+		queue.Feed(in, max(first, min(second, sidebandAt-1, until)))
 	default:
 		return false
 	}
 	return true
 }
 
-// earliest finds the source with the first record, the time of that record, and the
-// time of the first record of any other source.
-func (in *Intake) earliest() (source Source, first, second int64) {
+// earliest finds the queue with the first record, the time of that record, and the
+// time of the first record of any other queue.
+func (in *Intake) earliest() (queue Queue, first, second int64) {
 	first, second = never, never
-	for _, s := range in.sources {
+	for _, s := range in.queues {
 		time, ok := s.Peek(in)
 		switch {
 		case !ok:
 		case time < first:
-			source, first, second = s, time, first
+			queue, first, second = s, time, first
 		default:
 			second = min(second, time)
 		}
 	}
-	return source, first, second
+	return queue, first, second
 }

@@ -12,7 +12,7 @@ const (
 	noticeCount
 )
 
-// Notice puts a notice into the window's Harvest, unless an earlier one has had it.
+// Notice puts a notice into the window, unless an earlier one has had it.
 func (in *Intake) Notice(n Notice) {
 	if !in.noticed[n] {
 		in.noticed[n], in.notices = true, append(in.notices, n)

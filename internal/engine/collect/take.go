@@ -13,8 +13,8 @@ type Site struct {
 	calls.Rule
 	// Silent hits make no event. They only end a call, or tell its caller.
 	Silent bool
-	// Outgoing says that its engine is handing the probe over; see Intake.SetMoving.
-	Outgoing bool
+	// Keepable says that its source is the one that keep() moves probes to; see Intake.SetMoving.
+	Keepable bool
 }
 
 // Hit is a record, decoded. Take keeps no reference to any part of it.
@@ -42,7 +42,7 @@ func (in *Intake) Take(hit *Hit) {
 	site, thread := hit.Site, hit.Thread
 	p := in.probes.Get(site.Probe)
 	if p == nil {
-		in.tap(hit)
+		in.taps[site.Probe].tell(hit)
 		return
 	}
 	if p.removed || thread.isGate {
@@ -60,11 +60,12 @@ func (in *Intake) Take(hit *Hit) {
 	if p.finish.CalleeHelpers > 0 && site.Role == probe.Entry && len(hit.Values) > 0 {
 		hit.callee = in.nameCallee(hit, p)
 	}
+	p.tap.tell(hit)
 	switch {
 	case site.Silent, p.removed:
 	case p.info.CountOnly:
 		in.AddCalls(site.Probe, 1)
-	case in.dropped > 0 || in.builder.Bytes() >= in.limit:
+	case in.IsFull():
 		in.drop(hit)
 	case hit.Sample != nil:
 		in.storeWithStack(hit, p)
@@ -90,22 +91,28 @@ func (in *Intake) drop(hit *Hit) {
 	if in.dropped == 1 {
 		in.fullAt = hit.Time
 		limit := in.limit
-		in.unlocked(hit.Time, func() { in.onFull(limit) })
+		in.Unlocked(hit.Time, func() { in.onFull(limit) })
 	}
 }
 
-// storeWithStack lets go of the lock to unwind, since that reads files.
 func (in *Intake) storeWithStack(hit *Hit, p *probeState) {
+	stack := in.Unwind(hit.Thread, hit.Sample, hit.Time)
+	if !p.removed {
+		in.store(hit, p, stack)
+	}
+}
+
+// Unwind stores the stack of a sample that a thread gave at a time. It lets go of the lock
+// meanwhile, since unwinding reads files.
+func (in *Intake) Unwind(thread *Thread, sample *stacks.Sample, time int64) trace.StackID {
 	in.tellPreferred()
-	process := in.space.enter(hit.Thread)
-	in.unlocked(hit.Time, func() { in.unwinder.Unwind(*hit.Sample, process) })
+	process := in.space.enter(thread)
+	in.Unlocked(time, func() { in.unwinder.Unwind(*sample, process) })
 	if in.unwinder.RanOut() {
 		in.Notice(CutStack)
 	}
-	if !p.removed {
-		in.lookUp(hit.Thread)
-		in.store(hit, p, in.unwinder.StoreIn(in.builder))
-	}
+	in.lookUp(thread)
+	return in.unwinder.StoreIn(in.builder)
 }
 
 func (in *Intake) tellPreferred() {

@@ -38,6 +38,9 @@ func (in *Intake) Thread(tid int32, last *Thread) *Thread {
 	return in.findThread(tid)
 }
 
+// HasThread says whether a living thread has had a record.
+func (in *Intake) HasThread(tid int32) bool { return in.threads[tid] != nil }
+
 func (in *Intake) findThread(tid int32) *Thread {
 	t := in.threads[tid]
 	if t == nil {

@@ -24,8 +24,8 @@ type window struct {
 	doubts  []Doubt
 }
 
-// Harvest is a closed window.
-type Harvest struct {
+// ClosedWindow is a window that takes no more events.
+type ClosedWindow struct {
 	Builder *trace.Builder
 	Window  trace.Window
 	// Keys gives the probe of each ProbeID, and Fired those that have events.
@@ -42,8 +42,8 @@ type Harvest struct {
 	Notices []Notice
 }
 
-// Harvest closes the window at the watermark, and opens the next.
-func (c *Collector) Harvest() (h Harvest) {
+// CloseWindow closes the window at the watermark, and opens the next.
+func (c *Collector) CloseWindow() (h ClosedWindow) {
 	c.With(func(in *Intake) {
 		h = in.closeWindow()
 		in.openWindow()
@@ -51,12 +51,16 @@ func (c *Collector) Harvest() (h Harvest) {
 	return h
 }
 
-func (in *Intake) closeWindow() Harvest {
+func (in *Intake) closeWindow() ClosedWindow {
 	if in.dropped > 0 {
 		in.builder.Lose(in.fullAt, in.watermark, in.dropped)
 	}
-	in.noteWatched()
-	h := Harvest{
+	for _, reader := range in.readers {
+		if closer, ok := reader.(WindowCloser); ok {
+			closer.CloseWindow(in)
+		}
+	}
+	h := ClosedWindow{
 		Builder: in.builder, Window: trace.Window{Start: in.start, End: in.watermark, Truncated: in.dropped > 0},
 		Keys: map[trace.ProbeID]calls.Key{}, Fired: map[calls.Key]bool{},
 		Overrun: in.lost, Dropped: in.dropped, Census: in.census.Snapshot(), Fault: in.fault, Doubts: in.doubts,
@@ -112,6 +116,12 @@ func (c *Collector) Progress() (events int, lost uint64) {
 	c.With(func(in *Intake) { events, lost = in.builder.Len()+in.counted, in.lost+in.dropped })
 	return events, lost
 }
+
+// Builder is that of the open window, for a source that stores more than events.
+func (in *Intake) Builder() *trace.Builder { return in.builder }
+
+// IsFull says whether the window has reached its limit.
+func (in *Intake) IsFull() bool { return in.dropped > 0 || in.builder.Bytes() >= in.limit }
 
 // Start is when the window opened.
 func (in *Intake) Start() int64 { return in.start }

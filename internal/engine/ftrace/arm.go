@@ -8,18 +8,18 @@ import (
 	"probesh/internal/engine"
 	"probesh/internal/engine/collect"
 	"probesh/internal/engine/ftrace/schema"
+	"probesh/internal/engine/tracepoint"
 	"probesh/internal/keeper/client"
 	"probesh/internal/keeper/ftracetext"
 	"probesh/internal/keeper/wire"
-	"probesh/internal/probe"
 	"probesh/internal/ui/render"
 )
 
-// Arm implements engine.Engine.
-func (e *Engine) Arm(ctx context.Context, wanted []*engine.Probe, partial bool) ([]engine.Refusal, error) {
+// Arm implements engine.Source.
+func (e *Source) Arm(ctx context.Context, wanted []*engine.Probe, partial bool) ([]engine.Refusal, error) {
 	probes := make([]*armed, len(wanted))
 	for i, p := range wanted {
-		probes[i] = &armed{Probe: p, stringBytes: e.settings.StringBytes}
+		probes[i] = &armed{Probe: p, Tracepoint: tracepoint.Of(p), stringBytes: e.settings.StringBytes}
 		e.probes[p.Key] = probes[i]
 	}
 	refusals, err := e.arm(ctx, probes, partial)
@@ -33,63 +33,26 @@ func (e *Engine) Arm(ctx context.Context, wanted []*engine.Probe, partial bool) 
 	return refusals, e.updateNotes(ctx)
 }
 
-func (e *Engine) arm(ctx context.Context, probes []*armed, partial bool) ([]engine.Refusal, error) {
+func (e *Source) arm(ctx context.Context, probes []*armed, partial bool) ([]engine.Refusal, error) {
 	// Stacks are large, and a kept session has nobody to drain its buffer.
 	first := probes[0]
-	large := first.Audience == wire.Everyone || first.Plan != nil && first.Plan.Stack != probe.NoStack
+	large := first.Everywhere() || first.HasStacks()
 	if err := e.ensureBuffer(ctx, large); err != nil {
 		return nil, err
 	}
-	wait := e.canWait(probes)
-	if wait {
-		alive, err := e.recorder.PollTraced(ctx)
-		if err != nil {
-			return nil, err
-		}
-		wait = !alive
-	}
-	refusals, err := e.installAll(ctx, probes, installation{checkOnly: wait, partial: partial})
-	if wait {
-		e.waiting = append(e.waiting, e.stillArmed(probes)...)
-	}
-	return refusals, err
+	return e.installAll(ctx, probes, partial)
 }
 
-// canWait says whether probes may be held back, while no traced process lives, to
-// share events with those that follow. Each event takes 40 ms to remove, which a
-// script that arms a thousand functions one by one would pay a thousand times.
-func (e *Engine) canWait(probes []*armed) bool {
-	const promptBatches = 6
-	isUrgent := func(p *armed) bool { return p.Tracepoint != nil || p.Audience == wire.Everyone }
-	return len(e.batches) >= promptBatches && e.keptAs == "" && !slices.ContainsFunc(probes, isUrgent)
-}
-
-// Commit implements engine.Engine.
-func (e *Engine) Commit(ctx context.Context) ([]engine.Refusal, error) {
-	waiting := e.waiting
-	e.waiting = nil
-	refusals, err := e.installAll(ctx, waiting, installation{partial: true})
-	if err != nil {
-		return nil, err
-	}
-	return refusals, e.rebuild(ctx, false)
-}
-
-// installation says how probes are to be given to the kernel.
-type installation struct {
-	// checkOnly only has the kernel check them, and partial goes on after a refusal.
-	checkOnly, partial bool
-	// predecessor is the batch that the new one takes over from, or nil.
-	predecessor *batch
-}
+// Commit implements engine.Committer.
+func (e *Source) Commit(ctx context.Context) error { return e.rebuild(ctx, false) }
 
 // installAll makes a batch of each tracepoint, and one of the rest. It disarms the
 // probes that are refused.
-func (e *Engine) installAll(ctx context.Context, probes []*armed, how installation) ([]engine.Refusal, error) {
+func (e *Source) installAll(ctx context.Context, probes []*armed, partial bool) ([]engine.Refusal, error) {
 	var refusals []engine.Refusal
 	for _, group := range groups(probes) {
 		for len(group) > 0 {
-			err := e.install(ctx, group, how)
+			err := e.install(ctx, group, nil)
 			if err == nil {
 				break
 			}
@@ -101,7 +64,7 @@ func (e *Engine) installAll(ctx context.Context, probes []*armed, how installati
 				refusals = append(refusals, engine.Refusal{Probe: p.Probe, Cause: refused.cause})
 				delete(e.probes, p.Key)
 			}
-			if !how.partial {
+			if !partial {
 				return refusals, nil
 			}
 			group = e.stillArmed(group)
@@ -122,14 +85,14 @@ func groups(probes []*armed) (all [][]*armed) {
 	return append(all, code)
 }
 
-func (e *Engine) stillArmed(probes []*armed) []*armed {
+func (e *Source) stillArmed(probes []*armed) []*armed {
 	return slices.DeleteFunc(slices.Clone(probes), func(p *armed) bool { return e.probes[p.Key] != p })
 }
 
-// install puts probes into a new batch.
-func (e *Engine) install(ctx context.Context, probes []*armed, how installation) error {
-	events, err := e.enable(ctx, probes, how.checkOnly)
-	if err != nil || how.checkOnly {
+// install puts probes into a new batch, which takes over from a predecessor if there is one.
+func (e *Source) install(ctx context.Context, probes []*armed, predecessor *batch) error {
+	events, err := e.enable(ctx, probes)
+	if err != nil {
 		return err
 	}
 	b, err := bind(events, probes)
@@ -137,16 +100,13 @@ func (e *Engine) install(ctx context.Context, probes []*armed, how installation)
 		return errors.Join(err, e.removeEvents(ctx, events))
 	}
 	now := e.recorder.Now()
-	e.recorder.Collector.With(func(in *collect.Intake) {
+	e.recorder.With(func(in *collect.Intake) {
 		// Records that came before we knew their format are gone.
-		e.reader.add(in, b, max(now, in.Watermark()), how.predecessor)
+		e.reader.add(in, b, max(now, in.Watermark()), predecessor)
 	})
 	e.batches = append(e.batches, b)
 	for _, p := range probes {
 		p.batch, p.offset = b, int64(p.count.Hits)
-		if p.ArmedAt == 0 {
-			p.ArmedAt = now
-		}
 	}
 	recording, err := e.pollRecording(ctx)
 	if err != nil || !recording {
@@ -165,23 +125,22 @@ func bind(events []*schema.Event, probes []*armed) (*batch, error) {
 	return newBatch(events, probes)
 }
 
-// enable defines the events of probes and enables them. After an error, or with
-// checkOnly, none is left.
-func (e *Engine) enable(ctx context.Context, probes []*armed, checkOnly bool) ([]*schema.Event, error) {
+// enable defines the events of probes and enables them. After an error, none is left.
+func (e *Source) enable(ctx context.Context, probes []*armed) ([]*schema.Event, error) {
 	events, err := e.layOut(probes)
 	if err != nil {
 		return nil, err
 	}
 	e.lastEvent += wire.EventID(len(events))
 	e.warnIfSlow(events)
-	request := wire.Install{CheckOnly: checkOnly}
+	var request []wire.Event
 	for _, event := range events {
-		request.Events = append(request.Events, event.Event)
+		request = append(request, event.Event)
 	}
-	reply, err := e.recorder.Call(ctx, wire.Request{Install: &request})
-	for i, defined := range reply.Defined[:min(len(reply.Defined), len(events))] {
+	reply, err := wire.Install.Call(ctx, e.recorder, request)
+	for i, defined := range reply[:min(len(reply), len(events))] {
 		events[i].Format = defined.Format
-		if e.console.Verbose() && (!checkOnly || err != nil) {
+		if e.console.Verbose() {
 			e.showDefinitions(events[i], defined.Lines)
 		}
 	}
@@ -191,7 +150,7 @@ func (e *Engine) enable(ctx context.Context, probes []*armed, checkOnly bool) ([
 	return events, nil
 }
 
-func (e *Engine) layOut(probes []*armed) ([]*schema.Event, error) {
+func (e *Source) layOut(probes []*armed) ([]*schema.Event, error) {
 	if probes[0].Tracepoint != nil {
 		return e.layOutTracepoint(probes[0])
 	}
@@ -207,8 +166,12 @@ func (e *Engine) layOut(probes []*armed) ([]*schema.Event, error) {
 	return layout.Events(e.lastEvent + 1), nil
 }
 
-func (e *Engine) warnIfSlow(events []*schema.Event) {
-	const slowSites = 20_000 // some seconds' worth
+func (e *Source) warnIfSlow(events []*schema.Event) {
+	const slowSites, slowBatches = 20_000, 25 // each a second's worth or more
+	if len(e.batches) == slowBatches {
+		e.console.Warn("slow_arming", "under ftrace, each call of arm() adds 40 ms or more to the time that probesh "+
+			"takes to end; arm a list of functions in one call")
+	}
 	sites := 0
 	for _, event := range events {
 		sites += len(event.Sites)
@@ -219,7 +182,7 @@ func (e *Engine) warnIfSlow(events []*schema.Event) {
 	}
 }
 
-func (e *Engine) showDefinitions(event *schema.Event, lines []string) {
+func (e *Source) showDefinitions(event *schema.Event, lines []string) {
 	paths := map[wire.FileID]string{}
 	for _, f := range e.recorder.Files() {
 		paths[f.ID()] = f.Path
@@ -235,10 +198,10 @@ func (e *Engine) showDefinitions(event *schema.Event, lines []string) {
 	}
 }
 
-func (e *Engine) removeEvents(ctx context.Context, events []*schema.Event) error {
-	var request wire.Remove
+func (e *Source) removeEvents(ctx context.Context, events []*schema.Event) error {
+	var request wire.Removal
 	for _, event := range events {
 		request.Events = append(request.Events, event.ID)
 	}
-	return e.recorder.Send(ctx, wire.Request{Remove: &request})
+	return wire.Remove.Send(ctx, e.recorder, request)
 }

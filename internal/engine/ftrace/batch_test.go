@@ -52,9 +52,9 @@ func callPages(start int64, records []callRecord) (data []byte) {
 // newCallCollector decodes oldEvent and, if changing, newEvent as its successor.
 func newCallCollector(t rapid.TB, changing bool) *collect.Collector {
 	c, r := newReader(ring.Layout{PageSize: 4096, CommitOffset: 8, DataOffset: 16})
-	c.AddProbe(1, trace.Probe{Name: "f", Returns: true}, nil)
-	c.AddProbe(2, trace.Probe{Name: "g"}, nil)
-	c.AddProbe(3, trace.Probe{Name: "h", Labels: []string{"n"}}, nil)
+	c.AddProbe(1, trace.Probe{Name: "f", Returns: true}, nil, false)
+	c.AddProbe(2, trace.Probe{Name: "g"}, nil, false)
+	c.AddProbe(3, trace.Probe{Name: "h", Labels: []string{"n"}}, nil, false)
 	fields := []tracefs.Field{
 		{Name: schema.SiteField, Offset: 2, Size: 2}, {Name: "common_pid", Offset: 4, Size: 4},
 		{Name: "n", Offset: 8, Size: 4}, {Name: schema.FrameField, Offset: 8, Size: 8},
@@ -101,7 +101,7 @@ func TestEachHitIsStoredOnceWhileBatchesChangeOver(t *testing.T) {
 			}
 		}
 		c := newCallCollector(t, true)
-		c.Pages(wire.Pages{Data: callPages(0, records)}, func() {})
+		c.Pages(wire.Pages{Source: wire.Ftrace, Data: callPages(0, records)}, func() {})
 		c.Watermark(rapid.Int64Range(0, int64(hits)).Draw(t, "watermark"))
 		c.Watermark(int64(len(records)))
 		if got := storedHits(c); !slices.Equal(got, want) {
@@ -111,7 +111,7 @@ func TestEachHitIsStoredOnceWhileBatchesChangeOver(t *testing.T) {
 }
 
 func storedHits(c *collect.Collector) (hits []callRecord) {
-	h := c.Harvest()
+	h := c.CloseWindow()
 	result := h.Builder.Finish(h.Window, nil)
 	for r := range result.Records() {
 		hit := callRecord{tid: uint32(result.Tables().Threads[r.Thread].TID), frame: r.Frame}
@@ -132,9 +132,9 @@ func BenchmarkTimedCalls(b *testing.B) {
 	pages := callPages(0, slices.Repeat(call, calls))
 	for b.Loop() {
 		c := newCallCollector(b, false)
-		c.Pages(wire.Pages{Data: pages}, func() {})
+		c.Pages(wire.Pages{Source: wire.Ftrace, Data: pages}, func() {})
 		c.Watermark(2 * calls)
-		h := c.Harvest()
+		h := c.CloseWindow()
 		testrig.Must(b, h.Fault)
 		if n := h.Builder.Finish(h.Window, nil).Spans(trace.Named("f")).Len(); n != calls {
 			b.Fatalf("%d spans of %d calls", n, calls)

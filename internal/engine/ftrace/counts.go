@@ -10,8 +10,8 @@ import (
 	"probesh/internal/keeper/wire"
 )
 
-// Counts implements engine.Engine.
-func (e *Engine) Counts(ctx context.Context, reset bool) (map[calls.Key]engine.Count, error) {
+// Counts implements engine.Counter.
+func (e *Source) Counts(ctx context.Context, reset bool) (map[calls.Key]engine.Count, error) {
 	e.warnOfCutStrings()
 	err := e.refreshCounts(ctx, reset)
 	counts := make(map[calls.Key]engine.Count, len(e.probes))
@@ -25,7 +25,7 @@ func (e *Engine) Counts(ctx context.Context, reset bool) (map[calls.Key]engine.C
 }
 
 // refreshCounts brings each probe's count up to date.
-func (e *Engine) refreshCounts(ctx context.Context, reset bool) error {
+func (e *Source) refreshCounts(ctx context.Context, reset bool) error {
 	inBatch, err := e.readCounts(ctx, reset)
 	for p, count := range inBatch {
 		hits := max(0, int64(count.Hits)+p.offset)
@@ -36,7 +36,7 @@ func (e *Engine) refreshCounts(ctx context.Context, reset bool) error {
 }
 
 // skipHits passes over the hits that probes have had since their counts were read.
-func (e *Engine) skipHits(ctx context.Context, probes []*armed) error {
+func (e *Source) skipHits(ctx context.Context, probes []*armed) error {
 	inBatch, err := e.readCounts(ctx, false)
 	for _, p := range probes {
 		p.offset = int64(p.count.Hits) - int64(inBatch[p].Hits)
@@ -45,24 +45,24 @@ func (e *Engine) skipHits(ctx context.Context, probes []*armed) error {
 }
 
 // readCounts asks the kernel what each probe's present batch has counted for it.
-func (e *Engine) readCounts(ctx context.Context, reset bool) (map[*armed]engine.Count, error) {
+func (e *Source) readCounts(ctx context.Context, reset bool) (map[*armed]engine.Count, error) {
 	if len(e.batches) == 0 {
 		return nil, nil
 	}
-	reply, err := e.recorder.Call(ctx, wire.Request{Count: &wire.Count{Reset: reset}})
+	reply, err := wire.Count.Call(ctx, e.recorder, reset)
 	if err != nil {
 		return nil, err
 	}
 	counts := map[*armed]engine.Count{}
 	for _, b := range e.batches {
 		for _, event := range b.events {
-			e.addCounts(counts, b, event, reply.Counts[event.ID])
+			e.addCounts(counts, b, event, reply[event.ID])
 		}
 	}
 	return counts, nil
 }
 
-func (e *Engine) addCounts(totals map[*armed]engine.Count, b *batch, event *schema.Event, counts wire.Counts) {
+func (e *Source) addCounts(totals map[*armed]engine.Count, b *batch, event *schema.Event, counts wire.Counts) {
 	// The kernel says whether an event was reached, not which of its sites was. If
 	// several probes share the event, only "not reached" tells of each of them.
 	reached := counts.Reached

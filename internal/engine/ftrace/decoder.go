@@ -78,9 +78,10 @@ func newDecoder(event *schema.Event, batch *batch) (*decoder, error) {
 	}
 	d.slots = make([]slot, len(event.Slots))
 	for i, s := range event.Slots {
+		silent := s.Use == schema.Silent || s.Use == schema.Note
 		d.slots[i] = slot{
 			Slot:   s,
-			site:   collect.Site{Probe: s.Probe, Rule: s.Rule, Silent: s.Use == schema.Silent || s.Use == schema.Note},
+			site:   collect.Site{Probe: s.Probe, Rule: s.Rule, Silent: silent, Keepable: true},
 			isTwin: s.Use == schema.Preferred || s.Use == schema.Spare,
 		}
 		for _, v := range s.Values {

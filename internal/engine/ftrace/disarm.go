@@ -10,8 +10,8 @@ import (
 	"probesh/internal/keeper/wire"
 )
 
-// Disarm implements engine.Engine.
-func (e *Engine) Disarm(ctx context.Context, probes []*engine.Probe) error {
+// Disarm implements engine.Source.
+func (e *Source) Disarm(ctx context.Context, probes []*engine.Probe) error {
 	if err := e.recorder.Flush(ctx); err != nil {
 		return err
 	}
@@ -24,20 +24,19 @@ func (e *Engine) Disarm(ctx context.Context, probes []*engine.Probe) error {
 
 // detach takes probes out of their batches, which still hold their sites until the
 // next rebuild.
-func (e *Engine) detach(probes []*engine.Probe) {
+func (e *Source) detach(probes []*engine.Probe) {
 	for _, gone := range probes {
 		if p := e.probes[gone.Key]; p != nil {
-			p.batch, p.DisarmedAt = nil, e.recorder.Now()
+			p.batch = nil
 			delete(e.probes, p.Key)
 		}
 	}
-	e.waiting = e.stillArmed(e.waiting)
 }
 
 // rebuild replaces each batch that has lost probes by one of those that remain.
 // That takes a tenth of a second, so with lazily, a large batch is left until
 // half of it is gone.
-func (e *Engine) rebuild(ctx context.Context, lazily bool) error {
+func (e *Source) rebuild(ctx context.Context, lazily bool) error {
 	const small = 32
 	replaced := false
 	for _, old := range slices.Clone(e.batches) {
@@ -59,15 +58,15 @@ func (e *Engine) rebuild(ctx context.Context, lazily bool) error {
 	if err != nil || recording {
 		return err
 	}
-	return e.recorder.Send(ctx, wire.Request{Remove: &wire.Remove{Purge: true}})
+	return wire.Remove.Send(ctx, e.recorder, wire.Removal{Purge: true})
 }
 
-func (e *Engine) replace(ctx context.Context, old *batch, remaining []*armed) error {
+func (e *Source) replace(ctx context.Context, old *batch, remaining []*armed) error {
 	if len(remaining) > 0 {
 		if err := e.refreshCounts(ctx, false); err != nil {
 			return err
 		}
-		if err := e.install(ctx, remaining, installation{predecessor: old}); err != nil {
+		if err := e.install(ctx, remaining, old); err != nil {
 			return fmt.Errorf("cannot arm again the probes that were armed together with that one: %w", err)
 		}
 	}
@@ -75,18 +74,18 @@ func (e *Engine) replace(ctx context.Context, old *batch, remaining []*armed) er
 		return err
 	}
 	err := e.recorder.Flush(ctx)
-	e.recorder.Collector.With(func(*collect.Intake) { e.reader.remove(old) })
+	e.recorder.With(func(*collect.Intake) { e.reader.remove(old) })
 	e.batches = slices.DeleteFunc(e.batches, func(b *batch) bool { return b == old })
 	return err
 }
 
-// forget drops all that was in the kernel, without touching the kernel.
-func (e *Engine) forget() {
-	e.recorder.Collector.With(func(*collect.Intake) {
+// Forget implements engine.Source.
+func (e *Source) Forget() {
+	e.recorder.With(func(*collect.Intake) {
 		for _, b := range e.batches {
 			e.reader.remove(b)
 		}
 	})
-	e.batches, e.waiting, e.keptAs = nil, nil, ""
+	e.batches, e.keptAs = nil, ""
 	clear(e.probes)
 }

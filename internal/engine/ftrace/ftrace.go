@@ -1,4 +1,4 @@
-// Package ftrace is the engine that arms probes through tracefs, and reads their
+// Package ftrace is the source that arms probes through tracefs, and reads their
 // records from the ftrace buffer. It works on every kernel that probesh supports, and
 // it alone records tracepoints and kept sessions.
 package ftrace
@@ -7,6 +7,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"probesh/internal/engine"
@@ -14,12 +15,13 @@ import (
 	"probesh/internal/engine/collect"
 	"probesh/internal/engine/ftrace/schema"
 	"probesh/internal/engine/recorder"
+	"probesh/internal/engine/tracepoint"
 	"probesh/internal/keeper/wire"
 	"probesh/internal/ui/console"
 )
 
-// Engine implements engine.Engine.
-type Engine struct {
+// Source implements engine.Source.
+type Source struct {
 	recorder *recorder.Recorder
 	console  *console.Console
 	reader   *reader
@@ -27,24 +29,22 @@ type Engine struct {
 
 	// instanceOf is the keeper's session in which an instance was made, with buffers
 	// of bufferKB.
-	instanceOf *wire.Session
+	instanceOf string
 	bufferKB   int
 
-	probes  map[calls.Key]*armed
-	batches []*batch
-	// waiting are armed probes that will go to the kernel together; see canWait.
-	waiting   []*armed
+	probes    map[calls.Key]*armed
+	batches   []*batch
 	lastEvent wire.EventID
 	keptAs    string
 	// warnedOfCut says that the user has been told of a string that was cut.
 	warnedOfCut bool
 }
 
-var _ engine.Engine = (*Engine)(nil)
-
-// armed is a probe of this engine.
+// armed is a probe of this source.
 type armed struct {
 	*engine.Probe
+	// Tracepoint is nil for a probe in code.
+	Tracepoint *tracepoint.Subject
 	// stringBytes is the setting when it was armed.
 	stringBytes int
 	batch       *batch // nil unless it is in the kernel
@@ -54,32 +54,27 @@ type armed struct {
 	offset int64
 }
 
-// New returns an engine that has touched nothing yet.
-func New(r *recorder.Recorder, out *console.Console) *Engine {
-	e := &Engine{recorder: r, console: out, reader: &reader{twins: twins{}}, probes: map[calls.Key]*armed{}}
+// New returns a source that has touched nothing yet.
+func New(r *recorder.Recorder, out *console.Console) *Source {
+	e := &Source{recorder: r, console: out, reader: &reader{twins: twins{}}, probes: map[calls.Key]*armed{}}
 	r.Collector.With(func(in *collect.Intake) { in.SetReader(wire.Ftrace, e.reader) })
 	return e
 }
 
 func (p *armed) spec() *schema.Spec {
-	spec := &schema.Spec{Key: p.Key, Plan: p.Plan, Audience: p.Audience, Filter: p.Filter, Fields: p.Fields}
+	spec := &schema.Spec{Key: p.Key, Plan: p.Plan, Audience: p.Audience, Filter: p.Filter}
 	spec.StringBytes = p.stringBytes
 	if p.File != nil {
 		spec.File = p.File.ID()
 	}
+	if p.Tracepoint != nil {
+		spec.Fields = p.Tracepoint.Fields
+	}
 	return spec
 }
 
-// Follow implements engine.Engine.
-func (e *Engine) Follow(ctx context.Context, process wire.Follow) (int64, error) {
-	if err := e.ensureBuffer(ctx, false); err != nil {
-		return 0, err
-	}
-	return e.recorder.Follow(ctx, process)
-}
-
-// Configure implements engine.Engine.
-func (e *Engine) Configure(ctx context.Context, settings engine.Settings) error {
+// Configure implements engine.Source.
+func (e *Source) Configure(ctx context.Context, settings engine.Settings) error {
 	kb := settings.BufferKB
 	if e.hasInstance() && kb != 0 && kb != e.bufferKB {
 		recording, err := e.pollRecording(ctx)
@@ -98,13 +93,13 @@ func (e *Engine) Configure(ctx context.Context, settings engine.Settings) error 
 	return nil
 }
 
-func (e *Engine) hasInstance() bool {
-	return e.instanceOf != nil && e.instanceOf == e.recorder.Session()
+func (e *Source) hasInstance() bool {
+	return e.instanceOf != "" && e.instanceOf == e.recorder.SessionID()
 }
 
 // ensureBuffer makes the session's instance, unless it has one, and enlarges its
 // buffer if that is wanted and harmless.
-func (e *Engine) ensureBuffer(ctx context.Context, large bool) error {
+func (e *Source) ensureBuffer(ctx context.Context, large bool) error {
 	if err := e.recorder.Connect(ctx); err != nil {
 		return err
 	}
@@ -133,24 +128,21 @@ func defaultBufferKB(large bool, cpus int) int {
 	return kb * fullShareCPUs / min(max(cpus, fullShareCPUs), 3*fullShareCPUs)
 }
 
-func (e *Engine) setBuffer(ctx context.Context, kb int) error {
-	if err := e.checkHostPIDs(); err != nil {
-		return err
-	}
+func (e *Source) setBuffer(ctx context.Context, kb int) error {
 	// The flush empties a buffer that is to shrink, and tells us the id of a new session
 	// before it has anything that the death of the keeper could leave behind.
-	if e.hasInstance() || e.recorder.Session() == nil {
-		if err := e.recorder.Send(ctx, wire.Request{Flush: &wire.None{}}); err != nil {
+	if e.hasInstance() || e.recorder.SessionID() == "" {
+		if err := wire.Flush.Send(ctx, e.recorder, wire.None{}); err != nil {
 			return err
 		}
 	}
-	reply, err := e.recorder.Call(ctx, wire.Request{BufferKB: kb})
+	layout, err := wire.SetBufferKB.Call(ctx, e.recorder, kb)
 	if err != nil {
 		return err
 	}
 	if !e.hasInstance() {
-		e.recorder.Collector.With(func(in *collect.Intake) {
-			e.reader.layout = reply.Layout
+		e.recorder.With(func(in *collect.Intake) {
+			e.reader.layout = layout
 			e.reader.setLosses(in, nil)
 		})
 		e.noteInstance()
@@ -159,34 +151,36 @@ func (e *Engine) setBuffer(ctx context.Context, kb int) error {
 	return nil
 }
 
-// NamespaceError is why ftrace records nothing from inside most containers.
-type NamespaceError struct {
-	// WhyNotBPF says why the other engine, which works there, was not used, if that is known.
-	WhyNotBPF string
-}
-
-func (e *NamespaceError) Error() string {
-	text := "probesh is in a pid namespace of its own, where ftrace cannot be told which processes to trace"
-	if e.WhyNotBPF != "" {
-		text += " (the bpf engine can, but " + e.WhyNotBPF + ")"
+// Takes implements engine.Source.
+func (e *Source) Takes(p *engine.Probe, chosen engine.Choice) (bool, error) {
+	if p.Plan == nil && tracepoint.Of(p) == nil {
+		return false, nil
 	}
-	return text + "; run it on the host, or start the container with --pid=host"
+	whyNotBPF := cmp.Or(chosen.WhyNotBPF, "this probe needs what only ftrace's records have")
+	if err := e.checkHostPIDs(whyNotBPF); err != nil || p.Plan == nil {
+		return true, err
+	}
+	if err := schema.CheckValues(p.Plan); err != nil {
+		return true, fmt.Errorf("%w; bpf is not in use, since %s", err, whyNotBPF)
+	}
+	return true, nil
 }
 
-func (e *Engine) checkHostPIDs() error {
+func (e *Source) checkHostPIDs(whyNotBPF string) error {
 	if e.recorder.Greeting().Has(wire.HostPIDs) {
 		return nil
 	}
-	return &NamespaceError{}
+	return fmt.Errorf("probesh is in a pid namespace of its own, where ftrace cannot be told which processes to trace "+
+		"(the bpf engine can, but %s); run it on the host, or start the container with --pid=host", whyNotBPF)
 }
 
-func (e *Engine) noteInstance() {
-	e.instanceOf = e.recorder.Session()
-	e.console.Verbosef("tracefs instance and group: probesh_%s", e.instanceOf.ID)
+func (e *Source) noteInstance() {
+	e.instanceOf = e.recorder.SessionID()
+	e.console.Verbosef("tracefs instance and group: probesh_%s", e.instanceOf)
 }
 
 // pollRecording finds out whether any enabled event could be recorded now.
-func (e *Engine) pollRecording(ctx context.Context) (bool, error) {
+func (e *Source) pollRecording(ctx context.Context) (bool, error) {
 	if len(e.batches) == 0 {
 		return false, nil
 	}

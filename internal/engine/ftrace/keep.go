@@ -11,17 +11,17 @@ import (
 )
 
 // Keep implements engine.Keeping.
-func (e *Engine) Keep(ctx context.Context, name string) error {
+func (e *Source) Keep(ctx context.Context, name string) error {
 	if name == e.keptAs {
 		return e.updateNotes(ctx)
 	}
-	id := e.recorder.Session().ID
+	id := e.recorder.SessionID()
 	if name != "" {
 		if err := e.saveNotes(ctx); err != nil {
 			return err
 		}
 	}
-	err := e.recorder.Send(ctx, wire.Request{Keep: &name})
+	err := wire.Keep.Send(ctx, e.recorder, name)
 	if err == nil {
 		e.keptAs = name
 	}
@@ -31,7 +31,7 @@ func (e *Engine) Keep(ctx context.Context, name string) error {
 	return err
 }
 
-func (e *Engine) updateNotes(ctx context.Context) error {
+func (e *Source) updateNotes(ctx context.Context) error {
 	if e.keptAs == "" {
 		return nil
 	}
@@ -39,8 +39,10 @@ func (e *Engine) updateNotes(ctx context.Context) error {
 }
 
 // Resume implements engine.Keeping.
-func (e *Engine) Resume(ctx context.Context, kept wire.SessionStatus) (engine.Resumed, error) {
-	if err := e.checkHostPIDs(); err != nil {
+func (e *Source) Resume(ctx context.Context, kept wire.SessionStatus, prepare func(*engine.Probe)) (
+	engine.Resumed, error,
+) {
+	if err := e.checkHostPIDs("it has no kept sessions"); err != nil {
 		return engine.Resumed{}, err
 	}
 	n, err := e.loadNotes(ctx, kept.ID)
@@ -55,8 +57,11 @@ func (e *Engine) Resume(ctx context.Context, kept wire.SessionStatus) (engine.Re
 		err = e.recorder.Adopt(ctx, n.adoption(kept.ID), n.Files)
 	}
 	if err != nil {
-		e.forget()
+		e.Forget()
 		return engine.Resumed{}, fmt.Errorf("cannot resume %q: %w", kept.Kept, err)
+	}
+	for _, p := range probes {
+		prepare(p)
 	}
 	e.noteInstance()
 	e.keptAs, e.bufferKB, e.settings.BufferKB = kept.Kept, n.BufferKB, n.BufferKB
@@ -64,21 +69,23 @@ func (e *Engine) Resume(ctx context.Context, kept wire.SessionStatus) (engine.Re
 }
 
 // Salvage implements engine.Keeping.
-func (e *Engine) Salvage(ctx context.Context, id string) error {
-	defer e.forget()
+func (e *Source) Salvage(ctx context.Context, id string) error {
+	if e.instanceOf != id {
+		return nil
+	}
 	if err := e.recorder.Connect(ctx); err != nil {
 		return err
 	}
-	err := e.recorder.Adopt(ctx, wire.Adopt{ID: id, Reported: e.losses()}, nil)
+	err := e.recorder.Adopt(ctx, wire.Adoption{ID: id, Reported: e.losses()}, nil)
 	if err == nil {
 		err = e.recorder.Flush(ctx)
 	} else if e.keptAs == "" { // the dead keeper may have removed some or all of the session
-		_, err = e.recorder.Ask(ctx, wire.Request{Discard: id})
+		err = wire.Discard.Send(ctx, e.recorder, id)
 	}
 	return errors.Join(err, e.recorder.Close())
 }
 
-func (e *Engine) losses() (totals []wire.Loss) {
-	e.recorder.Collector.With(func(*collect.Intake) { totals = e.reader.losses() })
+func (e *Source) losses() (totals []wire.Loss) {
+	e.recorder.With(func(*collect.Intake) { totals = e.reader.losses() })
 	return totals
 }

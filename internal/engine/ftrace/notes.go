@@ -1,6 +1,7 @@
 package ftrace
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -13,6 +14,7 @@ import (
 	"probesh/internal/engine/ftrace/oldnotes"
 	"probesh/internal/engine/ftrace/schema"
 	"probesh/internal/engine/recorder"
+	"probesh/internal/engine/tracepoint"
 	"probesh/internal/keeper/wire"
 	"probesh/internal/kernel/ring"
 	"probesh/internal/kernel/tracefs"
@@ -47,18 +49,22 @@ type notedProbe struct {
 	Mark uint64
 }
 
-func (e *Engine) saveNotes(ctx context.Context) error {
+func (e *Source) saveNotes(ctx context.Context) error {
 	counts, _ := e.readCounts(ctx, false) // a stale mark only blurs a verdict
 	n := notes{
 		Version: oldnotes.Version, Layout: e.reader.layout, BufferKB: e.bufferKB,
 		Files: e.recorder.Files(), Losses: e.losses(),
 	}
-	e.recorder.Collector.With(func(in *collect.Intake) { n.Time = in.Watermark() })
+	e.recorder.With(func(in *collect.Intake) { n.Time = in.Watermark() })
 	n.Next.Event = e.lastEvent
 	for _, key := range slices.Sorted(maps.Keys(e.probes)) {
 		p := e.probes[key]
 		n.Next.Key = key
-		n.Probes = append(n.Probes, notedProbe{p.Info, p.Tracepoint, p.spec(), p.ArmedAt, counts[p].Hits})
+		noted := notedProbe{Info: p.Info, Spec: p.spec(), ArmedAt: cmp.Or(p.ArmedAt, e.recorder.Now()), Mark: counts[p].Hits}
+		if p.Tracepoint != nil {
+			noted.Tracepoint = &p.Tracepoint.Event
+		}
+		n.Probes = append(n.Probes, noted)
 	}
 	for _, b := range e.batches {
 		n.Batches = append(n.Batches, b.events)
@@ -67,10 +73,10 @@ func (e *Engine) saveNotes(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	return e.recorder.Target.SaveNotes(ctx, e.recorder.Session().ID, data)
+	return e.recorder.Target.SaveNotes(ctx, e.recorder.SessionID(), data)
 }
 
-func (e *Engine) loadNotes(ctx context.Context, id string) (*notes, error) {
+func (e *Source) loadNotes(ctx context.Context, id string) (*notes, error) {
 	data, err := e.recorder.Target.LoadNotes(ctx, id)
 	if err != nil {
 		return nil, err
@@ -83,16 +89,16 @@ func (e *Engine) loadNotes(ctx context.Context, id string) (*notes, error) {
 	return n, json.Unmarshal(data, n)
 }
 
-func (n *notes) adoption(id string) wire.Adopt {
-	adopt := wire.Adopt{ID: id, Reported: n.Losses}
+func (n *notes) adoption(id string) wire.Adoption {
+	adopt := wire.Adoption{ID: id, Reported: n.Losses}
 	for _, event := range slices.Concat(n.Batches...) {
 		adopt.Events = append(adopt.Events, event.Event)
 	}
 	return adopt
 }
 
-// restore makes the noted probes and events the engine's.
-func (e *Engine) restore(n *notes) (probes []*engine.Probe, err error) {
+// restore makes the noted probes and events the source's.
+func (e *Source) restore(n *notes) (probes []*engine.Probe, err error) {
 	if slices.Contains(n.Files, nil) {
 		return nil, errors.New("a file is missing")
 	}
@@ -101,11 +107,13 @@ func (e *Engine) restore(n *notes) (probes []*engine.Probe, err error) {
 		if !ok {
 			return nil, errors.New("a probe is incomplete")
 		}
-		e.probes[p.Key] = &armed{Probe: p, stringBytes: noted.Spec.StringBytes, offset: -int64(noted.Mark)}
+		e.probes[p.Key] = &armed{
+			Probe: p, Tracepoint: tracepoint.Of(p), stringBytes: noted.Spec.StringBytes, offset: -int64(noted.Mark),
+		}
 		probes = append(probes, p)
 	}
 	e.lastEvent = n.Next.Event
-	e.recorder.Collector.With(func(in *collect.Intake) {
+	e.recorder.With(func(in *collect.Intake) {
 		e.reader.layout = n.Layout
 		e.reader.setLosses(in, n.Losses)
 	})
@@ -124,17 +132,20 @@ func (n *notes) probe(noted notedProbe) (*engine.Probe, bool) {
 	}
 	p := &engine.Probe{
 		Key: spec.Key, Info: noted.Info, Audience: spec.Audience, Filter: spec.Filter,
-		Plan: spec.Plan, Tracepoint: noted.Tracepoint, Fields: spec.Fields, ArmedAt: noted.ArmedAt,
+		Plan: spec.Plan, ArmedAt: noted.ArmedAt,
+	}
+	if noted.Tracepoint != nil {
+		p.Subject = &tracepoint.Subject{Event: *noted.Tracepoint, Fields: spec.Fields}
 	}
 	for _, f := range n.Files {
 		if f.ID() == spec.File {
 			p.File = f
 		}
 	}
-	return p, p.Tracepoint != nil || p.File != nil && p.Plan != nil
+	return p, p.Subject != nil || p.File != nil && p.Plan != nil
 }
 
-func (e *Engine) restoreBatch(events []*schema.Event) error {
+func (e *Source) restoreBatch(events []*schema.Event) error {
 	if slices.Contains(events, nil) {
 		return errors.New("an event is missing")
 	}
@@ -153,7 +164,7 @@ func (e *Engine) restoreBatch(events []*schema.Event) error {
 	if len(b.probes) == 0 {
 		return errors.New("an event has no probe")
 	}
-	e.recorder.Collector.With(func(in *collect.Intake) { e.reader.add(in, b, 0, nil) })
+	e.recorder.With(func(in *collect.Intake) { e.reader.add(in, b, 0, nil) })
 	e.batches = append(e.batches, b)
 	return nil
 }

@@ -24,13 +24,13 @@ func (r *refusalError) Error() string { return r.cause.Error() }
 
 // blame narrows a refusal down by halves: one bad site fails its whole event,
 // and the kernel does not say which.
-func (e *Engine) blame(ctx context.Context, r *refusalError) []*armed {
+func (e *Source) blame(ctx context.Context, r *refusalError) []*armed {
 	if !r.unsure || len(r.probes) == 1 {
 		return r.probes
 	}
 	var guilty []*armed
 	for half := range slices.Chunk(r.probes, (len(r.probes)+1)/2) {
-		events, err := e.enable(ctx, half, false)
+		events, err := e.enable(ctx, half)
 		if err == nil {
 			_ = e.removeEvents(ctx, events) // a keeper that has failed will fail the next request too
 		} else if inner, ok := errors.AsType[*refusalError](err); ok {

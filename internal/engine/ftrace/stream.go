@@ -19,7 +19,7 @@ type reader struct {
 	shortestCut int
 }
 
-// stream is the records of one CPU of one instance, as a collect.Source.
+// stream is the records of one CPU of one instance, as a collect.Queue.
 type stream struct {
 	reader   *reader
 	audience wire.Audience
@@ -41,13 +41,13 @@ type run struct {
 	release func()
 }
 
-// Queue implements collect.Reader.
-func (r *reader) Queue(in *collect.Intake, pages wire.Pages, release func()) {
+// Receive implements collect.Reader.
+func (r *reader) Receive(in *collect.Intake, pages wire.Pages, release func()) {
 	if !r.layout.Valid() || len(pages.Data) == 0 || len(pages.Data)%r.layout.PageSize != 0 {
 		in.Faultf("the keeper sent %d bytes that are not whole pages", len(pages.Data))
 		return
 	}
-	s := r.stream(in, pages.Audience, pages.CPU)
+	s := r.stream(in, pages.Audience, pages.Stream)
 	s.lost += pages.Lost
 	lost := pages.Lost
 	for page := range slices.Chunk(pages.Data, r.layout.PageSize) {
@@ -75,7 +75,7 @@ func (r *reader) stream(in *collect.Intake, audience wire.Audience, cpu uint16) 
 	}
 	s := &stream{reader: r, audience: audience, cpu: cpu}
 	r.streams = append(r.streams, s)
-	in.AddSource(s)
+	in.AddQueue(s)
 	return s
 }
 
@@ -97,7 +97,7 @@ func (r *reader) setLosses(in *collect.Intake, totals []wire.Loss) {
 	}
 }
 
-// Peek implements collect.Source.
+// Peek implements collect.Queue.
 func (s *stream) Peek(in *collect.Intake) (int64, bool) {
 	if !s.ready {
 		s.advance(in)
@@ -105,7 +105,7 @@ func (s *stream) Peek(in *collect.Intake) (int64, bool) {
 	return s.cursor.Time, s.ready
 }
 
-// Feed implements collect.Source.
+// Feed implements collect.Queue.
 func (s *stream) Feed(in *collect.Intake, until int64) {
 	for s.ready && s.cursor.Time <= until {
 		s.take(in)

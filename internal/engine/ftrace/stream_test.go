@@ -52,7 +52,7 @@ func newCollector(t rapid.TB, more ...schema.Value) *collect.Collector {
 		}},
 	}
 	addBatch(t, c, r, event, nil)
-	c.AddProbe(1, trace.Probe{Name: "f", Labels: []string{"n"}, Returns: true, HasRetval: true}, nil)
+	c.AddProbe(1, trace.Probe{Name: "f", Labels: []string{"n"}, Returns: true, HasRetval: true}, nil, false)
 	return c
 }
 
@@ -88,7 +88,7 @@ func deliver(t *rapid.T, c *collect.Collector, cpu uint16, hits []hit) (kept []h
 			missing += uint64(len(hits))
 			continue
 		}
-		c.Pages(wire.Pages{CPU: cpu, Lost: missing, Data: page(hits, missing > 0)}, func() {})
+		c.Pages(wire.Pages{Source: wire.Ftrace, Stream: cpu, Lost: missing, Data: page(hits, missing > 0)}, func() {})
 		kept, missing = append(kept, hits...), 0
 	}
 	return kept
@@ -118,7 +118,7 @@ func TestMergingKeepsOrderAndNeverPairsAcrossALoss(t *testing.T) {
 		}
 		c.Watermark(now)
 
-		h := c.Harvest()
+		h := c.CloseWindow()
 		result := h.Builder.Finish(h.Window, nil)
 		slices.SortFunc(delivered, func(a, b hit) int { return int(a.time - b.time) })
 		var got []hit
@@ -144,7 +144,7 @@ func FuzzPages(f *testing.F) {
 	f.Add(page([]hit{{1, 0}, {2, 1}, {3, 4<<16 | 4}}, true))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		c := newCollector(t, schema.Value{Field: "s", Type: probe.Type{Kind: probe.String}})
-		c.Pages(wire.Pages{Data: data}, func() {})
+		c.Pages(wire.Pages{Source: wire.Ftrace, Data: data}, func() {})
 		c.Watermark(1 << 62)
 		if events, _ := c.Progress(); events > len(data)/16 {
 			t.Fatalf("%d events from %d bytes", events, len(data))

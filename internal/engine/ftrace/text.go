@@ -47,9 +47,9 @@ func (v *value) wasReadable(data, record []byte) bool {
 func isZeros(data []byte) bool { return len(bytes.TrimLeft(data, "\x00")) == 0 }
 
 // warnOfCutStrings speaks once, of a string that was cut where the user did not ask.
-func (e *Engine) warnOfCutStrings() {
+func (e *Source) warnOfCutStrings() {
 	var at int
-	e.recorder.Collector.With(func(*collect.Intake) { at = e.reader.shortestCut })
+	e.recorder.With(func(*collect.Intake) { at = e.reader.shortestCut })
 	if at == 0 || at == e.settings.StringBytes || e.warnedOfCut {
 		return
 	}

@@ -33,7 +33,7 @@ func (r *Recorder) Files() []*File { return r.files }
 func (r *Recorder) Pin(ctx context.Context, wanted []*elffile.File) ([]*File, error) {
 	pinned := make([]*File, len(wanted))
 	known := slices.Clone(r.files)
-	var request wire.Request
+	var fresh []wire.File
 	for i, elf := range wanted {
 		identity := wire.File{
 			Path: elf.Path, Device: elf.ID.Dev, Inode: elf.ID.Inode, Size: elf.ID.Size, ModTime: elf.ID.ModTime,
@@ -44,21 +44,21 @@ func (r *Recorder) Pin(ctx context.Context, wanted []*elffile.File) ([]*File, er
 			identity.ID = r.lastFile
 			pinned[i] = &File{Identity: identity}
 			known = append(known, pinned[i])
-			request.Open = append(request.Open, identity)
+			fresh = append(fresh, identity)
 		}
 	}
-	if len(request.Open) == 0 {
+	if len(fresh) == 0 {
 		return pinned, nil
 	}
-	reply, err := r.Call(ctx, request)
+	opened, err := wire.Open.Call(ctx, r, fresh)
 	if err != nil {
 		return nil, err
 	}
-	if len(reply.Opened) != len(request.Open) {
+	if len(opened) != len(fresh) {
 		return nil, errors.New("the keeper did not describe the files that it opened")
 	}
 	for i, f := range known[len(r.files):] {
-		f.Opened = reply.Opened[i]
+		f.Opened = opened[i]
 	}
 	r.noteAliases(known[len(r.files):])
 	r.files = known
@@ -87,17 +87,17 @@ func findUnchanged(files []*File, identity wire.File) *File {
 // Unpin lets go of the files that are not in use. The keeper holds on to one until
 // the last breakpoint in it is gone.
 func (r *Recorder) Unpin(ctx context.Context, inUse map[*File]bool) error {
-	var request wire.Request
+	var unused []wire.FileID
 	for _, f := range r.files {
 		if !inUse[f] {
-			request.Close = append(request.Close, f.ID())
+			unused = append(unused, f.ID())
 		}
 	}
-	if len(request.Close) == 0 {
+	if len(unused) == 0 {
 		return nil
 	}
 	r.files = slices.DeleteFunc(slices.Clone(r.files), func(f *File) bool { return !inUse[f] })
-	return r.Send(ctx, request)
+	return wire.Close.Send(ctx, r, unused)
 }
 
 // Recheck notes which pinned files have changed on disk.
@@ -105,11 +105,11 @@ func (r *Recorder) Recheck(ctx context.Context) error {
 	if len(r.files) == 0 {
 		return nil
 	}
-	reply, err := r.Call(ctx, wire.Request{Recheck: &wire.None{}})
+	changes, err := wire.Recheck.Call(ctx, r, wire.None{})
 	for _, f := range r.files {
-		change := reply.Changes[f.ID()]
+		change := changes[f.ID()]
 		if change != wire.Unchanged && f.Change == wire.Unchanged {
-			f.Change, f.ChangedAt = change, reply.Time
+			f.Change, f.ChangedAt = change, r.Now()
 		}
 	}
 	return err

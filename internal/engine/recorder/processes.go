@@ -2,25 +2,78 @@ package recorder
 
 import (
 	"context"
+	"errors"
+	"maps"
+	"math"
 	"slices"
 
 	"probesh/internal/engine/census"
+	"probesh/internal/keeper/client"
 	"probesh/internal/keeper/wire"
-	"probesh/internal/kernel/procfs"
 )
 
-// Follow tells the kernel of a process to trace, and returns the time from which it is.
-func (r *Recorder) Follow(ctx context.Context, process wire.Follow) (int64, error) {
-	r.following = true
-	reply, err := r.Call(ctx, wire.Request{Follow: &process})
-	return reply.Began, err
+// FollowGate implements engine.Following. What the gate itself does is left out.
+func (r *Recorder) FollowGate(ctx context.Context, pid int32, endsWithShell, opensWindow bool) error {
+	expectExecAfter := func(time int64) {
+		if r.WhyNoCensus() == "" { // or the exec would never be seen
+			r.WithCensus(func(c *census.Census) { c.ExpectLaunch(pid, time) })
+		}
+	}
+	expectExecAfter(math.MaxInt64)
+	err := r.follow(ctx, wire.Process{PID: pid, EndsWithShell: endsWithShell}, opensWindow)
+	expectExecAfter(r.Now())
+	return err
 }
 
-// Following says whether any process has been traced in this session.
-func (r *Recorder) Following() bool { return r.following }
+// FollowRunning implements engine.Following.
+func (r *Recorder) FollowRunning(ctx context.Context, pid int32, opensWindow bool) error {
+	if err := r.survey(ctx, pid); err != nil {
+		return err
+	}
+	return r.follow(ctx, wire.Process{PID: pid, Family: true}, opensWindow)
+}
 
-// Blindness says why the census cannot follow processes, if it cannot.
-func (r *Recorder) Blindness() string {
+func (r *Recorder) follow(ctx context.Context, process wire.Process, opensWindow bool) error {
+	r.following = true
+	since, err := wire.Follow.Call(ctx, r, process)
+	if err != nil {
+		return err
+	}
+	r.roots = append(r.roots, process.PID)
+	if opensWindow {
+		r.Postpone(since)
+	}
+	return nil
+}
+
+// FollowAgain tells the keeper once more of the traced processes that live, for the sake of a
+// source that has only now come into use. With alone, their children are left out.
+func (r *Recorder) FollowAgain(ctx context.Context, alone bool) error {
+	families, err := r.PollFamilies(ctx)
+	if err != nil {
+		return err
+	}
+	living := slices.Concat(slices.Collect(maps.Values(families))...)
+	switch {
+	case r.WhyNoCensus() != "":
+		living = r.roots
+	case alone:
+		living = slices.Collect(maps.Keys(families))
+	}
+	for _, pid := range living {
+		// Any other failure is that of a process that has just ended.
+		if err := wire.Follow.Send(ctx, r, wire.Process{PID: pid, Family: true}); errors.Is(err, client.ErrGone) {
+			return err
+		}
+	}
+	return nil
+}
+
+// HasFollowed says whether any process has been traced in this session.
+func (r *Recorder) HasFollowed() bool { return r.following }
+
+// WhyNoCensus says why the census cannot follow processes, if it cannot.
+func (r *Recorder) WhyNoCensus() string {
 	if r.session == nil {
 		return ""
 	}
@@ -46,16 +99,17 @@ func (r *Recorder) PollFamilies(ctx context.Context) (map[int32][]int32, error) 
 
 // PollTraced finds out whether a traced process may be alive.
 func (r *Recorder) PollTraced(ctx context.Context) (bool, error) {
-	if !r.following || r.Blindness() != "" {
+	if !r.following || r.WhyNoCensus() != "" {
 		return r.following, nil
 	}
 	families, err := r.PollFamilies(ctx)
 	return len(families) > 0, err
 }
 
-// SurveyFamily tells the census of a living process and its descendants, as traced.
-func (r *Recorder) SurveyFamily(ctx context.Context, pid int32) error {
-	if err := r.Send(ctx, wire.Request{Flush: &wire.None{}}); err != nil {
+// survey tells the census of a living process and its descendants, as traced, or given 0 of
+// every process.
+func (r *Recorder) survey(ctx context.Context, pid int32) error {
+	if err := wire.Flush.Send(ctx, r, wire.None{}); err != nil {
 		return err
 	}
 	return r.seed(ctx, pid, func(int32) int32 { return pid })
@@ -67,11 +121,8 @@ func (r *Recorder) SurveyEveryone(ctx context.Context) error {
 	if r.surveyed {
 		return nil
 	}
-	if err := r.Send(ctx, wire.Request{Flush: &wire.None{}}); err != nil {
-		return err
-	}
 	r.surveyed = true
-	return r.seed(ctx, 0, func(int32) int32 { return 0 })
+	return r.survey(ctx, 0)
 }
 
 // catchUp learns of the processes that began while nobody was watching.
@@ -90,59 +141,7 @@ func (r *Recorder) catchUp(ctx context.Context) error {
 // seed surveys a process and its descendants, or every process if pid is 0. launch
 // gives each its census.Image.Launch.
 func (r *Recorder) seed(ctx context.Context, pid int32, launch func(pid int32) int32) error {
-	reply, err := r.Call(ctx, wire.Request{Survey: &wire.Survey{PID: pid}})
-	r.Collector.WithCensus(func(c *census.Census) { c.Seed(reply.Processes, reply.Names, launch) })
+	processes, err := wire.Survey.Call(ctx, r, pid)
+	r.Collector.WithCensus(func(c *census.Census) { c.Seed(processes, r.session.Names, launch) })
 	return err
-}
-
-type placeKey struct {
-	pid  int32
-	file wire.FileID
-}
-
-// Witness answers questions about living processes, and asks the keeper each once.
-// Without a keeper, its answers rest on what is known.
-type Witness struct {
-	ctx       context.Context
-	recorder  *Recorder
-	inspected map[int32]bool
-	survey    []procfs.Description
-}
-
-// NewWitness returns a Witness that has asked nothing yet.
-func (r *Recorder) NewWitness(ctx context.Context) *Witness {
-	return &Witness{ctx: ctx, recorder: r, inspected: map[int32]bool{}}
-}
-
-// Placement says which breakpoints a process's memory has shown.
-func (w *Witness) Placement(pid int32, file wire.FileID) (wire.Placement, bool) {
-	r := w.recorder
-	if !w.inspected[pid] && r.session != nil {
-		w.inspected[pid] = true
-		r.Collector.WithCensus(func(c *census.Census) { c.Distinguish(pid) })
-		reply, _ := r.Call(w.ctx, wire.Request{Inspect: []int32{pid}})
-		for _, placement := range reply.Placements {
-			r.placements[placeKey{pid, placement.File}] = placement
-		}
-	}
-	placement, ok := r.placements[placeKey{pid, file}]
-	return placement, ok
-}
-
-// Compare finds out whether a path leads to a pinned file, if it leads anywhere.
-func (w *Witness) Compare(path string, file *File) (same, known bool) {
-	found, _ := w.recorder.Target.Files().Existing(path)
-	if len(found) == 0 {
-		return false, false
-	}
-	return found[0].ID.Dev == file.Identity.Device && found[0].ID.Inode == file.Identity.Inode, true
-}
-
-// Survey describes every living process, or none if it is too late to ask.
-func (w *Witness) Survey() []procfs.Description {
-	if w.survey == nil && w.recorder.session != nil {
-		reply, _ := w.recorder.Call(w.ctx, wire.Request{Survey: &wire.Survey{}})
-		w.survey = reply.Processes
-	}
-	return w.survey
 }

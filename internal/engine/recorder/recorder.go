@@ -1,10 +1,10 @@
-// Package recorder is what all engines share: the connection to a keeper and its
+// Package recorder is what all sources share: the connection to a keeper and its
 // session, the files that it pins, what is known of processes, and the collector.
 package recorder
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -18,8 +18,8 @@ import (
 
 // Recorder starts a keeper on first need. It is not safe for concurrent use.
 type Recorder struct {
-	Collector *collect.Collector
-	Target    target.Target
+	*collect.Collector
+	Target target.Target
 
 	connecting sync.Mutex
 	keeper     atomic.Pointer[client.Client]
@@ -32,16 +32,27 @@ type Recorder struct {
 	// following says that the kernel has been told of a process to trace, and
 	// surveyed that the census has been told of every process.
 	following, surveyed bool
+	// roots are the processes that were launched or attached.
+	roots []int32
 	// held says that the keeper has sent nothing yet of a session that it adopted.
-	held          bool
-	wantsSwitches bool
+	held bool
+	// standing has the requests that follow the start of every session, by method.
+	standing map[string]wire.Request
 	// placements has what each process's memory showed when it was last seen.
 	placements map[placeKey]wire.Placement
 }
 
+// remotePace bounds the events that a dropped link takes with it.
+const remotePace = 200 * time.Millisecond
+
 // New returns a recorder that has touched nothing yet.
 func New(machine target.Target, collector *collect.Collector) *Recorder {
-	return &Recorder{Target: machine, Collector: collector, placements: map[placeKey]wire.Placement{}}
+	r := &Recorder{Target: machine, Collector: collector}
+	r.standing, r.placements = map[string]wire.Request{}, map[placeKey]wire.Placement{}
+	if machine.IsRemote() {
+		r.standing[string(wire.SetPace)] = wire.SetPace.Request(remotePace)
+	}
+	return r
 }
 
 // Connect starts the keeper, unless it runs. That may ask the user for a password.
@@ -87,56 +98,68 @@ func (r *Recorder) Now() int64 {
 // Session describes the keeper's session. It is nil until that has begun.
 func (r *Recorder) Session() *wire.Session { return r.session }
 
-// Ask makes a request that needs a keeper, but no session. It alone is safe for concurrent use.
-func (r *Recorder) Ask(ctx context.Context, request wire.Request) (wire.Reply, error) {
+// SessionID names the keeper's session. It is empty until that has begun.
+func (r *Recorder) SessionID() string {
+	if r.session == nil {
+		return ""
+	}
+	return r.session.ID
+}
+
+// Call implements wire.Caller. It starts the keeper and begins its session, if it must.
+// For requests of wire.MachineScope it is safe for concurrent use.
+func (r *Recorder) Call(ctx context.Context, request wire.Request) (wire.Reply, error) {
 	keeper, err := r.connect(ctx)
 	if err != nil {
 		return wire.Reply{}, err
 	}
-	return keeper.Call(ctx, request)
-}
-
-// Call makes a request of the keeper's session, which it begins if it must.
-func (r *Recorder) Call(ctx context.Context, request wire.Request) (wire.Reply, error) {
-	replies, err := r.CallAll(ctx, request)
-	return replies[0], err
-}
-
-// CallAll is Call for several requests, in one round trip.
-func (r *Recorder) CallAll(ctx context.Context, requests ...wire.Request) ([]wire.Reply, error) {
-	if err := r.Connect(ctx); err != nil {
-		return make([]wire.Reply, len(requests)), err
+	if request.Scope() == wire.MachineScope { // of which only the wait for a password is long enough to give up
+		return keeper.Call(context.WithoutCancel(ctx), request)
 	}
-	for _, request := range requests {
-		r.held = r.held && request.Flush == nil
-	}
+	r.held = r.held && request.Method != string(wire.Flush)
 	if r.session != nil {
-		return r.keeper.Load().CallAll(ctx, requests...)
+		return keeper.Call(ctx, request)
 	}
-	opening := append([]wire.Request{{Begin: &wire.None{}}}, r.opening()...)
-	replies, err := r.keeper.Load().CallAll(ctx, append(opening, requests...)...)
-	r.session = replies[0].Session
-	return replies[len(opening):], err
+	finish := r.begin(keeper, nil)
+	reply := keeper.Send(request)
+	if err := finish(ctx); err != nil {
+		return wire.Reply{}, err
+	}
+	return keeper.Await(ctx, reply)
 }
 
-// remotePace bounds the events that a dropped link takes with it.
-const remotePace = 200 * time.Millisecond
-
-// opening returns the requests that follow the start of every session.
-func (r *Recorder) opening() (requests []wire.Request) {
-	if r.wantsSwitches {
-		requests = append(requests, wire.Request{Switches: new(true)})
+// begin sends what starts a session. Its result waits for the replies.
+func (r *Recorder) begin(keeper *client.Client, adoption *wire.Adoption) (finish func(context.Context) error) {
+	begun := keeper.Send(wire.Begin.Request(adoption))
+	var others []<-chan wire.Reply
+	for _, request := range r.standing {
+		others = append(others, keeper.Send(request))
 	}
-	if r.Target.IsRemote() {
-		requests = append(requests, wire.Request{Pace: remotePace})
+	return func(ctx context.Context) error {
+		reply, gone := keeper.Await(ctx, begun)
+		session, err := wire.Begin.Result(reply)
+		if err = cmp.Or(gone, err); err != nil {
+			return err
+		}
+		r.session = &session
+		for _, other := range others {
+			reply, gone := keeper.Await(ctx, other)
+			err = cmp.Or(err, gone, reply.Err())
+		}
+		return err
 	}
-	return requests
 }
 
-// Send makes a request whose reply says only whether it worked.
-func (r *Recorder) Send(ctx context.Context, request wire.Request) error {
-	_, err := r.Call(ctx, request)
-	return err
+// Set makes a request of the keeper's session, if there is one, and of each later session as
+// it begins. It takes the place of an earlier request of its method.
+func (r *Recorder) Set(ctx context.Context, request wire.Request) error {
+	if r.session != nil {
+		if reply, err := r.Call(ctx, request); err != nil || reply.Error != nil {
+			return cmp.Or(err, reply.Err())
+		}
+	}
+	r.standing[request.Method] = request
+	return nil
 }
 
 // Flush brings the collector up to the present.
@@ -144,7 +167,7 @@ func (r *Recorder) Flush(ctx context.Context) error {
 	if r.session == nil {
 		return nil
 	}
-	return r.Send(ctx, wire.Request{Flush: &wire.None{}})
+	return wire.Flush.Send(ctx, r, wire.None{})
 }
 
 // Draining says whether events may have left the kernel for the collector.
@@ -152,23 +175,20 @@ func (r *Recorder) Draining() bool { return !r.held }
 
 // Adopt takes over the session that another keeper left, with its files. Its
 // events wait for the next Flush.
-func (r *Recorder) Adopt(ctx context.Context, adopt wire.Adopt, files []*File) error {
+func (r *Recorder) Adopt(ctx context.Context, adopt wire.Adoption, files []*File) error {
 	for _, f := range files {
 		adopt.Files = append(adopt.Files, wire.AdoptedFile{File: f.Identity, Mapped: f.Mapped})
 		r.lastFile = max(r.lastFile, f.Identity.ID)
 	}
-	reply, err := r.Ask(ctx, wire.Request{Adopt: &adopt})
+	keeper, err := r.connect(ctx)
 	if err != nil {
 		return err
 	}
-	if reply.Session == nil {
-		return errors.New("the keeper did not describe the session")
-	}
-	r.session, r.files, r.held = reply.Session, files, true
-	r.noteAliases(files)
-	if _, err := r.CallAll(ctx, r.opening()...); err != nil {
+	if err := r.begin(keeper, &adopt)(ctx); err != nil {
 		return err
 	}
+	r.files, r.held = files, true
+	r.noteAliases(files)
 	return r.catchUp(ctx)
 }
 
@@ -196,7 +216,7 @@ func (r *Recorder) Close() error {
 	}
 	err := r.keeper.Load().Close()
 	r.keeper.Store(nil)
-	r.session, r.files = nil, nil
+	r.session, r.files, r.roots = nil, nil, nil
 	r.following, r.surveyed = false, false
 	return err
 }

@@ -4,6 +4,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
+	"slices"
 
 	"probesh/internal/engine"
 	"probesh/internal/engine/calls"
@@ -11,97 +13,112 @@ import (
 	"probesh/internal/keeper/wire"
 )
 
-// Keep implements engine.Keeping. What BPF has armed ends with the keeper, so it first
-// moves to ftrace.
+// keepable is the source whose probes can outlive the keeper.
+type keepable interface {
+	engine.Source
+	engine.Keeping
+}
+
+func (r *Router) keepable() keepable { return sourcesThatAre[keepable](r)[0] }
+
+// Keep implements engine.Keeping. The probes of the other sources first move to the keepable one.
 func (r *Router) Keep(ctx context.Context, name string) error {
-	if err := r.moveToFtrace(ctx); err != nil {
+	to := r.keepable()
+	moving := slices.DeleteFunc(r.armed(), func(p *engine.Probe) bool { return r.routes[p.Key].source == to })
+	for _, p := range moving {
+		takes, err := to.Takes(p, keptChoice)
+		if err == nil && !takes {
+			err = errors.New("it needs a running probesh; disarm() it first")
+		}
+		if err != nil {
+			return fmt.Errorf("cannot keep %s: %w", p.Info.Name, err)
+		}
+	}
+	if err := r.move(ctx, moving, to); err != nil {
 		return err
 	}
-	err := r.ftrace.Keep(ctx, name)
+	err := to.Keep(ctx, name)
 	if err == nil {
 		r.keptAs = name
 	}
 	return err
 }
 
-func (r *Router) moveToFtrace(ctx context.Context) error {
-	probes := r.bpf.Probes()
+// move gives all of some probes to another source, or none. No hit is missed or counted twice.
+func (r *Router) move(ctx context.Context, probes []*engine.Probe, to engine.Source) error {
 	if len(probes) == 0 {
 		return nil
+	}
+	counts, err := r.Counts(ctx)
+	if err != nil {
+		return err
 	}
 	keys := make([]calls.Key, len(probes))
 	for i, p := range probes {
 		keys[i] = p.Key
-		if err := checkForFtrace(p, whyKept); err != nil {
-			return fmt.Errorf("cannot keep %s: %w", p.Info.Name, err)
+	}
+	r.With(func(in *collect.Intake) { in.SetMoving(keys, true) })
+	defer r.With(func(in *collect.Intake) { in.SetMoving(keys, false) })
+	from, before := r.bySource(probes), maps.Clone(r.routes)
+	if err := r.armAll(ctx, probes, to); err != nil {
+		if moved := r.bySource(probes)[to]; len(moved) > 0 {
+			err = errors.Join(err, to.Disarm(ctx, moved))
 		}
-	}
-	counts, err := r.bpf.Counts(ctx, false)
-	if err != nil {
+		r.routes = before
 		return err
 	}
-	r.bpf.Supersede()
-	r.recorder.Collector.With(func(in *collect.Intake) { in.SetMoving(keys, true) })
-	defer r.recorder.Collector.With(func(in *collect.Intake) { in.SetMoving(keys, false) })
-	if err := r.armAllOnFtrace(ctx, probes); err != nil {
-		return err
+	for _, key := range keys {
+		r.routes[key].earlierHits = counts[key].Hits
 	}
-	err = r.bpf.Disarm(ctx, probes)
-	for _, p := range probes {
-		p.DisarmedAt, r.onFtrace[p.Key] = 0, moved{p, counts[p.Key].Hits}
+	for source, share := range from {
+		err = errors.Join(err, source.Disarm(ctx, share))
 	}
 	return err
 }
 
-// armAllOnFtrace arms all of the probes or none. Each call of an engine has one audience.
-func (r *Router) armAllOnFtrace(ctx context.Context, probes []*engine.Probe) (err error) {
-	byAudience := map[wire.Audience][]*engine.Probe{}
-	for _, p := range probes {
-		byAudience[p.Audience] = append(byAudience[p.Audience], p)
-	}
-	var refusals []engine.Refusal
+// armAll gives a source probes of either audience.
+func (r *Router) armAll(ctx context.Context, probes []*engine.Probe, source engine.Source) error {
 	for _, audience := range []wire.Audience{wire.Everyone, wire.Traced} {
-		if err == nil && len(refusals) == 0 {
-			refusals, err = r.armOn(ctx, r.ftrace, byAudience[audience], false)
+		share := slices.DeleteFunc(slices.Clone(probes), func(p *engine.Probe) bool { return p.Audience != audience })
+		if len(share) == 0 {
+			continue
+		}
+		refusals, err := r.armOn(ctx, source, share, false)
+		if err != nil {
+			return err
+		}
+		if len(refusals) > 0 {
+			return fmt.Errorf("cannot keep %s, since %s: %w", refusals[0].Probe.Info.Name, whyKept, refusals[0].Cause)
 		}
 	}
-	if err == nil && len(refusals) == 0 {
-		refusals, err = r.ftrace.Commit(ctx)
-	}
-	if err == nil && len(refusals) > 0 {
-		err = fmt.Errorf("cannot keep %s, since %s: %w", refusals[0].Probe.Info.Name, whyKept, refusals[0].Cause)
-	}
-	if err == nil {
-		return nil
-	}
-	err = errors.Join(err, r.ftrace.Disarm(ctx, probes))
-	for _, p := range probes {
-		p.DisarmedAt = 0
-		delete(r.onFtrace, p.Key)
-	}
-	return err
+	return nil
 }
 
 // Resume implements engine.Keeping.
-func (r *Router) Resume(ctx context.Context, kept wire.SessionStatus) (engine.Resumed, error) {
-	resumed, err := r.ftrace.Resume(ctx, kept)
+func (r *Router) Resume(ctx context.Context, kept wire.SessionStatus, prepare func(*engine.Probe)) (
+	engine.Resumed, error,
+) {
+	source := r.keepable()
+	resumed, err := source.Resume(ctx, kept, prepare)
 	if err != nil {
 		return resumed, err
 	}
-	r.noteFtrace(resumed.Probes, nil, true)
-	r.keptAs, r.following[r.ftrace] = kept.Kept, kept.ID
-	r.settings.BufferKB = resumed.Settings.BufferKB
-	resumed.Settings = r.settings
-	return resumed, r.bpf.Configure(ctx, r.settings)
+	for _, p := range resumed.Probes {
+		r.routes[p.Key], r.lastKey = &route{probe: p, source: source}, max(r.lastKey, p.Key)
+	}
+	r.collect(resumed.Probes)
+	r.Restart(resumed.Since)
+	r.keptAs, r.informed[source], r.settings = kept.Kept, kept.ID, resumed.Settings
+	return resumed, r.apply(ctx, r.settings)
 }
 
 // Salvage implements engine.Keeping.
 func (r *Router) Salvage(ctx context.Context, id string) error {
-	r.bpf.Forget()
-	r.keptAs, r.roots = "", nil
-	clear(r.onFtrace)
-	if !r.ftrace.HasUsed(id) {
-		return nil
+	err := r.keepable().Salvage(ctx, id)
+	for _, source := range r.sources {
+		source.Forget()
 	}
-	return r.ftrace.Salvage(ctx, id)
+	r.keptAs = ""
+	clear(r.routes)
+	return err
 }

@@ -1,306 +1,117 @@
-// Package router gives each probe to the engine that suits it. BPF is the first choice.
-// Tracepoints and kept sessions go to ftrace unasked, as does everything where the
-// kernel lacks what BPF needs.
+// Package router is the engine: it gives each probe to the source that takes it, and keeps
+// the collector, the pinned files and the traced processes in step with all sources.
 package router
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
+	"math"
 	"slices"
 
+	"probesh/internal/binary/symbols"
 	"probesh/internal/engine"
-	"probesh/internal/engine/bpf"
 	"probesh/internal/engine/calls"
-	"probesh/internal/engine/census"
-	"probesh/internal/engine/ftrace"
-	"probesh/internal/engine/ftrace/schema"
+	"probesh/internal/engine/collect"
 	"probesh/internal/engine/recorder"
-	"probesh/internal/keeper/client"
-	"probesh/internal/keeper/wire"
+	"probesh/internal/engine/stacks"
+	"probesh/internal/target"
 	"probesh/internal/ui/console"
 )
 
-// Router implements engine.Router.
+// Router implements engine.Engine.
 type Router struct {
-	recorder *recorder.Recorder
+	*recorder.Recorder
+	library  *symbols.Library
 	console  *console.Console
-	bpf      *bpf.Engine
-	ftrace   *ftrace.Engine
+	sources  []engine.Source
 	settings engine.Settings
 	keptAs   string
-	// proved says that BPF has recorded a probe on the keeper.
-	proved bool
-	// following has, for each engine that knows of the traced processes, the keeper's
-	// session in which it does.
-	following map[engine.Recording]string
-	// roots are the processes that were launched or attached.
-	roots []int32
-	// onFtrace has the probes of ftrace, each with the hits that it had before it moved there.
-	onFtrace map[calls.Key]moved
+
+	routes  map[calls.Key]*route
+	lastKey calls.Key
+	// informed has the keeper's session in which each source has been told of the traced processes.
+	informed map[engine.Source]string
 }
 
-type moved struct {
-	*engine.Probe
+// route is an armed probe and its source.
+type route struct {
+	probe  *engine.Probe
+	source engine.Source
+	// earlierHits are those that it had under another source.
 	earlierHits uint64
 }
 
-var _ engine.Router = (*Router)(nil)
+var _ engine.Engine = (*Router)(nil)
 
-// New returns a router that has touched nothing yet.
-func New(r *recorder.Recorder, out *console.Console) *Router {
-	return &Router{
-		recorder: r, console: out, bpf: bpf.New(r, out), ftrace: ftrace.New(r, out),
-		following: map[engine.Recording]string{}, onFtrace: map[calls.Key]moved{},
-	}
+// New returns a router that has touched nothing yet. The library reads the machine's files.
+func New(machine target.Target, library *symbols.Library, out *console.Console) *Router {
+	return NewWith(machine, library, out, allSources)
 }
 
-// Choose implements engine.Router.
-func (r *Router) Choose(ctx context.Context) (engine.Choice, error) {
-	return r.chooseFor(ctx, r.settings.Engine)
+// NewWith is New with other sources than probesh's own.
+func NewWith(
+	machine target.Target, library *symbols.Library, out *console.Console,
+	sources func(*recorder.Recorder, *console.Console) []engine.Source,
+) *Router {
+	r := &Router{library: library, console: out, routes: map[calls.Key]*route{}, informed: map[engine.Source]string{}}
+	r.Recorder = recorder.New(machine, collect.New(stacks.New(library), math.MaxInt64, r.warnFull))
+	r.sources = sources(r.Recorder, out)
+	return r
 }
 
-func (r *Router) chooseFor(ctx context.Context, wanted engine.Name) (engine.Choice, error) {
-	switch {
-	case wanted == engine.Ftrace:
-		return engine.Choice{Name: engine.Ftrace, WhyNotBPF: "ftrace was asked for"}, nil
-	case r.keptAs != "":
-		return engine.Choice{Name: engine.Ftrace, WhyNotBPF: whyKept}, nil
+// armed lists the armed probes, in the order of arming.
+func (r *Router) armed() (probes []*engine.Probe) {
+	for _, key := range slices.Sorted(maps.Keys(r.routes)) {
+		probes = append(probes, r.routes[key].probe)
 	}
-	if err := r.recorder.Connect(ctx); err != nil {
-		return engine.Choice{}, err
-	}
-	switch why := r.recorder.Greeting().NoBPF; {
-	case why == "":
-		return engine.Choice{Name: engine.BPF}, nil
-	case wanted == engine.BPF:
-		return engine.Choice{}, fmt.Errorf("the bpf engine was asked for, but %s; choose auto or ftrace", why)
-	default:
-		return engine.Choice{Name: engine.Ftrace, WhyNotBPF: why}, nil
-	}
+	return probes
 }
 
-const whyKept = "only ftrace can keep a session"
-
-// Arm implements engine.Recording.
-func (r *Router) Arm(ctx context.Context, probes []*engine.Probe, partial bool) ([]engine.Refusal, error) {
-	choice, err := r.Choose(ctx)
-	if err != nil {
-		return nil, err
-	}
-	var refusals []engine.Refusal
-	var forFtrace, forBPF []*engine.Probe
-	for _, p := range probes {
-		whyNotBPF := choice.WhyNotBPF
-		if !bpf.CanFilter(p.Filter) {
-			whyNotBPF = "the filter tests what only ftrace's records have"
-		}
-		if p.Plan != nil && whyNotBPF == "" {
-			forBPF = append(forBPF, p)
-		} else if err := checkForFtrace(p, whyNotBPF); err != nil {
-			refusals = append(refusals, engine.Refusal{Probe: p, Cause: err})
-		} else {
-			forFtrace = append(forFtrace, p)
+// sourcesThatAre lists the sources that have a capability.
+func sourcesThatAre[C any](r *Router) (able []C) {
+	for _, source := range r.sources {
+		if capable, ok := source.(C); ok {
+			able = append(able, capable)
 		}
 	}
-	for _, share := range []struct {
-		engine engine.Recording
-		probes []*engine.Probe
-	}{{r.ftrace, forFtrace}, {r.bpf, forBPF}} {
-		if err == nil && (partial || len(refusals) == 0) {
-			var more []engine.Refusal
-			more, err = r.armOn(ctx, share.engine, share.probes, partial)
-			refusals = append(refusals, more...)
-		}
-	}
-	if namespace, ok := errors.AsType[*ftrace.NamespaceError](err); ok {
-		namespace.WhyNotBPF = cmp.Or(choice.WhyNotBPF, "has no tracepoints, and none of ftrace's fields")
-	}
-	if err != nil && !errors.Is(err, client.ErrGone) || len(refusals) > 0 && !partial {
-		err = errors.Join(err, r.Disarm(ctx, probes))
-	}
-	return refusals, err
+	return able
 }
 
-// checkForFtrace says what of a probe ftrace cannot read.
-func checkForFtrace(p *engine.Probe, whyNotBPF string) error {
-	if p.Plan == nil {
-		return nil
-	}
-	if err := schema.CheckValues(p.Plan); err != nil {
-		return fmt.Errorf("%w; bpf is not in use, since %s", err, whyNotBPF)
-	}
-	return nil
-}
-
-func (r *Router) armOn(ctx context.Context, e engine.Recording, probes []*engine.Probe, partial bool) (
-	[]engine.Refusal, error,
-) {
-	if len(probes) == 0 {
-		return nil, nil
-	}
-	refusals, err := e.Arm(ctx, probes, partial)
-	if e == engine.Recording(r.ftrace) {
-		r.noteFtrace(probes, refusals, err == nil && (partial || len(refusals) == 0))
-	}
-	if err != nil || len(refusals) == len(probes) {
-		return refusals, err
-	}
-	return refusals, r.catchUp(ctx, e)
-}
-
-func (r *Router) noteFtrace(probes []*engine.Probe, refusals []engine.Refusal, armed bool) {
-	for _, p := range probes {
-		if armed {
-			r.onFtrace[p.Key] = moved{Probe: p}
-		}
-	}
-	for _, refusal := range refusals {
-		delete(r.onFtrace, refusal.Probe.Key)
-	}
-}
-
-// catchUp tells an engine that has only now come into use of the traced processes.
-func (r *Router) catchUp(ctx context.Context, e engine.Recording) error {
-	session := r.recorder.Session()
-	if session != nil && r.following[e] == session.ID {
-		return nil
-	}
-	families, err := r.recorder.PollFamilies(ctx)
-	if err != nil {
-		return err
-	}
-	living := slices.Concat(slices.Collect(maps.Values(families))...)
-	switch {
-	case r.recorder.Blindness() != "" && r.recorder.Following():
-		living = r.roots
-	case r.settings.Alone:
-		living = slices.DeleteFunc(living, func(pid int32) bool { return families[pid] == nil })
-	}
-	for _, pid := range living {
-		// Any other failure is that of a process that has just ended.
-		if _, err := e.Follow(ctx, wire.Follow{PID: pid, Family: true}); errors.Is(err, client.ErrGone) {
+// Commit implements engine.Arming.
+func (r *Router) Commit(ctx context.Context) error {
+	for _, source := range sourcesThatAre[engine.Committer](r) {
+		if err := source.Commit(ctx); err != nil {
 			return err
 		}
 	}
-	if session != nil {
-		r.following[e] = session.ID
-	}
 	return nil
 }
 
-// Follow implements engine.Recording. The keeper tells every engine that is in use.
-func (r *Router) Follow(ctx context.Context, process wire.Follow) (int64, error) {
-	choice, err := r.Choose(ctx)
-	if err != nil {
-		return 0, err
-	}
-	var e engine.Recording = r.ftrace
-	if choice.Name == engine.BPF {
-		e = r.bpf
-	}
-	if err := r.catchUp(ctx, e); err != nil {
-		return 0, err
-	}
-	since, err := e.Follow(ctx, process)
-	if err == nil {
-		r.roots, r.following[e] = append(r.roots, process.PID), r.recorder.Session().ID
-		r.console.Verbosef("tracing process %d", process.PID)
-	}
-	return since, err
+// Counts implements engine.Arming.
+func (r *Router) Counts(ctx context.Context) (map[calls.Key]engine.Count, error) {
+	return r.counts(ctx, false)
 }
 
-// Disarm implements engine.Recording.
-func (r *Router) Disarm(ctx context.Context, probes []*engine.Probe) error {
-	before := len(r.onFtrace)
-	for _, p := range probes {
-		delete(r.onFtrace, p.Key)
-	}
-	if len(r.onFtrace) < before {
-		if err := r.ftrace.Disarm(ctx, probes); err != nil {
-			return err
-		}
-	}
-	return r.bpf.Disarm(ctx, probes)
-}
-
-// Commit implements engine.Recording.
-func (r *Router) Commit(ctx context.Context) ([]engine.Refusal, error) {
-	if _, err := r.bpf.Commit(ctx); err != nil {
-		return nil, err
-	}
-	refusals, err := r.ftrace.Commit(ctx)
-	r.noteFtrace(nil, refusals, false)
-	return refusals, err
-}
-
-// Counts implements engine.Recording.
-func (r *Router) Counts(ctx context.Context, reset bool) (map[calls.Key]engine.Count, error) {
-	counts, err := r.bpf.Counts(ctx, reset)
-	if err != nil {
-		return nil, err
-	}
-	others, err := r.ftrace.Counts(ctx, reset)
-	for key, count := range others {
-		count.Hits += r.onFtrace[key].earlierHits
-		counts[key] = count
-	}
-	return counts, err
-}
-
-// Configure implements engine.Recording.
-func (r *Router) Configure(ctx context.Context, settings engine.Settings) error {
-	if err := r.checkChange(ctx, settings); err != nil {
-		return err
-	}
-	if err := r.ftrace.Configure(ctx, settings); err != nil {
-		return err
-	}
-	if err := r.bpf.Configure(ctx, settings); err != nil {
-		return errors.Join(err, r.ftrace.Configure(ctx, r.settings))
-	}
-	r.settings = settings
-	r.recorder.Collector.WithCensus(func(c *census.Census) { c.SetAlone(settings.Alone) })
-	return nil
-}
-
-func (r *Router) checkChange(ctx context.Context, settings engine.Settings) error {
-	if settings.Alone != r.settings.Alone {
-		alive, err := r.recorder.PollTraced(ctx)
+func (r *Router) counts(ctx context.Context, reset bool) (map[calls.Key]engine.Count, error) {
+	all := make(map[calls.Key]engine.Count, len(r.routes))
+	for _, source := range sourcesThatAre[engine.Counter](r) {
+		counts, err := source.Counts(ctx, reset)
 		if err != nil {
-			return err
+			return nil, err
 		}
-		if alive {
-			return errors.New("children cannot change while a traced process lives; " +
-				"call configure() before launch() or attach()")
+		for key, count := range counts {
+			count.Hits += r.routes[key].earlierHits
+			all[key] = count
 		}
 	}
-	inCode := len(r.bpf.Probes()) > 0
-	for _, p := range r.onFtrace {
-		inCode = inCode || p.Plan != nil
-	}
-	if !inCode || settings.Engine == r.settings.Engine {
-		return nil
-	}
-	now, _ := r.Choose(ctx) // which has worked, for these probes
-	wanted, err := r.chooseFor(ctx, settings.Engine)
-	if err == nil && wanted.Name != now.Name {
-		return fmt.Errorf("probes are armed on the %s engine; disarm() them, or call configure() before arm()", now.Name)
+	return all, nil
+}
+
+// Prove implements engine.Arming.
+func (r *Router) Prove(ctx context.Context) (err error) {
+	for _, source := range sourcesThatAre[engine.Prover](r) {
+		err = errors.Join(err, source.Prove(ctx))
 	}
 	return err
-}
-
-// Prove implements engine.Router.
-func (r *Router) Prove(ctx context.Context) error {
-	if r.proved || !r.bpf.Begun() || len(r.onFtrace) > 0 && len(r.bpf.Probes()) == 0 {
-		return nil
-	}
-	err := r.bpf.Prove(ctx)
-	r.proved = err == nil
-	if _, failed := errors.AsType[*wire.Error](err); failed {
-		return fmt.Errorf("the bpf engine does not work on this kernel (%w); run it again with --engine ftrace", err)
-	}
-	return nil
 }

@@ -92,56 +92,27 @@ func (c *Client) readGreeting() error {
 	return c.Greeting.Check()
 }
 
-// Call sends a request and waits for its reply. A refusal is a *wire.Error.
-// After a Flush, the Sink has taken all data that the keeper sent before it.
-//
-// If ctx ends first, the keeper may still carry the request out.
+// Call implements wire.Caller. After a Flush, the Sink has taken all data that the keeper
+// sent before it. If ctx ends first, the keeper may still carry the request out.
 func (c *Client) Call(ctx context.Context, request wire.Request) (wire.Reply, error) {
-	replies, err := c.CallAll(ctx, request)
-	return replies[0], err
+	return c.Await(ctx, c.Send(request))
 }
 
-// CallAll is Call for several requests, in one round trip. Each is carried out
-// even if one before it failed. The error is the first.
-func (c *Client) CallAll(ctx context.Context, requests ...wire.Request) ([]wire.Reply, error) {
-	replies := make([]wire.Reply, len(requests))
-	pending := make([]<-chan wire.Reply, len(requests))
-	for i, request := range requests {
-		var err error
-		if pending[i], err = c.send(request); err != nil {
-			return replies, err
-		}
-	}
-	var refusal error
-	for i, reply := range pending {
-		var err error
-		if replies[i], err = c.await(ctx, reply); err != nil {
-			return replies, err
-		}
-		if refusal == nil && replies[i].Error != nil {
-			refusal = replies[i].Error
-		}
-	}
-	return replies, refusal
-}
-
-func (c *Client) send(request wire.Request) (<-chan wire.Reply, error) {
-	w := waiter{reply: make(chan wire.Reply, 1), afterData: request.Flush != nil}
+// Send is the first half of Call, with which several requests can share a round trip.
+func (c *Client) Send(request wire.Request) <-chan wire.Reply {
+	w := waiter{reply: make(chan wire.Reply, 1), afterData: request.Method == string(wire.Flush)}
 	c.mu.Lock()
 	c.lastID++
 	request.ID = c.lastID
 	c.waiting[request.ID] = w
 	c.mu.Unlock()
 
-	body, err := json.Marshal(request)
-	if err != nil {
-		return nil, err
-	}
-	_ = c.out.Write(wire.KindRequest, body) // if the keeper has ended, await says why
-	return w.reply, nil
+	_ = c.out.WriteRequest(request) // if the keeper has ended, Await says why
+	return w.reply
 }
 
-func (c *Client) await(ctx context.Context, reply <-chan wire.Reply) (wire.Reply, error) {
+// Await is the second half of Call.
+func (c *Client) Await(ctx context.Context, reply <-chan wire.Reply) (wire.Reply, error) {
 	select {
 	case r := <-reply:
 		return r, nil

@@ -27,8 +27,8 @@ func connect(t *testing.T, sink Sink, serve func(*fakekeeper.Keeper, wire.Reques
 }
 
 var (
-	flush       = wire.Request{Flush: &wire.None{}}
-	tracepoints = wire.Request{Tracepoints: &wire.None{}}
+	flush       = wire.Flush.Request(wire.None{})
+	tracepoints = wire.Tracepoints.Request(wire.None{})
 )
 
 func TestRepliesFindTheirRequestsInAnyOrder(t *testing.T) {
@@ -38,12 +38,16 @@ func TestRepliesFindTheirRequestsInAnyOrder(t *testing.T) {
 			first = &request
 			return
 		}
-		k.Reply(request, wire.Reply{Time: 20, Error: &wire.Error{Message: request.Discard}})
-		k.Reply(*first, wire.Reply{Time: 10, Tracepoints: []string{"a:b"}})
+		k.Reply(request, wire.Reply{Time: 20, Error: &wire.Error{Message: request.Method}})
+		k.Reply(*first, wire.Reply{Time: 10, Answer: []byte(`["a:b"]`)})
 	})
-	replies, err := c.CallAll(t.Context(), tracepoints, wire.Request{Discard: "second"})
-	if err == nil || err.Error() != "second" || len(replies[0].Tracepoints) != 1 || c.Now() != 20 {
-		t.Errorf("got %+v, %v at time %d", replies, err, c.Now())
+	pending := c.Send(tracepoints)
+	refusal := wire.Discard.Send(t.Context(), c, "second")
+	reply, gone := c.Await(t.Context(), pending)
+	names, err := wire.Tracepoints.Result(reply)
+	testrig.Must(t, errors.Join(gone, err))
+	if refusal == nil || refusal.Error() != string(wire.Discard) || len(names) != 1 || c.Now() != 20 {
+		t.Errorf("got %q and %v at time %d", names, refusal, c.Now())
 	}
 }
 
@@ -60,7 +64,7 @@ func TestTheSinkCanAskWhileAWholeWindowOfDataWaits(t *testing.T) {
 		}
 	})
 	c = connect(t, sink, func(k *fakekeeper.Keeper, request wire.Request) {
-		if request.Flush != nil {
+		if request.Method == flush.Method {
 			keeper = k
 			for time := range int64(wire.Window) {
 				k.Watermark(time + 1)
@@ -77,18 +81,19 @@ func TestTheSinkCanAskWhileAWholeWindowOfDataWaits(t *testing.T) {
 
 func TestACancelledCallLeavesTheConnectionUsable(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
+	const echo wire.Method[string, string] = "test/echo"
 	late := make(chan struct{})
 	c := connect(t, nil, func(k *fakekeeper.Keeper, request wire.Request) {
 		cancel()
 		<-late
-		k.Reply(request, wire.Reply{Tracepoints: []string{request.Discard}})
+		k.Reply(request, wire.Reply{Answer: request.Question})
 	})
-	if _, err := c.Call(ctx, wire.Request{Discard: "first"}); !errors.Is(err, context.Canceled) {
+	if _, err := echo.Call(ctx, c, "first"); !errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v", err)
 	}
 	close(late)
-	reply, err := c.Call(t.Context(), wire.Request{Discard: "second"})
-	if err != nil || reply.Tracepoints[0] != "second" {
+	reply, err := echo.Call(t.Context(), c, "second")
+	if err != nil || reply != "second" {
 		t.Errorf("got %+v, %v", reply, err)
 	}
 }

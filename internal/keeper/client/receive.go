@@ -2,7 +2,6 @@ package client
 
 import (
 	"encoding/binary"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -60,8 +59,8 @@ func (c *Client) buffer(kind wire.Kind, size int) []byte {
 }
 
 func (c *Client) receiveReply(body []byte, queue chan<- delivery) error {
-	var reply wire.Reply
-	if err := json.Unmarshal(body, &reply); err != nil {
+	reply, err := wire.ParseReply(body)
+	if err != nil {
 		return fmt.Errorf("cannot read its reply: %w", err)
 	}
 	c.mu.Lock()

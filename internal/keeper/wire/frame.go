@@ -26,8 +26,8 @@ type Kind uint8
 
 // The kinds of frame.
 const (
-	KindRequest  Kind = iota + 1 // a Request, as JSON
-	KindReply                    // a Reply, as JSON
+	KindRequest  Kind = iota + 1 // a Request
+	KindReply                    // a Reply
 	KindPages                    // Pages
 	KindSideband                 // records for sideband.Decode
 	// KindWatermark is a time (8 bytes): all data from before it has been sent.

@@ -14,7 +14,7 @@ func allocate(_ Kind, size int) []byte { return make([]byte, size) }
 func TestFramesReadBackAsWritten(t *testing.T) {
 	var stream bytes.Buffer
 	w := NewWriter(&stream)
-	want := Pages{Engine: BPF, Audience: Everyone, CPU: 513, Lost: 1 << 40, Data: bytes.Repeat([]byte{7}, MaxPages)}
+	want := Pages{Source: Ftrace, Audience: Everyone, Stream: 513, Lost: 1 << 40, Data: bytes.Repeat([]byte{7}, MaxPages)}
 	if err := errors.Join(w.Write(KindCredit, nil), w.WritePages(want)); err != nil {
 		t.Fatal(err)
 	}
@@ -60,7 +60,7 @@ func TestKeptNamesAreSafeInPathsAndDefinitions(t *testing.T) {
 }
 
 func FuzzRead(f *testing.F) {
-	f.Add([]byte("\x0d\x00\x00\x00\x03\x00\x01\x02\x00\x05\x00\x00\x00\x00\x00\x00\x00x"))
+	f.Add([]byte("\x19\x00\x00\x00\x03\x01\x02\x00\x05\x00\x00\x00\x00\x00\x00\x00a-longer-namex"))
 	f.Fuzz(func(t *testing.T, stream []byte) {
 		_, body, err := Read(bytes.NewReader(stream), func(_ Kind, size int) []byte {
 			return make([]byte, min(size, len(stream)+1))

@@ -6,7 +6,7 @@ import (
 )
 
 // Protocol numbers the messages of this package. Both ends must have the same.
-const Protocol = 2
+const Protocol = 3
 
 // Greeting is the keeper's first frame. It says what the shell is talking to.
 type Greeting struct {

@@ -3,8 +3,6 @@ package wire
 import (
 	"fmt"
 	"strings"
-
-	"probesh/internal/probe"
 )
 
 // CheckKeptName says what is wrong with a name for a kept session. The name is
@@ -30,27 +28,4 @@ func CheckBufferKB(kb int) error {
 func NameTaken(name string) error {
 	return fmt.Errorf("a session is already kept as %q; "+
 		"end it with `probesh clean --kept %[1]s`, or choose another name", name)
-}
-
-// CheckSize says why a record of the event could outgrow the page in which the kernel
-// builds it. Of the kernel's strings, only the thread's name has a bound.
-func (e *Event) CheckSize() error {
-	const most, threadName = 3072, 4 + 16
-	size := 0
-	for i, field := range e.Fields {
-		if field.Type.Kind != probe.String {
-			size += field.Type.Size * max(1, field.Count)
-			continue
-		}
-		size += threadName
-		for _, site := range e.Sites {
-			if site.Fetches[i].Op != probe.OpThreadName || field.Count != 0 {
-				return fmt.Errorf("the field %s is a string with no bound", field.Name)
-			}
-		}
-	}
-	if size > most {
-		return fmt.Errorf("its values take %d bytes, and a record has room for %d", size, most)
-	}
-	return nil
 }

@@ -1,28 +1,25 @@
 package wire
 
 import (
+	"bytes"
 	"encoding/binary"
 	"errors"
 )
 
-// Engine says whose buffer some data came from, and so how to decode it.
-type Engine uint8
+// Source names a source of events, in at most MaxSourceName bytes. It is the scope of the
+// source's methods, and says who decodes its Pages.
+type Source string
 
-// The engines.
-const (
-	Ftrace Engine = iota
-	BPF
-	// Scheduler is no engine. Its data is for sideband.DecodeSwitches.
-	Scheduler
-)
+// MaxSourceName is the room that a frame has for a Source.
+const MaxSourceName = 13
 
-// Pages is a run of consecutive ring-buffer pages of one CPU.
+// Pages is a run of data from one of a source's buffers, in a form that its two halves agree on.
 type Pages struct {
-	Engine   Engine
+	Source Source
+	// Audience and Stream say which buffer, such as that of which CPU.
 	Audience Audience
-	CPU      uint16
-	// Lost counts the records lost just before those of these pages that say
-	// that they follow a loss.
+	Stream   uint16
+	// Lost counts the records that were lost just before.
 	Lost uint64
 	Data []byte
 }
@@ -30,7 +27,7 @@ type Pages struct {
 // MaxPages is the most data that a Pages frame holds.
 const MaxPages = 128 << 10
 
-const pagesHeaderSize = 12
+const pagesHeaderSize = 11 + MaxSourceName
 
 // PagesBody has room for the body of any Pages frame.
 type PagesBody [pagesHeaderSize + MaxPages]byte
@@ -45,9 +42,11 @@ func NewPagesBody() *PagesBody {
 // WritePages sends a Pages frame. Its data is written apart from the headers,
 // so that it keeps its alignment in a pipe.
 func (w *Writer) WritePages(p Pages) error {
-	head := append(make([]byte, 0, pagesHeaderSize), byte(p.Engine), byte(p.Audience))
-	head = binary.LittleEndian.AppendUint16(head, p.CPU)
-	head = binary.LittleEndian.AppendUint64(head, p.Lost)
+	head := make([]byte, pagesHeaderSize)
+	head[0] = byte(p.Audience)
+	binary.LittleEndian.PutUint16(head[1:], p.Stream)
+	binary.LittleEndian.PutUint64(head[3:], p.Lost)
+	copy(head[11:], p.Source)
 	return w.write(KindPages, head, p.Data)
 }
 
@@ -57,10 +56,10 @@ func ParsePages(body []byte) (Pages, error) {
 		return Pages{}, errors.New("a frame of pages is cut short")
 	}
 	return Pages{
-		Engine:   Engine(body[0]),
-		Audience: Audience(body[1]),
-		CPU:      binary.LittleEndian.Uint16(body[2:]),
-		Lost:     binary.LittleEndian.Uint64(body[4:]),
+		Source:   Source(bytes.TrimRight(body[11:pagesHeaderSize], "\x00")),
+		Audience: Audience(body[0]),
+		Stream:   binary.LittleEndian.Uint16(body[1:]),
+		Lost:     binary.LittleEndian.Uint64(body[3:]),
 		Data:     body[pagesHeaderSize:],
 	}, nil
 }

@@ -10,39 +10,35 @@ import (
 	"strings"
 
 	"probesh/internal/base/suggest"
-	"probesh/internal/engine/recorder"
+	"probesh/internal/engine/tracepoint"
 	"probesh/internal/keeper/wire"
 	"probesh/internal/kernel/tracefs"
+	"probesh/internal/target"
 )
 
-// Inventory is safe for concurrent use. A context ends only the wait for a password.
-type Inventory struct{ recorder *recorder.Recorder }
-
-// New returns an Inventory that asks a recorder's keeper.
-func New(r *recorder.Recorder) Inventory { return Inventory{r} }
-
-func (i Inventory) ask(ctx context.Context, request wire.Request) (wire.Reply, error) {
-	if err := i.recorder.Connect(ctx); err != nil {
-		return wire.Reply{}, err
-	}
-	return i.recorder.Ask(context.WithoutCancel(ctx), request)
+// Inventory is safe for concurrent use.
+type Inventory struct {
+	keeper wire.Caller
+	notes  target.Notes
 }
+
+// New returns an Inventory that asks a keeper.
+func New(keeper wire.Caller, notes target.Notes) Inventory { return Inventory{keeper, notes} }
 
 // Tracepoints lists the kernel's tracepoints, as "group:event".
 func (i Inventory) Tracepoints(ctx context.Context) ([]string, error) {
-	reply, err := i.ask(ctx, wire.Request{Tracepoints: &wire.None{}})
-	return reply.Tracepoints, err
+	return wire.Tracepoints.Call(ctx, i.keeper, wire.None{})
 }
 
 // Tracepoint finds one of them by its name.
-func (i Inventory) Tracepoint(ctx context.Context, text string) (*tracefs.Event, error) {
+func (i Inventory) Tracepoint(ctx context.Context, text string) (*tracepoint.Subject, error) {
 	all, err := i.Tracepoints(ctx)
 	if err != nil {
 		return nil, err
 	}
 	if full := strings.Replace(text, "/", ":", 1); slices.Contains(all, full) {
 		group, name, _ := strings.Cut(full, ":")
-		return &tracefs.Event{Group: group, Name: name}, nil
+		return &tracepoint.Subject{Event: tracefs.Event{Group: group, Name: name}}, nil
 	}
 	if near := suggest.Nearest(text, slices.Values(all), 3); len(near) > 0 {
 		return nil, fmt.Errorf("this kernel has no tracepoint %s; did you mean %s?", text, strings.Join(near, " or "))
@@ -56,8 +52,7 @@ type Sessions []wire.SessionStatus
 
 // Sessions lists the sessions that any probesh has in the kernel.
 func (i Inventory) Sessions(ctx context.Context) (Sessions, error) {
-	reply, err := i.ask(ctx, wire.Request{Sessions: &wire.None{}})
-	return reply.Sessions, err
+	return wire.Sessions.Call(ctx, i.keeper, wire.None{})
 }
 
 // KeptAs finds the session that is kept under a name.
@@ -85,9 +80,8 @@ func UnreadID(session string) string { return session + ".unread" }
 
 // Discard removes a session that no probesh is using, kept or not.
 func (i Inventory) Discard(ctx context.Context, id string) error {
-	if _, err := i.ask(ctx, wire.Request{Discard: id}); err != nil {
+	if err := wire.Discard.Send(ctx, i.keeper, id); err != nil {
 		return err
 	}
-	notes := i.recorder.Target
-	return errors.Join(notes.RemoveNotes(ctx, id), notes.RemoveNotes(ctx, UnreadID(id)))
+	return errors.Join(i.notes.RemoveNotes(ctx, id), i.notes.RemoveNotes(ctx, UnreadID(id)))
 }

@@ -10,26 +10,22 @@ import (
 	"slices"
 
 	"probesh/internal/base/cache"
-	"probesh/internal/binary/elffile"
 	"probesh/internal/binary/symbols"
 	"probesh/internal/engine"
-	"probesh/internal/engine/calls"
-	"probesh/internal/engine/recorder"
 	"probesh/internal/keeper/wire"
 	"probesh/internal/probe"
+	"probesh/internal/target"
 	"probesh/internal/target/launch"
 	"probesh/internal/trace"
 )
 
 // Bench is a session's means of timing probes. What it records is in no trace.
 type Bench struct {
-	Recorder *recorder.Recorder
-	Engine   engine.Router
-	Library  *symbols.Library
+	Target  target.Target
+	Engine  engine.Engine
+	Library *symbols.Library
 	// BufferKB is the size that the user chose for the kernel's buffers, or 0.
 	BufferKB int
-	// NewKey returns a number that no probe has had.
-	NewKey func() calls.Key
 }
 
 // ErrSmallBuffer says that the trial calls could overflow the kernel's buffers, where
@@ -43,7 +39,7 @@ func (b Bench) Table(ctx context.Context) (*Table, error) {
 	if err != nil {
 		return nil, err
 	}
-	machine := b.Recorder.Greeting()
+	machine := b.Engine.Greeting()
 	key := fmt.Sprintf("overhead %s %s %s", machine.Version, machine.Boot, choice.Name)
 	store, err := cache.Default()
 	if err != nil || machine.Boot == "" {
@@ -75,23 +71,19 @@ func (b Bench) measure(ctx context.Context) (_ *Table, err error) {
 	if b.BufferKB > 0 && b.BufferKB < neededKB {
 		return nil, ErrSmallBuffer
 	}
-	self, err := b.Recorder.Target.Self(ctx)
+	self, err := b.Target.Self(ctx)
 	if err != nil {
 		return nil, err
 	}
-	probes, err := b.probesIn(ctx, self.Path)
+	probes, err := b.probesIn(self.Path)
 	if err != nil {
 		return nil, err
 	}
 	timings := make([]timing, len(probes))
 	for k, p := range probes {
-		b.Recorder.Collector.SetTap(p.Key, timings[k].take)
+		p.Tap = timings[k].take
 	}
-	err = b.run(ctx, probes, self.Path)
-	for _, p := range probes {
-		b.Recorder.Collector.SetTap(p.Key, nil)
-	}
-	if err != nil {
+	if err := b.run(ctx, probes, self.Path); err != nil {
 		return nil, err
 	}
 	var table Table
@@ -113,7 +105,7 @@ func (b Bench) run(ctx context.Context, probes []*engine.Probe, self string) err
 	if len(refusals) > 0 {
 		return refusals[0].Cause
 	}
-	result, err := b.Recorder.Target.Run(ctx, launch.Spec{Argv: []string{self, SubjectArg}, Mode: launch.Background})
+	result, err := b.Target.Run(ctx, launch.Spec{Argv: []string{self, SubjectArg}, Mode: launch.Background})
 	if err == nil && result.ExitCode != 0 {
 		err = fmt.Errorf("the trial program ended with status %d", result.ExitCode)
 	}
@@ -121,20 +113,16 @@ func (b Bench) run(ctx context.Context, probes []*engine.Probe, self string) err
 }
 
 // probesIn returns a probe of each kind, on its leaf in a probesh binary.
-func (b Bench) probesIn(ctx context.Context, path string) ([]*engine.Probe, error) {
+func (b Bench) probesIn(path string) ([]*engine.Probe, error) {
 	sym, err := b.Library.Resolve(path, leavesName, symbols.ResolveOptions{})
-	if err != nil {
-		return nil, err
-	}
-	files, err := b.Recorder.Pin(ctx, []*elffile.File{sym.Binary.File})
 	if err != nil {
 		return nil, err
 	}
 	var probes []*engine.Probe
 	for k := range kinds {
 		probes = append(probes, &engine.Probe{
-			Key: b.NewKey(), Info: trace.Probe{Name: "overhead", Returns: true}, Audience: wire.Everyone,
-			Plan: planOf(k, sym), File: files[0],
+			Info: trace.Probe{Name: "overhead", Returns: true}, Audience: wire.Everyone,
+			Plan: planOf(k, sym), Binary: sym.Binary,
 		})
 	}
 	return probes, nil

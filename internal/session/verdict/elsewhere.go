@@ -85,7 +85,7 @@ func (j *Judge) strangersOf(file *recorder.File) strangers {
 			skip[image.PID], found.names = true, append(found.names, describe(&image))
 		}
 	}
-	found.none = len(found.names) == 0 && survey != nil && !j.Census.Blind && j.Blindness == "" &&
+	found.none = len(found.names) == 0 && survey != nil && !j.Census.Blind && j.WhyNoCensus == "" &&
 		!slices.ContainsFunc(j.Census.Images, func(image census.Image) bool { return image.Ended != 0 && !image.Complete })
 	if j.others == nil {
 		j.others = map[wire.FileID]strangers{}

@@ -52,8 +52,8 @@ type Machine interface {
 type Judge struct {
 	Census  census.Snapshot
 	Machine Machine
-	// Blindness says why the census cannot follow processes, if it cannot.
-	Blindness string
+	// WhyNoCensus says why the census cannot follow processes, if it cannot.
+	WhyNoCensus string
 	// Own lists probesh's own processes, which are nobody's suspects.
 	Own []int32
 	// Fired has the files in which a traced process has hit a probe.
@@ -141,7 +141,7 @@ func (j *Judge) tracepoint(p *Probe) trace.Verdict {
 	case p.Everywhere:
 		return verdict(trace.NeverCalled, "the tracepoint was enabled for every process, and none reached it; "+
 			"run a workload that causes it")
-	case len(j.audience(p)) == 0 && j.Blindness == "":
+	case len(j.audience(p)) == 0 && j.WhyNoCensus == "":
 		return verdict(trace.Unknown, noProcess)
 	}
 	return verdict(trace.NeverCalled, "the tracepoint was enabled, and no traced process reached it; "+
@@ -183,9 +183,9 @@ func (j *Judge) notMapped(p *Probe) trace.Verdict {
 		complete = complete && (image.Complete || p.Everywhere)
 	}
 	switch {
-	case j.Blindness != "":
+	case j.WhyNoCensus != "":
 		return verdict(trace.Unknown, "nobody hit it, and probesh cannot see what short-lived processes map (%s); "+
-			"run `probesh doctor`", j.Blindness)
+			"run `probesh doctor`", j.WhyNoCensus)
 	case !complete:
 		return verdict(trace.Unknown, "nobody hit it, and the record of what processes mapped has gaps; "+
 			"run it again on a quieter machine")

@@ -67,7 +67,7 @@ func TestEachVerdictRestsOnItsEvidence(t *testing.T) {
 		{trace.NotMapped, "another mount namespace", func(s *scene) { s.mapsAnother(s.probe.File.Path) }},
 		{trace.Unknown, "cannot see", func(s *scene) {
 			s.mapsAnother("/lib/libm.so.6")
-			s.judge.Blindness = "no perf"
+			s.judge.WhyNoCensus = "no perf"
 		}},
 		{trace.Unknown, "has gaps", func(s *scene) {
 			s.mapsAnother("/lib/libm.so.6")

@@ -24,8 +24,7 @@ type Files struct {
 	machine.Files
 	// Context ends the wait for the keeper.
 	Context context.Context
-	// Ask makes a request of the keeper, from any goroutine.
-	Ask func(context.Context, wire.Request) (wire.Reply, error)
+	Keeper  wire.Caller
 
 	// denied holds the pids whose files have needed the keeper.
 	denied sync.Map
@@ -37,9 +36,8 @@ func (f *Files) isGuarded(path string) bool {
 	return ok && denied
 }
 
-func (f *Files) lookUp(request wire.LookUp) ([]machine.Match, error) {
-	reply, err := f.Ask(f.Context, wire.Request{LookUp: &request})
-	return reply.Found, err
+func (f *Files) lookUp(request wire.FileQuery) ([]machine.Match, error) {
+	return wire.LookUp.Call(f.Context, f.Keeper, request)
 }
 
 // Find implements machine.Files.
@@ -49,7 +47,7 @@ func (f *Files) Find(name string) (machine.Match, error) {
 	if err != nil || !match.Denied || !ofProcess {
 		return match, err
 	}
-	found, err := f.lookUp(wire.LookUp{Paths: []string{name}})
+	found, err := f.lookUp(wire.FileQuery{Paths: []string{name}})
 	if err != nil {
 		return match, fmt.Errorf("only root may read %s: %w", name, err)
 	}
@@ -65,7 +63,7 @@ func (f *Files) FindIn(pid int32, name string) (machine.Match, error) {
 	if err != nil || !match.Denied {
 		return match, err
 	}
-	found, err := f.lookUp(wire.LookUp{PID: pid, Name: name})
+	found, err := f.lookUp(wire.FileQuery{PID: pid, Name: name})
 	if err != nil || len(found) == 0 {
 		return machine.Match{}, err
 	}
@@ -88,7 +86,7 @@ func (f *Files) Existing(paths ...string) ([]machine.File, error) {
 		return files, err
 	}
 	files = slices.DeleteFunc(slices.Clone(files), func(file machine.File) bool { return f.isGuarded(file.Path) })
-	found, err := f.lookUp(wire.LookUp{Paths: paths})
+	found, err := f.lookUp(wire.FileQuery{Paths: paths})
 	for _, match := range found {
 		files = append(files, machine.File{Path: match.FoundAt, ID: match.ID})
 	}
@@ -145,9 +143,9 @@ func (f *Files) copy(file machine.File) (string, error) {
 
 func (f *Files) read(file machine.File, offset int64) ([]byte, error) {
 	file.CopiesIn = ""
-	reply, err := f.Ask(f.Context, wire.Request{ReadCode: &wire.ReadCode{File: file, Offset: offset}})
-	if err == nil && len(reply.Code) == 0 {
+	piece, err := wire.ReadCode.Call(f.Context, f.Keeper, wire.FilePiece{File: file, Offset: offset})
+	if err == nil && len(piece) == 0 {
 		err = errors.New("it ends early")
 	}
-	return reply.Code, err
+	return piece, err
 }

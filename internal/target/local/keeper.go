@@ -18,9 +18,6 @@ func (Machine) IsRemote() bool { return false }
 // StartKeeper starts a keeper, through sudo or doas unless we are root. A password is
 // asked for once where a person can type it, and is otherwise an error.
 func (m Machine) StartKeeper(ctx context.Context) (client.Conn, error) {
-	if conn := m.Early.take(); conn != nil {
-		return conn, nil
-	}
 	if os.Geteuid() == 0 {
 		return spawnAsRoot()
 	}

@@ -19,8 +19,6 @@ type Machine struct {
 	// WithPassword, if set, runs a command that starts the keeper and wants a password,
 	// in place of asking on this process's terminal.
 	WithPassword func(ctx context.Context, argv []string) (client.Conn, error)
-	// Early, if set, may have the first keeper ready.
-	Early *EarlyKeeper
 }
 
 var _ target.Target = Machine{}

@@ -31,7 +31,8 @@ func Start(greeting wire.Greeting, serve func(*Keeper, wire.Request)) *Keeper {
 	go k.read(fromShell, requests)
 	go func() {
 		defer k.Die()
-		k.send(wire.KindGreeting, greeting)
+		text, _ := json.Marshal(greeting)
+		_ = k.Out.Write(wire.KindGreeting, text) // a shell that has gone needs none
 		for request := range requests {
 			serve(k, request)
 		}
@@ -43,27 +44,22 @@ func (k *Keeper) read(in io.Reader, requests chan<- wire.Request) {
 	defer close(requests)
 	for {
 		kind, body, err := wire.Read(in, func(_ wire.Kind, size int) []byte { return make([]byte, size) })
-		var request wire.Request
+		request, garbled := wire.ParseRequest(body)
 		switch {
 		case err != nil:
 			return
 		case kind == wire.KindCredit:
 			k.Credits.Add(1)
-		case json.Unmarshal(body, &request) == nil:
+		case garbled == nil:
 			requests <- request
 		}
 	}
 }
 
-func (k *Keeper) send(kind wire.Kind, message any) {
-	body, _ := json.Marshal(message)
-	_ = k.Out.Write(kind, body) // a shell that has gone needs no answer
-}
-
 // Reply answers a request.
 func (k *Keeper) Reply(request wire.Request, reply wire.Reply) {
 	reply.ID = request.ID
-	k.send(wire.KindReply, reply)
+	_ = k.Out.WriteReply(reply) // a shell that has gone needs no answer
 }
 
 // Watermark says that all data from before a time has been sent.

@@ -1,0 +1,19 @@
+package router
+
+import (
+	"probesh/internal/engine"
+	"probesh/internal/engine/bpf"
+	"probesh/internal/engine/ftrace"
+	"probesh/internal/engine/recorder"
+	"probesh/internal/engine/switches"
+	"probesh/internal/ui/console"
+)
+
+// allSources lists every source of events. A probe goes to the first that takes it.
+func allSources(r *recorder.Recorder, out *console.Console) []engine.Source {
+	return []engine.Source{
+		bpf.New(r, out),
+		ftrace.New(r, out),
+		switches.New(r),
+	}
+}

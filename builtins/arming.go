@@ -236,7 +236,7 @@ func intoReturn(options *plan.Options) starlark.Unpacker {
 		if !isBool && !insists {
 			return fmt.Errorf(`got %s, want True, False or "kernel"`, v)
 		}
-		options.Return, options.Safety.Insist = bool(wanted) || insists, insists
+		options.Return, options.KernelReturns = bool(wanted) || insists, insists
 		return nil
 	})
 }

@@ -25,6 +25,8 @@ type Plan struct {
 	// only one of them open, and a Reset site ends that without a return.
 	CallSite bool   `json:",omitempty"`
 	Finish   Finish `json:",omitzero"`
+	// OpenEnd is set if a call can end without passing one of the function's returns.
+	OpenEnd *OpenEnd `json:",omitempty"`
 	// Doubt, if there is one, is why the sites may stay silent although the program reaches them.
 	Doubt string `json:",omitempty"`
 	// Enums names the numbers of the values that are enumerations, by label. The
@@ -74,7 +76,12 @@ type Site struct {
 	// as the return of a function that is tail-called. A hit counts only when
 	// a call with the same frame is open.
 	Shared bool
-	Frame  Frame
+	// After, unless it is 0, makes a Return site a return point; see OpenEnd. It is the
+	// file offset of the return address, which is at or just before Offset.
+	After uint64 `json:",omitempty"`
+	// Forgets marks a Reset site at which a call that is open in the frame is over.
+	Forgets bool `json:",omitempty"`
+	Frame   Frame
 	// Args parallels Plan.Labels at an Entry or Hit site.
 	Args []Fetch
 	// Retval is the value that a Return site records, or nil.

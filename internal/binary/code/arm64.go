@@ -4,12 +4,8 @@ import "encoding/binary"
 
 const arm64Length = 4
 
-// The arm64 registers that hold frames.
-const (
-	x29 = 29
-	x30 = 30
-	xsp = 31
-)
+// xsp is the number of the stack pointer, where an instruction can name that.
+const xsp = 31
 
 // word is an arm64 instruction.
 type word uint32
@@ -22,12 +18,9 @@ func (w word) signedField(low, width uint) uint64 {
 	return uint64(int64(w.field(low, width)<<(64-width)) >> (64 - width))
 }
 
-// The register operands: destination or transferred, base or first source,
-// second of a pair, and second source.
-func (w word) rd() uint8  { return uint8(w.field(0, 5)) }
-func (w word) rn() uint8  { return uint8(w.field(5, 5)) }
-func (w word) rt2() uint8 { return uint8(w.field(10, 5)) }
-func (w word) rm() uint8  { return uint8(w.field(16, 5)) }
+// The register operands: destination or transferred, and base or first source.
+func (w word) rd() uint8 { return uint8(w.field(0, 5)) }
+func (w word) rn() uint8 { return uint8(w.field(5, 5)) }
 
 func (w word) isAdrp() bool         { return w.is(0x9f000000, 0x90000000) }
 func (w word) isAddConstant() bool  { return w.is(0xff800000, 0x91000000) }
@@ -73,13 +66,11 @@ func (w word) describeFlow(inst *Inst) {
 	case w.is(0xffe0001f, 0xd4200000): // brk
 		inst.Kind, inst.traits = Trap, refused
 	case w.is(0xff000000, 0xd4000000): // svc and its like
-		inst.traits = meddles | refused
+		inst.traits = systemCall | refused
 	case w == 0xd503201f:
 		inst.traits = padding
 	case w == 0xd503233f, w == 0xd503237f: // paciasp, pacibsp
 		inst.traits = growsFrame
-	case w == xpaclri:
-		inst.traits = meddles
 	case w.is(0xfff00000, 0xd5100000), w.is(0xfff8f01f, 0xd500401f): // msr
 		inst.traits = refused
 	}
@@ -90,8 +81,6 @@ func (w word) describeRegisterBranch(inst *Inst) {
 	inst.traits, inst.register = viaRegister, w.rn()
 	if authenticates := w.field(11, 1) == 1; authenticates {
 		inst.traits |= refused
-	} else if inst.Kind == Return && w.rn() != x30 {
-		inst.traits |= meddles
 	}
 }
 
@@ -102,15 +91,13 @@ func (w word) describeTransfer(inst *Inst) {
 		inst.traits = refused
 	case w.is(0x3b000000, 0x18000000): // of a literal
 		inst.Target = inst.Address + w.signedField(5, 19)*arm64Length
-		inst.traits, inst.displacement = refused|viaSlot, 4<<w.field(30, 2)
+		inst.traits, inst.literalSize = refused|viaSlot, 4<<w.field(30, 2)
 		if w.field(vectorBit, 1) == 0 {
-			inst.displacement = 4 << w.field(30, 1)
+			inst.literalSize = 4 << w.field(30, 1)
 		}
 		return
 	case w.is(0xffe00c00, 0xf8600800): // ldr with an index register
 		inst.traits = indexed
-	case w.isLoadAtOffset() && w.rn() == x29 && w.field(10, 12) == 1: // the saved link register
-		inst.traits = meddles
 	}
 	isPair, isLoad := w.is(0x38000000, 0x28000000), w.field(loadBit, 1) == 1
 	writesBack := isPair && w.field(23, 1) == 1 || w.is(0x3b200400, 0x38000400)
@@ -120,14 +107,8 @@ func (w word) describeTransfer(inst *Inst) {
 	case w.rn() == xsp && writesBack:
 		inst.traits |= growsFrame
 	}
-	if w.field(vectorBit, 1) == 1 {
-		return
-	}
-	if isLoad {
+	if isLoad && w.field(vectorBit, 1) == 0 {
 		inst.traits, inst.register = inst.traits|load, w.rd()
-	}
-	if w.rn() != xsp && (w.rd() == x30 || isPair && w.rt2() == x30) {
-		inst.traits |= meddles
 	}
 }
 
@@ -137,8 +118,6 @@ func (w word) describeArithmetic(inst *Inst) {
 		inst.traits, inst.Target = takesTarget, inst.Address+w.adrOffset()
 	case w.isAddConstant() && w.rd() == xsp && w.rn() == xsp:
 		inst.traits = popsFrame
-	case w.isAddConstant() && w.rd() == xsp && w.rn() != x29: // mov sp
-		inst.traits = meddles
 	case w.is(0xbf8003ff, 0x910003fd): // add or, in Go, sub x29, sp
 		inst.traits = linksFrame
 	case w.is(0xff8003ff, 0xd10003ff): // sub sp, sp
@@ -147,22 +126,18 @@ func (w word) describeArithmetic(inst *Inst) {
 		inst.traits, inst.register = sum, w.rd()
 	case w.is(0xffe0ffe0, 0xaa0003e0): // mov
 		inst.traits, inst.register = load, w.rd()
-		if w.rm() == x30 || w.rd() == x30 {
-			inst.traits |= meddles
-		}
 	}
 }
 
 // markLiterals turns the constants that the function loads from among its own
-// instructions into Data, so that none is taken for a jump or a return. The
-// displacement of such a load is the size of its constant.
+// instructions into Data, so that none is taken for a jump or a return.
 func (f *Function) markLiterals() {
 	for i := range f.Insts {
 		loader := f.Insts[i]
 		if !loader.has(viaSlot) {
 			continue
 		}
-		for addr := loader.Target; addr < loader.Target+uint64(loader.displacement); addr += arm64Length {
+		for addr := loader.Target; addr < loader.Target+uint64(loader.literalSize); addr += arm64Length {
 			if at, ok := f.Index(addr); ok {
 				f.Insts[at] = Inst{Address: addr, Len: arm64Length, Kind: Data, traits: padding | refused}
 			}

@@ -73,20 +73,25 @@ func (p *Program) ImportAt(addr uint64) string { return p.calleeAt(addr).Name }
 // slotCallee reads a pointer in the global offset table. One anywhere else is
 // a variable, which the program may change.
 func (p *Program) slotCallee(addr uint64) (Callee, bool) {
-	if !p.inGOT(addr) {
+	if !within(p.offsetTables(), addr) {
 		return Callee{}, false
 	}
 	slot, err := p.file.SlotAt(addr)
-	return Callee{Name: slot.Symbol, Address: slot.Target, Selected: slot.Indirect}, err == nil
+	return calleeIn(slot), err == nil
 }
 
-func (p *Program) inGOT(addr uint64) bool {
+func calleeIn(slot elffile.Slot) Callee {
+	return Callee{Name: slot.Symbol, Address: slot.Target, Selected: slot.Indirect}
+}
+
+// offsetTables returns the parts of the global offset table.
+func (p *Program) offsetTables() (tables []Range) {
 	for _, name := range [...]string{".got", ".got.plt"} {
-		if section, ok := p.file.Section(name); ok && section.Contains(addr) {
-			return true
+		if section, ok := p.file.Section(name); ok {
+			tables = append(tables, Range{section.Addr, section.Addr + section.Size})
 		}
 	}
-	return false
+	return tables
 }
 
 // stub is an entry of the procedure linkage table.

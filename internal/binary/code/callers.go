@@ -15,27 +15,67 @@ type Caller struct {
 	In *Function
 }
 
+// Callee returns where it goes.
+func (c Caller) Callee() Callee {
+	at, _ := c.In.Index(c.Address)
+	return c.In.program.calleeOf(c.In, at)
+}
+
 // Callers returns the direct calls of the function at entry, and the jumps to
 // it from other functions. Those in code that cannot be decoded are missing.
+// entry may also be a stub, or a slot of the global offset table.
 func (p *Program) Callers(entry uint64) (callers []Caller) {
-	links := p.links()
-	first, _ := slices.BinarySearchFunc(links, entry, func(l link, to uint64) int { return cmp.Compare(l.to, to) })
-	var sites []uint64
-	for i := first; i < len(links) && links[i].to == entry; i++ {
-		sites = append(sites, links[i].from)
-	}
-	for _, site := range append(sites, p.shortJumpsTo(entry)...) {
+	for _, site := range append(p.linksTo(entry), p.shortJumpsTo(entry)...) {
 		f, err := p.FunctionAt(site)
 		if err != nil {
 			continue
 		}
 		at, exact := f.Index(site)
 		inst := f.Insts[at]
-		if exact && inst.Target == entry && (inst.Kind == Call || inst.jumps() && f.Entry != entry) {
+		leaves := (inst.jumps() || inst.Kind == IndirectJump) && f.Entry != entry
+		if exact && inst.Target == entry && (inst.Kind.calls() || leaves) {
 			callers = append(callers, Caller{inst, f})
 		}
 	}
 	return callers
+}
+
+// linksTo returns where the calls of an address, and the long jumps to it, may be.
+func (p *Program) linksTo(addr uint64) (sites []uint64) {
+	links := p.links()
+	first, _ := slices.BinarySearchFunc(links, addr, func(l link, to uint64) int { return cmp.Compare(l.to, to) })
+	for i := first; i < len(links) && links[i].to == addr; i++ {
+		sites = append(sites, links[i].from)
+	}
+	return sites
+}
+
+// CallsEndingIn returns the call instructions that may lead to a function with no call in
+// between: directly, through the loader's tables, or through functions that end by jumping
+// to it. The function is known by its addresses in this file, or by its names if it is in
+// another. It reports false if there are more than limit such instructions.
+func (p *Program) CallsEndingIn(entries []uint64, names []string, limit int) (calls []Caller, ok bool) {
+	isNamed := func(c Callee) bool { return slices.Contains(names, c.Name) }
+	targets := append(slices.Clone(entries), p.routesTo(isNamed)...)
+	for i := 0; i < len(targets); i++ { //nolint:intrange // each target can add more
+		if len(calls)+len(targets)+len(p.linksTo(targets[i])) > limit {
+			return nil, false
+		}
+		more := p.routesTo(func(c Callee) bool { return c.Address == targets[i] })
+		for _, caller := range p.Callers(targets[i]) {
+			if caller.Kind.calls() {
+				calls = append(calls, caller)
+			} else if p.stubAt(caller.In.Entry) == nil {
+				more = append(more, caller.In.Entry)
+			}
+		}
+		for _, target := range more {
+			if !slices.Contains(targets, target) {
+				targets = append(targets, target)
+			}
+		}
+	}
+	return calls, true
 }
 
 // link is bytes that would be a call or a jump, if an instruction began there.
@@ -44,6 +84,7 @@ type link struct{ from, to uint64 }
 // findLinks returns the links of the whole file, in the order of their targets.
 // It decodes nothing, which would take a hundred times as long.
 func (p *Program) findLinks() (links []link) {
+	tables := p.offsetTables()
 	for _, segment := range p.file.Segments() {
 		if segment.Type != elf.PT_LOAD || segment.Flags&elf.PF_X == 0 {
 			continue
@@ -51,8 +92,13 @@ func (p *Program) findLinks() (links []link) {
 		text, _ := p.file.Bytes(segment.Vaddr, segment.Filesz) // code that cannot be read calls nothing
 		for at := range text {
 			distance, isLink := linkAt(p.file.Arch, text, at)
-			if target := int64(at) + distance; isLink && target >= 0 && target < int64(len(text)) {
-				links = append(links, link{segment.Vaddr + uint64(at), segment.Vaddr + uint64(target)})
+			if !isLink {
+				continue
+			}
+			l := link{from: segment.Vaddr + uint64(at)}
+			l.to = l.from + uint64(distance)
+			if l.to-segment.Vaddr < uint64(len(text)) || within(tables, l.to) {
+				links = append(links, l)
 			}
 		}
 	}
@@ -60,9 +106,10 @@ func (p *Program) findLinks() (links []link) {
 	return links
 }
 
-// linkAt returns how far the call or jump at text[at] goes.
+// linkAt returns how far the call or jump at text[at] goes, or how far away its slot is.
 func linkAt(arch elffile.Arch, text []byte, at int) (distance int64, ok bool) {
 	const call, jump, length = 0xe8, 0xe9, 5
+	const indirect, callBySlot, jumpBySlot = 0xff, 0x15, 0x25
 	switch {
 	case arch == elffile.ARM64 && at%arm64Length == 0 && at+arm64Length <= len(text):
 		const branchMask, branch = 0x7c000000, 0x14000000 // b and bl
@@ -70,6 +117,9 @@ func linkAt(arch elffile.Arch, text []byte, at int) (distance int64, ok bool) {
 		return int64(int32(w<<6) >> 4), w&branchMask == branch
 	case arch == elffile.AMD64 && (text[at] == call || text[at] == jump) && at+length <= len(text):
 		return length + int64(int32(binary.LittleEndian.Uint32(text[at+1:]))), true
+	case arch == elffile.AMD64 && text[at] == indirect && at+length < len(text):
+		isRelative := text[at+1] == callBySlot || text[at+1] == jumpBySlot
+		return length + 1 + int64(int32(binary.LittleEndian.Uint32(text[at+2:]))), isRelative
 	}
 	return 0, false
 }

@@ -1,21 +1,21 @@
 package code
 
-import (
-	"errors"
-	"slices"
-)
+import "slices"
 
 // Exit is an instruction at which a call leaves the code that can be followed:
 // a return, or a tail jump to code that is elsewhere or is chosen at run time.
 type Exit struct {
 	Inst
-	// Shared says that it belongs to another function, which this one jumps to.
+	// Shared says that the calls of other functions may reach it too.
 	Shared bool
 	// Callee is where a tail jump goes.
 	Callee Callee
 	// Bare says that at a tail jump the stack and the return address are known
 	// to be as the caller left them.
 	Bare bool
+	// Followed marks a jump through the procedure linkage table to a function of this
+	// file. That function's exits are listed too, but another file may supply it instead.
+	Followed bool
 }
 
 // maxFollowed bounds how many functions one call's tail jumps are followed into.
@@ -23,50 +23,58 @@ const maxFollowed = 256
 
 // Exits returns every way out of the function at entry, through the parts that
 // the compiler moved out of it and the functions that it jumps to. Exceptions,
-// longjmp and calls that never return are not exits. canAwait says
-// whether there are kernel return probes to put on the jumps among them.
-func (p *Program) Exits(entry uint64, canAwait bool) ([]Exit, error) {
-	w := exitWalk{program: p, pending: []uint64{entry}, followAll: !canAwait}
-	return w.finish()
+// longjmp and calls that never return are not exits.
+func (p *Program) Exits(entry uint64) ([]Exit, error) {
+	w := exitWalk{program: p}
+	if err := w.visit(entry, false); err != nil {
+		return nil, err
+	}
+	return w.finish(), nil
 }
 
-func (w *exitWalk) finish() ([]Exit, error) {
-	for len(w.pending) > 0 {
-		addr := w.pending[0]
-		w.pending = w.pending[1:]
-		if err := w.visit(addr); err != nil {
-			return nil, err
-		}
-	}
-	return w.exits, nil
+// ExitsAfter returns where a call ends once the function has made one of its tail jumps.
+func (f *Function) ExitsAfter(jump Inst) []Exit {
+	w := exitWalk{program: f.program}
+	at, _ := f.Index(jump.Address)
+	w.add(f, at, false)
+	return w.finish()
 }
 
 type exitWalk struct {
 	program *Program
-	pending []uint64
+	// pending has the jumps that are yet to be followed, to their Callee.Address.
+	pending []Exit
 	visited []*Function
 	stubs   []uint64
-	exits   []Exit
-	// followAll goes on into every function of this file.
-	followAll bool
-	// jumped says that the walk began at a tail jump, so all that it visits is shared.
-	jumped bool
+	// traced has the instructions that were reached in code without bounds, by address.
+	traced map[uint64]Inst
+	exits  []Exit
 }
 
-func (w *exitWalk) visit(addr uint64) error {
+// finish follows the pending jumps. One that leads to code that cannot be read is an exit.
+func (w *exitWalk) finish() []Exit {
+	for ; len(w.pending) > 0; w.pending = w.pending[1:] {
+		jump := w.pending[0]
+		if len(w.visited) == maxFollowed || w.visit(jump.Callee.Address, true) != nil {
+			w.exits = append(w.exits, jump)
+		}
+	}
+	return w.exits
+}
+
+func (w *exitWalk) visit(addr uint64, shared bool) error {
 	holdsAddr := func(f *Function) bool { return f.Contains(addr) }
 	if slices.Contains(w.stubs, addr) || slices.ContainsFunc(w.visited, holdsAddr) {
 		return nil
 	}
-	shared := w.jumped || len(w.visited) > 0
 	// A conditional jump to a stub is caught at the stub, where it is known to be taken.
 	if stub := w.program.stubAt(addr); stub != nil && shared {
 		w.stubs = append(w.stubs, addr)
 		w.leave(Exit{Inst: stub.jump, Shared: true, Callee: stub.callee, Bare: true})
 		return nil
 	}
-	if len(w.visited) == maxFollowed {
-		return errors.New("it jumps on through too many other functions")
+	if len(w.program.Bounds(addr)) == 0 {
+		return w.trace(addr)
 	}
 	f, err := w.program.FunctionAt(addr)
 	if err != nil {
@@ -86,25 +94,26 @@ func (w *exitWalk) add(f *Function, i int, shared bool) {
 	case Return:
 		w.exits = append(w.exits, exit)
 	case Jump, IndirectJump:
-		if exit.Callee = w.program.calleeOf(f, i); !exit.Callee.isDirect() {
-			exit.Bare = f.frameAt(i) == frameAbsent
-		}
+		exit.Callee, exit.Bare = w.program.calleeOf(f, i), f.frameAt(i) == frameAbsent
 		w.leave(exit)
 	default:
-		w.pending = append(w.pending, f.destinations(i)...)
+		for _, destination := range f.destinations(i) {
+			exit.Callee.Address = destination
+			w.pending = append(w.pending, exit)
+		}
 	}
 }
 
-// leave follows a tail jump, or records it as an exit. One through the
-// procedure linkage table to a function of the same file is followed only as a
-// last resort, because another file may supply that function instead.
+// leave follows a tail jump, or records it as an exit, or both.
 func (w *exitWalk) leave(exit Exit) {
-	callee := exit.Callee
-	isOwn := callee.Address != 0 && !callee.Selected
-	switch {
+	switch callee := exit.Callee; {
 	case callee.NeverReturns():
-	case callee.isDirect(), isOwn && (w.followAll || !w.program.isShallow(callee)):
-		w.pending = append(w.pending, callee.Address)
+	case callee.isDirect():
+		w.pending = append(w.pending, exit)
+	case callee.Address != 0 && !callee.Selected:
+		w.pending = append(w.pending, exit)
+		exit.Followed = true
+		w.exits = append(w.exits, exit)
 	default:
 		w.exits = append(w.exits, exit)
 	}
@@ -156,7 +165,7 @@ func (f *Function) destinations(i int) []uint64 {
 func (f *Function) runsOn(last int) bool {
 	for _, inst := range slices.Backward(f.Insts[:last+1]) {
 		if inst.Kind != Plain || !inst.has(padding) {
-			return inst.Kind == Branch || inst.Kind == Plain && !inst.has(meddles)
+			return inst.Kind == Branch || inst.Kind == Plain && !inst.has(systemCall)
 		}
 	}
 	return false

@@ -33,21 +33,15 @@ func build(t testing.TB, fixture testrig.Fixture) sample {
 	return s
 }
 
-func symbolsOf(functions map[string]Range) Symbols {
-	nameAt := func(addr uint64) string {
-		for name, bounds := range functions {
+func symbolsOf(functions map[string]Range) PartsFunc {
+	return func(addr uint64) []Range {
+		for _, bounds := range functions {
 			if bounds.Contains(addr) {
-				return name
+				return []Range{bounds}
 			}
 		}
-		return ""
-	}
-	return Symbols{Name: nameAt, Parts: func(addr uint64) []Range {
-		if name := nameAt(addr); name != "" {
-			return []Range{functions[name]}
-		}
 		return nil
-	}}
+	}
 }
 
 func (s sample) at(t testing.TB, name string) uint64 {
@@ -62,16 +56,17 @@ func (s sample) at(t testing.TB, name string) uint64 {
 // exits sums up how a function ends, in sorted words.
 func (s sample) exits(t *testing.T, name string) string {
 	t.Helper()
-	exits, err := s.Exits(s.at(t, name), true)
+	exits, err := s.Exits(s.at(t, name))
 	if err != nil {
 		return err.Error()
 	}
 	var words []string
 	for _, exit := range exits {
 		word := "ret"
-		if exit.Kind != Return {
-			_, canAwait := s.CanAwait(exit.Callee)
-			word = map[bool]string{true: "await:", false: "leave:"}[exit.Bare && canAwait] + exit.Callee.Name
+		if exit.Followed {
+			word = "followed"
+		} else if exit.Kind != Return {
+			word = "leave:" + exit.Callee.Name
 		}
 		if exit.Shared {
 			word = "shared-" + word
@@ -109,9 +104,9 @@ func TestExits(t *testing.T) {
 		for name, want := range map[string]string{
 			"calls_back":         "ret",
 			"jumps_to_leaf":      "shared-ret",
-			"jumps_to_exported":  "shared-ret",
-			"jumps_to_strcmp":    "await:strcmp",
-			"jumps_to_sleep":     "await:usleep",
+			"jumps_to_exported":  "followed shared-ret",
+			"jumps_to_strcmp":    "leave:strcmp",
+			"jumps_to_sleep":     "leave:usleep",
 			"jumps_elsewhere":    "leave:elsewhere",
 			"jumps_back":         "leave:",
 			"jumps_by_table":     "leave:",
@@ -129,20 +124,6 @@ func TestExits(t *testing.T) {
 
 var unoptimised = []string{"x86_64-linux-gnu-gcc -O0", "aarch64-linux-gnu-gcc -O0"}
 
-func TestHarmless(t *testing.T) {
-	forEachBuild(t, func(t *testing.T, s sample) {
-		for name, want := range map[string]bool{
-			"leaf": true, "calls_leaf": true, "calls_strlen": true, "jumps_to_leaf": true, "switches": true, "interprets": true,
-			"calls_sleep": false, "calls_back": false, "calls_elsewhere": false, "jumps_by_table": false,
-			"jumps_to_exported": false, "recurses": false, "who_called": false,
-		} {
-			if got := s.Harmless(s.at(t, name)); got != want {
-				t.Errorf("%s is harmless: %v, want %v", name, got, want)
-			}
-		}
-	}, unoptimised...)
-}
-
 func TestResolverTargets(t *testing.T) {
 	forEachBuild(t, func(t *testing.T, s sample) {
 		choices := map[string][]string{"pick": {"wide", "narrow", "portable"}, "look_up": {"wide", "narrow"}}
@@ -157,25 +138,6 @@ func TestResolverTargets(t *testing.T) {
 			}
 		}
 	}, unoptimised...)
-}
-
-func TestFunctionsThatLookAtTheirCallerAreNotHarmless(t *testing.T) {
-	for arch, prefix := range compilers {
-		file := open(t, strings.TrimSpace(testrig.Tool(t, ".", prefix+"gcc", "-print-file-name=libc.so.6")))
-		program := stripped(file)
-		table, err := file.Dynsym()
-		testrig.Must(t, err)
-		want := map[string]bool{"abs": true, "toupper": true}
-		const harmful = "setjmp _setjmp __sigsetjmp getcontext swapcontext vfork dlopen dlsym qsort read pthread_exit"
-		for name := range strings.FieldsSeq(harmful) {
-			want[name] = false
-		}
-		for i := range table.Len() {
-			if harmless, listed := want[table.Name(i)]; listed && program.Harmless(table.At(i).Value) != harmless {
-				t.Errorf("%v: %s is harmless: %v", arch, table.Name(i), !harmless)
-			}
-		}
-	}
 }
 
 // assemble builds a library with a function for each name and body.
@@ -198,6 +160,7 @@ func TestAssemblyIsFollowedOrRefused(t *testing.T) {
 		"branches_out", "test %edi,%edi; jne strlen@PLT; ret",
 		"skips_lock", "je 1f; lock; 1: incl (%rdi); ret",
 		"holds_data", "xor %eax,%eax; jmp ends; .byte 0xc3",
+		"jumps_to_garbled", "jmp garbled",
 		"garbled", ".byte 0x06; ret",
 		"overlaps", "jmp 1f+1; 1: mov $0xc3,%eax; ret")
 	arm := assemble(t, elffile.ARM64, "holds_literal", "bl 2f; ldr w0,1f; 2: ret; 1: .word 0x14001000",
@@ -207,9 +170,10 @@ func TestAssemblyIsFollowedOrRefused(t *testing.T) {
 		name, want string
 	}{
 		{x86, "runs_on", "shared-ret"},
-		{x86, "branches_out", "ret shared-await:strlen"},
+		{x86, "branches_out", "ret shared-leave:strlen"},
 		{x86, "skips_lock", "ret"},
 		{x86, "holds_data", "shared-ret"},
+		{x86, "jumps_to_garbled", "leave:"},
 		{x86, "garbled", fmt.Sprintf("the instruction at address %#x cannot be decoded", x86.at(t, "garbled"))},
 		{x86, "overlaps", fmt.Sprintf("the jump at address %#x lands inside an instruction", x86.at(t, "overlaps"))},
 		{arm, "holds_literal", "ret"},
@@ -217,6 +181,58 @@ func TestAssemblyIsFollowedOrRefused(t *testing.T) {
 	} {
 		if got := c.exits(t, c.name); got != c.want {
 			t.Errorf("%s ends in %q, want %q", c.name, got, c.want)
+		}
+	}
+}
+
+func TestCodeWithoutBoundsIsFollowed(t *testing.T) {
+	for body, want := range map[string]string{
+		"je 2f; ret; 2: call abort@PLT; .byte 0x06":   "shared-ret",
+		"je strlen@PLT; call *%rdi; .byte 0,0,0; ret": "shared-leave:strlen",
+		"2: dec %edi; jne 2b; jmp *%rsi":              "shared-leave:",
+		"je 2f+1; 2: mov $0xc3,%eax; ret":             "leave:",
+	} {
+		s := build(t, testrig.Fixture{
+			Compiler: compilers[elffile.AMD64] + "gcc", Flags: []string{"-shared", "-nostdlib"},
+			Sources: map[string]string{"a.s": ".type f,@function; f: jmp 1f; .size f,.-f; 1: " + body + "\n"},
+		})
+		if got := s.exits(t, "f"); got != want {
+			t.Errorf("%s ends in %q, want %q", body, got, want)
+		}
+	}
+}
+
+func TestCallsThatEndInAFunction(t *testing.T) {
+	const source = `
+#define APART __attribute__((noipa))
+int elsewhere(int), (*volatile pointer)(int);
+APART int exported(int n) { return elsewhere(n); }
+APART static int forwards(int n) { return exported(n + 1); }
+int direct(int n) { return exported(n) + 1; }
+int indirect(int n) { return forwards(n) + 1; }
+int by_pointer(int n) { return pointer(n) + 1; }`
+	for _, command := range []string{"x86_64-linux-gnu-gcc", "x86_64-linux-gnu-gcc -fno-plt", "aarch64-linux-gnu-gcc"} {
+		words := strings.Fields(command + " -O2 -shared -fPIC -nostdlib")
+		s := build(t, testrig.Fixture{Compiler: words[0], Flags: words[1:], Sources: map[string]string{"a.c": source}})
+		check := func(what string, calls []Caller, want ...string) {
+			var hosts, wanted []uint64
+			for _, call := range calls {
+				hosts = append(hosts, call.In.Entry)
+			}
+			for _, name := range want {
+				wanted = append(wanted, s.at(t, name))
+			}
+			if slices.Sort(hosts); !slices.Equal(hosts, slices.Sorted(slices.Values(wanted))) {
+				t.Errorf("%s: %s is called in %#x, want %v at %#x", command, what, hosts, want, wanted)
+			}
+		}
+		own, _ := s.CallsEndingIn([]uint64{s.at(t, "exported")}, nil, 64)
+		check("exported", own, "direct", "indirect")
+		imported, _ := s.CallsEndingIn(nil, []string{"elsewhere"}, 64)
+		check("elsewhere", imported, "direct", "indirect")
+		check("a pointer", s.PointerCalls(), "by_pointer")
+		if _, ok := s.CallsEndingIn(nil, []string{"elsewhere"}, 1); ok {
+			t.Errorf("%s: two calls fit a limit of one", command)
 		}
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"sort"
 
 	"probesh/internal/binary/cfi"
-	"probesh/internal/binary/elffile"
 )
 
 // frameSpan is the rule for the frame address over some instructions.
@@ -71,30 +70,6 @@ func (f *Function) lookBack(i int, match func(Inst) bool) (Inst, bool) {
 		}
 	}
 	return Inst{}, false
-}
-
-// touchesReturnAddress reports whether an x86-64 instruction may read or write
-// the function's return address, as setjmp and dlsym do.
-func (f *Function) touchesReturnAddress(inst Inst) bool {
-	const wordSize = 8
-	convention := cfi.ConventionOf(elffile.AMD64)
-	base := convention.SP
-	switch {
-	case inst.has(atFP) && inst.displacement == wordSize:
-		base = convention.FP
-	case !inst.has(atSP) || inst.displacement < 0:
-		return false
-	}
-	cfa, known := f.cfaAt(inst.Address)
-	return !known || cfa.Register == base && cfa.Offset-wordSize == int64(inst.displacement)
-}
-
-// meddles reports whether the function itself does something that a replaced
-// return address could upset.
-func (f *Function) meddles() bool {
-	return slices.ContainsFunc(f.Insts, func(inst Inst) bool {
-		return inst.has(meddles) || f.touchesReturnAddress(inst)
-	})
 }
 
 // Linkage is how to find a function's caller without call frame information.

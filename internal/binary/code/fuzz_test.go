@@ -40,11 +40,9 @@ func FuzzFunction(f *testing.F) {
 }
 
 func askEverything(t *testing.T, program *Program, entry uint64) {
-	program.Harmless(entry)
-	program.switchEvidence()
-	program.callerReader()
 	_, _ = program.ResolverTargets(entry)
-	exits, _ := program.Exits(entry, true)
+	exits, _ := program.Exits(entry)
+	program.CallsEndingIn([]uint64{entry}, nil, 8)
 	f, err := program.FunctionAt(entry)
 	if err != nil {
 		return
@@ -61,6 +59,7 @@ func askEverything(t *testing.T, program *Program, entry uint64) {
 		f.InLoop(inst.Address)
 		f.LinkageAt(inst.Address)
 		program.EpilogueAt(inst.Address)
+		f.ReturnPointOf(inst, false)
 	}
 	program.WayOutAt(entry, false)
 }

@@ -1,6 +1,7 @@
 package code
 
 import (
+	"debug/elf"
 	"encoding/binary"
 	"slices"
 
@@ -72,7 +73,7 @@ func (p *Program) references(addr uint64, depth int) ([]uint64, error) {
 // canName reports whether an instruction's Target may be meant as an address.
 // In a file that can be loaded anywhere, a plain constant never is.
 func (p *Program) canName(inst Inst) bool {
-	return !inst.has(constant) || p.runtime().fixedAddress
+	return !inst.has(constant) || p.file.Type == elf.ET_EXEC
 }
 
 // pageReferences notes the addresses that are made of an adrp and a later

@@ -15,8 +15,8 @@ type Inst struct {
 	// a load writes. Numbers are the architecture's own, not DWARF's.
 	register uint8
 	traits   trait
-	// displacement goes with the traits atSP and atFP.
-	displacement int32
+	// literalSize is the size of the constant that an arm64 instruction loads from Target.
+	literalSize uint8
 }
 
 // End returns the address of the next instruction.
@@ -53,9 +53,7 @@ const (
 	growsFrame                   // belongs to a prologue
 	linksFrame                   // points the frame pointer at the saved one
 	popsFrame                    // belongs to an epilogue
-	meddles                      // a system call, a change of stack, or a use of the link register
-	atSP                         // reads or writes memory at the stack pointer plus displacement
-	atFP                         // the same, at the frame pointer
+	systemCall                   // may end the thread, or return from a signal
 
 	sum         // register is the sum of two registers
 	load        // register gets a value from memory or from another register
@@ -67,7 +65,7 @@ const (
 	untracked   // marked notrack, which compilers do only for a switch
 
 	refused  // the kernel will not probe it
-	longNop  // has a cs prefix, which only newer kernels probe
+	longNop  // older kernels refuse it, or newer ones turn it into a call
 	misread  // some kernels take it for another instruction
 	clobbers // a misread instruction that may write to memory or to an integer register
 )
@@ -77,7 +75,9 @@ func (i Inst) has(t trait) bool { return i.traits&t != 0 }
 // Refused reports whether the kernel declines to probe the instruction.
 func (i Inst) Refused() bool { return i.has(refused) }
 
-// IsLongNop reports whether the instruction is a nop that older kernels decline to probe.
+// IsLongNop reports whether the instruction is a nop that must not be probed. Older kernels
+// refuse one with a cs prefix. Newer ones replace one of 5 or 10 bytes by a call, whose
+// return address overwrites what a leaf function keeps below its stack pointer.
 func (i Inst) IsLongNop() bool { return i.has(longNop) }
 
 // Misread reports whether this is a VEX or EVEX instruction whose opcode byte

@@ -1,10 +1,6 @@
 package code
 
-import (
-	"slices"
-
-	"probesh/internal/binary/elffile"
-)
+import "probesh/internal/binary/elffile"
 
 // Pointer says where a call or a jump through a pointer finds it: in the register
 // Base or, if InMemory, at the address Base + Index*Scale + Displacement.
@@ -50,25 +46,4 @@ func dwarfNumber(register byte) int {
 		return Unused
 	}
 	return numbers[register]
-}
-
-// MayUnwind reports whether a call may end by an exception or a longjmp.
-func (p *Program) MayUnwind(callee Callee) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	return p.runtime().unwindsAnywhere || p.calleeHeight(callee, 0) > maxHeight
-}
-
-// ExitsAfter returns where a call ends once the function has made one of its tail
-// jumps. canAwait is as for Exits.
-func (f *Function) ExitsAfter(jump Inst, canAwait bool) ([]Exit, error) {
-	w := exitWalk{program: f.program, followAll: !canAwait, jumped: true}
-	at, _ := f.Index(jump.Address)
-	w.add(f, at, false)
-	return w.finish()
-}
-
-// JoinsBetween reports whether one of the function's jumps comes in after from and up to to.
-func (f *Function) JoinsBetween(from, to uint64) bool {
-	return slices.ContainsFunc(f.Insts, func(i Inst) bool { return i.jumps() && from < i.Target && i.Target <= to })
 }

@@ -1,6 +1,5 @@
 // Package code analyses x86-64 and arm64 machine code: where a function's
-// instructions begin, how it loops and returns, what it calls, and whether its
-// return address may be replaced without harm.
+// instructions begin, how it loops and returns, what it calls and who calls it.
 package code
 
 import (
@@ -21,47 +20,38 @@ func (r Range) Contains(addr uint64) bool { return r.Start <= addr && addr < r.E
 
 // Program is the code of one file. It is safe for concurrent use.
 type Program struct {
-	file    *elffile.File
-	frames  *cfi.Table
-	symbols Symbols
-	decode  func(text []byte, addr uint64) (Inst, bool)
-	runtime func() runtimeFacts
-	links   func() []link
+	file   *elffile.File
+	frames *cfi.Table
+	parts  PartsFunc
+	decode func(text []byte, addr uint64) (Inst, bool)
+	hasGo  func() bool
+	links  func() []link
+	routes func() []route
 
 	// recent spares the several questions about one function a decoding each.
 	recent [64]atomic.Pointer[Function]
 	stubs  sync.Map // from the address of a call's target to its stub
-	// evidence holds what Evidence has found out, by danger.
-	evidence sync.Map
-
-	mu sync.Mutex
-	// heights holds what Harmless has found out, by address.
-	heights map[uint64]int
 }
 
-// Symbols tells of the function whose symbol holds an address.
-type Symbols struct {
-	// Parts gives its parts, the main one first, or nil if there is no such symbol.
-	Parts func(addr uint64) []Range
-	// Name gives its name, or "".
-	Name func(addr uint64) string
-}
+// PartsFunc gives the parts of the function whose symbol holds an address, the main
+// one first, or nil if there is no such symbol.
+type PartsFunc func(addr uint64) []Range
 
 // New returns the code of file, and reads nothing yet.
-func New(file *elffile.File, frames *cfi.Table, symbols Symbols) *Program {
-	p := &Program{file: file, frames: frames, symbols: symbols, decode: decodeX86, heights: map[uint64]int{}}
+func New(file *elffile.File, frames *cfi.Table, parts PartsFunc) *Program {
+	p := &Program{file: file, frames: frames, parts: parts, decode: decodeX86}
 	if file.Arch == elffile.ARM64 {
 		p.decode = decodeARM64
 	}
-	p.runtime = sync.OnceValue(func() runtimeFacts { return readRuntimeFacts(file) })
-	p.links = sync.OnceValue(p.findLinks)
+	p.hasGo = sync.OnceValue(func() bool { return hasGo(file) })
+	p.links, p.routes = sync.OnceValue(p.findLinks), sync.OnceValue(p.findRoutes)
 	return p
 }
 
 // Bounds returns the parts of the function that holds addr, the main one
 // first: those of its symbol, or else of its call frame information.
 func (p *Program) Bounds(addr uint64) []Range {
-	if parts := p.symbols.Parts(addr); within(parts, addr) {
+	if parts := p.parts(addr); within(parts, addr) {
 		return parts
 	}
 	if start, end, ok := p.frames.Bounds(addr); ok {

@@ -27,7 +27,7 @@ func decodeX86(text []byte, addr uint64) (Inst, bool) {
 		x.describeEscaped(&inst)
 	}
 	switch {
-	case x.segment == csPrefix && inst.has(padding):
+	case inst.IsNop() && (x.segment == csPrefix || inst.Len == 5 || inst.Len == 10):
 		inst.traits |= longNop
 	case x.lock, x.segment != 0 && x.segment < fsPrefix: // %fs and %gs, which hold thread-local data, are accepted
 		inst.traits |= refused
@@ -42,10 +42,6 @@ func (x *x86Fields) describeMemory(inst *Inst) {
 		inst.traits |= indexed
 	case x.base == ripBase:
 		inst.Target = inst.End() + uint64(x.displacement)
-	case x.base == rsp:
-		inst.traits, inst.displacement = inst.traits|atSP, int32(x.displacement)
-	case x.base == rbp:
-		inst.traits, inst.displacement = inst.traits|atFP, int32(x.displacement)
 	}
 }
 
@@ -68,7 +64,7 @@ func (x *x86Fields) describeFlow(inst *Inst) {
 	case op == 0xcc, op == 0xf4: // int3, hlt
 		inst.Kind, inst.traits = Trap, padding|refused
 	case op == 0xcd, op == 0xcf, op == 0xca, op == 0xcb: // int, iret, far returns
-		inst.traits |= meddles | refused
+		inst.traits |= systemCall | refused
 	case op == 0xff && x.reg&7 >= 2 && x.reg&7 <= 5:
 		x.describeIndirect(inst)
 	}
@@ -95,8 +91,8 @@ func (x *x86Fields) describeData(inst *Inst) {
 		inst.traits |= padding
 	case op&0xf8 == 0x50:
 		inst.traits |= push | growsFrame
-	case op&0xf8 == 0x58: // pop, which reads the top of the stack
-		inst.traits, inst.register = inst.traits|load|atSP, x.extend(op, rexB)
+	case op&0xf8 == 0x58: // pop
+		inst.traits, inst.register = inst.traits|load, x.extend(op, rexB)
 	case (op == 0x81 || op == 0x83) && !x.memory && x.rm == rsp && x.reg == 5 && x.immediate > 0: // sub
 		inst.traits |= growsFrame
 	case op == 0x01 && !x.memory: // add
@@ -122,9 +118,6 @@ func (x *x86Fields) describeMove(inst *Inst, to, from byte) {
 	if to == rbp && from == rsp && !x.memory {
 		inst.traits |= linksFrame
 	}
-	if to == rsp && (x.memory || from != rbp) {
-		inst.traits |= meddles
-	}
 }
 
 func (x *x86Fields) describeLea(inst *Inst) {
@@ -147,7 +140,7 @@ func (x *x86Fields) describeEscaped(inst *Inst) {
 	case op == 0x0b, op == 0xb9, op == 0xff: // ud2, ud1, ud0
 		inst.Kind = Trap
 	case op == 0x05, op == 0x34: // syscall, sysenter
-		inst.traits |= meddles
+		inst.traits |= systemCall
 	}
 }
 

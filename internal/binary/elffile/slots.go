@@ -48,12 +48,20 @@ func (f *File) SlotAt(addr uint64) (_ Slot, err error) {
 	return Slot{Target: le.Uint64(word)}, nil
 }
 
-// SymbolSlots yields the address of each word that the loader fills by looking
-// up a name, with that name. It runs under [File.Guard].
-func (f *File) SymbolSlots() iter.Seq2[uint64, string] {
-	return func(yield func(uint64, string) bool) {
+// Slots yields the address of each word that a relocation fills, with what it then
+// holds. It runs under [File.Guard].
+func (f *File) Slots() iter.Seq2[uint64, Slot] {
+	return func(yield func(uint64, Slot) bool) {
+		index, err := f.slots()
+		if err != nil {
+			return
+		}
 		for r := range f.relocations() {
-			if slot, _ := f.slotOf(r); slot.Symbol != "" && !yield(r.addr, slot.Symbol) {
+			slot := Slot{Target: r.addend}
+			if _, isIndexed := (*index)[r.addr]; isIndexed {
+				slot, _ = f.slotOf(r) // a damaged one holds nothing
+			}
+			if !yield(r.addr, slot) {
 				return
 			}
 		}

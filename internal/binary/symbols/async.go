@@ -36,7 +36,8 @@ func isFutureType(spelled string) bool {
 // does: when it is polled again after its end.
 func (c *catalog) hasAsyncBody(name *names.Name) bool {
 	panicsIfResumed := func(t code.Transfer) bool {
-		return strings.Contains(t.Callee.Name+c.nameAt(t.Callee.Address), "async_fn_resumed")
+		callee, _ := c.FunctionAt(t.Callee.Address)
+		return strings.Contains(t.Callee.Name+callee.Name, "async_fn_resumed")
 	}
 	for _, k := range c.candidates(c.rows(name.Path.Leaf())) {
 		if !strings.HasPrefix(k.name.Text, name.Text+"::{") {

@@ -37,8 +37,6 @@ type Binary struct {
 	fetched  error // what debuginfod said, once it has been asked in vain
 
 	selections func() map[uint64][]*candidate
-	// evidence holds what LinkedEvidence has found out, by danger.
-	evidence sync.Map
 }
 
 func newBinary(library *Library, f *elffile.File, given string) (_ *Binary, err error) {
@@ -47,7 +45,7 @@ func newBinary(library *Library, f *elffile.File, given string) (_ *Binary, err 
 	b.golang, _ = gotable.Find(f)
 	b.goRuntime = newGoRuntime(f, b.golang)
 	b.frames = cfi.New(f, func() *elffile.File { return b.known.Load().debug })
-	b.program = code.New(f, b.frames, code.Symbols{Parts: b.partsAt, Name: b.nameAt})
+	b.program = code.New(f, b.frames, b.partsAt)
 	b.selections = sync.OnceValue(b.findSelections)
 
 	var debug *elffile.File

@@ -32,13 +32,15 @@ type Rule struct {
 // may drop some of its entries.
 func Rules(plan *probe.Plan, filtersEntries bool) []Rule {
 	isAmbiguous := func(site probe.Site) bool { return site.Repeats || site.Shared }
-	remember := filtersEntries && plan.Returns || slices.ContainsFunc(plan.Sites, isAmbiguous)
+	remember := filtersEntries && plan.Returns || plan.OpenEnd != nil || slices.ContainsFunc(plan.Sites, isAmbiguous)
 	rules := make([]Rule, len(plan.Sites))
 	for i, site := range plan.Sites {
-		rule := Rule{Role: site.Role, Forgets: plan.CallSite && site.Role != probe.Return}
+		rule := Rule{Role: site.Role, Forgets: site.Forgets || plan.CallSite && site.Role != probe.Return}
 		switch site.Role {
 		case probe.Entry:
 			rule.Opens, rule.Repeats = remember, site.Repeats
+			// An earlier call may have ended unseen, and would make this one end twice.
+			rule.Forgets = rule.Forgets || plan.OpenEnd != nil && !site.Repeats
 		case probe.Return:
 			rule.Closes, rule.OnlyOpen = remember, site.Shared || filtersEntries
 		}

@@ -33,7 +33,9 @@ type Options struct {
 	CallerOnly bool
 	// CannotAdd says that the engine can add only a constant to a register.
 	CannotAdd bool
-	Safety    Safety
+	// KernelReturns asks for the kernel's return probe where the function's own returns
+	// do not serve. That replaces a return address, which some programs do not survive.
+	KernelReturns bool
 }
 
 func (o *Options) wantsRetval() bool { return o.Retval || o.RetvalType != "" }
@@ -62,7 +64,7 @@ func Build(sym *symbols.Symbol, options Options) (_ *probe.Plan, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := placeSites(plan, sym, starts, options.Safety); err != nil {
+	if err := placeSites(plan, sym, starts, options.KernelReturns); err != nil {
 		return nil, err
 	}
 	values.addToSites(plan, starts)

@@ -2,6 +2,7 @@ package plan
 
 import (
 	"fmt"
+	"slices"
 
 	"probesh/internal/binary/cfi"
 	"probesh/internal/binary/code"
@@ -20,94 +21,60 @@ func (p *placer) placeCallSite(s start) error {
 	if call.IsTail() {
 		return p.placeTailReturns(s)
 	}
-	after, comesBack := p.afterCall(s)
-	if !comesBack {
+	point, comesBack := call.Host.ReturnPointOf(call.Inst, s.Retval != nil && s.Retval.Value != nil)
+	if !comesBack || call.Transfer.Callee.NeverReturns() {
 		return nil
 	}
-	atCall, atReturn, described := p.callFrames(s, after.Address)
-	p.sites[0].Frame = atCall
-	// Other paths may lead to the same instruction. It then counts only while a
-	// call is open, and one that an exception left open must not last for ever.
+	places := append([]code.Inst{call.Inst, point.Probed}, point.Joins...)
+	frames := p.callFrames(s, places)
+	p.sites[0].Frame = frames[0]
 	p.sites = append(p.sites, probe.Site{
-		Offset: p.offsetOf(after.Address), Role: probe.Return, Shared: true, Frame: atReturn, Retval: s.Retval,
+		Offset: p.offsetOf(point.Probed.Address), Role: probe.Return, Shared: true, Frame: frames[1], Retval: s.Retval,
 	})
-	if described && call.Host.JoinsBetween(call.Address, after.Address) && p.program.MayUnwind(call.Transfer.Callee) {
-		p.forgetAtEntry(s)
-	}
-	return p.checkInstruction(after)
-}
-
-// afterCall returns the first instruction after the call that the kernel can probe.
-// It reports false if the call is of a function that never returns.
-func (p *placer) afterCall(s start) (code.Inst, bool) {
-	call := p.sym.Call
-	at, exact := call.Host.Index(call.End())
-	if !exact || call.Transfer.Callee.NeverReturns() {
-		return code.Inst{}, false
-	}
-	insts := call.Host.Insts[at:]
-	// An instruction that is passed over might change the result.
-	hasResult := s.Retval != nil && s.Retval.Value != nil
-	// A nop may be a marker, which the kernel lets no probe share without its semaphore.
-	isUnfit := func(inst code.Inst) bool { return inst.IsNop() || inst.Kind == code.Plain && !inst.IsEasyToProbe() }
-	for len(insts) > 1 && insts[1].Address == insts[0].End() && isUnfit(insts[0]) {
-		if hasResult && (insts[0].Refused() || insts[0].Clobbers()) {
-			break
+	// Other paths may lead to the same instruction, even after an exception has left the call open.
+	for i, join := range point.Joins {
+		if join.IsEasyToProbe() && join.Address != point.Probed.Address {
+			p.sites = append(p.sites, forgetAt(p.offsetOf(join.Address), frames[2+i]))
 		}
-		insts = insts[1:]
 	}
-	return insts[0], true
+	return p.checkInstruction(point.Probed)
 }
 
-// callFrames returns the frame rules at the call and after it. Without call frame
-// information they go by the stack pointer, which the callee leaves as it was.
-func (p *placer) callFrames(s start, after uint64) (atCall, atReturn probe.Frame, described bool) {
-	first, isKnown := p.sym.Binary.Frames().RowAt(s.Address)
-	second, isStillKnown := p.sym.Binary.Frames().RowAt(after)
-	if isKnown && isStillKnown && first.CFA.Expression == "" && second.CFA.Expression == "" {
-		atCall, atReturn = p.frameBy(s, first.CFA), p.frameBy(s, second.CFA)
-		described = true
-	} else {
-		const aboveCallee = 4
-		atCall = p.frameBy(s, cfi.CFA{Register: cfi.ConventionOf(p.sym.Binary.File.Arch).SP, Offset: aboveCallee})
-		atReturn = atCall
+// callFrames returns the rules for a call site's frame at some instructions of its host. Without
+// call frame information they go by the stack pointer, which the callee leaves as it was.
+func (p *placer) callFrames(s start, places []code.Inst) []probe.Frame {
+	const aboveCallee = 4
+	frames := make([]probe.Frame, len(places))
+	for i, inst := range places {
+		row, isKnown := p.sym.Binary.Frames().RowAt(inst.Address)
+		if !isKnown || row.CFA.Expression != "" {
+			frame := p.frameBy(s, cfi.CFA{Register: cfi.ConventionOf(p.sym.Binary.File.Arch).SP, Offset: aboveCallee})
+			frame.Offset -= probe.CallSiteInset
+			return slices.Repeat([]probe.Frame{frame}, len(places))
+		}
+		frames[i] = p.frameBy(s, row.CFA)
+		frames[i].Offset -= probe.CallSiteInset
 	}
-	atCall.Offset -= probe.CallSiteInset
-	atReturn.Offset -= probe.CallSiteInset
-	return atCall, atReturn, described
-}
-
-// forgetAtEntry has each new call of the host forget a call that it left open.
-func (p *placer) forgetAtEntry(s start) {
-	entry := p.sym.Call.Host.Entry
-	if inst, err := p.program.InstAt(entry); err == nil && inst.IsEasyToProbe() && entry != s.Address {
-		frame := p.bareFrame(s)
-		frame.Offset -= probe.CallSiteInset
-		p.addReset(entry, frame)
-	}
+	return frames
 }
 
 // placeTailReturns adds the sites at which a call that is made by a jump ends.
 func (p *placer) placeTailReturns(s start) error {
 	call := p.sym.Call
-	exits, err := p.checkExits(call.Host.ExitsAfter(call.Inst, !p.safety.TrampolineKills))
-	if err != nil {
-		return fmt.Errorf("cannot record the returns of %s: %w; drop ret and retval", p.sym.Name, err)
+	exits := call.Host.ExitsAfter(call.Inst)
+	if p.program.IsGo(call.Address) && slices.ContainsFunc(exits, isOutOfSight) {
+		return fmt.Errorf("cannot record the returns of %s: it ends in a jump that cannot be followed; "+
+			"drop ret and retval", p.sym.Name)
 	}
 	p.sites[0].Frame = p.bareFrame(s)
-	for _, exit := range exits {
-		// A span that began and ended at the jump would say that the call took no time.
-		if exit.Address == call.Address {
-			if objection := p.objectionToJump(exit); objection != "" {
-				p.warnf("the jump to %s is counted, but not timed: a return probe there could harm the program (%s); %s",
-					describeCallee(exit.Callee), objection, insistAdvice)
-				return nil
-			}
-		}
-		p.addExits(s, []code.Exit{exit})
+	if len(exits) > 0 {
+		p.addExits(s, call.Host.Entry, exits)
 	}
 	for i := range p.sites {
 		p.sites[i].Frame.Offset -= probe.TailSiteInset
+	}
+	if p.open != nil {
+		p.open.Model.Frame.Offset -= probe.TailSiteInset
 	}
 	return nil
 }

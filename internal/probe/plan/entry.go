@@ -17,9 +17,6 @@ type start struct {
 	Address uint64
 	Args    []probe.Fetch
 	Retval  *probe.Fetch
-	// GlobalAtReturn says that a value at the return lies in the probed file. It is
-	// then best read at a return instruction, whose address shows where that file is.
-	GlobalAtReturn bool
 }
 
 // placer chooses the sites of one symbol.
@@ -27,11 +24,12 @@ type placer struct {
 	sym     *symbols.Symbol
 	program *code.Program
 	returns bool // return events are wanted
-	safety  Safety
+	kernel  bool // so is the kernel's return probe
 
 	// sites begins with one for each start, in order.
 	sites    []probe.Site
 	calls    []call
+	open     *probe.OpenEnd
 	warnings []string
 }
 
@@ -46,8 +44,8 @@ type call struct {
 
 // placeSites gives the plan the instructions at which each start is seen once a
 // call and, if it asks for returns, those at which its calls end.
-func placeSites(plan *probe.Plan, sym *symbols.Symbol, starts []start, safety Safety) error {
-	p := placer{sym: sym, program: sym.Binary.Code(), returns: plan.Returns, safety: safety}
+func placeSites(plan *probe.Plan, sym *symbols.Symbol, starts []start, kernelReturns bool) error {
+	p := placer{sym: sym, program: sym.Binary.Code(), returns: plan.Returns, kernel: kernelReturns}
 	if warning := sym.Sharing(); warning != "" {
 		p.warnf("%s", warning)
 	}
@@ -64,7 +62,8 @@ func placeSites(plan *probe.Plan, sym *symbols.Symbol, starts []start, safety Sa
 	if err := p.placeReturns(starts); err != nil {
 		return err
 	}
-	plan.Sites, plan.Warnings = p.sites, append(plan.Warnings, p.warnings...)
+	p.placeReturnPoints()
+	plan.Sites, plan.OpenEnd, plan.Warnings = p.sites, p.open, append(plan.Warnings, p.warnings...)
 	return nil
 }
 
@@ -142,6 +141,8 @@ func (p *placer) checkInstruction(inst code.Inst) error {
 	switch {
 	case inst.Refused():
 		why = "is of a kind that the kernel cannot probe, such as an atomic one"
+	case inst.IsLongNop():
+		why = "is a nop that some kernels would refuse, or corrupt the program at, and other paths lead to the next"
 	case inst.Misread():
 		why = "is a vector instruction that some kernels would run wrongly under a probe"
 	default:
@@ -181,12 +182,16 @@ func (p *placer) joinsBetween(from, to uint64) bool {
 	return err != nil || f.JoinsBetween(from, to)
 }
 
+// placeExactly moves a probe only past a long nop that is the one way to what follows it.
 func (p *placer) placeExactly(s start, role probe.Role) error {
 	inst, err := p.instAt(s.Address)
+	for err == nil && inst.IsLongNop() && !p.joinsBetween(s.Address, inst.End()) {
+		inst, err = p.instAt(inst.End())
+	}
 	if err == nil {
 		err = p.checkInstruction(inst)
 	}
-	p.addStart(s, s.Address, role)
+	p.addStart(s, inst.Address, role)
 	return err
 }
 
@@ -202,11 +207,14 @@ func (p *placer) placeOffset(s start) error {
 	}
 	switch known := !errors.Is(err, code.ErrNoBounds); {
 	case p.program.IsEntry(s.Address) && (known || p.returns):
+		if inst, err := p.instAt(s.Address); err == nil && inst.IsLongNop() {
+			return p.placeCall(s)
+		}
 		p.calls = append(p.calls, call{s, len(p.sites), s.Address, p.returns && f != nil && f.InLoop(s.Address)})
 		return p.placeExactly(s, probe.Entry)
 	case p.returns:
 		return fmt.Errorf("offset %#x of %s is not the first instruction of a function, "+
-			"and a return probe there would crash the program; give the function itself, or drop ret and retval",
+			"so it has no return; give the function itself, or drop ret and retval",
 			p.offsetOf(s.Address), p.sym.Binary.File.Path)
 	}
 	return p.placeExactly(s, probe.Hit)
@@ -217,11 +225,7 @@ func (p *placer) addStart(s start, addr uint64, role probe.Role) {
 	p.sites = append(p.sites, site)
 }
 
-// offsetOf returns the file offset of an address that has been read as code.
-func (p *placer) offsetOf(addr uint64) uint64 {
-	offset, _ := p.sym.Binary.File.OffsetOf(addr)
-	return offset
-}
+func (p *placer) offsetOf(addr uint64) uint64 { return offsetIn(p.sym.Binary, addr) }
 
 func (p *placer) warnf(format string, args ...any) {
 	if warning := fmt.Sprintf(format, args...); !slices.Contains(p.warnings, warning) {

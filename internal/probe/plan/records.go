@@ -48,7 +48,6 @@ func (t *table) layOut(plan *probe.Plan) ([]start, error) {
 		starts[i] = start{Entry: r.entry, Address: r.scope.Address, Args: entries.fetches[i]}
 		if fetches := returns.fetches[i]; len(fetches) > 0 && !r.entry.Inlined {
 			starts[i].Retval, t.rows[i].retArgs, plan.RetLabels = &fetches[0], fetches[1:], returns.labels[1:]
-			starts[i].GlobalAtReturn = slices.ContainsFunc(fetches, func(f probe.Fetch) bool { return f.Uses(probe.OpImage) })
 		}
 	}
 	return starts, t.checkSaves()
@@ -169,6 +168,9 @@ func (t *table) addToSites(plan *probe.Plan, starts []start) {
 		if starts[i].Retval != nil && len(r.retArgs) > 0 {
 			retArgs[starts[i].Retval] = r.retArgs
 		}
+	}
+	if plan.OpenEnd != nil {
+		plan.OpenEnd.Model.RetArgs = retArgs[plan.OpenEnd.Model.Retval]
 	}
 	for i := range plan.Sites {
 		site := &plan.Sites[i]

@@ -6,7 +6,6 @@ import (
 	"slices"
 
 	"probesh/internal/binary/code"
-	"probesh/internal/binary/names"
 	"probesh/internal/binary/symbols"
 	"probesh/internal/probe"
 )
@@ -72,7 +71,9 @@ func (p *placer) placeResets(c call) {
 		return
 	}
 	if c.Address != c.Entry.Address { // the prologue runs once a call
-		p.addReset(c.Entry.Address, p.bareFrame(c.start))
+		if first, err := p.probeable(c.Entry.Address, false); err == nil {
+			p.addReset(first.Address, p.bareFrame(c.start))
+		}
 		return
 	}
 	// A loop with no prologue calls nothing, so only a call after it can throw.
@@ -87,104 +88,100 @@ func (p *placer) addReset(addr uint64, frame probe.Frame) {
 	p.sites = append(p.sites, probe.Site{Offset: p.offsetOf(addr), Role: probe.Reset, Frame: frame})
 }
 
+// placeEnds adds the sites at which the calls of one function end.
 func (p *placer) placeEnds(c call) error {
-	atEntry := !c.repeats && c.Address == c.Entry.Address
-	kernelServes := !p.safety.TrampolineKills && !c.GlobalAtReturn
-	if p.returns && atEntry && kernelServes && p.program.Harmless(c.Address) {
-		p.addKernelReturn(c.start, c.probed, false)
+	exits, err := p.program.Exits(c.Entry.Address)
+	if !p.returns {
+		p.placeLoopEnds(c, exits, err)
 		return nil
 	}
-	exits, err := p.checkExits(p.program.Exits(c.Entry.Address, kernelServes))
+	if err == nil && slices.ContainsFunc(exits, isOutOfSight) && p.program.IsGo(c.probed) {
+		err = errors.New("it ends in a jump that cannot be followed")
+	}
 	switch {
-	case err == nil:
-		p.addExits(c.start, exits)
-	case !p.returns:
-		p.warnf("a call of %s may be counted more than once: %v", p.sym.Name, err)
-		return nil
-	case p.program.IsGo(c.probed):
-		return fmt.Errorf("cannot record the returns of %s: %w, and a kernel return probe crashes Go; "+
-			"drop ret and retval, or time a caller", p.sym.Name, err)
-	default:
-		if err := p.fallBack(c, err); err != nil {
+	case err != nil && p.program.IsGo(c.probed):
+		return fmt.Errorf("cannot record the returns of %s: %w; drop ret and retval, or time a caller", p.sym.Name, err)
+	case p.kernel && (err != nil || slices.ContainsFunc(exits, isHardToAwait)):
+		if err := p.awaitFromEntry(c); err != nil {
 			return err
 		}
+	case err != nil:
+		p.leaveOpen(c.start, c.Entry.Address, "cannot be decoded in full")
+	default:
+		p.addExits(c.start, c.Entry.Address, exits)
+		p.addLoopExits(c, exits)
 	}
 	p.sites[c.site].Repeats = c.repeats
 	return nil
 }
 
-// checkExits passes on the ways out of a function, if each can be probed.
-func (p *placer) checkExits(exits []code.Exit, err error) ([]code.Exit, error) {
-	for _, exit := range exits {
-		if exit.Refused() {
-			offset := p.offsetOf(exit.Address)
-			return nil, fmt.Errorf("the kernel cannot probe the instruction at offset %#x, where it ends", offset)
-		}
-		if exit.Kind != code.Return && p.returns && p.program.IsGo(exit.Address) {
-			return nil, errors.New("it ends in a jump that cannot be followed")
-		}
-	}
-	return exits, err
+// isOutOfSight reports whether a call that takes this exit ends at no return that can be probed.
+func isOutOfSight(exit code.Exit) bool { return exit.Kind != code.Return || !exit.IsEasyToProbe() }
+
+// isHardToAwait reports whether the kernel's return probe is needed at an exit, and cannot go there.
+func isHardToAwait(exit code.Exit) bool {
+	isJump := exit.Kind == code.Jump || exit.Kind == code.IndirectJump
+	return isOutOfSight(exit) && !exit.Followed && (!isJump || !exit.Bare || !exit.IsEasyToProbe())
 }
 
-func (p *placer) addExits(s start, exits []code.Exit) {
-	if len(exits) == 0 && p.returns {
+// placeLoopEnds serves a function that is only counted, and whose entry repeats.
+func (p *placer) placeLoopEnds(c call, exits []code.Exit, err error) {
+	if i := slices.IndexFunc(exits, func(exit code.Exit) bool { return !exit.IsEasyToProbe() }); i >= 0 {
+		err = fmt.Errorf("the kernel cannot probe the instruction at offset %#x, where it ends", p.offsetOf(exits[i].Address))
+	}
+	if err != nil {
+		p.warnf("a call of %s may be counted more than once: %v", p.sym.Name, err)
+		return
+	}
+	for _, exit := range exits {
+		p.addReturn(c.start, exit)
+	}
+	p.sites[c.site].Repeats = c.repeats
+}
+
+// addLoopExits lets the next call count, even if one that leaves by a jump is never seen to end.
+func (p *placer) addLoopExits(c call, exits []code.Exit) {
+	for _, exit := range exits {
+		if c.repeats && exit.Kind != code.Return && exit.IsEasyToProbe() {
+			p.addReset(exit.Address, p.bareFrame(c.start))
+		}
+	}
+}
+
+// addExits adds the sites for the ways out of the function at entry.
+func (p *placer) addExits(s start, entry uint64, exits []code.Exit) {
+	if len(exits) == 0 {
 		p.warnf("%s never returns, so it gives no span", p.sym.Name)
 	}
 	for _, exit := range exits {
-		site := probe.Site{Offset: p.offsetOf(exit.Address), Role: probe.Return, Shared: exit.Shared, Frame: p.bareFrame(s)}
-		if exit.Kind == code.Return || !p.returns {
-			site.Retval = s.Retval
-			p.sites = append(p.sites, site)
-			continue
-		}
-		objection := p.objectionToJump(exit)
-		if objection == "" {
+		switch {
+		case !isOutOfSight(exit):
+			p.addReturn(s, exit)
+		case p.kernel && !exit.Followed && !isHardToAwait(exit):
 			p.addKernelReturn(s, exit.Address, exit.Shared)
-			continue
+		default:
+			p.leaveOpenAt(s, entry, exit)
 		}
-		advice := "time that function or a caller to see the rest"
-		if exit.Bare {
-			advice += ", or " + insistAdvice
-		}
-		p.warnf("%s can end by jumping to %s, where a return probe could harm the program (%s): "+
-			"such a span ends at the jump, with no return value; %s", p.sym.Name, describeCallee(exit.Callee), objection, advice)
-		p.sites = append(p.sites, site)
 	}
 }
 
-func describeCallee(callee code.Callee) string {
-	if callee.Name == "" {
-		return "a function chosen at run time"
-	}
-	return names.Parse(callee.Name).Short()
+func (p *placer) addReturn(s start, exit code.Exit) {
+	p.sites = append(p.sites, probe.Site{
+		Offset: p.offsetOf(exit.Address), Role: probe.Return, Shared: exit.Shared, Frame: p.bareFrame(s), Retval: s.Retval,
+	})
 }
 
-// fallBack uses a kernel return probe where the return instructions cannot serve.
-func (p *placer) fallBack(c call, cause error) error {
+// awaitFromEntry puts the kernel's return probe on a function's entry.
+func (p *placer) awaitFromEntry(c call) error {
 	probed := c.probed
 	if c.Address != c.Entry.Address {
-		probed = c.Entry.Address
-	}
-	// No exception can pass through a function that the unwinder has no rules for.
-	canUnwind := p.sym.Binary.Frames().InEHFrame(probed)
-	fears := code.Switching
-	if canUnwind {
-		fears |= code.Catching | code.Cancelling
-	}
-	if objection := p.objectionTo(fears); objection != "" {
-		return fmt.Errorf("cannot record the returns of %s: %w, and a kernel return probe could harm the program (%s); "+
-			"drop ret and retval, time a caller, or %s", p.sym.Name, cause, objection, insistAdvice)
+		first, err := p.probeable(c.Entry.Address, false)
+		if err != nil {
+			return err
+		}
+		probed = first.Address
 	}
 	p.addKernelReturn(c.start, probed, c.repeats)
-	if errors.Is(cause, code.ErrNoBounds) && p.sym.Kind == symbols.Place {
-		p.warnf("nothing shows that a function begins at offset %#x; if none does, its return probe will crash the program",
-			p.offsetOf(probed))
-	}
-	if canUnwind && !p.program.ExceptionFree() {
-		p.warnf("%s gets a kernel return probe, because %v; "+
-			"an exception or panic that passes through it would abort the program", p.sym.Name, cause)
-	}
 	return nil
 }
 
@@ -200,12 +197,13 @@ func (p *placer) addKernelReturn(s start, addr uint64, shared bool) {
 func distinct(returns []probe.Site, shared bool) []probe.Site {
 	type key struct {
 		offset uint64
+		role   probe.Role
 		kernel bool
 	}
 	seen := map[key]bool{}
 	var kept []probe.Site
 	for _, site := range returns {
-		if k := (key{site.Offset, site.KernelReturn}); !seen[k] {
+		if k := (key{site.Offset, site.Role, site.KernelReturn}); !seen[k] {
 			seen[k], site.Shared = true, site.Shared || shared
 			kept = append(kept, site)
 		}

@@ -12,12 +12,7 @@ extern int (*const table[])(int);
 
 KEEP int leaf(int n) { sink = n; return n * 3; }
 KEEP int calls_leaf(int n) { return leaf(n) + leaf(n + 1); }
-KEEP int calls_strlen(const char *s) { return strlen(s) + 1; }
-KEEP int calls_sleep(int n) { return usleep(n) + 1; }
 KEEP int calls_back(int (*f)(int)) { return f(1) + 1; }
-KEEP int calls_elsewhere(int n) { return elsewhere(n) + 1; }
-KEEP int recurses(int n) { if (!n) return 0; int r = recurses(n - 1); sink = r; return r; }
-KEEP void *who_called(void) { return __builtin_return_address(0); }
 
 KEEP int jumps_to_leaf(int n) { return leaf(n + 1); }
 KEEP int jumps_to_strcmp(const char *a) { return strcmp(a, a + 1); }

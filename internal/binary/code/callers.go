@@ -65,7 +65,7 @@ func (p *Program) CallsEndingIn(entries []uint64, names []string, limit int) (ca
 		for _, caller := range p.Callers(targets[i]) {
 			if caller.Kind.calls() {
 				calls = append(calls, caller)
-			} else if p.stubAt(caller.In.Entry) == nil {
+			} else if !p.inLinkageTable(caller.Address) {
 				more = append(more, caller.In.Entry)
 			}
 		}

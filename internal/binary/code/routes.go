@@ -1,6 +1,7 @@
 package code
 
 import (
+	"slices"
 	"strings"
 
 	"probesh/internal/binary/elffile"
@@ -36,7 +37,7 @@ func (p *Program) findRoutes() (routes []route) {
 		step = arm64Length
 	}
 	for _, section := range p.file.Sections() {
-		if !strings.HasPrefix(section.Name, ".plt") {
+		if !holdsStubs(section) {
 			continue
 		}
 		for addr := section.Addr; addr < section.Addr+section.Size && p.file.IsCode(addr); addr += step {
@@ -46,4 +47,11 @@ func (p *Program) findRoutes() (routes []route) {
 		}
 	}
 	return routes
+}
+
+func holdsStubs(section *elffile.Section) bool { return strings.HasPrefix(section.Name, ".plt") }
+
+func (p *Program) inLinkageTable(addr uint64) bool {
+	isThere := func(s *elffile.Section) bool { return holdsStubs(s) && s.Contains(addr) }
+	return slices.ContainsFunc(p.file.Sections(), isThere)
 }

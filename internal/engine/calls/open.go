@@ -46,7 +46,7 @@ func (o Open) Admit(rule *Rule, id ID, caller uint64, code Code) bool {
 		return false
 	}
 	call := o[id]
-	if call.isAbandoned(caller, code) {
+	if !rule.InCaller && call.isAbandoned(caller, code) {
 		call = openCall{}
 	}
 	if rule.Opens {

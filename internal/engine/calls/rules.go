@@ -26,6 +26,8 @@ type Rule struct {
 	Closes, OnlyOpen bool `json:",omitempty"`
 	// Forgets says that a call that is still open in this frame will never return.
 	Forgets bool `json:",omitempty"`
+	// InCaller marks a return point; see probe.OpenEnd. The call's return address is gone by then.
+	InCaller bool `json:",omitempty"`
 }
 
 // Rules returns the rule of each site of a plan. filtersEntries says that a filter
@@ -43,6 +45,7 @@ func Rules(plan *probe.Plan, filtersEntries bool) []Rule {
 			rule.Forgets = rule.Forgets || plan.OpenEnd != nil && !site.Repeats
 		case probe.Return:
 			rule.Closes, rule.OnlyOpen = remember, site.Shared || filtersEntries
+			rule.InCaller = site.After != 0
 		}
 		rules[i] = rule
 	}

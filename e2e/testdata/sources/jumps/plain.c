@@ -1,4 +1,4 @@
-// Calls both, and does nothing that a kernel return probe could upset.
+// Calls both of the functions that end by a jump.
 #include <stdio.h>
 int dispatch(int (*handler)(int), int id), naps(int);
 static int add_hundred(int n) { return n + 100; }

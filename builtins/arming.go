@@ -58,7 +58,7 @@ func armHelp() Help {
 				"Over `--host`, one call for many is quicker than many calls"},
 			{"name", "unique in the session; by default the Symbol's, with its signature or source file where two would clash"},
 			{"ret", "record returns too, which gives spans and durations. " +
-				"`\"kernel\"` also waits for a tail jump's return where that might harm the program"},
+				"`\"kernel\"` puts the kernel's return probe on tail jumps, which can kill the program"},
 			{"args", "a list of expressions, or a dict from label to expression. " +
 				"With debug information: `i`, `p->size.w`, `buf[2]`, `buf[:n]`, `len(xs)`, " +
 				"a global, `$params`, `$vars`. Without: `arg0`, `+8(arg2):f32`, `+0(arg0):string`, `%x2`, " +

@@ -12,7 +12,7 @@ args = parse_args(
 )
 
 def arm_probes(symbols):
-    arm(symbols.pop("frame"), name = "frame", ret = "kernel", control = True)
+    arm(symbols.pop("frame"), name = "frame", ret = True, control = True)
     if symbols:
         arm(symbols)
     available = tracepoints()

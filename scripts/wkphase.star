@@ -22,7 +22,7 @@ BUFFER_KB = 32 * 1024
 offsets = args.offsets or env("TK_WKPHASE_OFFSETS")
 
 def arm_probes(phases):
-    arm(phases, ret = "kernel", everywhere = args.subcommand == "arm")
+    arm(phases, ret = True, everywhere = args.subcommand == "arm")
 
 def report(trace):
     names = [name for name in trace.names if name not in EVENTS["webframe"]]

@@ -4,8 +4,8 @@ import "encoding/binary"
 
 const arm64Length = 4
 
-// xsp is the number of the stack pointer, where an instruction can name that.
-const xsp = 31
+// The link register, and the stack pointer where an instruction can name that.
+const x30, xsp = 30, 31
 
 // word is an arm64 instruction.
 type word uint32
@@ -18,9 +18,12 @@ func (w word) signedField(low, width uint) uint64 {
 	return uint64(int64(w.field(low, width)<<(64-width)) >> (64 - width))
 }
 
-// The register operands: destination or transferred, and base or first source.
-func (w word) rd() uint8 { return uint8(w.field(0, 5)) }
-func (w word) rn() uint8 { return uint8(w.field(5, 5)) }
+// The register operands: destination or transferred, base or first source,
+// second of a pair, and second source.
+func (w word) rd() uint8  { return uint8(w.field(0, 5)) }
+func (w word) rn() uint8  { return uint8(w.field(5, 5)) }
+func (w word) rt2() uint8 { return uint8(w.field(10, 5)) }
+func (w word) rm() uint8  { return uint8(w.field(16, 5)) }
 
 func (w word) isAdrp() bool         { return w.is(0x9f000000, 0x90000000) }
 func (w word) isAddConstant() bool  { return w.is(0xff800000, 0x91000000) }

@@ -19,6 +19,8 @@ type branch struct {
 	// used is the most bytes that the record can have by now.
 	used int
 	sums int // that are unfinished
+	// held is the pointer that lies at heldAt, or nil.
+	held *probe.Operand
 }
 
 func (b *branch) write() {

@@ -65,9 +65,37 @@ func (b *branch) siteAddress() {
 	b.call(asm.FnGetFuncIp)
 }
 
+// isField says whether an operand reads just past a pointer that lies in memory itself. If
+// that pointer is null, the read is sure to fault.
+func isField(o *probe.Operand) bool {
+	return o.Op == probe.OpLoad && o.Of.Op == probe.OpLoad && 0 <= o.Number && o.Number < smallestPage
+}
+
+// holdPointer reads the pointer to a field, and keeps it for the next values too. So a
+// linked list is followed once, and not from its head for each item. A pointer that cannot
+// be read is held as null. Every path to the later values must pass this code.
+func (b *branch) holdPointer(field *probe.Operand) {
+	if !isField(field) || field.Of.Equal(b.held) {
+		return
+	}
+	unreadable, done := b.newLabel(), b.newLabel()
+	b.evaluate(field.Of, wordSize, unreadable)
+	b.jump(done)
+	b.place(unreadable)
+	b.constant(asm.R0, 0)
+	b.place(done)
+	b.store(asm.RFP, heldAt, asm.R0)
+	b.held = field.Of
+}
+
 // evaluateAddress leaves in R0 the address that a load reads.
 func (b *branch) evaluateAddress(load *probe.Operand, fault label) {
-	b.evaluate(load.Of, wordSize, fault)
+	if isField(load) && load.Of.Equal(b.held) {
+		b.load(asm.R0, asm.RFP, heldAt)
+		b.jumpIf(asm.R0, asm.JEq, 0, fault)
+	} else {
+		b.evaluate(load.Of, wordSize, fault)
+	}
 	b.apply(asm.R0, asm.Add, load.Number)
 	if b.arch == elffile.ARM64 { // the processor ignores a tag in the top byte, and the kernel may not
 		b.apply(asm.R0, asm.LSh, 8)

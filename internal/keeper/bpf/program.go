@@ -38,8 +38,9 @@ const (
 	frameAt  = -48
 	taskAt   = -56
 	topAt    = -64
-	keyAt    = -96  // up to four words
-	sumsAt   = -160 // unfinished sums
+	heldAt   = -72  // see branch.holdPointer
+	keyAt    = -104 // up to four words
+	sumsAt   = -168 // unfinished sums
 	maxSums  = (keyAt - sumsAt) / wordSize
 	// smallRecord is the room at spaceAt, for a record or for values to save.
 	smallRecord = 288

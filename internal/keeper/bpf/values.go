@@ -38,6 +38,7 @@ func (b *branch) readValue(index int) {
 	if fetch.Type.Kind == probe.String {
 		b.readString(fetch, at, stateAt, absent)
 	} else {
+		b.holdPointer(fetch.Value)
 		b.evaluateNumber(fetch, absent)
 		b.store(recordReg, at, asm.R0)
 		b.storeConstant(recordReg, stateAt, int32(recipe.Whole), asm.Byte)

@@ -137,6 +137,19 @@ func (t *Table) Symbols() (*elffile.Table, error) {
 	return table, nil
 }
 
+// EntryOf returns the address of a function, or 0 if the program has none of that name.
+func (t *Table) EntryOf(name string) uint64 {
+	if t == nil {
+		return 0
+	}
+	if parsed, err := t.parsed(); err == nil {
+		if function := parsed.LookupFunc(name); function != nil {
+			return function.Entry
+		}
+	}
+	return 0
+}
+
 // LineAt returns the source line of the instruction at addr.
 func (t *Table) LineAt(addr uint64) (file string, line int) {
 	parsed, err := t.parsed()

@@ -130,31 +130,51 @@ func (t Types) Names(methodsOnly bool) map[uint32]string {
 	return names
 }
 
-// GoroutineIDAt returns where the runtime's record of a goroutine has its id.
-// That changes from release to release.
-func (t Types) GoroutineIDAt() (offset int64, ok bool) {
-	for at := range t.descriptors() {
-		isStruct := t.data[at+kindAt]&kindMask == structKind && at+structSize <= len(t.data)
-		if isStruct && string(t.nameOf(at)) == "runtime.g" {
-			return t.goidAmong(pointerAt(t.file, t.start+uint64(at+fieldsAt)), le.Uint64(t.data[at+fieldCountAt:]))
-		}
-	}
-	return 0, false
+// Scheduler has the offsets of some fields in the runtime's own structures, which change
+// from release to release. One that was not found is 0.
+type Scheduler struct {
+	// These are in the record of a goroutine: its id, its thread's record, and the registers
+	// that were saved when it last left its stack.
+	ID, Thread, SavedPC, SavedFramePointer int64
+	// Current is in the record of a thread: the program's goroutine that it runs.
+	Current int64
 }
 
-func (t Types) goidAmong(fields, count uint64) (offset int64, ok bool) {
-	const mostFields, secondOffset = 256, 16
-	first := fields - t.start
-	if count < 2 || count > mostFields || first > uint64(len(t.data)) || count*fieldSize > uint64(len(t.data))-first {
-		return 0, false
-	}
-	offsetOf := func(i uint64) int64 { return int64(le.Uint64(t.data[first+i*fieldSize+fieldOffsetAt:])) }
-	// Go 1.18 doubles each offset. The second field has never moved, and shows that.
-	scale := max(1, offsetOf(1)/secondOffset)
-	for i := range count {
-		if string(t.name(pointerAt(t.file, fields+i*fieldSize)-t.start)) == "goid" {
-			return offsetOf(i) / scale, true
+// Scheduler reads the descriptors of the runtime's structures.
+func (t Types) Scheduler() Scheduler {
+	const goroutine, thread, registers = "runtime.g", "runtime.m", "runtime.gobuf"
+	fields := map[string]map[string]int64{goroutine: nil, thread: nil, registers: nil}
+	for at := range t.descriptors() {
+		if t.data[at+kindAt]&kindMask != structKind || at+structSize > len(t.data) {
+			continue
+		}
+		if found, wanted := fields[string(t.nameOf(at))]; wanted && found == nil {
+			fields[string(t.nameOf(at))] = t.fieldsOf(at)
 		}
 	}
-	return 0, false
+	g := fields[goroutine]
+	// Go 1.18 doubles each offset. This field has never moved, and shows that.
+	const guardAt = 16
+	scale := max(1, g["stackguard0"]/guardAt)
+	s := Scheduler{ID: g["goid"] / scale, Thread: g["m"] / scale, Current: fields[thread]["curg"] / scale}
+	if saved := fields[registers]; saved != nil {
+		s.SavedPC, s.SavedFramePointer = (g["sched"]+saved["pc"])/scale, (g["sched"]+saved["bp"])/scale
+	}
+	return s
+}
+
+// fieldsOf returns the offsets of a struct's fields by their names, or nil.
+func (t Types) fieldsOf(descriptor int) map[string]int64 {
+	const mostFields = 256
+	fields, count := pointerAt(t.file, t.start+uint64(descriptor+fieldsAt)), le.Uint64(t.data[descriptor+fieldCountAt:])
+	first := fields - t.start
+	if count > mostFields || first > uint64(len(t.data)) || count*fieldSize > uint64(len(t.data))-first {
+		return nil
+	}
+	offsets := map[string]int64{}
+	for i := range count {
+		name := t.name(pointerAt(t.file, fields+i*fieldSize) - t.start)
+		offsets[string(name)] = int64(le.Uint64(t.data[first+i*fieldSize+fieldOffsetAt:]))
+	}
+	return offsets
 }

@@ -64,8 +64,8 @@ func TestTypesOfStrippedPrograms(t *testing.T) {
 				t.Errorf("%s: %s is missing, or its methods are misjudged", arch, name)
 			}
 		}
-		if offset, ok := types.GoroutineIDAt(); !ok || offset < 128 || offset > 256 {
-			t.Errorf("%s: a goroutine's id is at %d (found: %v)", arch, offset, ok)
+		if s := types.Scheduler(); s.ID < 128 || s.ID > 256 || s.Thread != 48 || s.SavedPC != 64 || s.Current == 0 {
+			t.Errorf("%s: the scheduler's fields are at %+v", arch, s)
 		}
 	}
 }

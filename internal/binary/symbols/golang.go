@@ -11,8 +11,8 @@ import (
 // GoRuntime is what a Go program's own tables say, stripped or not. Each answer
 // is worked out on first need, and is 0 or nil if the tables do not give it.
 type GoRuntime struct {
-	// GoroutineIDAt returns where the record of a goroutine has its id.
-	GoroutineIDAt func() int64
+	// Scheduler returns the layout of the runtime's records of goroutines and threads.
+	Scheduler func() gotable.Scheduler
 	// TypeNames returns the names of all types by their hashes, and MethodTypeNames
 	// of those that can have methods. The caller must not change them.
 	TypeNames, MethodTypeNames func() map[uint32]string
@@ -23,10 +23,7 @@ func (b *Binary) Go() GoRuntime { return b.goRuntime }
 
 func newGoRuntime(f *elffile.File, table *gotable.Table) GoRuntime {
 	return GoRuntime{
-		GoroutineIDAt: fromTypes(f, table, func(types gotable.Types) int64 {
-			offset, _ := types.GoroutineIDAt()
-			return offset
-		}),
+		Scheduler:       fromTypes(f, table, gotable.Types.Scheduler),
 		TypeNames:       fromTypes(f, table, func(types gotable.Types) map[uint32]string { return types.Names(false) }),
 		MethodTypeNames: fromTypes(f, table, func(types gotable.Types) map[uint32]string { return types.Names(true) }),
 	}
@@ -41,6 +38,13 @@ func fromTypes[T any](f *elffile.File, table *gotable.Table, read func(gotable.T
 		}
 		return answer
 	})
+}
+
+// GoEntry returns the address of a Go function, by the name that the runtime has for it, or 0.
+func (b *Binary) GoEntry(name string) uint64 {
+	var unreadable error // then there is none
+	defer b.File.Guard(&unreadable)()
+	return b.golang.EntryOf(name)
 }
 
 // GoArgumentBytes returns how much of its caller's frame a Go function has for its

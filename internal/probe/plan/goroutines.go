@@ -21,13 +21,13 @@ func goroutineAt(sym *symbols.Symbol, entry symbols.Entry) *probe.Operand {
 // by the addresses of their records, which are used again.
 func nameGoroutines(plan *probe.Plan, sym *symbols.Symbol) {
 	goroutine := goroutineAt(sym, sym.Entries[0])
-	if goroutine == nil || sym.Binary.Go().GoroutineIDAt() == 0 {
+	if goroutine == nil || sym.Binary.Go().Scheduler().ID == 0 {
 		return
 	}
 	plan.Finish.Goroutines = true
 	for i := range plan.Sites {
 		if frame := &plan.Sites[i].Frame; frame.Task != nil || frame.Base == nil {
-			frame.Task = goroutine.LoadAt(sym.Binary.Go().GoroutineIDAt())
+			frame.Task = goroutine.LoadAt(sym.Binary.Go().Scheduler().ID)
 		}
 	}
 }

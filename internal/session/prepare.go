@@ -3,6 +3,7 @@ package session
 import (
 	"errors"
 	"fmt"
+	"slices"
 
 	"probesh/internal/binary/elffile"
 	"probesh/internal/engine"
@@ -60,6 +61,8 @@ func (p *Probe) describeCode(subject Subject, options plan.Options, arch elffile
 	info := &p.Info
 	info.Labels, info.RetLabels = probe.Shown(p.Plan.Labels), probe.Shown(p.Plan.RetLabels)
 	info.Returns, info.HasRetval = p.Plan.Returns, options.Retval
+	byKernel := slices.ContainsFunc(p.Plan.Sites, func(site probe.Site) bool { return site.KernelReturn })
+	info.OneReturn = info.Returns && symbol.End == nil && !byKernel
 	if len(p.Plan.Enums) > 0 {
 		info.Enums = map[string]trace.Enum{}
 	}

@@ -16,6 +16,8 @@ type pairing struct {
 	calls []pair
 	open  perTask[openCalls]
 	gaps  gapCursor
+	// overlaid says that some call may have entered the frame of another that was open.
+	overlaid bool
 }
 
 // pairCalls matches returns to entries among one probe's events.
@@ -33,6 +35,7 @@ func (s *store) pairCalls(events Events, entries int) *pairing {
 		thread := &s.threads[k.thread[i]]
 		if k.source[i].kind() != Return {
 			owners.enter(open, thread, frame)
+			p.overlaid = p.overlaid || open.mayHold(frame)
 			open.enter(openCall{frame: frame, index: len(p.calls)})
 			p.calls = append(p.calls, pair{entry: row})
 		} else if index, found := owners.leave(open, thread, frame); found {
@@ -41,6 +44,7 @@ func (s *store) pairCalls(events Events, entries int) *pairing {
 			}
 		}
 	}
+	p.overlaid = p.overlaid || owners.takeovers > 0
 	return p
 }
 
@@ -106,6 +110,11 @@ type openCalls struct {
 	// vacated is the frame of the last event, if that was a return.
 	vacated int64
 	owns    ownership
+}
+
+// mayHold says whether a call could be open in a frame.
+func (o *openCalls) mayHold(frame int64) bool {
+	return len(o.parked) > 0 || len(o.stack) > 0 && o.top().frame <= frame
 }
 
 func (o *openCalls) enter(call openCall) {

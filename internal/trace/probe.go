@@ -14,6 +14,9 @@ type Probe struct {
 	Returns   bool
 	HasRetval bool
 	Control   bool
+	// OneReturn says that a frame returns once, however many calls have entered it by tail
+	// jumps. Under a kernel return probe it returns for each of them.
+	OneReturn bool
 	// CountOnly says that its calls are counted, and leave no events.
 	CountOnly bool
 	// Unlisted leaves it out of Names while it has no events.

@@ -44,7 +44,11 @@ func (t *Trace) Spans(sel Selection) Spans {
 
 func (s *store) spansOf(g *group) []pair {
 	if g.spans == nil && g.calls > 0 && g.returns > 0 {
-		g.spans = slices.DeleteFunc(s.pairCalls(s.eventsOf(g), g.calls).calls, func(p pair) bool { return p.end == 0 })
+		paired := s.pairCalls(s.eventsOf(g), g.calls)
+		if paired.overlaid && s.probes[g.latest].OneReturn {
+			s.dropSharedFrames(s.eventsOf(g), paired.calls)
+		}
+		g.spans = slices.DeleteFunc(paired.calls, func(p pair) bool { return p.end == 0 })
 	}
 	return g.spans
 }

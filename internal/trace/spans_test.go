@@ -24,9 +24,11 @@ func callsOf(spans Spans) (calls []call) {
 // script builds a trace from words such as "+9" (an entry in frame 9) and "-9"
 // (a return), at times 0, 1, 2 and so on. A "?" is a loss. A word that ends in
 // "b" is another thread's, and in "c" another process's.
-func script(words string) *Trace {
+func script(words string) *Trace { return scriptOf(Probe{Name: "f", Returns: true}, words) }
+
+func scriptOf(of Probe, words string) *Trace {
 	b := NewBuilder()
-	probe := b.AddProbe(Probe{Name: "f", Returns: true})
+	probe := b.AddProbe(of)
 	others := map[byte]Thread{'b': {TID: 2}, 'c': {PID: 3, TID: 3}}
 	fields := strings.Fields(words)
 	for i, word := range fields {
@@ -82,6 +84,23 @@ func TestPairing(t *testing.T) {
 				t.Errorf("%d calls are pending, want %d", got, c.pending)
 			}
 		})
+	}
+}
+
+func TestFibersThatShareAStackHaveNoDoubtfulSpans(t *testing.T) {
+	for events, want := range map[string][]call{
+		"+9 +9 -9 -9":                   nil,
+		"+9 -9 +9 +9 -9 +9 -9 -9 +9 -9": {{0, 1}, {8, 9}},
+		"+5 +9 +5 -5 -5 -9":             {{1, 5}},
+		"+9 +9b -9 -9b":                 nil,
+		"+9 +9 -9 -9 +9c +9c -9c":       {{5, 6}},
+		"+9 +9 -9 +9 -9":                {{1, 2}, {3, 4}}, // an exception
+		"+9 +9 -9 +8 ? -9":              {{1, 2}},
+	} {
+		spans := scriptOf(Probe{Name: "f", Returns: true, OneReturn: true}, events).Spans(Named("f"))
+		if got := callsOf(spans); !slices.Equal(got, want) {
+			t.Errorf("%s: spans are %v, want %v", events, got, want)
+		}
 	}
 }
 

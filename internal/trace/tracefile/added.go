@@ -28,6 +28,8 @@ func addedSections() []section {
 			func(d *decoder, p *trace.Probe) { p.Source, p.Callee = d.string(), d.string() }),
 		aboutProbes("callers", func(p *trace.Probe) bool { return p.Caller.Name != "" }, encodeCaller, decodeCaller),
 		aboutProbes("ends", func(p *trace.Probe) bool { return len(p.Ends) > 0 }, encodeEnds, decodeEnds),
+		aboutProbes("one-return", func(p *trace.Probe) bool { return p.OneReturn },
+			func(*encoder, *trace.Probe) {}, func(_ *decoder, p *trace.Probe) { p.OneReturn = true }),
 		aboutProbes("enums", func(p *trace.Probe) bool { return len(p.Enums) > 0 }, encodeEnums, decodeEnums),
 		{"counts", encodeCounts, decodeCounts},
 		{"goroutines", encodeGoroutines, decodeGoroutines},

@@ -82,6 +82,13 @@ if found.error:
 			Example: "exit(0)",
 		},
 	}, {
+		Name: "finish_first", Fn: finishFirst,
+		Help: Help{
+			Doc: "From here on, SIGTERM, SIGHUP and a closed output end each wait, as Ctrl-C does, and not the script. " +
+				"So it can still report and save. Its status stays that of the signal, and a second signal stops it.",
+			Example: "finish_first()",
+		},
+	}, {
 		Name: "script_source", Fn: scriptSource,
 		Help: Help{
 			Params:  "name",
@@ -142,6 +149,16 @@ func exit(c *Call) (starlark.Value, error) {
 		return nil, fmt.Errorf("%s: got %s, want a status from 0 to 255, or a message", c.Name, value)
 	}
 	return nil, ExitError{int(status)}
+}
+
+func finishFirst(c *Call) (starlark.Value, error) {
+	if err := c.Unpack(); err != nil {
+		return nil, err
+	}
+	if !c.Session.Interactive { // the prompt has no end to run to
+		c.Interrupts.FinishFirst()
+	}
+	return starlark.None, nil
 }
 
 func catch(c *Call) (starlark.Value, error) {

@@ -36,6 +36,12 @@ func processClass() *Class[*session.Process] {
 					Get:  exitCode,
 				},
 				{
+					Name: "family", Link: true,
+					Doc: "a Process that runs until this one and all its traced descendants have ended. " +
+						"Give it to `until` for a program that may go into the background",
+					Get: func(p P) starlark.Value { return processClass().New(p.Family()) },
+				},
+				{
 					Name: "scope",
 					Doc:  "the name of its systemd scope, or `None`",
 					Get:  func(p P) starlark.Value { return stringOrNone(p.Scope) },

@@ -3,6 +3,7 @@ package builtins
 import (
 	"errors"
 	"io"
+	"syscall"
 
 	"go.starlark.net/starlark"
 
@@ -87,7 +88,10 @@ func isStandardOutput(path string) bool { return path == "-" || path == "/dev/st
 // writeOutput writes a file, or standard output. Ctrl-C abandons it.
 func writeOutput(c *Call, path string, fill func(io.Writer) error) error {
 	if isStandardOutput(path) {
-		return fill(c.Console.Out)
+		if err := fill(c.Console.Out); !errors.Is(err, syscall.EPIPE) {
+			return err
+		}
+		return nil // the console has seen it, and it decides the exit status
 	}
 	return atomicfile.Write(c.Context(), path, fill)
 }

@@ -74,8 +74,9 @@ func run(args []string) int {
 	files := &guarded.Files{Files: machine.Files(), Context: host.Interrupts.Context()}
 	host.Library = builtins.NewLibrary(files, host.Console, host.Interrupts)
 	host.Console.OnOutputFailure(func(err error) {
-		host.Interrupts.Stop(fmt.Errorf("%w: %w", errOutput, err))
+		host.Interrupts.End(fmt.Errorf("%w: %w", errOutput, err))
 	})
+	host.Console.HurryAfter(host.Interrupts.Ending())
 	engine := router.New(machine, host.Library, host.Console)
 	files.Keeper = engine
 	host.Session = session.New(engine, session.Options{Console: host.Console, Target: machine, Library: host.Library})

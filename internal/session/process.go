@@ -20,6 +20,7 @@ type Process struct {
 	program  target.Program
 	session  *Session
 	attached bool
+	family   *Process
 }
 
 // Processes lists what has been launched or attached, oldest first.

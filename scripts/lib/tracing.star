@@ -39,6 +39,8 @@ def run_tool(args, arm_probes, report, each = None, every = 0.1, show = None, ch
     """
     if not is_live(args):
         trace = open_recording(args)
+        if needs_events(args):
+            finish_first()
         if each:
             each(trace, trace.start)
         return deliver(args, trace, report, show)
@@ -51,7 +53,8 @@ def run_tool(args, arm_probes, report, each = None, every = 0.1, show = None, ch
     if args.no_children:
         configure(children = False)
     arm_probes()
-    process = launch_command(args) if args.command else attach(args.pid) if args.pid != None else None
+    finish_first()
+    process = launch_command(args) if args.command else attach(args.pid).family if args.pid != None else None
     if each:
         trace, failure = _read_windows(args, process, each, every, check)
     else:
@@ -81,7 +84,7 @@ def open_recording(args):
     return loaded.value or fail(loaded.error)
 
 def launch_command(args):
-    return launch(args.command, stdout = "/dev/stderr" if args.json else None)
+    return launch(args.command, stdout = "/dev/stderr" if args.json else None).family
 
 def read_whole(**options):
     """Returns the Trace of read_trace(), and the error that made the run void or cut it short, or None."""
@@ -111,6 +114,8 @@ def deliver(args, trace, report, show = None, failure = None):
     """Prints the Answer of report(trace), and does --save and --export. It tries each, and then fails if any did."""
     if trace == None:
         fail(failure)
+    if [path for path in args.exports if path != "-"] or getattr(args, "save", None):
+        finish_first()
     reported = catch(report, trace)
     found = reported.value or answer(trace)
     steps = [reported]

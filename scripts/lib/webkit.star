@@ -167,6 +167,7 @@ def run_on_browser(args, tool, arm_probes, report, offsets, buffer_kb = None):
 
 def measure(args, report, until = None, fresh = False):
     """Lets the browser settle, and delivers the Answer for the next seconds of events."""
+    finish_first()
     settle = args.settle if args.settle != None else 5 if args.url else 0
     if settle:
         skipped = read_trace(seconds = settle, until = until, fresh = fresh, check = False)

@@ -32,6 +32,7 @@ type Console struct {
 	// it cannot hold up the warnings of a clean-up.
 	outMu     sync.Mutex
 	buffer    *bufio.Writer
+	stdout    impatientWriter
 	onFailure func(error)
 
 	errMu         sync.Mutex
@@ -42,7 +43,8 @@ type Console struct {
 
 // New returns a console that writes to the given streams.
 func New(stdout, stderr io.Writer) *Console {
-	c := &Console{buffer: bufio.NewWriterSize(stdout, outputBuffer), stderr: stderr, merged: sameFile(stdout, stderr)}
+	c := &Console{stdout: impatientWriter{to: stdout}, stderr: stderr, merged: sameFile(stdout, stderr)}
+	c.buffer = bufio.NewWriterSize(&c.stdout, outputBuffer)
 	c.Out = newStream(stdout, c.writeOut)
 	c.Err = newStream(stderr, c.writeErr)
 	return c
@@ -64,6 +66,10 @@ func (c *Console) Merged() bool { return c.merged }
 // when its pipe is closed or its disk is full. It must be set before any
 // output, and f must not write to the console.
 func (c *Console) OnOutputFailure(f func(error)) { c.onFailure = f }
+
+// HurryAfter has standard output fail, and not block, if nobody reads it once hurry is closed.
+// It must be called before any output.
+func (c *Console) HurryAfter(hurry <-chan struct{}) { c.stdout.hurry = hurry }
 
 // Flush writes out buffered results. Call it before waiting, and before
 // starting a program that shares the streams. A failure goes to the

@@ -1,5 +1,6 @@
 // Package interrupt decides what a signal stops: Ctrl-C ends a wait that has
-// claimed it, or else the running task; other signals end the whole program.
+// claimed it, or else the running task; other signals end the whole program, at
+// once or after it has finished with what it has.
 package interrupt
 
 import (
@@ -34,16 +35,27 @@ type Router struct {
 	shield func()
 	// claimedAt is when a claim took Ctrl-C, until that claim is released.
 	claimedAt time.Time
+
+	finishesFirst bool
+	// ending is cancelled when End has let the program finish first, which was at endingAt.
+	ending      context.Context
+	beginEnding context.CancelCauseFunc
+	endingAt    time.Time
 }
 
 // echoWindow is how soon a second SIGINT is only the first one again: timeout(1)
 // sends it both to the process and to its group.
 const echoWindow = 50 * time.Millisecond
 
+// insistAfter is how much later a second SIGTERM or SIGHUP means "stop now". Sooner,
+// it is the same one by another way, as from both the terminal and the shell.
+const insistAfter = time.Second
+
 // Listen starts routing the process's signals, for the rest of its life.
 func Listen() *Router {
 	r := &Router{signals: make(chan os.Signal, 8), settled: make(chan struct{})}
 	r.ctx, r.stop = context.WithCancelCause(context.Background())
+	r.ending, r.beginEnding = context.WithCancelCause(context.Background())
 	signal.Notify(r.signals, syscall.SIGINT, syscall.SIGTERM, syscall.SIGQUIT)
 	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
 		signal.Notify(r.signals, syscall.SIGHUP)
@@ -61,6 +73,35 @@ func (r *Router) Context() context.Context { return r.ctx }
 // Stop asks the program to end, as a fatal signal does.
 func (r *Router) Stop(cause error) { r.stop(cause) }
 
+// FinishFirst makes End cancel only the claims, present and later, so that the program runs to its end.
+func (r *Router) FinishFirst() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.finishesFirst = true
+}
+
+// End is Stop, unless the program has asked to finish first. SIGTERM and SIGHUP call it.
+func (r *Router) End(cause error) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	_, isSignal := errors.AsType[SignalError](cause)
+	switch {
+	case !r.finishesFirst:
+		r.stop(cause)
+	case r.ending.Err() == nil:
+		r.beginEnding(cause)
+		r.endingAt = time.Now()
+		for _, cancel := range r.claims {
+			cancel(cause)
+		}
+	case isSignal && time.Since(r.endingAt) > insistAfter:
+		r.stop(cause)
+	}
+}
+
+// Ending is closed once End has let the program finish first.
+func (r *Router) Ending() <-chan struct{} { return r.ending.Done() }
+
 // Claim returns a context that Ctrl-C cancels instead of its parent, until
 // release is called. Release reports whether Ctrl-C was pressed. A second
 // Ctrl-C goes to the next claim out, and with none left, ends the program.
@@ -69,6 +110,9 @@ func (r *Router) Claim(parent context.Context) (ctx context.Context, release fun
 	r.mu.Lock()
 	depth := len(r.claims)
 	r.claims = append(r.claims, cancel)
+	if cause := context.Cause(r.ending); cause != nil {
+		cancel(cause)
+	}
 	r.mu.Unlock()
 
 	return ctx, sync.OnceValue(func() bool {
@@ -110,8 +154,10 @@ func (r *Router) route() {
 			r.settled <- struct{}{}
 		case sig == syscall.SIGINT:
 			r.interrupt()
-		default:
+		case sig == syscall.SIGQUIT:
 			r.stop(SignalError{sig})
+		default:
+			r.End(SignalError{sig})
 		}
 	}
 }
@@ -138,7 +184,7 @@ func (r *Router) Supervise(patience time.Duration, work func() error) error {
 	go func() { done <- work() }()
 	select {
 	case err := <-done:
-		return cmp.Or(context.Cause(r.ctx), err)
+		return cmp.Or(context.Cause(r.ctx), err, context.Cause(r.ending))
 	case <-r.ctx.Done():
 	}
 	select {

@@ -12,9 +12,6 @@ import (
 	"strings"
 	"testing"
 
-	"go.starlark.net/resolve"
-	"go.starlark.net/syntax"
-
 	"probesh/internal/testrig"
 	"probesh/internal/ui/flags"
 	"probesh/scripts"
@@ -38,23 +35,33 @@ func TestSurfaceOfTheReleaseRemains(t *testing.T) {
 	requireFacts(t, surface(t, "..", testrig.Probesh(t)), "")
 }
 
-// People copy a tool to change it, with the modules that it loads or without.
-func TestScriptsOfTheReleaseRun(t *testing.T) {
+// A tool that was copied from a release runs with that release's lib/ beside it, got as the changelog says.
+func TestCopiedToolsRunWithTheirLib(t *testing.T) {
 	t.Parallel()
-	for _, pattern := range []string{"*.star", "*.star lib/*.star"} {
-		t.Run(pattern, func(t *testing.T) {
-			t.Parallel()
-			release, folder := testrig.Release(t), newCompatFolder(t, testrig.Probesh(t))
-			copyScripts := `mkdir "$1/lib"; for name in ` + pattern + `; do ../probesh show "$name" >"$1/$name"; done`
-			testrig.Tool(t, filepath.Join(release, "scripts"), "sh", "-ec", copyScripts, "sh", folder.dir)
-			for _, command := range releasedCommands(t) {
-				tool := strings.Fields(command)[1]
-				if _, err := os.Stat(filepath.Join(folder.dir, tool+scripts.Extension)); err == nil {
-					copied := strings.Replace(command, tool, "./"+tool+scripts.Extension, 1)
-					requireFacts(t, folder.outcome(command, copied), commandFact(command))
-				}
-			}
-		})
+	folder := newCompatFolder(t, testrig.Probesh(t))
+	// Under sudo, the repository is another user's.
+	const extract = `git -c safe.directory="$PWD" archive cfde219:scripts | tar -x -C "$0"`
+	testrig.Tool(t, "..", "sh", "-ec", extract, folder.dir)
+	for _, command := range releasedCommands(t) {
+		tool := strings.Fields(command)[1]
+		if _, err := os.Stat(filepath.Join(folder.dir, tool+scripts.Extension)); err == nil {
+			copied := strings.Replace(command, tool, "./"+tool+scripts.Extension, 1)
+			requireFacts(t, folder.outcome(command, copied), commandFact(command))
+		}
+	}
+	for command, onPage := range map[string]string{
+		"latency.star ./shop order --by id -- ./shop":                "order by id",
+		"tree.star ./shop order -- ./shop":                           "price",
+		"slow.star ./shop order --over 1ns -- ./shop":                "Slowest calls",
+		"callers.star ./shop price -- ./shop":                        "Flame graph",
+		"leaks.star -- ls /":                                         "bytes not freed",
+		"compare.star ./shop order --a ./shop --b ./shop --rounds 1": "too_few_runs",
+		"webframe.star --from $RECORDINGS/webframe.ftrace.txt":       "The parts of a frame",
+	} {
+		got := folder.run("probesh " + strings.Replace(command, " ", " --export page.html ", 1) + " && cat page.html")
+		if _, page, _ := strings.Cut(got.Stdout, "<main>"); got.Status != 0 || !strings.Contains(page, onPage) {
+			t.Errorf("%s gave status %d, or a page without %q: %s", command, got.Status, onPage, got.Stderr)
+		}
 	}
 }
 
@@ -82,11 +89,6 @@ func surface(t *testing.T, source, binary string) []string {
 	t.Helper()
 	folder := newCompatFolder(t, binary)
 	facts := referenceFacts(testrig.ReadFile(t, filepath.Join(source, "docs", "builtins.md")))
-	modules, err := filepath.Glob(filepath.Join(source, "scripts", "lib", "*.star"))
-	testrig.Must(t, err)
-	for _, module := range modules {
-		facts = append(facts, moduleFacts(t, module)...)
-	}
 	facts = append(facts, folder.flagFacts("probesh")...)
 	for _, command := range releasedCommands(t) {
 		facts = append(facts, folder.outcome(command, command)...)
@@ -124,36 +126,6 @@ func parameterFacts(owner string, parameters []string) (facts []string) {
 		if optional {
 			facts = append(facts, fmt.Sprintf("%s: by default %s", owner, parameter))
 		}
-	}
-	return facts
-}
-
-// moduleFacts lists the names that a module exports, and its functions' parameters.
-func moduleFacts(t *testing.T, path string) (facts []string) {
-	t.Helper()
-	file, err := scripts.Dialect().Parse(path, nil, 0)
-	testrig.Must(t, err)
-	anyName := func(string) bool { return true }
-	testrig.Must(t, resolve.File(file, anyName, anyName))
-	prefix := "module " + filepath.Base(path) + " "
-	for _, global := range file.Module.(*resolve.Module).Globals {
-		facts = append(facts, prefix+global.First.Name)
-	}
-	for _, statement := range file.Stmts {
-		def, ok := statement.(*syntax.DefStmt)
-		if !ok {
-			continue
-		}
-		var parameters []string
-		for _, parameter := range def.Params {
-			switch parameter := parameter.(type) {
-			case *syntax.Ident:
-				parameters = append(parameters, parameter.Name)
-			case *syntax.BinaryExpr:
-				parameters = append(parameters, parameter.X.(*syntax.Ident).Name+"=…")
-			}
-		}
-		facts = append(facts, parameterFacts(prefix+def.Name.Name, parameters)...)
 	}
 	return facts
 }

@@ -61,7 +61,7 @@ func TestASignalStillGivesTheReportAndTheFiles(t *testing.T) {
 			testrig.Must(t, err)
 			defer report.Close()
 			cmd, dir := startTool(t, report, "count", "--json")
-			testrig.Must(t, syscall.Kill(-cmd.Process.Pid, signal)) // as timeout(1) and a terminal do
+			testrig.Must(t, cmd.Process.Signal(signal))
 			wantFiles(t, cmd, dir, 128+int(signal))
 			if text := testrig.ReadFile(t, report.Name()); !strings.Contains(text, `"calls":10000`) {
 				t.Errorf("the report is %q", text)

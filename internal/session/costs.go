@@ -27,7 +27,7 @@ func (s *Session) addGauge(p *engine.Probe) {
 			return nil
 		})
 		if err != nil && !errors.Is(err, errClosed) {
-			s.Console.Warnf("the probes' own overhead is not known, since measuring it failed: %v", err)
+			s.Console.Warn("overhead_unknown", "the probes' own overhead is not known, since measuring it failed: %v", err)
 		}
 		return costs
 	})

@@ -101,7 +101,7 @@ func (s *Session) withdrawFromRewritten() error {
 	if len(stale) == 0 {
 		return nil
 	}
-	s.Console.Warnf("%s was overwritten after it was armed, so its probes will not fire; "+
+	s.Console.Warn("overwritten", "%s was overwritten after it was armed, so its probes will not fire; "+
 		"disarm() them, then resolve() and arm() again", stale[0].File.Path)
 	if err := s.withdraw(stale); err != nil {
 		return err

@@ -123,7 +123,7 @@ func (s *Session) warnOfMisplaced(probes []*Probe) {
 			warnings = append(warnings, fmt.Sprintf("%s is not in place: %s", p.Info.Name, spell(v)))
 		}
 	}
-	warnBriefly(s.Console, warnings)
+	s.Console.WarnOfEach("not_in_place", warnings)
 }
 
 func spell(v trace.Verdict) string { return fmt.Sprintf("%s: %s", v.Code, console.Escape(v.Reason)) }
@@ -140,7 +140,7 @@ func (s *Session) warnOfUnseen(h *collect.ClosedWindow) {
 		examined[p.File] = true
 		if warning := judge.Unseen(p.evidence(runCounts{})); warning != "" {
 			s.warnedOf[p.File] = true
-			s.Console.Warnf("%s", console.Escape(warning))
+			s.Console.Warn("unseen", "%s", console.Escape(warning))
 		}
 	}
 }

@@ -49,15 +49,3 @@ func warnOfPlans(out *console.Console, probes []*Probe, left *omissions) {
 	}
 	out.WarnOfEach("arming", slices.Compact(warnings))
 }
-
-// warnBriefly keeps a thousand warnings from burying the results.
-func warnBriefly(out *console.Console, warnings []string) {
-	const shown = 8
-	for i, warning := range warnings {
-		if i == shown && len(warnings) > shown+1 && !out.Verbose() {
-			out.Warnf("and %d more; --verbose shows them all", len(warnings)-shown)
-			break
-		}
-		out.Warnf("%s", warning)
-	}
-}

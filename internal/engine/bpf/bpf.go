@@ -184,7 +184,7 @@ func (e *Source) Prove(ctx context.Context) error {
 func (e *Source) Forget() {
 	if len(e.probes) > 0 {
 		e.recorder.With(func(in *collect.Intake) { in.Sever(e.reader.lastQueued()) })
-		e.console.Warnf("any events that were still in the kernel's buffer have been lost with the keeper")
+		e.console.Warn("keeper_died", "any events that were still in the kernel's buffer have been lost with the keeper")
 	}
 	clear(e.probes)
 	clear(e.sets)

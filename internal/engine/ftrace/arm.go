@@ -177,7 +177,7 @@ func (e *Source) warnIfSlow(events []*schema.Event) {
 		sites += len(event.Sites)
 	}
 	if sites > slowSites {
-		e.console.Warnf("defining %s will be slow, since the kernel compares each with all the others; "+
+		e.console.Warn("slow_arming", "defining %s will be slow, since the kernel compares each with all the others; "+
 			"narrow the pattern if you can", render.Plural(sites, "site"))
 	}
 }

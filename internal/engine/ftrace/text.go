@@ -54,6 +54,6 @@ func (e *Source) warnOfCutStrings() {
 		return
 	}
 	e.warnedOfCut = true
-	e.console.Warnf("a string was cut after %d bytes, and ends in %q; with configure(string_bytes=...), "+
+	e.console.Warn("string_cut", "a string was cut after %d bytes, and ends in %q; with configure(string_bytes=...), "+
 		"ftrace has room for up to 3,000 bytes in a call, and the bpf engine for more", at, cutMark)
 }

@@ -1,6 +1,7 @@
 package router
 
 import (
+	"probesh/internal/base/note"
 	"probesh/internal/engine"
 	"probesh/internal/engine/collect"
 	"probesh/internal/probe"
@@ -9,8 +10,9 @@ import (
 )
 
 func (r *Router) warnFull(limit int64) {
-	r.console.Warnf("the trace has reached its memory limit of %s, so recording has stopped until it is read; "+
-		"what it has is kept. Raise the limit with configure(memory_mb=...), or --memory-mb", render.Bytes(limit))
+	r.console.Warn(note.MemoryLimit,
+		"the trace has reached its memory limit of %s, so recording has stopped until it is read; "+
+			"what it has is kept. Raise the limit with configure(memory_mb=...), or --memory-mb", render.Bytes(limit))
 }
 
 // warnOfNotices says what an engine could not do. stackKB is the limit of the BPF engine.
@@ -18,13 +20,13 @@ func warnOfNotices(out *console.Console, notices []collect.Notice, inUse engine.
 	for _, notice := range notices {
 		switch {
 		case notice == collect.UnnumberedThread:
-			out.Warnf("a traced program has made a pid namespace within probesh's, and its events there have " +
+			out.Warn("pid_namespace", "a traced program has made a pid namespace within probesh's, and its events there have "+
 				"made-up ids, no thread names and no callers; run probesh on the host to get those")
 		case inUse.Name == engine.Ftrace:
-			out.Warnf("a stack was cut short, as ftrace copies only 3 KB of each; "+
+			out.Warn("stack_cut", "a stack was cut short, as ftrace copies only 3 KB of each; "+
 				"the bpf engine gives whole ones, but is not in use, since %s", inUse.WhyNotBPF)
 		default:
-			out.Warnf("a stack was cut short after %d KiB; raise that with configure(stack_kb=...)", stackKB)
+			out.Warn("stack_cut", "a stack was cut short after %d KiB; raise that with configure(stack_kb=...)", stackKB)
 		}
 	}
 }
@@ -35,18 +37,19 @@ func warnOfDoubts(out *console.Console, doubts []collect.Doubt) {
 		if doubt.Label == probe.RetvalLabel {
 			advice = `give it one, as in retval = "s32" or --retval-type s32`
 		}
-		out.Warnf("%s of %s has no type, and was read as 64 bits: %d is %d if it is an int; %s",
+		out.Warn("untyped", "%s of %s has no type, and was read as 64 bits: %d is %d if it is an int; %s",
 			doubt.Label, doubt.Probe, doubt.Value, int32(doubt.Value), advice)
 	}
 }
 
 func warnOfLosses(out *console.Console, h *collect.ClosedWindow) {
 	if h.Fault != nil {
-		out.Warnf("some events could not be decoded (%v); please report this, with the output of `probesh doctor`",
+		out.Warn("undecoded",
+			"some events could not be decoded (%v); please report this, with the output of `probesh doctor`",
 			h.Fault)
 	}
 	if h.Overrun > 0 {
-		out.Warnf("%s lost, because the kernel's buffer filled faster than it was read: "+
+		out.Warn(note.LostEvents, "%s lost, because the kernel's buffer filled faster than it was read: "+
 			"counts are too low, and no span crosses a loss. "+
 			"Add a filter, or enlarge the buffer with configure(buffer_kb=...), or --buffer-kb",
 			render.Plural(h.Overrun, "event"))

@@ -16,7 +16,7 @@ func TestResultsAreBufferedButKeepTheirOrder(t *testing.T) {
 	if both.Len() > 0 {
 		t.Errorf("%q was written too soon", both.String())
 	}
-	c.Warnf("lost %d\x07", 3)
+	c.Warn("lost", "lost %d\x07", 3)
 	if want := "result\nwarning: lost 3\\a\n"; both.String() != want {
 		t.Errorf("got %q, want %q", both.String(), want)
 	}

@@ -13,9 +13,6 @@ func (c *Console) Warn(code note.Code, format string, args ...any) {
 	c.PrintWarning(n.Text)
 }
 
-// Warnf is Warn without a code of its own.
-func (c *Console) Warnf(format string, args ...any) { c.Warn(note.Warning, format, args...) }
-
 // WarnOfEach warns of many things of one kind. All become notes, but only the first
 // few are printed, so that a thousand do not bury the results.
 func (c *Console) WarnOfEach(code note.Code, texts []string) {

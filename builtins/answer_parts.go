@@ -203,7 +203,9 @@ func fieldOf(row starlark.Value, path string) starlark.Value {
 	var value starlark.Value
 	switch row := row.(type) {
 	case starlark.Mapping:
-		value, _, _ = row.Get(starlark.String(path))
+		if found, has, _ := row.Get(starlark.String(path)); has {
+			value = found
+		}
 	case starlark.HasAttrs:
 		value, _ = row.Attr(path)
 	}

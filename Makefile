@@ -15,7 +15,7 @@ NFPM := $(CACHE)/nfpm-$(NFPM_VERSION)/bin/nfpm
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
 .PHONY: build help test lint lint-page guests test-guests test-kernels
-.PHONY: test-browser test-install test-sweep bench dist clean
+.PHONY: test-firefox test-browser test-install test-sweep bench dist clean
 
 build: ## build a static ./probesh, and beside it what --host sends to each architecture
 	go build -o probesh ./cmd/probesh
@@ -57,6 +57,11 @@ test-kernels: ## run every guest script on every kernel; KERNELS, ARCHES and SCR
 test-browser: ## trace a real Epiphany, as an unprivileged user
 	@tools/require browser
 	TALLY_SHOW=1 tools/go-test -tags browser ./e2e/browser
+
+test-firefox: ## run the tests of the HTML page in Firefox, whose theme a test cannot change
+	@tools/require test
+	@tools/require firefox
+	PAGE_BROWSER=firefox tools/go-test -skip TestTheThemeIsFollowed ./internal/trace/page
 
 test-install: dist ## check the .deb, and go install from a fresh clone
 	@tools/require install

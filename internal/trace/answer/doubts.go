@@ -116,7 +116,7 @@ func Untimed(t *trace.Trace) note.List {
 			untimed = append(untimed, fmt.Sprintf("%s (%s of %s)", name, render.Count(missing), render.Count(calls)))
 		}
 	}
-	return noteOn(note.Untimed, "calls with no recorded return are counted, but not timed: ", untimed)
+	return noteOn(note.Untimed, "calls that were not seen from entry to return are counted, but not timed: ", untimed)
 }
 
 func noteOn(code note.Code, lead string, functions []string) note.List {

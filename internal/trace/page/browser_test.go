@@ -1,25 +1,46 @@
 package page_test
 
 import (
-	"context"
+	"encoding/json"
 	"fmt"
 	"os"
 	"strings"
 	"sync"
 	"testing"
 
-	"github.com/chromedp/cdproto/emulation"
-	"github.com/chromedp/cdproto/log"
-	"github.com/chromedp/cdproto/network"
-	cdppage "github.com/chromedp/cdproto/page"
-	"github.com/chromedp/cdproto/runtime"
-	"github.com/chromedp/chromedp"
-
 	"probesh/internal/testrig"
 )
 
-// browser is the one tab that all the tests share, since each new one costs a process. It starts on first need.
-var browser = sync.OnceValues(startBrowser)
+// driver is a browser's one tab, which all the tests share, since each new one costs a process.
+type driver interface {
+	navigate(url string) error
+	resize(width, height int) error
+	setTheme(theme string) error
+	// evaluate returns the value of a JavaScript expression, once any promise is kept.
+	evaluate(expression string) (json.RawMessage, error)
+	click(at point) error
+	drag(from, to point) error
+	// zoomByWheel turns the wheel up by a notch, with Ctrl held.
+	zoomByWheel(at point) error
+	// pinch keeps one finger still, and moves another from one distance to its right to another.
+	pinch(at point, from, to float64) error
+	// press takes characters, and the keys of package kb.
+	press(keys string) error
+	close()
+}
+
+type point struct{ x, y float64 }
+
+// browser starts on first need.
+var browser = sync.OnceValues(func() (driver, error) {
+	start := startChromium
+	if os.Getenv("PAGE_BROWSER") == "firefox" {
+		start = startFirefox
+	}
+	started, err := start()
+	stopBrowser = started.close
+	return started, err
+})
 
 var stopBrowser = func() {}
 
@@ -33,25 +54,6 @@ func (s suite) Run() int {
 
 func TestMain(m *testing.M) { testrig.Main(suite{m}) }
 
-func startBrowser() (context.Context, error) {
-	options := append(chromedp.DefaultExecAllocatorOptions[:],
-		chromedp.DisableGPU, chromedp.StartTimeout(testrig.Lifetime),
-		chromedp.Flag("disable-quic", true), chromedp.Flag("disable-component-update", true))
-	if os.Geteuid() == 0 {
-		options = append(options, chromedp.NoSandbox) // it will not start as root otherwise
-	}
-	allocator, free := chromedp.NewExecAllocator(context.Background(), options...)
-	ctx, stop := chromedp.NewContext(allocator)
-	stopBrowser = func() {
-		stop()
-		free()
-	}
-	if err := chromedp.Do(ctx); err != nil {
-		return nil, err
-	}
-	return ctx, chromedp.Listen(ctx, watcher.notice)
-}
-
 // faultWatcher collects what no page may do.
 type faultWatcher struct {
 	lock   sync.Mutex
@@ -61,11 +63,17 @@ type faultWatcher struct {
 
 var watcher faultWatcher
 
-func (w *faultWatcher) notice(event any) {
+func (w *faultWatcher) add(fault string) {
 	w.lock.Lock()
 	defer w.lock.Unlock()
-	if fault := faultIn(event, w.path); fault != "" {
-		w.faults = append(w.faults, fault)
+	w.faults = append(w.faults, fault)
+}
+
+func (w *faultWatcher) request(url string) {
+	w.lock.Lock()
+	defer w.lock.Unlock()
+	if file, _, _ := strings.Cut(w.path, "#"); url != "file://"+file && !strings.HasPrefix(url, "data:") {
+		w.faults = append(w.faults, "a request for "+url)
 	}
 }
 
@@ -86,69 +94,52 @@ func (w *faultWatcher) take() []string {
 
 // tab is an open page. The test fails if the page writes to the console, opens a dialog or makes a request.
 type tab struct {
-	t   testing.TB
-	ctx context.Context
+	t      testing.TB
+	driver driver
 }
 
-// open replaces the page that was open. It waits until the script, if it has one, has drawn it.
+// open replaces the page that was open. It waits until the script has drawn it.
 func open(t testing.TB, path string) tab {
 	t.Helper()
-	parent, err := browser()
+	started, err := browser()
 	if err != nil {
-		t.Fatalf("starting Chromium, which `make test` installs: %v", err)
+		t.Fatalf("starting the browser, which the make target installs: %v", err)
 	}
-	ctx, cancel := context.WithTimeout(parent, testrig.Lifetime)
 	t.Cleanup(func() {
-		cancel()
 		for _, fault := range watcher.take() {
 			t.Error(fault)
 		}
 	})
-	b := tab{t, ctx}
+	b := tab{t, started}
 	watcher.watch(path)
-	b.setTheme("light")
-	b.do(chromedp.EmulateViewport(1200, 900), chromedp.Navigate("file://"+path))
-	b.await(`document.body.matches(".ready") || document.scripts.length === 0`)
+	testrig.Must(t, started.resize(1200, 900))
+	testrig.Must(t, started.navigate("file://"+path))
+	b.await(`document.body.matches(".ready")`)
 	b.settle()
 	return b
 }
 
-func faultIn(event any, path string) string {
-	switch e := event.(type) {
-	case *runtime.EventExceptionThrown:
-		return fmt.Sprintf("exception: %s %s", e.ExceptionDetails.Text, e.ExceptionDetails.Exception.Description)
-	case *runtime.EventConsoleAPICalled:
-		return "a call of console." + string(e.Type)
-	case *log.EventEntryAdded:
-		return "in the console: " + e.Entry.Text
-	case *cdppage.EventJavascriptDialogOpening:
-		return "a dialog: " + e.Message
-	case *network.EventRequestWillBeSent:
-		if file, _, _ := strings.Cut(path, "#"); e.Request.URL != "file://"+file {
-			return "a request for " + e.Request.URL
-		}
-	}
-	return ""
-}
-
-func (b tab) do(steps ...chromedp.Action[chromedp.Void]) {
+// did checks the outcome of an action, and waits for its effect.
+func (b tab) did(err error) {
 	b.t.Helper()
-	testrig.Must(b.t, chromedp.Do(b.ctx, steps...))
-}
-
-func (b tab) setTheme(theme string) {
-	b.t.Helper()
-	_, err := chromedp.Call(b.ctx, emulation.SetEmulatedMedia, emulation.SetEmulatedMediaParams{
-		Features: []*emulation.MediaFeature{{Name: "prefers-color-scheme", Value: theme}},
-	})
 	testrig.Must(b.t, err)
+	b.settle()
+}
+
+// narrow makes the window a phone's.
+func (b tab) narrow(width int) {
+	b.t.Helper()
+	b.did(b.driver.resize(width, 740))
+	b.await(fmt.Sprintf("innerWidth === %d", width))
+	b.settle()
 }
 
 // evaluate returns the value of a JavaScript expression, once any promise is kept.
-func evaluate[T any](b tab, format string, args ...any) T {
+func evaluate[T any](b tab, format string, args ...any) (value T) {
 	b.t.Helper()
-	value, err := chromedp.Run(b.ctx, chromedp.Evaluate[T](fmt.Sprintf(format, args...), chromedp.EvalAwaitPromise))
+	text, err := b.driver.evaluate(fmt.Sprintf(format, args...))
 	testrig.Must(b.t, err)
+	testrig.Must(b.t, json.Unmarshal(text, &value))
 	return value
 }
 
@@ -187,21 +178,20 @@ func (b tab) expect(selector string, parts ...string) {
 }
 
 // pointIn scrolls to an element, and returns a point that is some share across it and some pixels down.
-func (b tab) pointIn(selector string, across, down float64) (x, y float64) {
+func (b tab) pointIn(selector string, across, down float64) point {
 	b.t.Helper()
-	box := evaluate[[3]float64](b, `{
-		const element = document.querySelector(%q);
+	box := evaluate[[3]float64](b, `(element => {
 		element.scrollIntoView({block: "center", inline: "nearest"});
 		const box = element.getBoundingClientRect();
-		[box.left, box.top, box.width] }`, selector)
+		return [box.left, box.top, box.width];
+	})(document.querySelector(%q))`, selector)
 	b.settle()
-	return box[0] + across*box[2], box[1] + down
+	return point{box[0] + across*box[2], box[1] + down}
 }
 
 func (b tab) clickAt(selector string, across, down float64) {
 	b.t.Helper()
-	b.do(chromedp.MouseClickXY(b.pointIn(selector, across, down)))
-	b.settle()
+	b.did(b.driver.click(b.pointIn(selector, across, down)))
 }
 
 func (b tab) click(selector string) {
@@ -211,8 +201,7 @@ func (b tab) click(selector string) {
 
 func (b tab) press(keys string) {
 	b.t.Helper()
-	b.do(chromedp.KeyEvent(keys))
-	b.settle()
+	b.did(b.driver.press(keys))
 }
 
 // picture returns what the timeline shows.

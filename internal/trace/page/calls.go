@@ -21,6 +21,7 @@ type call struct {
 	// parent is the innermost call that was open as it began, or noCall.
 	// depth counts all that were.
 	parent, depth int32
+	why           whyNoTime // if it is not timed
 }
 
 const noCall = -1
@@ -33,6 +34,7 @@ type callList struct {
 	functions []*function
 	all       []call
 	timed     int
+	gaps      [][2]int64
 	// lanes has each lane's thread, under the name that it had last.
 	lanes     []trace.Thread
 	laneOf    map[trace.Thread]int32
@@ -48,6 +50,8 @@ func gatherCalls(t *trace.Trace, functions []*function) *callList {
 		l.addFunction(int32(number))
 	}
 	slices.SortFunc(l.all, func(a, b call) int { return cmp.Compare(a.entry, b.entry) })
+	l.gaps = gapsOf(t)
+	l.explainUntimed()
 	l.nest()
 	l.rank()
 	return l

@@ -22,12 +22,14 @@ type box struct {
 	Name    int     `json:"name"`
 	Parent  int     `json:"parent"`
 	Weights []int64 `json:"weights"`
+	// Own weighs the stacks that end here, if any do.
+	Own []int64 `json:"own,omitempty"`
 }
 
 // branch is a box while the graph is put together.
 type branch struct {
-	weights []int64
-	callees map[string]*branch
+	weights, own []int64
+	callees      map[string]*branch
 	// share is the most that it has of the whole, by any measure.
 	share float64
 }
@@ -70,7 +72,7 @@ func newFlame(stacks answer.Flame) *flame {
 	add = func(function string, b *branch, parent int) {
 		place := len(f.Boxes)
 		number := numberOf(numbers, &f.Names, function, func() name { return newName(function) })
-		f.Boxes = append(f.Boxes, box{number, parent, b.weights})
+		f.Boxes = append(f.Boxes, box{number, parent, b.weights, b.own})
 		for _, callee := range slices.SortedFunc(maps.Keys(b.callees), cmp.Compare) {
 			if b.callees[callee].share > tooThin {
 				add(callee, b.callees[callee], place)
@@ -93,20 +95,24 @@ func mergeStacks(stacks answer.Flame) []*branch {
 	root := sprout()
 	for functions, weights := range stacks.All {
 		at := root
-		at.add(weights)
+		addTo(at.weights, weights)
 		for _, function := range slices.Backward(functions) {
 			if at.callees[function] == nil {
 				at.callees[function] = sprout()
 			}
 			at = at.callees[function]
-			at.add(weights)
+			addTo(at.weights, weights)
 		}
+		if at.own == nil {
+			at.own = make([]int64, len(at.weights))
+		}
+		addTo(at.own, weights)
 	}
 	return branches
 }
 
-func (b *branch) add(weights []int64) {
-	for measure := range b.weights {
-		b.weights[measure] += weights[measure]
+func addTo(sums, weights []int64) {
+	for measure := range sums {
+		sums[measure] += weights[measure]
 	}
 }

@@ -11,6 +11,7 @@ package page
 import (
 	"bytes"
 	"io"
+	"slices"
 
 	"probesh/internal/trace"
 	"probesh/internal/trace/answer"
@@ -33,6 +34,8 @@ type tracePage struct {
 	Parts     []part
 	Functions []*function
 	Timed     bool
+	// IsPartial says that the counts are too low.
+	IsPartial bool
 	Timeline  *timeline
 	Slowest   []slowCall
 	Flame     *flame
@@ -52,6 +55,9 @@ func Write(w io.Writer, a *answer.Answer) error {
 	t := a.Trace
 	if t == nil {
 		content.Summary.Title = "Results"
+		if slices.ContainsFunc(content.Parts, func(p part) bool { return p.Comparison != nil }) {
+			content.Summary.Title = "A against B"
+		}
 		t = trace.NewBuilder().Finish(trace.Window{}, nil)
 	}
 	functions := listFunctions(t)
@@ -61,6 +67,7 @@ func Write(w io.Writer, a *answer.Answer) error {
 	functions = withoutManySilent(functions)
 	calls := gatherCalls(t, functions)
 	content.Functions, content.Timed = functions, calls.timed > 0
+	content.IsPartial = isPartial(t)
 	plotOverTime(calls)
 
 	for room := mostCalls; ; {

@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/cdproto/input"
-	"github.com/chromedp/chromedp"
 	"github.com/chromedp/chromedp/kb"
 
 	"probesh/internal/base/note"
@@ -50,10 +48,6 @@ func TestSectionsAndTheTable(t *testing.T) {
 	b.click(fmt.Sprintf(header, 1))
 	equal(t, "by name", b.texts(names), "flush", "handle", "parse")
 
-	// The grid's edges are 52 and 28 pixels in, and this is the column of 40 ms.
-	width := evaluate[float64](b, `document.querySelector("#function-0 canvas").clientWidth`)
-	b.clickAt("#function-0 canvas", (52+0.404*(width-80))/width, 20)
-	b.expect(selected, "/search")
 }
 
 func TestSelectingACall(t *testing.T) {
@@ -92,9 +86,7 @@ func TestZoomingPanningAndSearching(t *testing.T) {
 		t.Error("zooming did not change the picture")
 	}
 
-	x, y := b.pointIn(lanes, 0.75, rowAt(0))
-	middle, _ := b.pointIn(lanes, 0.5, rowAt(0))
-	b.do(chromedp.DragAndDropXY(x, y, middle, y))
+	b.did(b.driver.drag(b.pointIn(lanes, 0.75, rowAt(0)), b.pointIn(lanes, 0.5, rowAt(0))))
 	b.expect(inView, "50.0 ms: 37.5 ms – 87.5 ms")
 	b.clickAt(lanes, 0.1, rowAt(2))
 	b.expect(selected, "parse")
@@ -107,12 +99,7 @@ func TestZoomingPanningAndSearching(t *testing.T) {
 		t.Error("the picture did not come back")
 	}
 
-	x, y = b.pointIn(lanes, 0.5, rowAt(0))
-	const ctrl = 2
-	_, err := chromedp.Call(b.ctx, input.DispatchMouseEvent, input.DispatchMouseEventParams{
-		Type: "mouseWheel", X: x, Y: y, DeltaX: 1, DeltaY: -120, Modifiers: ctrl,
-	})
-	testrig.Must(t, err)
+	b.did(b.driver.zoomByWheel(b.pointIn(lanes, 0.5, rowAt(0))))
 	b.await(`document.querySelector("#timeline .range").value.startsWith("67.0 ms")`)
 
 	b.click("#timeline input")
@@ -130,13 +117,13 @@ func TestTheFlameGraph(t *testing.T) {
 	b.click("#flame input")
 	b.press("handle")
 	equal(t, "matches", b.texts(boxes+".matched"), "handle", "handle")
-	equal(t, "their time", b.texts("#flame .found"), "50.0 ms, 90.9%")
+	equal(t, "their time", b.texts("#flame .found"), "2 boxes: 50.0 ms, 90.9%")
 	b.click("#flame .buttons button:nth-child(2)")
-	equal(t, "their calls", b.texts("#flame .found"), "3 calls, 75.0%")
+	equal(t, "their calls", b.texts("#flame .found"), "2 boxes: 3 calls, 75.0%")
 
-	b.press(kb.Tab + kb.ArrowDown + kb.ArrowDown + kb.Enter)
+	b.press(kb.Tab + kb.Tab + kb.ArrowDown + kb.ArrowDown + kb.Enter)
 	equal(t, "widened", b.texts(boxes), "all", "main", "serve", "handle", "parse")
-	b.expect(pointed, "2 calls, 50.0% · serve")
+	b.expect(pointed, "2 calls, 50.0% · the sum of the recorded stacks that pass through serve")
 	b.press(kb.Escape)
 	b.expect(boxes, "flush")
 }
@@ -192,7 +179,7 @@ func TestASectionWithoutDataIsLeftOut(t *testing.T) {
 	b = open(t, pageOf(t, r.finish(ms)))
 	equal(t, "without returns", b.texts("h2"), "Functions", "Timeline")
 	b.clickAt(lanes, 0.5, rowAt(1))
-	b.expect(selected, "hit", "no return was recorded")
+	b.expect(selected, "hit", "returns were not asked for")
 }
 
 const hostile = `</script></template></title><img src=x onerror="alert(1)"><!--{{.}}&amp;'` + "\x1b[2J\u202e\xff"
@@ -229,12 +216,13 @@ func TestAProgramsTextStaysText(t *testing.T) {
 	b.click("#flame .boxes button:last-child")
 	for _, place := range []string{
 		".command", ".facts", ".file", "#doubts", "#latency h3", "#slowest td.text", "#flame .pointed",
-		"#answers h2", "#answers thead", "#answers tbody th", "#answers td", ".headline", ".headline + p",
+		"#answers h2", "#answers tbody th", "#answers td", ".headline", ".headline + p",
 		".stacks summary", ".stacks li", ".side .name", ".side .faint", ".distributions h2", ".silent",
 		selected + " h3", selected + " .timing", selected + " .arguments dt", selected + " .stack",
 	} {
 		b.expect(place, asText)
 	}
+	equal(t, "a column", []string{evaluate[string](b, `document.querySelector("#answers th").textContent`)}, asText)
 	b.expect(selected+" .arguments dd", strconv.Quote(hostile))
 	b.expect("#functions", "<b>silent</b>")
 	equal(t, "the whole name", []string{evaluate[string](b, `document.querySelector("#functions .name").title`)}, asText)
@@ -248,7 +236,7 @@ func TestThePolicyStopsOtherScripts(t *testing.T) {
 	html := testrig.ReadFile(t, pageOf(t, server()))
 	html = strings.Replace(html, "<main>", `<script>document.title = "ran"</script><main>`, 1)
 	b := open(t, fileOf(t, "page.html", []byte(html)))
-	if faults := watcher.take(); len(faults) != 1 || !strings.Contains(faults[0], "Content Security Policy") {
+	if faults := watcher.take(); len(faults) != 1 || !strings.Contains(faults[0], "script-src") {
 		t.Errorf("the browser reported %q", faults)
 	}
 	if title := evaluate[string](b, "document.title"); !strings.HasPrefix(title, "handle") {
@@ -256,34 +244,24 @@ func TestThePolicyStopsOtherScripts(t *testing.T) {
 	}
 }
 
-func TestAPhoneInTheDark(t *testing.T) {
-	b := open(t, pageOf(t, server(), treeOf(strings.Repeat("long", 50))))
+func TestTheThemeIsFollowed(t *testing.T) {
+	b := open(t, pageOf(t, server()))
 	const paper = `getComputedStyle(document.body).backgroundColor`
+	b.did(b.driver.setTheme("light"))
 	lightPaper, lightLanes := evaluate[string](b, paper), b.picture()
-	b.setTheme("dark")
-	b.settle()
+	b.did(b.driver.setTheme("dark"))
 	if evaluate[string](b, paper) == lightPaper || b.picture() == lightLanes {
 		t.Error("the page or its timeline did not follow the theme")
 	}
+}
 
-	b.do(chromedp.EmulateViewport(360, 740, chromedp.EmulateTouch))
-	b.settle()
+func TestAPhone(t *testing.T) {
+	b := open(t, pageOf(t, server(), treeOf(strings.Repeat("long", 50))))
+	b.narrow(360)
 	b.clickAt(lanes, 0.6, rowAt(1))
 	b.expect(selected, "/search")
 
-	// Two fingers move to twice as far apart.
-	left, y := b.pointIn(lanes, 0.4, rowAt(0))
-	fingers := func(apart float64) []*input.TouchPoint {
-		return []*input.TouchPoint{{ID: new(1.0), X: left, Y: y}, {ID: new(2.0), X: left + apart, Y: y}}
-	}
-	for _, touch := range []input.DispatchTouchEventParams{
-		{Type: "touchStart", TouchPoints: fingers(60)},
-		{Type: "touchMove", TouchPoints: fingers(120)},
-		{Type: "touchEnd", TouchPoints: []*input.TouchPoint{}},
-	} {
-		_, err := chromedp.Call(b.ctx, input.DispatchTouchEvent, touch)
-		testrig.Must(t, err)
-	}
+	b.did(b.driver.pinch(b.pointIn(lanes, 0.4, rowAt(0)), 60, 120))
 	b.await(`document.querySelector("#timeline .range").value.startsWith("50.0 ms")`)
 	if width := evaluate[int](b, "document.documentElement.scrollWidth"); width > 360 {
 		t.Errorf("the page is %d pixels wide", width)
@@ -346,7 +324,7 @@ func TestTheScriptSpellsDurationsAsTheTerminalDoes(t *testing.T) {
 	b := open(t, pageOf(t, r.finish(now)))
 	b.clickAt(lanes, 0.5, rowAt(0))
 	for _, d := range durations {
-		b.do(chromedp.KeyEvent(kb.ArrowRight))
+		b.press(kb.ArrowRight)
 		b.expect(selected, "duration "+render.Duration(float64(d))+" began")
 	}
 }

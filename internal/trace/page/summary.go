@@ -59,12 +59,18 @@ func titleOf(functions []*function) string {
 	return title
 }
 
+// isPartial reports whether calls are missing from a trace.
+func isPartial(t *trace.Trace) bool {
+	lost, _ := t.Lost()
+	return lost > 0 || t.Window().Truncated
+}
+
 func factsOf(t *trace.Trace) []fact {
 	length, calls := duration(t.Duration()).String(), render.Count(t.Count(trace.All()))
 	if t.Window().Interrupted {
 		length += ", interrupted"
 	}
-	if lost, _ := t.Lost(); lost > 0 || t.Window().Truncated {
+	if isPartial(t) {
 		calls = "at least " + calls
 	}
 	return append([]fact{

@@ -118,10 +118,15 @@ func (c *choice) crowds(most int) []crowd {
 func (c *choice) crowdsWithin(reach int64) []crowd {
 	var crowds []crowd
 	latest := make([][]int, len(c.lanes)) // by lane and depth: a place in crowds, counted from 1
+	// One of the lanes that were left out stands for them all.
+	forOthers := int32(slices.Index(c.laneKept, false))
 	for i := range c.all {
-		call := &c.all[i]
-		if c.kept[i] || !c.laneKept[call.lane] || (call.parent != noCall && !c.kept[call.parent]) {
+		call := c.all[i]
+		if c.kept[i] || (call.parent != noCall && !c.kept[call.parent]) {
 			continue
+		}
+		if !c.laneKept[call.lane] {
+			call.lane = forOthers
 		}
 		for len(latest[call.lane]) <= int(call.depth) {
 			latest[call.lane] = append(latest[call.lane], 0)
@@ -131,7 +136,7 @@ func (c *choice) crowdsWithin(reach int64) []crowd {
 			crowds = append(crowds, crowd{Lane: call.lane, Depth: call.depth, Start: call.start})
 			*place = len(crowds)
 		}
-		crowds[*place-1].End = call.start + call.duration
+		crowds[*place-1].End = max(crowds[*place-1].End, call.start+call.duration)
 		crowds[*place-1].Calls++
 	}
 	return crowds

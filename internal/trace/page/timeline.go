@@ -18,6 +18,10 @@ type timeline struct {
 	Crowds []crowd    `json:"crowds"`
 	Gaps   [][2]int64 `json:"gaps"`
 	details
+	// Total counts all calls, those that were left out too.
+	Total int `json:"total"`
+	// Untimed has the reasons for which a call has no duration.
+	Untimed []string `json:"untimed"`
 	// Thinned says what was left out, if anything was.
 	Thinned string `json:"-"`
 
@@ -58,7 +62,10 @@ func newTimeline(calls *callList, room int) *timeline {
 		return nil
 	}
 	chosen := choose(calls, room)
-	tl := &timeline{Crowds: chosen.crowds(room / 4), details: newDetails(calls.functions)}
+	tl := &timeline{
+		Crowds: chosen.crowds(room / 4), Gaps: calls.gaps, details: newDetails(calls.functions),
+		Total: len(calls.all), Untimed: noTimeReasons,
+	}
 	laneNumbers := tl.listLanes(chosen)
 	for i := range tl.Crowds {
 		tl.Crowds[i].Lane = laneNumbers[tl.Crowds[i].Lane]
@@ -73,11 +80,7 @@ func newTimeline(calls *callList, room int) *timeline {
 			tl.addDetails(calls, c)
 		}
 	}
-	start := calls.trace.Window().Start
-	for _, gap := range calls.trace.Gaps() {
-		tl.addGap(gap.From-start, gap.To-start)
-	}
-	tl.Thinned = explainThinning(chosen, len(tl.shown), len(tl.Lanes))
+	tl.Thinned = explainThinning(chosen, len(tl.shown), mostLanes-chosen.laneRoom)
 	return tl
 }
 
@@ -93,10 +96,14 @@ func (tl *timeline) listLanes(chosen *choice) []int32 {
 		a, b := chosen.lanes[i], chosen.lanes[j]
 		return cmp.Or(cmp.Compare(a.PID, b.PID), cmp.Compare(a.Goroutine, b.Goroutine), cmp.Compare(a.TID, b.TID))
 	})
-	numbers := make([]int32, len(chosen.lanes))
+	// The threads that were left out share a last lane.
+	numbers := slices.Repeat([]int32{int32(len(kept))}, len(chosen.lanes))
 	for number, i := range kept {
 		numbers[i] = int32(number)
 		tl.Lanes = append(tl.Lanes, laneOf(chosen.lanes[i]))
+	}
+	if others := len(chosen.lanes) - len(kept); others > 0 {
+		tl.Lanes = append(tl.Lanes, lane{Name: render.Plural(others, "more thread"), ID: "left out"})
 	}
 	return numbers
 }
@@ -124,7 +131,7 @@ func (tl *timeline) addDetails(calls *callList, shown *call) {
 	}
 	c := &tl.Calls
 	c.Args, c.Stack = append(c.Args, tl.fields(args)), append(c.Stack, tl.stack(entry.Stack))
-	var duration, nested int64 = unknown, 0
+	var duration, nested int64 = unknown - int64(shown.why), 0
 	split := trace.Split{Preempted: unknown, Blocked: unknown}
 	var results, syscall []field
 	if span != nil {
@@ -137,15 +144,6 @@ func (tl *timeline) addDetails(calls *callList, shown *call) {
 	c.Duration, c.Nested = append(c.Duration, duration), append(c.Nested, nested)
 	c.Preempted, c.Blocked = append(c.Preempted, split.Preempted), append(c.Blocked, split.Blocked)
 	c.Results, c.Syscall = append(c.Results, tl.fields(results)), append(c.Syscall, tl.fields(syscall))
-}
-
-// addGap takes gaps in the order that they begin, and joins those that overlap.
-func (tl *timeline) addGap(from, to int64) {
-	if last := len(tl.Gaps) - 1; last >= 0 && from <= tl.Gaps[last][1] {
-		tl.Gaps[last][1] = max(tl.Gaps[last][1], to)
-	} else {
-		tl.Gaps = append(tl.Gaps, [2]int64{from, to})
-	}
 }
 
 func explainThinning(chosen *choice, calls, lanes int) string {

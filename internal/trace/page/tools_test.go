@@ -99,13 +99,13 @@ func TestEachToolExports(t *testing.T) {
 
 	_, b = exportOf(t, "callers", program, "handle", "--", program, "1")
 	b.click("#flame .boxes button:last-child")
-	b.expect("#flame .pointed", "21 calls, 100.0% · handle")
+	b.expect("#flame .pointed", "21 calls, 100.0% · the sum of the recorded stacks that end in handle")
 
 	_, b = exportOf(t, "leaks", "--", program, "1")
 	b.expect("#answers", "4,096 bytes in 1 block not freed", "keep (")
 	b.click("#flame input")
 	b.press("keep")
-	b.expect("#flame .found", "4.00 KiB")
+	b.expect("#flame .found", "4,096 bytes")
 
 	_, b = exportOf(t, "tree", program, "handle", "--depth", "1", "--over", "1ns", "--", program, "1")
 	b.expect(".headline", "21 of 21 calls took 1 ns or more")

@@ -99,14 +99,15 @@ export class Calls {
   }
 
   /**
-   * Returns the slowest of a function's calls that began in some time.
+   * Returns the slowest of a function's timed calls, or of some of them.
    * @param {number} traced its place in the table
+   * @param {(start: number, duration: number) => boolean} isWanted
    */
-  slowestOf(traced, from = -Infinity, to = Infinity) {
+  slowestOf(traced, isWanted = () => true) {
     const { duration, function: functions } = this.data.calls;
     let slowest;
     for (let call = functions.indexOf(traced); call >= 0; call = functions.indexOf(traced, call + 1)) {
-      const isWithin = this.starts[call] >= from && this.starts[call] < to;
+      const isWithin = duration[call] >= 0 && isWanted(this.starts[call], duration[call]);
       if (isWithin && (slowest === undefined || duration[call] > duration[slowest])) {
         slowest = call;
       }
@@ -115,7 +116,7 @@ export class Calls {
   }
 
   /**
-   * Marks and returns the calls whose name or values hold some text.
+   * Marks and returns the calls whose name, values or thread hold some text.
    * @param {string} query
    */
   search(query) {
@@ -127,9 +128,13 @@ export class Calls {
     }
     const named = this.functions.map(({ name }) => contains(name.whole, query));
     const valued = this.data.fields.map((fields) => fields.some((field) => contains(field.join("="), query)));
-    const { function: functions, args, results } = this.data.calls;
+    // Every id has the word "thread", so only a whole id matches, or its number.
+    const threads = this.data.lanes.map(
+      ({ name, id }) => contains(name, query) || ` ${id}`.endsWith(` ${query.toLowerCase()}`),
+    );
+    const { function: functions, args, results, lane } = this.data.calls;
     const found = [...functions.keys()].filter(
-      (call) => named[functions[call]] || valued[args[call]] || valued[results[call]],
+      (call) => named[functions[call]] || valued[args[call]] || valued[results[call]] || threads[lane[call]],
     );
     for (const call of found) {
       this.rows[this.rowOf(call)].matches.push(call);

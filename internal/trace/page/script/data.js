@@ -43,13 +43,15 @@
  * @property {CallColumns} calls
  * @property {Crowd[] | null} crowds
  * @property {[from: number, to: number][] | null} gaps the times in which events may be missing
+ * @property {number} total how many calls there are, with those that were left out
+ * @property {string[]} untimed why a call has no duration: the first for a duration of -1, the next for -2, and so on
  * @property {Field[][]} fields
  * @property {number[][]} stacks places in frames, innermost first
  * @property {{name: Name, place: string}[]} frames
  */
 
 /**
- * The calls, in the order that they began. A time that is not known is -1.
+ * The calls, in the order that they began. A time that is not known is negative.
  * @typedef {object} CallColumns
  * @property {number[]} wait its start, less that of the call before
  * @property {number[]} duration
@@ -69,7 +71,15 @@
  * @typedef {object} FlameData
  * @property {{name: string, unit: "count" | "ns" | "bytes"}[]} measures
  * @property {Name[]} names
- * @property {{name: number, parent: number, weights: number[]}[]} boxes the root first, and each before its callees
+ * @property {Box[]} boxes the root first, and each before its callees
+ */
+
+/**
+ * @typedef {object} Box
+ * @property {number} name
+ * @property {number} parent
+ * @property {number[]} weights of the stacks that pass through it, by each measure
+ * @property {number[]} [own] of those that end in it, if any do
  */
 
 /**

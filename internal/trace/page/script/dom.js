@@ -46,6 +46,14 @@ export function contains(text, query) {
 }
 
 /**
+ * Returns what to search for. A phone's keyboard adds a space after each word.
+ * @param {HTMLInputElement | null} input
+ */
+export function queryIn(input) {
+  return input?.value.trim() ?? "";
+}
+
+/**
  * @param {number} value
  * @param {number} low
  * @param {number} high

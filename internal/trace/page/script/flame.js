@@ -2,7 +2,8 @@
 
 /** @import {FlameData} from "./data.js" */
 import { hueOf } from "./canvas.js";
-import { contains, find, make, shown } from "./dom.js";
+import { contains, find, make, queryIn, shown } from "./dom.js";
+import { followWidth } from "./fit.js";
 import { spellBytes, spellCount, spellDuration, spellShare } from "./units.js";
 
 const boxHeight = 20;
@@ -25,6 +26,9 @@ export class FlameGraph {
   widened = 0;
   /** @type {Map<number, HTMLButtonElement>} the boxes in sight */
   buttons = new Map();
+  /** @type {number[]} the boxes that the search found, heaviest first */
+  matches = [];
+  laidOutWidth = 0;
 
   /**
    * @param {HTMLElement} section
@@ -35,7 +39,7 @@ export class FlameGraph {
     this.data = data;
     this.area = find(section, ".boxes div", HTMLElement);
     this.query = find(section, "input", HTMLInputElement);
-    this.measures = [...section.querySelectorAll(".buttons button")];
+    this.measures = [...section.querySelectorAll("[role=group] button")];
     /** @type {number[][]} */
     this.callees = data.boxes.map(() => []);
     data.boxes.forEach(({ parent }, box) => {
@@ -43,20 +47,19 @@ export class FlameGraph {
     });
 
     this.query.addEventListener("input", () => this.highlight());
+    this.query.addEventListener("keydown", ({ key, shiftKey }) => key === "Enter" && this.goToMatch(shiftKey));
+    this.area.addEventListener("pointerleave", () => this.describe(this.widened));
+    find(section, ".reset", HTMLElement).addEventListener("click", () => this.goTo(0));
     this.measures.forEach((button, measure) => {
       button.addEventListener("click", () => {
         this.measure = measure;
         this.widen(this.weightOf(this.widened) > 0 ? this.widened : 0);
       });
     });
-    this.laidOutWidth = section.clientWidth;
-    addEventListener("resize", () => {
-      if (section.clientWidth !== this.laidOutWidth) {
-        this.laidOutWidth = section.clientWidth;
-        this.widen(this.widened);
-      }
+    followWidth(() => {
+      this.laidOutWidth = section.clientWidth;
+      this.widen(this.widened);
     });
-    this.widen(0);
   }
 
   /** @param {number} box */
@@ -94,10 +97,30 @@ export class FlameGraph {
         }
       }
     }
-    this.area.style.height = `${(placed[placed.length - 1].depth + 1) * boxHeight}px`;
+    // It never shrinks, or the page would jump, and put another box under the pointer.
+    const height = (placed[placed.length - 1].depth + 1) * boxHeight;
+    this.area.style.height = `${Math.max(height, this.area.offsetHeight)}px`;
     this.buttons.get(box)?.setAttribute("tabindex", "0");
     this.describe(box);
     this.highlight();
+  }
+
+  /**
+   * Widens a box, and brings it into sight.
+   * @param {number} box
+   */
+  goTo(box) {
+    this.widen(box);
+    this.buttons.get(box)?.scrollIntoView({ block: "nearest" });
+  }
+
+  /** @param {boolean} backwards */
+  goToMatch(backwards) {
+    const current = this.matches.indexOf(this.widened);
+    const next = this.matches.at(backwards ? Math.max(current, 0) - 1 : (current + 1) % this.matches.length);
+    if (next !== undefined) {
+      this.goTo(next);
+    }
   }
 
   /**
@@ -113,12 +136,12 @@ export class FlameGraph {
     button.classList.toggle("thin", width * this.laidOutWidth < thinnestLabel);
     Object.assign(button.style, { top: `${depth * boxHeight}px`, left: `${100 * left}%`, width: `${100 * width}%` });
     button.style.setProperty("--hue", String(boxHueOf(name)));
-    button.addEventListener("pointerenter", () => this.describe(box));
+    button.addEventListener("pointermove", () => this.describe(box));
     button.addEventListener("focus", () => this.describe(box));
     button.addEventListener("keydown", (event) => this.pressKey(event, box));
     button.addEventListener("click", () => {
       this.widen(box);
-      this.buttons.get(box)?.focus();
+      this.buttons.get(box)?.focus({ preventScroll: true });
     });
     this.buttons.set(box, button);
     this.area.append(button);
@@ -162,20 +185,64 @@ export class FlameGraph {
       bytes: spellBytes(weight),
       count: `${spellCount(weight)} ${weight === 1 ? name.replace(/s$/, "") : name}`,
     };
-    return `${spelled[unit]}, ${spellShare(weight, this.weightOf(0))}`;
+    return spelled[unit];
   }
 
-  /** @param {number} box */
+  /** @param {number} weight */
+  spellPart(weight) {
+    return `${this.spellWeight(weight)}, ${spellShare(weight, this.weightOf(0))}`;
+  }
+
+  /**
+   * Says what a box's figure is the sum of, since it is not its function's own.
+   * @param {number} box
+   */
   describe(box) {
-    const name = this.data.names[this.data.boxes[box].name].whole;
-    find(this.section, ".pointed", HTMLElement).textContent = `${this.spellWeight(this.weightOf(box))} · ${name}`;
+    const { name, own } = this.data.boxes[box];
+    const ending = own?.[this.measure] ?? 0;
+    const whole = this.data.names[name].whole;
+    let sum = `the recorded stacks that pass through ${whole}`;
+    if (box === 0) {
+      sum = "all the recorded stacks";
+    } else if (ending === this.weightOf(box)) {
+      sum = `the recorded stacks that end in ${whole}`;
+    } else if (ending > 0) {
+      sum += `, of which ${this.spellWeight(ending)} in itself`;
+    }
+    const pointed = find(this.section, ".pointed", HTMLElement);
+    pointed.textContent = `${this.spellPart(this.weightOf(box))} · the sum of ${sum}`;
+    pointed.style.minHeight = `${pointed.offsetHeight}px`; // nor may this shrink
   }
 
-  /** Marks the boxes that the search finds, and adds up those that are not within another. */
+  /** Marks the boxes that the search finds, and those that stand in for a match which is too thin to see. */
   highlight() {
-    const query = this.query.value;
-    const named = this.data.names.map(({ whole }) => query !== "" && contains(whole, query));
-    const matched = this.data.boxes.map(({ name }, box) => box > 0 && named[name]);
+    const query = queryIn(this.query);
+    const { boxes, names } = this.data;
+    const named = names.map(({ whole }) => query !== "" && contains(whole, query));
+    const matched = boxes.map(({ name }, box) => box > 0 && named[name] && this.weightOf(box) > 0);
+    this.matches = [...boxes.keys()].filter((box) => matched[box]).sort((a, b) => this.weightOf(b) - this.weightOf(a));
+    /** @type {number[]} the box itself if it is in sight, or else the nearest caller that is */
+    const inSight = [];
+    boxes.forEach(({ parent }, box) => {
+      inSight[box] = this.buttons.has(box) ? box : inSight[parent];
+    });
+    const hiding = new Set(this.matches.filter((box) => inSight[box] !== box).map((box) => inSight[box]));
+    for (const [box, button] of this.buttons) {
+      button.classList.toggle("matched", matched[box]);
+      button.classList.toggle("hiding", hiding.has(box));
+      button.classList.toggle("missed", query !== "" && !matched[box]);
+    }
+    find(this.section, ".found", HTMLOutputElement).value = query && this.spellMatches(matched);
+  }
+
+  /**
+   * Adds up the matches that are not within another.
+   * @param {boolean[]} matched
+   */
+  spellMatches(matched) {
+    if (this.matches.length === 0) {
+      return "No match";
+    }
     /** @type {boolean[]} whether the box or one of its callers is matched */
     const covered = [];
     let weight = 0;
@@ -185,11 +252,8 @@ export class FlameGraph {
         weight += this.weightOf(box);
       }
     });
-    for (const [box, button] of this.buttons) {
-      button.classList.toggle("matched", matched[box]);
-      button.classList.toggle("missed", query !== "" && !matched[box]);
-    }
-    const found = matched.includes(true) ? this.spellWeight(weight) : "No match";
-    find(this.section, ".found", HTMLOutputElement).value = query && found;
+    const [place, count] = [this.matches.indexOf(this.widened) + 1, this.matches.length];
+    const boxes = `${place > 0 ? `${spellCount(place)} of ` : ""}${spellCount(count)} ${count === 1 ? "box" : "boxes"}`;
+    return `${boxes}: ${this.spellPart(weight)}`;
   }
 }

@@ -38,10 +38,10 @@ function fieldList(fields) {
  * @param {number} call
  */
 function timingOf(calls, call) {
-  const { lanes, calls: columns } = calls.data;
+  const { lanes, untimed, calls: columns } = calls.data;
   const [duration, nested, lane] = [columns.duration[call], columns.nested[call], lanes[columns.lane[call]]];
   /** @type {Field[]} */
-  const fields = [["duration", duration < 0 ? "no return was recorded" : spellDuration(duration)]];
+  const fields = [["duration", duration < 0 ? untimed[-1 - duration] : spellDuration(duration)]];
   if (nested > 0) {
     fields.push(["self", spellDuration(duration - nested)]);
   }
@@ -92,5 +92,5 @@ function stackOf(calls, call) {
     item.title = name.whole;
     list.append(item);
   }
-  return make("div", "stack", make("h4", "", "Stack"), list);
+  return make("div", "stack", make("h4", "", "Stack, innermost first"), list);
 }

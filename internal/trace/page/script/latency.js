@@ -53,7 +53,13 @@ export class LatencyCards {
       link.href = `#call-${slowest}`;
       heading.append(link);
     }
-    const overTime = plotLatency(traced, this.duration, (from, to) => this.timeline.visit(number, from, to));
+    const overTime = plotLatency(traced, this.duration, (isInCell) => {
+      const call = this.timeline.calls.slowestOf(number, isInCell);
+      if (call !== undefined) {
+        this.timeline.address.visit(`#call-${call}`, `#function-${number}`);
+      }
+      return call !== undefined;
+    });
     const card = make("article", "panel card", heading, make("div", "charts", histogramOf(traced), overTime));
     card.id = `function-${number}`;
     card.tabIndex = -1;

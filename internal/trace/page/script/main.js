@@ -1,7 +1,9 @@
 // Brings to life the sections that the page has. document.go joins the modules, and calls main.
 
+import { Address } from "./address.js";
 import { unpack } from "./data.js";
 import { find } from "./dom.js";
+import { fitTable, followWidth, signMore } from "./fit.js";
 import { FlameGraph } from "./flame.js";
 import { LatencyCards } from "./latency.js";
 import { addSwatches, enlivenTable } from "./table.js";
@@ -11,6 +13,8 @@ export async function main() {
   const data = await unpack(find(document, "#data", HTMLTemplateElement).content.textContent);
   /** @param {string} id */
   const section = (id) => find(document, `#${id}`, HTMLElement);
+  followWidth(() => document.querySelectorAll(".scrolls").forEach(fitTable));
+  document.querySelectorAll(".scrolls, .lanes, .boxes, .command").forEach(signMore);
   if (data.functions?.length) {
     enlivenTable(section("functions"));
   }
@@ -18,11 +22,12 @@ export async function main() {
     new FlameGraph(section("flame"), data.flame);
   }
   if (data.timeline) {
-    const timeline = new Timeline(section("timeline"), data, data.timeline);
+    const timeline = new Timeline(section("timeline"), data, data.timeline, new Address());
     const isTimed = data.functions?.some(({ timed }) => timed > 0);
     timeline.view.showAll();
     addSwatches(section("functions"), new Set(data.timeline.calls.function));
-    followLinks(timeline, isTimed ? new LatencyCards(section("latency"), data, timeline) : undefined);
+    const cards = isTimed ? new LatencyCards(section("latency"), data, timeline) : undefined;
+    followLinks(timeline, cards);
   }
   document.body.classList.add("ready");
 }

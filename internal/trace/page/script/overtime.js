@@ -2,62 +2,160 @@
 
 /** @import {LatencyMap, TracedFunction} from "./data.js" */
 import { keepDrawn, prepare, themed } from "./canvas.js";
-import { make } from "./dom.js";
+import { clamp, make } from "./dom.js";
 import { spellCalls, spellDuration, spellMoment, timeTicks } from "./units.js";
 
 /** The room for labels around the grid, in pixels. */
 const plotMargin = { left: 52, right: 28, bottom: 20 };
 
+/** How many pixels a finger may miss a cell by. */
+const cellReach = 14;
+
+/** @typedef {{column: number, row: number}} Cell */
+
 /**
  * @param {TracedFunction} traced
  * @param {number} duration of the recording
- * @param {(from: number, to: number) => void} onPick is told of the time that was clicked
+ * @param {(isInCell: (start: number, duration: number) => boolean) => boolean} openCall
+ *   goes to a call of the cell that was chosen, and says whether the timeline has one
  */
-export function plotLatency(traced, duration, onPick) {
+export function plotLatency(traced, duration, openCall) {
   const grid = traced.overTime;
   const title = "Over time";
-  const canvas = make("canvas", "");
+  const [canvas, cursor] = [make("canvas", ""), make("div", "cursor")];
   const readout = make("h4", "", title);
-  const plot = make("div", "over-time", readout, make("div", "plot", canvas));
+  const plot = make("div", "over-time", readout, make("div", "plot", canvas, cursor));
   if (!grid) {
     return plot;
   }
-  canvas.role = "img";
-  canvas.ariaLabel = `The duration of each call of ${traced.name.whole}, by when it began`;
+  canvas.role = "application";
+  canvas.tabIndex = 0;
+  canvas.ariaLabel = `The calls of ${traced.name.whole} by time and duration. The arrows choose, and Enter opens.`;
+  readout.ariaLive = "polite";
   keepDrawn(canvas, () => drawLatency(canvas, traced, grid, duration));
 
-  const slice = duration / grid.columns;
-  canvas.addEventListener("pointermove", (event) => {
-    const cell = cellUnder(event, canvas, grid);
-    readout.textContent = cell ? describeCell(grid, cell, slice) : title;
-  });
-  canvas.addEventListener("pointerleave", () => readout.replaceChildren(title));
-  canvas.addEventListener("click", (event) => {
-    const cell = cellUnder(event, canvas, grid);
+  const cells = filledCells(grid);
+  /** @type {Cell | undefined} */
+  let chosen;
+  /** @param {Cell | undefined} cell */
+  const choose = (cell) => {
+    chosen = cell;
+    cursor.hidden = !cell;
+    readout.textContent = cell ? describeCell(grid, cell, duration / grid.columns) : title;
     if (cell) {
-      onPick(cell.column * slice, (cell.column + 1) * slice);
+      const [x, y] = middleOf(cell, canvas, grid);
+      Object.assign(cursor.style, { left: `${x}px`, top: `${y}px` });
+    }
+  };
+  const open = () => {
+    const cell = chosen;
+    if (cell && !openCall((start, took) => isSameCell(cell, cellOf(grid, start / duration, took)))) {
+      readout.textContent = "The timeline has left these calls out";
+    }
+  };
+  choose(undefined);
+  canvas.addEventListener("pointermove", (event) => choose(cellNear(event, cells, canvas, grid)));
+  canvas.addEventListener("pointerleave", ({ pointerType }) => pointerType === "mouse" && choose(undefined));
+  canvas.addEventListener("blur", () => choose(undefined));
+  canvas.addEventListener("click", (event) => {
+    choose(cellNear(event, cells, canvas, grid));
+    open();
+  });
+  canvas.addEventListener("keydown", (event) => {
+    if (event.key === "Enter") {
+      open();
+    } else if (event.key.startsWith("Arrow") && !event.altKey) {
+      event.preventDefault();
+      choose(chosen ? (cellBeyond(chosen, cells, event.key) ?? chosen) : cells[0]);
     }
   });
   return plot;
 }
 
 /**
- * @param {MouseEvent} event
+ * Lists the cells that have calls, earliest first.
+ * @param {LatencyMap} grid
+ */
+function filledCells({ cells, columns }) {
+  return Object.keys(cells)
+    .map((place) => ({ column: Number(place) % columns, row: Math.floor(Number(place) / columns) }))
+    .sort((a, b) => a.column - b.column);
+}
+
+/**
+ * Returns a call's cell, as latencyMap.add in functions.go does.
+ * @param {LatencyMap} grid
+ * @param {number} when the share of the recording that had passed as it began
+ * @param {number} duration
+ */
+function cellOf({ columns, rows, low, high }, when, duration) {
+  const height = Math.log(Math.max(duration, low) / low) / Math.log(high / low);
+  return { column: clamp(Math.floor(when * columns), 0, columns - 1), row: Math.floor(height * rows) };
+}
+
+/**
+ * @param {Cell} a
+ * @param {Cell} b
+ */
+function isSameCell(a, b) {
+  return a.column === b.column && a.row === b.row;
+}
+
+/**
+ * @param {Cell} cell
  * @param {HTMLCanvasElement} canvas
  * @param {LatencyMap} grid
  */
-function cellUnder(event, canvas, grid) {
-  const across = (event.offsetX - plotMargin.left) / (canvas.clientWidth - plotMargin.left - plotMargin.right);
-  const up = 1 - event.offsetY / (canvas.clientHeight - plotMargin.bottom);
-  if (across < 0 || across >= 1 || up < 0 || up >= 1) {
-    return undefined;
-  }
-  return { column: Math.floor(across * grid.columns), row: Math.floor(up * grid.rows) };
+function middleOf({ column, row }, canvas, grid) {
+  const width = canvas.clientWidth - plotMargin.left - plotMargin.right;
+  const height = canvas.clientHeight - plotMargin.bottom;
+  return [plotMargin.left + (width * (column + 0.5)) / grid.columns, height * (1 - (row + 0.5) / grid.rows)];
+}
+
+/**
+ * @param {MouseEvent} event
+ * @param {Cell[]} cells
+ * @param {HTMLCanvasElement} canvas
+ * @param {LatencyMap} grid
+ */
+function cellNear({ offsetX, offsetY }, cells, canvas, grid) {
+  const reach = Math.max(cellReach, canvas.clientWidth / grid.columns / 2);
+  return nearestCell(cells, (cell) => {
+    const [x, y] = middleOf(cell, canvas, grid);
+    const distance = Math.hypot(x - offsetX, y - offsetY);
+    return distance <= reach ? distance : Infinity;
+  });
+}
+
+/**
+ * Returns the nearest cell in an arrow's direction.
+ * @param {Cell} from
+ * @param {Cell[]} cells
+ * @param {string} arrow
+ */
+function cellBeyond(from, cells, arrow) {
+  const sign = arrow === "ArrowRight" || arrow === "ArrowUp" ? 1 : -1;
+  return nearestCell(cells, ({ column, row }) => {
+    const steps = [column - from.column, row - from.row];
+    const [along, aside] = arrow === "ArrowUp" || arrow === "ArrowDown" ? steps.reverse() : steps;
+    return sign * along > 0 ? sign * along + 2 * Math.abs(aside) : Infinity;
+  });
+}
+
+/**
+ * @param {Cell[]} cells
+ * @param {(cell: Cell) => number} distanceTo
+ * @returns {Cell | undefined}
+ */
+function nearestCell(cells, distanceTo) {
+  const distances = cells.map(distanceTo);
+  const least = Math.min(...distances);
+  return least < Infinity ? cells[distances.indexOf(least)] : undefined;
 }
 
 /**
  * @param {LatencyMap} grid
- * @param {{column: number, row: number}} cell
+ * @param {Cell} cell
  * @param {number} slice the time that a column covers
  */
 function describeCell(grid, { column, row }, slice) {

@@ -1,7 +1,8 @@
 // Sorting and filtering the table of functions.
 
 import { hueOf } from "./canvas.js";
-import { contains, find, make } from "./dom.js";
+import { contains, find, make, queryIn } from "./dom.js";
+import { fitTable } from "./fit.js";
 import { spellCount } from "./units.js";
 
 /**
@@ -29,12 +30,13 @@ export function enlivenTable(section) {
   const showRows = () => {
     let matches = 0;
     for (const row of body.rows) {
-      const isMatch = !filter?.value || contains(wholeNameIn(row), filter.value);
+      const isMatch = contains(wholeNameIn(row), queryIn(filter));
       matches += Number(isMatch);
       row.hidden = !isMatch || matches > limit;
     }
     more.hidden = matches <= limit;
     more.textContent = `Show all ${spellCount(matches)} rows`;
+    fitTable(find(section, ".scrolls", HTMLElement));
   };
   filter?.addEventListener("input", showRows);
   more.addEventListener("click", () => {

@@ -1,9 +1,10 @@
 // The timeline's section: its controls, its keys, and the call that is selected.
 
+/** @import {Address} from "./address.js" */
 /** @import {Data, TimelineData} from "./data.js" */
 import { Calls, rowHeight } from "./calls.js";
 import { keepDrawn } from "./canvas.js";
-import { clamp, find } from "./dom.js";
+import { clamp, find, queryIn } from "./dom.js";
 import { followGestures, followRuler } from "./gestures.js";
 import { inspect } from "./inspector.js";
 import { Painter, paintRuler } from "./painter.js";
@@ -21,8 +22,10 @@ export class Timeline {
    * @param {HTMLElement} section
    * @param {Data} data
    * @param {TimelineData} timeline
+   * @param {Address} address
    */
-  constructor(section, data, timeline) {
+  constructor(section, data, timeline, address) {
+    this.address = address;
     this.section = section;
     this.calls = new Calls(timeline, data.functions ?? []);
     // An event may be stamped a moment outside the window.
@@ -44,7 +47,10 @@ export class Timeline {
   followPointer() {
     const pointed = find(this.section, ".pointed", HTMLElement);
     followRuler(this.ruler, this.view);
-    followGestures(this.canvas, this.view, (event) => this.select(this.under(event).call));
+    followGestures(this.canvas, this.view, (event) => {
+      this.select(this.under(event).call);
+      pointed.textContent = this.describe(event); // a finger cannot hover
+    });
     this.canvas.addEventListener("dblclick", () => this.fitSelected());
     this.canvas.addEventListener("pointermove", (event) => {
       pointed.textContent = this.describe(event);
@@ -104,7 +110,8 @@ export class Timeline {
     this.isDrawDue = false;
     this.canvas.style.height = `${this.lanes.clientHeight}px`;
     paintRuler(this.ruler, this.view, this.canvas.clientWidth);
-    new Painter(this.canvas, this.calls, this.view, this.lanes.scrollTop).paint(this.query.value !== "", this.selected);
+    const isSearching = queryIn(this.query) !== "";
+    new Painter(this.canvas, this.calls, this.view, this.lanes.scrollTop).paint(isSearching, this.selected);
   }
 
   /** @param {MouseEvent} event */
@@ -133,6 +140,9 @@ export class Timeline {
 
   /** @param {number | undefined} call */
   select(call) {
+    if (call !== undefined || this.selected !== undefined) {
+      this.address.replace(call === undefined ? "#timeline" : `#call-${call}`);
+    }
     this.selected = call;
     find(this.section, ".call", HTMLElement).replaceChildren(...(call === undefined ? [] : inspect(this.calls, call)));
     this.redraw();
@@ -166,27 +176,9 @@ export class Timeline {
     if (call < this.calls.starts.length) {
       this.moveTo(call);
       this.fitSelected();
-      this.takeFocus();
+      this.section.scrollIntoView();
+      this.lanes.focus({ preventScroll: true });
     }
-  }
-
-  /**
-   * Brings the reader to some time, and to the slowest call of a function in it.
-   * @param {number} traced
-   * @param {number} from
-   * @param {number} to
-   */
-  visit(traced, from, to) {
-    const call = this.calls.slowestOf(traced, from, to);
-    this.select(call);
-    this.view.fit(from, Math.max(to, call === undefined ? to : this.calls.ends[call]));
-    this.moveTo(call);
-    this.takeFocus();
-  }
-
-  takeFocus() {
-    this.section.scrollIntoView();
-    this.lanes.focus({ preventScroll: true });
   }
 
   fitSelected() {
@@ -233,9 +225,17 @@ export class Timeline {
   }
 
   search() {
-    this.matches = this.calls.search(this.query.value);
-    find(this.section, ".found", HTMLOutputElement).value = this.query.value && spellCalls(this.matches.length);
+    this.matches = this.calls.search(queryIn(this.query));
+    this.tellMatches("");
     this.redraw();
+  }
+
+  /** @param {string} place which of the matches is selected, if one is */
+  tellMatches(place) {
+    const [kept, total] = [this.calls.starts.length, this.calls.data.total];
+    const scope = kept < total ? `; the search covers only ${spellCount(kept)} of ${spellCalls(total)}` : "";
+    const found = `${place}${spellCalls(this.matches.length)}${scope}`;
+    find(this.section, ".found", HTMLOutputElement).value = queryIn(this.query) && found;
   }
 
   /** @param {boolean} backwards */
@@ -246,8 +246,7 @@ export class Timeline {
     if (call !== undefined) {
       this.moveTo(call);
       this.fitSelected();
-      const place = spellCount(matches.indexOf(call) + 1);
-      find(this.section, ".found", HTMLOutputElement).value = `${place} of ${spellCalls(matches.length)}`;
+      this.tellMatches(`${spellCount(matches.indexOf(call) + 1)} of `);
     }
   }
 }

@@ -10,25 +10,16 @@ const timeUnits = [
   ["s", 1e9],
 ];
 
-/** @type {Unit[]} */
-const byteUnits = [
-  ["B", 1],
-  ["KiB", 2 ** 10],
-  ["MiB", 2 ** 20],
-  ["GiB", 2 ** 30],
-];
-
 /**
- * Spells a value to three figures.
- * @param {number} value
- * @param {Unit[]} units
+ * Spells a time to three figures.
+ * @param {number} ns
  */
-function withUnit(value, units) {
-  const [name, size] = units.find(([, size]) => Math.abs(value) / size < 999.5) ?? units[units.length - 1];
-  const magnitude = Math.abs(value / size);
-  const isWhole = size === 1 && Number.isInteger(value);
+export function spellDuration(ns) {
+  const [name, size] = timeUnits.find(([, size]) => Math.abs(ns) / size < 999.5) ?? timeUnits[timeUnits.length - 1];
+  const magnitude = Math.abs(ns / size);
+  const isWhole = size === 1 && Number.isInteger(ns);
   const decimals = isWhole ? 0 : [9.995, 99.95].filter((limit) => magnitude < limit).length;
-  return `${toFixedAsInGo(value / size, decimals)} ${name}`;
+  return `${toFixedAsInGo(ns / size, decimals)} ${name}`;
 }
 
 /**
@@ -42,14 +33,9 @@ function toFixedAsInGo(value, decimals) {
   return (isHalf ? (2 * Math.round((value * scale) / 2)) / scale : value).toFixed(decimals);
 }
 
-/** @param {number} ns */
-export function spellDuration(ns) {
-  return withUnit(ns, timeUnits);
-}
-
 /** @param {number} bytes */
 export function spellBytes(bytes) {
-  return withUnit(bytes, byteUnits);
+  return bytes === 1 ? "1 byte" : `${spellCount(bytes)} bytes`;
 }
 
 /** @param {number} n */

@@ -6,7 +6,8 @@ func readingBuiltins() Group {
 		Defs: []Def{
 			readTraceBuiltin(), followBuiltin(), intervalsBuiltin(),
 			loadTraceBuiltin(), joinTracesBuiltin(), makeFolderBuiltin(), listFilesBuiltin(),
-			statsBuiltin(), compareRunsBuiltin(), exportFormatBuiltin(), exportComparisonBuiltin(),
+			statsBuiltin(), compareRunsBuiltin(), slowerAmongBuiltin(),
+			exportFormatBuiltin(), exportComparisonBuiltin(),
 		},
 		Types: []Type{
 			traceClass(), streamClass(), eventClass(), spanClass(), stackEntryClass(),

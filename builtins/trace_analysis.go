@@ -16,8 +16,9 @@ func analysisMethods() []Method[*trace.Trace] {
 			Doc:    "Adds up the time in a probe's spans. Recursion counts once, and each thread counts.",
 		}},
 		{Name: "overhead", Fn: traceOverhead, Help: Help{
-			Params: "name",
+			Params: "name, nested=False",
 			Doc:    "Returns the nanoseconds that a probe itself added to each of its spans, or `None` if that is not known.",
+			Args:   []Arg{{"nested", "add the cost of the probes that are hit within a typical span"}},
 		}},
 		{Name: "group", Fn: traceGroup, Help: Help{
 			Params: "name, by, mask=None",
@@ -41,14 +42,19 @@ func traceTotal(t *trace.Trace, c *Call) (starlark.Value, error) {
 }
 
 func traceOverhead(t *trace.Trace, c *Call) (starlark.Value, error) {
-	probe := probeArg{trace: t}
-	if err := c.Unpack("name", &probe); err != nil {
+	probe, nested := probeArg{trace: t}, false
+	if err := c.Unpack("name", &probe, "nested?", &nested); err != nil {
 		return nil, err
 	}
-	if p, known := t.Probe(probe.name); known && p.Returns {
-		return nanosecondsOrNone(p.Costs().Overhead), nil
+	p, known := t.Probe(probe.name)
+	if !known || !p.Returns {
+		return starlark.None, nil
 	}
-	return starlark.None, nil
+	overhead := p.Costs().Overhead
+	if nested && overhead > 0 {
+		overhead += t.Spans(probe.selection).NestedCost()
+	}
+	return nanosecondsOrNone(overhead), nil
 }
 
 func traceGroup(t *trace.Trace, c *Call) (starlark.Value, error) {

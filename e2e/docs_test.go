@@ -116,7 +116,7 @@ func (r reader) run(command, input string) testrig.Result {
 
 var (
 	// A figure is a number with its unit, or a path, whose folders differ between machines.
-	figure = regexp.MustCompile(`0x[0-9a-f]+|<?\d[\d.,]*( ?[nµm]?s\b|[%KMG])?|(\.?/[\w.+-]+){2,}`)
+	figure = regexp.MustCompile(`0x[0-9a-f]+|[<+-]?\d[\d.,]*( ?[nµm]?s\b|[%KMG])?|(\.?/[\w.+-]+){2,}`)
 	// Padding depends on the figures, and so do a histogram's bars.
 	padding = regexp.MustCompile(`[ █-▏]+`)
 )

@@ -74,3 +74,40 @@ func TestAAgainstAIsSeldomADifference(t *testing.T) {
 		}
 	}
 }
+
+func TestTheRoundsThatAreAdvisedShowTheChange(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	runs := func(n int, typical float64) []float64 {
+		times := make([]float64, n)
+		for i := range times {
+			times[i] = typical * math.Exp(0.09*random.NormFloat64())
+		}
+		return times
+	}
+	rounds, seen := RoundsToSee(runs(1000, 1e4), runs(1000, 3e4), 0.1), 0
+	for range 500 {
+		if Compare(runs(rounds, 1e4), runs(rounds, 1.1e4), 0).Conclusion == Slower {
+			seen++
+		}
+	}
+	if rounds != 16 || seen < 370 || seen > 430 {
+		t.Errorf("%d rounds show 10%% in %d of 500 trials; want 16, and about 400", rounds, seen)
+	}
+}
+
+func TestAWideGapStandsOutAmongManyFunctions(t *testing.T) {
+	m := machine{Rand: rand.New(rand.NewPCG(5, 6))}
+	all := make([]Series, 200)
+	for i := range all {
+		for range fewestRounds {
+			all[i].A, all[i].B = append(all[i].A, m.run(1e4)), append(all[i].B, m.run(1e4))
+		}
+	}
+	all[3].A[0] = math.NaN()
+	all[7].B = []float64{9e4, 9.3e4, 8.9e4, 9.1e4}
+	for i, isSlower := range SlowerAmong(all) {
+		if isSlower != (i == 7) {
+			t.Errorf("series %d, %v: slower is %v", i, all[i], isSlower)
+		}
+	}
+}

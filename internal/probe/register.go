@@ -89,6 +89,10 @@ func UnwindRegisters(arch elffile.Arch) []Register {
 // Where the program keeps them, they lead past frames too large for the copy.
 const ChainLinks = 8
 
+// GoroutineMargin is how far below its stack pointer the copy of a goroutine's stack begins,
+// when that follows the stack of the C code that it called. Go on arm64 keeps a frame pointer there.
+const GoroutineMargin = 16
+
 // CallerWords returns all that is recorded for a CallerStack: the UnwindRegisters, and
 // then the return address.
 func CallerWords(arch elffile.Arch, returnAddress *Operand) []*Operand {

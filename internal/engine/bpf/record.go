@@ -109,4 +109,9 @@ func (f *format) readSample(sample *stacks.Sample, record []byte) {
 		sample.Registers = append(sample.Registers, recipe.Word(record, f.StackWords+i*recipe.WordSize))
 	}
 	sample.Stack, _ = recipe.Stretch(recipe.Word(record, f.Stack)).In(record)
+	sample.Other, sample.OtherStart = nil, recipe.Word(record, f.OtherStack)
+	if sample.OtherStart != 0 {
+		split := min(recipe.Word(record, f.OtherStack+recipe.WordSize), uint64(len(sample.Stack)))
+		sample.Stack, sample.Other = sample.Stack[:split], sample.Stack[split:]
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"probesh/internal/binary/cfi"
 	"probesh/internal/binary/code"
 	"probesh/internal/binary/elffile"
+	"probesh/internal/probe"
 )
 
 // wayInGo knows the Go runtime's functions that begin a stack or switch to another.
@@ -69,7 +70,7 @@ func cgoCallRules(arch elffile.Arch) *rules {
 func (f *frame) stepOutOfCgo(r *rules) (uint64, outcome) {
 	sp, known := f.Register(f.SP)
 	if known && len(f.other.bytes) > 0 && sp+2*wordSize == f.top.end() {
-		f.set(f.SP, f.other.start+GoroutineMargin, true)
+		f.set(f.SP, f.other.start+probe.GoroutineMargin, true)
 		return f.stepByRules(r)
 	}
 	if f.arch == elffile.ARM64 {
@@ -77,10 +78,6 @@ func (f *frame) stepOutOfCgo(r *rules) (uint64, outcome) {
 	}
 	return f.stepToGoroutine()
 }
-
-// GoroutineMargin is how far below its stack pointer the copy of a goroutine's stack
-// begins. Go on arm64 keeps a frame pointer there.
-const GoroutineMargin = 2 * wordSize
 
 func (f *frame) stepToGoroutine() (uint64, outcome) {
 	if pc, result := f.stepByFramePointer(); result == stepped {

@@ -57,6 +57,8 @@ type program struct {
 	branches []int
 	// matchesStrings says that it calls the matchers' step function.
 	matchesStrings bool
+	// searchesStacks says that it calls the searchFunction.
+	searchesStacks bool
 	err            error
 }
 
@@ -142,10 +144,15 @@ func (p *program) add(index int) {
 func (p *program) submit(holder *owner) *ebpf.Program {
 	p.exit()
 	instructions := p.finish()
-	if p.matchesStrings {
+	if p.matchesStrings || p.searchesStacks {
 		// A program that passes one of its functions to a helper must describe them.
 		instructions[0] = btf.WithFuncMetadata(instructions[0], describeFunction("probe"))
+	}
+	if p.matchesStrings {
 		instructions = append(instructions, p.set.matchers.stepFunction(p.set.Limits.StringBytes)...)
+	}
+	if p.searchesStacks {
+		instructions = append(instructions, p.searchFunction()...)
 	}
 	return holder.newProgram(uprobeProgram(instructions))
 }

@@ -30,27 +30,64 @@ func (b *branch) readStack() {
 	for i := range 2 * probe.ChainLinks {
 		b.storeConstant(recordReg, at+i*wordSize, 0, asm.DWord)
 	}
-	ended := b.newLabel()
-	b.copyStack(otherReg, ended)
-	b.followFramePointers(at, ended)
-	b.place(ended)
-	b.extendRecord(b.layout.Stack, otherReg, stackRoom(b.set.Limits))
+	b.storeConstant(recordReg, b.layout.OtherStack, 0, asm.DWord)
+	b.copyOwnStack(otherReg)
+	// Go's frame pointers lead from the thread's stack to the goroutine's. Others are of use only beyond a full copy.
+	room, done := stackRoom(b.set.Limits), b.newLabel()
+	if b.Frame.Top == nil {
+		b.copyOtherStack(otherReg)
+		b.jumpIf(otherReg, asm.JLE, room-smallestPage, done)
+	}
+	b.followFramePointers(at, done)
+	b.place(done)
+	b.extendRecord(b.layout.Stack, otherReg, room)
 }
 
-// copyStack copies a page at a time, and counts the bytes in a register. It jumps to
-// ended if it comes to the stack's end before it has filled its room.
-func (b *branch) copyStack(copied asm.Register, ended label) {
-	stackPointerAt, room := registerAt(b.arch, probe.StackPointer(b.arch)), stackRoom(b.set.Limits)
-	pages := heldReg
-	b.constant(copied, 0)
-	b.constant(pages, 0)
-	again := b.loop()
-	b.load(asm.R3, contextReg, stackPointerAt)
-	b.emit(asm.Add.Reg(asm.R3, copied))
+// The places, on the program's stack, that say what copyStack copies: the address
+// that the start of the room stands for, and the one at which to stop.
+const copyBaseAt, copyUntilAt = searchFromAt, searchUntilAt
+
+func (b *branch) copyOwnStack(copied asm.Register) {
+	b.load(asm.R1, contextReg, registerAt(b.arch, probe.StackPointer(b.arch)))
+	b.store(asm.RFP, copyBaseAt, asm.R1)
+	b.constant(asm.R1, -1)
 	if b.Frame.Top != nil {
 		b.load(asm.R1, asm.RFP, topAt)
-		b.jumpIfReg(asm.R3, asm.JGE, asm.R1, ended)
 	}
+	b.store(asm.RFP, copyUntilAt, asm.R1)
+	b.constant(copied, 0)
+	b.copyStack(copied)
+}
+
+// copyOtherStack puts the stack that the thread came from, if there is one, in place of
+// what lies beyond the note that tells of it.
+func (b *branch) copyOtherStack(copied asm.Register) {
+	b.findOtherStack(copied)
+	b.load(asm.R2, asm.RFP, searchFromAt)
+	b.unless(asm.R2, asm.JEq, 0, func() {
+		b.store(recordReg, b.layout.OtherStack, asm.R2)
+		b.load(copied, asm.RFP, searchKeepAt)
+		b.load(asm.R1, asm.RFP, searchSPAt)
+		b.emit(asm.Add.Reg(copied, asm.R1))
+		b.load(asm.R1, contextReg, registerAt(b.arch, probe.StackPointer(b.arch)))
+		b.emit(asm.Sub.Reg(copied, asm.R1))
+		b.store(recordReg, b.layout.OtherStack+wordSize, copied)
+		b.emit(asm.Sub.Reg(asm.R2, copied))
+		b.store(asm.RFP, copyBaseAt, asm.R2)
+		b.copyStack(copied)
+	})
+}
+
+// copyStack copies a page at a time, until the stack or the room ends, and counts the bytes in a register.
+func (b *branch) copyStack(copied asm.Register) {
+	room, pages, ended := stackRoom(b.set.Limits), heldReg, b.newLabel()
+	b.constant(pages, 0)
+	again := b.loop()
+	b.jumpIf(copied, asm.JGT, room-smallestPage, ended)
+	b.load(asm.R3, asm.RFP, copyBaseAt)
+	b.emit(asm.Add.Reg(asm.R3, copied))
+	b.load(asm.R1, asm.RFP, copyUntilAt)
+	b.jumpIfReg(asm.R3, asm.JGE, asm.R1, ended)
 	// The rest of the page is what this copies, and what it adds to the count.
 	b.move(asm.R1, asm.R3)
 	b.apply(asm.R1, asm.And, smallestPage-1)
@@ -65,6 +102,11 @@ func (b *branch) copyStack(copied asm.Register, ended label) {
 	b.emit(asm.Add.Reg(copied, asm.R1))
 	b.apply(pages, asm.Add, 1)
 	b.jumpIf(pages, asm.JLT, room/smallestPage, again)
+	b.place(ended)
+	// Passing the count through the record spares the verifier a walk of what follows for each number of pages.
+	b.store(recordReg, b.layout.Stack, copied)
+	b.load(copied, recordReg, b.layout.Stack)
+	b.clamp(copied, room)
 }
 
 // followFramePointers records the two words at each link of their chain, which may lead

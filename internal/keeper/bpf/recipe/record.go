@@ -74,6 +74,9 @@ type Layout struct {
 	// probe.CallerWords, and Stack is the Stretch of the copy of the stack.
 	PC, StackWords, Stack int
 	StackWordCount        int
+	// OtherStack has two words. Unless the first is 0, the copy goes on with the stack that the
+	// thread came from: they are its address, and its offset in the copy.
+	OtherStack int
 	// Size is where the strings and the stack begin.
 	Size int
 }
@@ -101,6 +104,7 @@ func (r *Recipe) Layout(arch elffile.Arch) Layout {
 		l.StackWordCount = len(probe.StackWords(arch))
 	}
 	l.StackWords = place(l.StackWordCount, true)
+	l.OtherStack = place(2, r.Stack == probe.WholeStack)
 	l.Stack = place(1, r.Stack == probe.WholeStack)
 	return l
 }

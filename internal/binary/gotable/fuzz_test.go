@@ -21,3 +21,19 @@ func FuzzTypeNames(f *testing.F) {
 		}
 	})
 }
+
+func FuzzSteps(f *testing.F) {
+	seed := []byte{0, 2, 4, 3, 3, 1, 0} // -1 for two instructions, 1 for three, and -1 again
+	for offset, want := range []int64{-1, -1, 1, 1, 1, -1, -1} {
+		if got := numberAt(seed, 4*uint64(offset), 4); got != want {
+			f.Fatalf("instruction %d has the number %d, want %d", offset, got, want)
+		}
+	}
+	f.Add(seed, uint64(3))
+	f.Fuzz(func(t *testing.T, steps []byte, offset uint64) {
+		if bytewise, wordwise := numberAt(steps, 0, 1), numberAt(steps, offset, 0); len(steps) < 2 && bytewise != -1 ||
+			wordwise != -1 {
+			t.Fatalf("a table that covers no code gives %d and %d", bytewise, wordwise)
+		}
+	})
+}

@@ -4,7 +4,6 @@ package gotable
 
 import (
 	"bytes"
-	"cmp"
 	"debug/gosym"
 	"encoding/binary"
 	"sort"
@@ -16,6 +15,7 @@ import (
 // The layout of the table's header, and of the runtime's moduledata, since Go 1.18.
 const (
 	headerSize       = 72
+	quantumAt        = 6
 	functionsAt      = 8
 	textStartAt      = 24
 	functionTableAt  = 64
@@ -33,6 +33,7 @@ var le = binary.LittleEndian
 // mapping, so they run under its guard.
 type Table struct {
 	file *elffile.File
+	data []byte // from the header on
 	// address is the table's own. The code lies from start to end.
 	address, start, end uint64
 	moduleTypesAt       uint64
@@ -40,6 +41,7 @@ type Table struct {
 	items  []byte
 	count  int
 	parsed func() (*gosym.Table, error)
+	parts  func() parts
 }
 
 // Find returns the table in f, if f was built by Go 1.18 or later.
@@ -55,7 +57,7 @@ func Find(f *elffile.File) (*Table, bool) {
 	}
 	// The item after the last function holds the end of the code.
 	end := start + uint64(le.Uint32(data[items+count*functionItemSize:]))
-	t := &Table{file: f, address: addr, start: start, end: end, moduleTypesAt: moduleTypesAt}
+	t := &Table{file: f, data: data, address: addr, start: start, end: end, moduleTypesAt: moduleTypesAt}
 	t.items, t.count = data[items:], int(count)
 	if data[0] == go118 {
 		t.moduleTypesAt -= 16 // it lacks the bounds of the coverage counters
@@ -63,6 +65,7 @@ func Find(f *elffile.File) (*Table, bool) {
 	t.parsed = sync.OnceValues(func() (*gosym.Table, error) {
 		return gosym.NewTable(nil, gosym.NewLineTable(data, start))
 	})
+	t.parts = sync.OnceValue(t.findParts)
 	return t, true
 }
 
@@ -108,20 +111,26 @@ func (t *Table) Covers(addr uint64) bool { return t != nil && t.start <= addr &&
 // its parameters and results.
 func (t *Table) ArgumentBytes(entry uint64) (size int64, ok bool) {
 	const argumentBytesAt = 8
-	if !t.Covers(entry) {
+	start, description := t.functionAt(entry)
+	if start != entry || len(description) < argumentBytesAt+4 {
 		return 0, false
 	}
-	item, found := sort.Find(t.count, func(i int) int {
-		return cmp.Compare(entry-t.start, uint64(le.Uint32(t.items[i*functionItemSize:])))
-	})
-	if !found {
-		return 0, false
+	return int64(int32(le.Uint32(description[argumentBytesAt:]))), true
+}
+
+// functionAt returns the entry of the function that holds addr, and the bytes that begin
+// with its description. Those are nil if addr is not in Go code.
+func (t *Table) functionAt(addr uint64) (entry uint64, description []byte) {
+	if !t.Covers(addr) {
+		return 0, nil
 	}
-	at := int(le.Uint32(t.items[item*functionItemSize+4:])) + argumentBytesAt
-	if at+4 > len(t.items) {
-		return 0, false
+	entryOf := func(i int) uint64 { return t.start + uint64(le.Uint32(t.items[i*functionItemSize:])) }
+	item := sort.Search(t.count, func(i int) bool { return entryOf(i) > addr }) - 1
+	if item < 0 {
+		return 0, nil
 	}
-	return int64(int32(le.Uint32(t.items[at:]))), true
+	at := int(le.Uint32(t.items[item*functionItemSize+4:]))
+	return entryOf(item), t.items[min(at, len(t.items)):]
 }
 
 // Symbols returns the functions as a symbol table.

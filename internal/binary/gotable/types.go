@@ -33,11 +33,10 @@ type Types struct {
 
 // Types reports false if the program does not show where they are. A nil Table has none.
 func (t *Table) Types() (Types, bool) {
-	module, ok := t.module()
-	if !ok {
+	if t == nil {
 		return Types{}, false
 	}
-	start, end := pointerAt(t.file, module+t.moduleTypesAt), pointerAt(t.file, module+t.moduleTypesAt+8)
+	start, end := t.parts().types, t.parts().typesEnd
 	section, ok := t.file.SectionAt(start)
 	if !ok || start == 0 {
 		return Types{}, false
@@ -53,12 +52,24 @@ func (t *Table) Types() (Types, bool) {
 	return Types{t.file, start, data}, true
 }
 
+// parts has addresses that the runtime's moduledata gives, or zeros.
+type parts struct{ types, typesEnd, functionData uint64 }
+
+func (t *Table) findParts() parts {
+	module, ok := t.module()
+	if !ok {
+		return parts{}
+	}
+	word := func(n uint64) uint64 { return pointerAt(t.file, module+t.moduleTypesAt+8*n) }
+	if word(1) < word(0) { // Go 1.27 put a length here, and two more words after the end
+		return parts{word(0), word(2), word(6)}
+	}
+	return parts{word(0), word(1), word(3)}
+}
+
 // module returns the address of the runtime's moduledata, which begins with
 // that of the function table.
 func (t *Table) module() (uint64, bool) {
-	if t == nil {
-		return 0, false
-	}
 	if section, ok := t.file.Section(".go.module"); ok {
 		return section.Addr, true
 	}

@@ -1,6 +1,7 @@
 package gotable_test
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"testing"
@@ -23,7 +24,11 @@ func blank(_ int32, n int64) {}
 
 var held = []any{fault{}, &fault{}, map[int8][]uint16{}}
 
-func main() { println(held); blank(1, 2) }
+func inner() { blank(1, 2) }
+
+func outer() { inner() }
+
+func main() { println(held); outer() }
 `
 
 func typesOf(t testing.TB, arch string, flags ...string) (*elffile.File, gotable.Types) {
@@ -66,6 +71,27 @@ func TestTypesOfStrippedPrograms(t *testing.T) {
 		}
 		if s := types.Scheduler(); s.ID < 128 || s.ID > 256 || s.Thread != 48 || s.SavedPC != 64 || s.Current == 0 {
 			t.Errorf("%s: the scheduler's fields are at %+v", arch, s)
+		}
+	}
+}
+
+func TestInlinedCallsOfStrippedPrograms(t *testing.T) {
+	for _, arch := range []string{"amd64", "arm64"} {
+		file, _ := typesOf(t, arch, "-ldflags=-s")
+		table, _ := gotable.Find(file)
+		var deepest []string
+		for addr := table.EntryOf("main.main"); table.Covers(addr); addr++ { // it is the last function
+			var calls []string
+			for _, call := range table.InlinedAt(addr) {
+				_, line := table.LineAt(call.From)
+				calls = append(calls, fmt.Sprint(call.Function, " from ", line))
+			}
+			if len(calls) > len(deepest) {
+				deepest = calls
+			}
+		}
+		if want := []string{"main.inner from 14", "main.outer from 16"}; !slices.Equal(deepest, want) {
+			t.Errorf("%s: got %q, want %q", arch, deepest, want)
 		}
 	}
 }

@@ -136,7 +136,7 @@ type InlinedCall struct {
 func (b *Binary) InlinedAt(addr uint64) (inlined []InlinedCall) {
 	data := b.known.Load().dwarf
 	if data == nil {
-		return nil
+		return b.inlinedInGo(addr)
 	}
 	copies, _ := data.InlinedAt(addr) // what cannot be read is not known
 	for _, f := range copies {

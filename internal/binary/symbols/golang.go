@@ -4,6 +4,7 @@ import (
 	"strings"
 	"sync"
 
+	"probesh/internal/binary/dwarfinfo"
 	"probesh/internal/binary/elffile"
 	"probesh/internal/binary/gotable"
 )
@@ -45,6 +46,18 @@ func (b *Binary) GoEntry(name string) uint64 {
 	var unreadable error // then there is none
 	defer b.File.Guard(&unreadable)()
 	return b.golang.EntryOf(name)
+}
+
+// inlinedInGo is InlinedAt for a stripped file, which has an answer only for Go code.
+func (b *Binary) inlinedInGo(addr uint64) (inlined []InlinedCall) {
+	var unreadable error // then nothing is known
+	defer b.File.Guard(&unreadable)()
+	for _, call := range b.golang.InlinedAt(addr) {
+		var from dwarfinfo.Position
+		from.File, from.Line = b.golang.LineAt(call.From)
+		inlined = append(inlined, InlinedCall{call.Function, from})
+	}
+	return inlined
 }
 
 // GoArgumentBytes returns how much of its caller's frame a Go function has for its

@@ -23,7 +23,7 @@ type Class[T any] struct {
 	// String is the value on one line, for str() and inside a list.
 	String func(T) string
 	// Show, if set, prints the value at the prompt in place of String.
-	Show func(T, *Page)
+	Show func(T, *Screen)
 	// Columns and Row, if set, make a sequence of the values print as a table.
 	Columns []string
 	Row     func(T) []string
@@ -195,12 +195,12 @@ func (o *object[T]) jsonFields() []string {
 }
 
 // Show implements Shower.
-func (o *object[T]) Show(page *Page) {
+func (o *object[T]) Show(screen *Screen) {
 	if o.class.Show == nil {
-		page.Line("%s", o.String())
+		screen.Line("%s", o.String())
 		return
 	}
-	o.class.Show(o.value, page)
+	o.class.Show(o.value, screen)
 }
 
 func (o *object[T]) columns() []string { return o.class.Columns }

@@ -111,7 +111,7 @@ func (s *settingsValue) Freeze()               {}
 func (s *settingsValue) Truth() starlark.Bool  { return true }
 func (s *settingsValue) Hash() (uint32, error) { return s.whole().Hash() }
 func (s *settingsValue) AttrNames() []string   { return s.fields.Keys() }
-func (s *settingsValue) Show(page *Page)       { s.whole().Show(page) }
+func (s *settingsValue) Show(screen *Screen)   { s.whole().Show(screen) }
 
 func (s *settingsValue) Attr(name string) (starlark.Value, error) {
 	if name == "engine" {

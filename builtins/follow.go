@@ -155,7 +155,7 @@ func streamClass() *Class[*stream] {
 }
 
 func (s *stream) start() starlark.Value {
-	if whole := s.run.Tally(); whole != nil {
+	if whole := s.run.Counts(); whole != nil {
 		return starlark.MakeInt64(whole.Window().Start)
 	}
 	return starlark.None
@@ -215,7 +215,7 @@ func (s *stream) next(ctx context.Context) (starlark.Value, error) {
 			return nil, err
 		}
 		if s.check && s.run.Ended() { // before the last items, so that an answer for those has the warnings
-			s.void = session.ReportSilences(s.host.Console, s.run.Tally())
+			s.void = session.ReportSilences(s.host.Console, s.run.Counts())
 		}
 		s.nextItem = s.itemsOf(window)
 	}

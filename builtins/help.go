@@ -29,22 +29,22 @@ func showHelp(c *Call) (starlark.Value, error) {
 	if err := c.Unpack("topic??", &topic); err != nil {
 		return nil, err
 	}
-	page := NewPage(c.Console.Out)
+	screen := NewScreen(c.Console.Out)
 	switch topic := topic.(type) {
 	case nil:
-		page.tour()
+		screen.tour()
 	case starlark.String:
-		if err := page.explainName(string(topic)); err != nil {
+		if err := screen.explainName(string(topic)); err != nil {
 			return nil, err
 		}
 	default:
-		page.explain(topic)
+		screen.explain(topic)
 	}
-	c.Console.Out.Printf("%s", page)
+	c.Console.Out.Printf("%s", screen)
 	return starlark.None, nil
 }
 
-func (p *Page) tour() {
+func (p *Screen) tour() {
 	p.Paragraph("", "probesh speaks Starlark, a small Python. A measurement has five steps:")
 	p.code(tourSteps)
 	p.Line("")
@@ -63,7 +63,7 @@ func (p *Page) tour() {
 }
 
 // explainName explains a builtin, a type, or a method given as "Trace.spans".
-func (p *Page) explainName(name string) error {
+func (p *Screen) explainName(name string) error {
 	var known []string
 	for _, group := range groups() {
 		defs := slices.Clone(group.Defs)
@@ -98,7 +98,7 @@ func (p *Page) explainName(name string) error {
 	return fmt.Errorf("there is no help on %q%s", name, hint)
 }
 
-func (p *Page) explain(value starlark.Value) {
+func (p *Screen) explain(value starlark.Value) {
 	switch value := value.(type) {
 	case *Function:
 		p.defHelp(Def{Name: value.name, Help: value.help})
@@ -123,7 +123,7 @@ func (p *Page) explain(value starlark.Value) {
 }
 
 // signature adds a heading that breaks only between parameters.
-func (p *Page) signature(name, params string) {
+func (p *Screen) signature(name, params string) {
 	line := name + "("
 	for i, param := range strings.SplitAfter(params+")", ", ") {
 		if i > 0 && len(line)+len(strings.TrimSpace(param)) > p.width {
@@ -135,7 +135,7 @@ func (p *Page) signature(name, params string) {
 	p.Styled(console.Strong, "%s", line)
 }
 
-func (p *Page) defHelp(def Def) {
+func (p *Screen) defHelp(def Def) {
 	if def.Value != nil {
 		p.Styled(console.Strong, "%s", def.Name)
 	} else {
@@ -148,7 +148,7 @@ func (p *Page) defHelp(def Def) {
 	}
 }
 
-func (p *Page) typeHelp(help typeHelp) {
+func (p *Screen) typeHelp(help typeHelp) {
 	p.Styled(console.Strong, "%s", help.name)
 	p.Paragraph("  ", plain(help.doc))
 	var members []Arg
@@ -162,7 +162,7 @@ func (p *Page) typeHelp(help typeHelp) {
 	p.terms(members)
 }
 
-func (p *Page) terms(args []Arg) {
+func (p *Screen) terms(args []Arg) {
 	if len(args) == 0 {
 		return
 	}
@@ -173,7 +173,7 @@ func (p *Page) terms(args []Arg) {
 	p.text.WriteString("\n" + render.Terms(terms, p.width, p.palette))
 }
 
-func (p *Page) code(lines string) {
+func (p *Screen) code(lines string) {
 	p.Line("")
 	for line := range strings.SplitSeq(strings.Trim(lines, "\n"), "\n") {
 		p.Styled(console.Good, "    %s", line)

@@ -61,13 +61,13 @@ func probeClass() *Class[armedProbe] {
 				},
 			}, costAttrs(func(p P) *trace.Probe { return &p.Info })...),
 			String: func(p P) string { return fmt.Sprintf("<Probe %s at %s>", p.Info.Name, probePlace(p.Probe)) },
-			Show: func(p P, page *Page) {
+			Show: func(p P, screen *Screen) {
 				state := "armed"
 				if !p.session.Armed(p.Probe) {
 					state = "disarmed"
 				}
-				page.Styled(console.Strong, "%s: %s", state, p.Info.Name)
-				page.Fields("place", probePlace(p.Probe), "records", probeRecords(p.Probe))
+				screen.Styled(console.Strong, "%s: %s", state, p.Info.Name)
+				screen.Fields("place", probePlace(p.Probe), "records", probeRecords(p.Probe))
 			},
 			Columns: []string{"probe", "place", "records"},
 			Row:     func(p P) []string { return []string{p.Info.Name, probePlace(p.Probe), probeRecords(p.Probe)} },

@@ -121,13 +121,13 @@ func (s *sequence) CompareSameType(op syntax.Token, other starlark.Value, depth 
 }
 
 // Show implements Shower.
-func (s *sequence) Show(page *Page) {
+func (s *sequence) Show(screen *Screen) {
 	if s.len == 0 {
-		page.Line("[]")
+		screen.Line("[]")
 	} else if first, ok := s.item(0).(tabular); ok {
-		page.Table(first.columns(), s.len, func(i int) []string { return s.item(i).(tabular).row() })
+		screen.Table(first.columns(), s.len, func(i int) []string { return s.item(i).(tabular).row() })
 	} else {
-		page.Table([]string{"duration"}, s.len, func(i int) []string { return []string{spellDuration(s.nanoseconds(i))} })
+		screen.Table([]string{"duration"}, s.len, func(i int) []string { return []string{spellDuration(s.nanoseconds(i))} })
 	}
 }
 

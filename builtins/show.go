@@ -11,9 +11,9 @@ import (
 
 // Show prints a value for a person, as the prompt does.
 func (h *Host) Show(value starlark.Value) {
-	page := NewPage(h.Console.Out)
-	page.value(value)
-	h.Console.Out.Printf("%s", page)
+	screen := NewScreen(h.Console.Out)
+	screen.value(value)
+	h.Console.Out.Printf("%s", screen)
 }
 
 func showValue(c *Call) (starlark.Value, error) {
@@ -26,9 +26,9 @@ func showValue(c *Call) (starlark.Value, error) {
 }
 
 // Show implements Shower: a builtin that is named but not called explains itself.
-func (f *Function) Show(page *Page) { page.explain(f) }
+func (f *Function) Show(screen *Screen) { screen.explain(f) }
 
-func (p *Page) value(value starlark.Value) {
+func (p *Screen) value(value starlark.Value) {
 	switch value := value.(type) {
 	case Shower:
 		value.Show(p)
@@ -73,7 +73,7 @@ type orderedItems interface {
 }
 
 // sequence adds a table if the items are all of one class that has columns.
-func (p *Page) sequence(opener, closer string, items orderedItems) {
+func (p *Screen) sequence(opener, closer string, items orderedItems) {
 	uniform := items.Len() > 0
 	for i := range min(items.Len(), maxRows) {
 		row, ok := items.Index(i).(tabular)
@@ -89,7 +89,7 @@ func (p *Page) sequence(opener, closer string, items orderedItems) {
 
 // items adds the first texts of a collection of n: on one line if they fit, and
 // else several to a line if they are short, or one to a line.
-func (p *Page) items(opener, closer string, n int, texts []string) {
+func (p *Screen) items(opener, closer string, n int, texts []string) {
 	const indent, short = "  ", 16
 	if line := opener + strings.Join(texts, ", ") + closer; len(texts) == n && console.TextWidth(line) <= p.width {
 		p.Line("%s", line)
@@ -125,7 +125,7 @@ func (p *Page) items(opener, closer string, n int, texts []string) {
 }
 
 // long adds text that may wrap, up to about a screen of it.
-func (p *Page) long(text string) {
+func (p *Screen) long(text string) {
 	room := maxRows * p.width
 	if len(text) <= room {
 		p.Line("%s", text)

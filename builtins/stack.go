@@ -43,10 +43,10 @@ func (s *stackValue) String() string {
 }
 
 // Show implements Shower.
-func (s *stackValue) Show(page *Page) {
-	s.sequence.Show(page)
+func (s *stackValue) Show(screen *Screen) {
+	s.sequence.Show(screen)
 	if s.truncated {
-		page.Styled(console.Faint, cutShort)
+		screen.Styled(console.Faint, cutShort)
 	}
 }
 

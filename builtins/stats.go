@@ -119,7 +119,7 @@ func statsClass() *Class[*summary] {
 				Example: `stats(trace.durations("malloc")).p(99.9)`,
 			}}},
 			String:  (*summary).String,
-			Show:    func(s S, page *Page) { page.Table(statsColumns(), 1, func(int) []string { return s.row() }) },
+			Show:    func(s S, screen *Screen) { screen.Table(statsColumns(), 1, func(int) []string { return s.row() }) },
 			Columns: statsColumns(),
 			Row:     (*summary).row,
 			Key:     func(s S) any { return fmt.Sprint(s.N, s.figures()) },

@@ -26,30 +26,30 @@ func status(c *Call) (starlark.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	page := NewPage(c.Console.Out)
+	screen := NewScreen(c.Console.Out)
 	if len(state.Probes) == 0 {
-		page.Line("Nothing is armed.")
+		screen.Line("Nothing is armed.")
 	} else {
-		page.Table([]string{"probe", "hits", "place", "records"}, len(state.Probes), func(i int) []string {
+		screen.Table([]string{"probe", "hits", "place", "records"}, len(state.Probes), func(i int) []string {
 			p := state.Probes[i]
 			return []string{p.Info.Name, render.Count(state.Calls[i]), probePlace(p), probeRecords(p)}
 		})
 	}
 	if len(state.Processes) > 0 {
-		page.Line("")
+		screen.Line("")
 		row := func(i int) []string { return processRow(state.Processes[i]) }
-		page.Table(processClass().Columns, len(state.Processes), row)
+		screen.Table(processClass().Columns, len(state.Processes), row)
 	}
 	if why := state.Engine.WhyNotBPF; why != "" {
-		page.Line("The engine is %s, since %s.", state.Engine.Name, why)
+		screen.Line("The engine is %s, since %s.", state.Engine.Name, why)
 	} else if state.Engine.Name != "" {
-		page.Line("The engine is %s.", state.Engine.Name)
+		screen.Line("The engine is %s.", state.Engine.Name)
 	}
 	if state.Kept != "" {
-		page.Line("Kept as %q: the probes outlive probesh, until disarm().", state.Kept)
+		screen.Line("Kept as %q: the probes outlive probesh, until disarm().", state.Kept)
 	}
-	page.Styled(console.Accent, "Next: %s", nextStep(state))
-	c.Console.Out.Printf("%s", page.String())
+	screen.Styled(console.Accent, "Next: %s", nextStep(state))
+	c.Console.Out.Printf("%s", screen.String())
 	return starlark.None, nil
 }
 

@@ -41,11 +41,11 @@ func (s *structValue) CompareSameType(op syntax.Token, other starlark.Value, dep
 }
 
 // Show implements Shower.
-func (s *structValue) Show(page *Page) {
+func (s *structValue) Show(screen *Screen) {
 	fields := s.AttrNames()
 	for i, name := range fields {
 		value, _ := s.Attr(name) // It has the names that it lists.
 		fields[i] += " = " + value.String()
 	}
-	page.items("struct(", ")", len(fields), fields)
+	screen.items("struct(", ")", len(fields), fields)
 }

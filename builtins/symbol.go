@@ -101,7 +101,7 @@ func symbolRow(s *symbols.Symbol) []string {
 	return []string{fmt.Sprintf("%#x", s.Offset), fmt.Sprint(s.Size), s.Spelling(), source}
 }
 
-func showSymbol(s *symbols.Symbol, page *Page) {
+func showSymbol(s *symbols.Symbol, screen *Screen) {
 	place := fmt.Sprintf("%#x", s.Offset)
 	if s.Size > 0 {
 		place += fmt.Sprintf(", %d bytes", s.Size)
@@ -114,8 +114,8 @@ func showSymbol(s *symbols.Symbol, page *Page) {
 	for _, p := range params {
 		declared = append(declared, p.String())
 	}
-	page.Styled(console.Strong, "%s", s.Spelling())
-	page.Fields("file", s.Binary.File.Path, "offset", place,
+	screen.Styled(console.Strong, "%s", s.Spelling())
+	screen.Fields("file", s.Binary.File.Path, "offset", place,
 		"source", sourceText(s), "params", strings.Join(declared, ", "))
 }
 

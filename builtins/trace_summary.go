@@ -35,8 +35,8 @@ func traceRow(t *trace.Trace) []string {
 }
 
 // showTrace lists the probes, busiest first, and explains the first few zeros.
-func showTrace(t *trace.Trace, page *Page) {
-	page.Styled(console.Strong, "%s", traceHeadline(t))
+func showTrace(t *trace.Trace, screen *Screen) {
+	screen.Styled(console.Strong, "%s", traceHeadline(t))
 	names := t.Names()
 	if len(names) == 0 {
 		return
@@ -44,7 +44,7 @@ func showTrace(t *trace.Trace, page *Page) {
 	calls := func(name string) int { return t.Count(trace.Named(name)) }
 	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(calls(b), calls(a)) })
 	var reasons []string
-	page.Table([]string{"probe", "calls", "verdict"}, len(names), func(i int) []string {
+	screen.Table([]string{"probe", "calls", "verdict"}, len(names), func(i int) []string {
 		verdict := t.Verdict(names[i])
 		if verdict.Code != trace.Fired && !t.IsFrame() {
 			reasons = append(reasons, names[i]+": "+verdict.Reason)
@@ -53,10 +53,10 @@ func showTrace(t *trace.Trace, page *Page) {
 	})
 	const mostReasons = 3
 	for _, reason := range reasons[:min(len(reasons), mostReasons)] {
-		page.Paragraph("", reason)
+		screen.Paragraph("", reason)
 	}
 	if len(reasons) > mostReasons {
-		page.Styled(console.Faint, ".verdict(name) explains the others")
+		screen.Styled(console.Faint, ".verdict(name) explains the others")
 	}
 }
 
@@ -75,9 +75,9 @@ func verdictClass() *Class[trace.Verdict] {
 				},
 			},
 			String: func(v V) string { return string(v.Code) + ": " + v.Reason },
-			Show: func(v V, page *Page) {
-				page.Styled(console.Strong, "%s", v.Code)
-				page.Paragraph("  ", v.Reason)
+			Show: func(v V, screen *Screen) {
+				screen.Styled(console.Strong, "%s", v.Code)
+				screen.Paragraph("  ", v.Reason)
 			},
 			Key: func(v V) any { return v },
 		}

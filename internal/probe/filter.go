@@ -45,21 +45,21 @@ type Condition struct {
 	Against Literal      `json:",omitzero"`
 }
 
-// Source is where a comparison finds its subject.
-type Source uint8
+// SubjectKind is where a comparison finds its subject.
+type SubjectKind uint8
 
 // The sources of a subject.
 const (
 	// Field is a field of a tracepoint, or one that the kernel gives every event,
 	// such as comm, cpu and common_pid.
-	Field    Source = iota
-	Argument        // one of the probe's labelled values
-	Result          // the probe's retval
+	Field    SubjectKind = iota
+	Argument             // one of the probe's labelled values
+	Result               // the probe's retval
 )
 
 // Subject is the value that a comparison tests.
 type Subject struct {
-	Source Source `json:",omitempty"`
+	Source SubjectKind `json:",omitempty"`
 	// Name is that of a Field, and Index the position of an Argument's label.
 	Name  string `json:",omitempty"`
 	Index int    `json:",omitempty"`
@@ -121,7 +121,7 @@ func (c *Condition) walk(yield func(*Condition) bool) bool {
 }
 
 // Tests reports whether any comparison has a subject from source.
-func (c *Condition) Tests(source Source) bool {
+func (c *Condition) Tests(source SubjectKind) bool {
 	for comparison := range c.Comparisons() {
 		if comparison.Subject.Source == source {
 			return true

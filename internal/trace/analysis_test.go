@@ -174,7 +174,7 @@ func TestFollowingIsLikeReadingOnce(t *testing.T) {
 			t.Fatalf("spans are %v, want %v", finished, want)
 		}
 		calls := whole.Count(All())
-		got := fmt.Sprint(total, counted, f.Tally().Count(All()), len(finished)+unfinished)
+		got := fmt.Sprint(total, counted, f.Counts().Count(All()), len(finished)+unfinished)
 		if want := fmt.Sprint(whole.Spans(Named("f")).Total(), calls, calls, calls); got != want {
 			t.Fatalf("the total and the counts are %s, want %s", got, want)
 		}

@@ -56,12 +56,12 @@ func (f *Follower) Next(read *Trace, isLast bool) *Trace {
 	for _, row := range open.active {
 		s.seam.active[s.flowOf(row)] = append(s.seam.active[s.flowOf(row)], row)
 	}
-	f.previous, f.ended = window, Tally(f.ended, read)
+	f.previous, f.ended = window, JoinCounts(f.ended, read)
 	return window
 }
 
-// Tally returns the Tally of all the reads so far, or nil before the first.
-func (f *Follower) Tally() *Trace { return f.ended }
+// Counts returns the JoinCounts of all the reads so far, or nil before the first.
+func (f *Follower) Counts() *Trace { return f.ended }
 
 // Call is a span, or an entry or a hit that has no return.
 type Call struct {

@@ -11,7 +11,7 @@ import (
 
 // call is a function at its first instruction. There, debug information tends
 // to describe what the prologue will have done, and even the statements that
-// take no instruction, so the calling convention is often the better witness.
+// take no instruction, so the calling convention is often more reliable.
 type call struct {
 	liveFrame
 	params []*dwarfinfo.Variable

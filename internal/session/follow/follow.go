@@ -37,7 +37,7 @@ type Run struct {
 	follower  trace.Follower
 	kept      []*trace.Trace
 	keptBytes int64
-	// overflow tallies the reads for which there was no room in kept.
+	// overflow counts the reads for which there was no room in kept.
 	overflow *trace.Trace
 }
 
@@ -89,7 +89,7 @@ func (r *Run) keep(read *trace.Trace) {
 			"so later ones are only counted. Raise the limit with configure(memory_mb=...), or --memory-mb",
 			render.Bytes(limit))
 	}
-	r.overflow = trace.Tally(r.overflow, read).AsTruncated()
+	r.overflow = trace.JoinCounts(r.overflow, read).AsTruncated()
 }
 
 // nextWait keeps the windows' ends on their marks, however long each took to use.
@@ -138,12 +138,12 @@ func (r *Run) Trace() *trace.Trace {
 	}
 	switch {
 	case len(r.kept) == 0:
-		return r.Tally()
+		return r.Counts()
 	case r.overflow != nil:
 		return trace.Join([]*trace.Trace{r.kept[0], r.overflow})
 	}
 	return r.kept[0]
 }
 
-// Tally is Trace without the events, which costs next to nothing.
-func (r *Run) Tally() *trace.Trace { return r.follower.Tally() }
+// Counts is Trace without the events, which costs next to nothing.
+func (r *Run) Counts() *trace.Trace { return r.follower.Counts() }

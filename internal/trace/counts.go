@@ -1,8 +1,8 @@
 package trace
 
-// Tally returns a trace with the counts, losses and verdicts of two, but none of
+// JoinCounts returns a trace with the counts, losses and verdicts of two, but none of
 // their events. The earlier may be nil.
-func Tally(earlier, read *Trace) *Trace {
+func JoinCounts(earlier, read *Trace) *Trace {
 	j := newJoiner()
 	parts := []*Trace{earlier, read}
 	if earlier == nil {

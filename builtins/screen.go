@@ -9,41 +9,41 @@ import (
 )
 
 // Shower is a value that can print itself for a person.
-type Shower interface{ Show(*Page) }
+type Shower interface{ Show(*Screen) }
 
-// Page collects text for a person to read. It escapes control characters, so
+// Screen collects text for a person to read. It escapes control characters, so
 // what is put on it may come straight from a traced program.
-type Page struct {
+type Screen struct {
 	palette console.Palette
 	width   int
 	text    strings.Builder
 }
 
-// NewPage returns an empty page that suits the stream.
-func NewPage(stream *console.Stream) *Page {
-	return &Page{palette: stream.Palette, width: stream.Width()}
+// NewScreen returns an empty screen that suits the stream.
+func NewScreen(stream *console.Stream) *Screen {
+	return &Screen{palette: stream.Palette, width: stream.Width()}
 }
 
-func (p *Page) String() string { return p.text.String() }
+func (p *Screen) String() string { return p.text.String() }
 
 // Line adds a line.
-func (p *Page) Line(format string, args ...any) {
+func (p *Screen) Line(format string, args ...any) {
 	p.text.WriteString(console.Escape(fmt.Sprintf(format, args...)) + "\n")
 }
 
 // Styled adds a line in a style: Strong for a heading, Faint for an aside.
-func (p *Page) Styled(style console.Style, format string, args ...any) {
+func (p *Screen) Styled(style console.Style, format string, args ...any) {
 	p.text.WriteString(p.palette.Paint(style, console.Escape(fmt.Sprintf(format, args...))) + "\n")
 }
 
-// Paragraph adds text, refilled to the width of the page.
-func (p *Page) Paragraph(indent, text string) {
+// Paragraph adds text, refilled to the width of the screen.
+func (p *Screen) Paragraph(indent, text string) {
 	p.text.WriteString(render.Wrap(console.EscapeLines(text), indent, p.width))
 }
 
 // Fields adds an indented list of names and values, given in pairs. It leaves
 // out those whose value is empty.
-func (p *Page) Fields(pairs ...string) {
+func (p *Screen) Fields(pairs ...string) {
 	var terms []render.Term
 	for i := 0; i+1 < len(pairs); i += 2 {
 		if pairs[i+1] != "" {
@@ -56,9 +56,9 @@ func (p *Page) Fields(pairs ...string) {
 // maxRows is how much of a long table is shown: about a screen.
 const maxRows = 20
 
-// Table adds a table of n rows, cut to fit the page. It asks only for the rows
+// Table adds a table of n rows, cut to fit the screen. It asks only for the rows
 // that it shows, and says how many it left out.
-func (p *Page) Table(header []string, n int, row func(i int) []string) {
+func (p *Screen) Table(header []string, n int, row func(i int) []string) {
 	table := render.Table{Header: header, MaxWidth: p.width}
 	for i := range min(n, maxRows) {
 		table.Rows = append(table.Rows, row(i))

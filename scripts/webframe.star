@@ -3,6 +3,7 @@
 With no --url, command or recording, it attaches to the running WebKitWebProcess.
 """
 
+load("lib/tracing.star", "returns")
 load("lib/webkit.star", "RECORDING", "events_of", "frames_of", "run_on_browser", "seconds_or_recording")
 
 args = parse_args(
@@ -12,7 +13,7 @@ args = parse_args(
 )
 
 def arm_probes(symbols):
-    arm(symbols.pop("frame"), name = "frame", ret = True, control = True)
+    arm(symbols.pop("frame"), name = "frame", ret = returns(args), control = True)
     if symbols:
         arm(symbols)
     available = tracepoints()

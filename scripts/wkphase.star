@@ -4,7 +4,7 @@ Arm, start the browser, and measure as often as you like. With --url, a command
 or a recording, one run does it all. $TK_WKPHASE_OFFSETS is the default of --offsets.
 """
 
-load("lib/tracing.star", "prepare")
+load("lib/tracing.star", "prepare", "returns")
 load("lib/webkit.star", "EVENTS", "RECORDING", "measure", "recording_of", "require", "run_on_browser")
 load("lib/webkit.star", "seconds_or_recording", "symbols")
 
@@ -22,7 +22,7 @@ BUFFER_KB = 32 * 1024
 offsets = args.offsets or env("TK_WKPHASE_OFFSETS")
 
 def arm_probes(phases):
-    arm(phases, ret = True, everywhere = args.subcommand == "arm")
+    arm(phases, ret = returns(args), everywhere = args.subcommand == "arm")
 
 def report(trace):
     names = [name for name in trace.names if name not in EVENTS["webframe"]]

@@ -92,6 +92,8 @@ type Reading interface {
 	// Progress returns the window's events and losses so far, and Calls a probe's calls since it was armed.
 	Progress() (events int, lost uint64)
 	Calls(key calls.Key) int
+	// WantedPoints returns, each only once, the return addresses at which probes need sites.
+	WantedPoints() []collect.WantedPoint
 	// CloseWindow ends the window now, and opens the next.
 	CloseWindow(ctx context.Context) (collect.ClosedWindow, error)
 	// WarnOf tells the user what a window lacks.

@@ -28,6 +28,8 @@ type Probe struct {
 	// Any other has a Subject.
 	Subject Subject
 
+	// Extends, if set, is the probe whose calls its sites end. It is disarmed with that, and by keep().
+	Extends *Probe
 	// Tap, if set, takes its hits in place of any window.
 	Tap collect.Tap
 	// ArmedAt and DisarmedAt bound its time in the kernel. Engine.Arm and Disarm set them.

@@ -12,6 +12,8 @@ type OpenEnd struct {
 	// Entries has the functions' addresses. It is empty if their callers are not worth a
 	// search, because the calls are expected to end at the plan's own sites.
 	Entries []uint64 `json:"-"`
+	// CalledByName says that the probed file has calls that name one of them.
+	CalledByName bool `json:"-"`
 	// Slow names those of the jumps' destinations that code.Callee.IsSlow accepts.
 	Slow []string `json:"-"`
 	// NotFirst says that the probed instruction is not the function's entry, so that a

@@ -55,7 +55,8 @@ const (
 	Return             // a call ends
 	Hit                // a place that is not a function's boundary
 	// Reset records no event. It shows that the next hit of a site that Repeats
-	// is a new call, even if an exception or a longjmp has ended the last.
+	// is a new call, even if an exception or a longjmp has ended the last. Without
+	// a Frame, it shows that for all of the thread's calls.
 	Reset
 )
 

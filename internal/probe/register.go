@@ -75,6 +75,13 @@ func (p *Plan) EntryFrame() Frame {
 	return Frame{Base: InRegister(Register(entry.Register)), Offset: entry.Offset}
 }
 
+// CallerIsInPlace reports whether ReturnAddress is right at one of the plan's Entry sites.
+func (p *Plan) CallerIsInPlace(site *Site) bool {
+	entry := p.EntryFrame()
+	isJump := p.OpenEnd != nil && p.OpenEnd.NotFirst && site.Frame.Offset == entry.Offset-TailSiteInset
+	return site.Frame.Base.Equal(entry.Base) && (site.Frame.Offset == entry.Offset || isJump)
+}
+
 // UnwindRegisters returns the registers that are recorded with a stack: those
 // that frame addresses are computed from. Besides the stack and frame pointers,
 // x86-64 code uses some while it realigns or probes the stack.

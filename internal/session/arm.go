@@ -88,6 +88,7 @@ func (s *Session) arm(probes []*Probe, left *omissions) ([]*Probe, error) {
 		return nil, left.fatal()
 	}
 	s.adopt(probes)
+	s.watchReturns()
 	if probes[0].Everywhere() {
 		setStates(probes, tracing)
 		return probes, nil

@@ -2,8 +2,10 @@ package session
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
+	"probesh/internal/binary/symbols"
 	"probesh/internal/target/launch"
 )
 
@@ -18,6 +20,7 @@ func (s *Session) Launch(ctx context.Context, spec launch.Spec, scopePrefix stri
 		if err := checkLaunchRule(s.probes, spec.Argv); err != nil {
 			return err
 		}
+		s.extendTo(func() *symbols.Binary { return s.launchedProgram(spec) })
 		opensWindow, err := s.prepareRun()
 		if err != nil {
 			return err
@@ -65,6 +68,10 @@ func (s *Session) Attach(ctx context.Context, pid int32) (p *Process, err error)
 }
 
 func (s *Session) attach(p *Process) error {
+	s.extendTo(func() *symbols.Binary {
+		program, _ := s.Library.Open(fmt.Sprintf("/proc/%d/exe", p.PID), "") // or its calls show their callers
+		return program
+	})
 	opensWindow, err := s.prepareRun()
 	if err != nil {
 		return err
@@ -101,5 +108,7 @@ func (s *Session) prepareRun() (opensWindow bool, err error) {
 	isRecording := func(p *Probe) bool { return p.state == tracing || p.Everywhere() }
 	opensWindow = !alive && events == 0 && lost == 0 && s.keptAs == "" && !slices.ContainsFunc(s.probes, isRecording)
 	setStates(s.probes, tracing)
+	s.trapDoubt = ""
+	s.watchReturns()
 	return opensWindow, s.newRun()
 }

@@ -30,6 +30,9 @@ type Probe struct {
 
 	state  probeState
 	counts runCounts
+	// ends has the role of each of its return points, and of the sites that it was given later.
+	ends        map[place]probe.Role
+	toldUntimed bool
 }
 
 // probeState is where a probe is in its life.

@@ -20,7 +20,9 @@ type Process struct {
 	program  target.Program
 	session  *Session
 	attached bool
-	family   *Process
+	// trapNoted says that the user has been told that it died of SIGTRAP.
+	trapNoted bool
+	family    *Process
 }
 
 // Processes lists what has been launched or attached, oldest first.

@@ -101,6 +101,8 @@ func (s *Session) closeWindow() (collect.ClosedWindow, verdictFunc, error) {
 	if err != nil {
 		return h, nil, err
 	}
+	s.noteTraps()
+	s.warnOfUntimed(h.Untimed)
 	verdicts := s.judgeLater(s.noteSilences(&h), h.Census)
 	s.readUntil = h.Window.End
 	setStates(s.probes, idle)

@@ -64,6 +64,10 @@ type Session struct {
 	readUntil int64
 	// voided is the trace of the last read, if a silent control made that an error.
 	voided *trace.Trace
+	// trapDoubt is set once a program of this run has died of SIGTRAP.
+	trapDoubt string
+	// lookSoon is nil until return points are being looked for; see watchReturns.
+	lookSoon chan struct{}
 	// warnedOf holds the files whose replacement the user has been told of.
 	warnedOf map[*recorder.File]bool
 }

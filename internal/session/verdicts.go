@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -45,7 +46,7 @@ func (s *Session) noteSilences(h *collect.ClosedWindow) map[trace.ProbeID]silenc
 func (s *Session) judgeLater(silent map[trace.ProbeID]silence, seen census.Snapshot) verdictFunc {
 	// Looking for inlined copies means reading debug information.
 	const worthLooking = 25
-	judge := s.newJudge(seen)
+	judge, trapDoubt := s.newJudge(seen), s.trapDoubt
 	recheck := sync.OnceFunc(func() { _ = s.engine.Recheck(s.life) }) // or the verdict rests on what is known
 	prove := func() error { return nil }
 	if isAllSilent(s.probes, silent) {
@@ -64,6 +65,7 @@ func (s *Session) judgeLater(silent map[trace.ProbeID]silence, seen census.Snaps
 		}
 		recheck()
 		evidence := silent[id].probe.evidence(silent[id].counts)
+		evidence.Doubt = cmp.Or(evidence.Doubt, trapDoubt)
 		if len(silent) > worthLooking {
 			evidence.Inlined = nil
 		}

@@ -7,7 +7,7 @@ LIMITS = [
 
 ENGINE = flag("engine", "how to record; $PROBESH_ENGINE gives the default", choices = ["auto", "bpf", "ftrace"])
 
-KERNEL_RETURNS = flag("kernel-returns", "wait for the return of a tail jump, even where that might harm the program")
+KERNEL_RETURNS = flag("kernel-returns", "put the kernel's return probe on tail jumps, which can kill the program")
 
 EXPORT = flag("export", "write a page to look at (.html), or any format of `probesh report --export`",
               type = "output", metavar = "FILE", repeated = True, field = "exports")

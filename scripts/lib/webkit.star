@@ -3,7 +3,7 @@
 The tools are ports of those of the porthole project (porthole-dev/porthole).
 """
 
-load("tracing.star", "ENGINE", "EXPORT", "LIMITS", "deliver", "launch_command", "prepare", "read_whole")
+load("tracing.star", "ENGINE", "EXPORT", "KERNEL_RETURNS", "LIMITS", "deliver", "launch_command", "prepare", "read_whole")
 
 # Each tool's events. A glob picks an overload whatever its later parameters are.
 EVENTS = {
@@ -47,6 +47,7 @@ RECORDING = [
     flag("from", "analyse this recording instead", type = "path", metavar = "FILE", field = "recording"),
     flag("save", "keep the recording", type = "output", metavar = "FILE"),
     EXPORT,
+    KERNEL_RETURNS,
     ENGINE,
     LIMITS,
     trailing("command", "a program to launch once the probes are armed"),

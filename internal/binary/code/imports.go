@@ -10,7 +10,6 @@ import (
 var (
 	neverReturning = strings.Fields("abort stack_chk_fail chk_fail assert_fail exit _exit _Exit pthread_exit " +
 		"_Unwind_Resume cxa_throw cxa_rethrow longjmp _longjmp siglongjmp")
-	longJumps = strings.Fields("longjmp _longjmp siglongjmp")
 	// slow functions wait or print, so a trap adds little to them, in any process.
 	slow = strings.Fields("sleep usleep nanosleep clock_nanosleep pause select pselect fsync fdatasync connect " +
 		"wait waitpid system pthread_join pthread_barrier_wait sem_timedwait printf puts perror syslog")
@@ -26,8 +25,8 @@ func (c Callee) isAmong(names []string) bool {
 // NeverReturns reports whether it is one of the library's functions that end the process or unwind.
 func (c Callee) NeverReturns() bool { return c.isAmong(neverReturning) }
 
-// IsLongJump reports whether it is longjmp, or one of its variants.
-func (c Callee) IsLongJump() bool { return c.isAmong(longJumps) }
+// LongJumps returns the names of longjmp and its variants.
+func LongJumps() []string { return []string{"longjmp", "_longjmp", "siglongjmp", "__longjmp_chk"} }
 
 // IsSlow reports whether it is one of the C library's functions that take far longer than a probe does.
 func (c Callee) IsSlow() bool { return c.isAmong(slow) }

@@ -27,6 +27,7 @@ type Program struct {
 	hasGo  func() bool
 	links  func() []link
 	routes func() []route
+	small  func() []*Function
 
 	// recent spares the several questions about one function a decoding each.
 	recent [64]atomic.Pointer[Function]
@@ -45,6 +46,7 @@ func New(file *elffile.File, frames *cfi.Table, parts PartsFunc) *Program {
 	}
 	p.hasGo = sync.OnceValue(func() bool { return hasGo(file) })
 	p.links, p.routes = sync.OnceValue(p.findLinks), sync.OnceValue(p.findRoutes)
+	p.small = sync.OnceValue(p.smallFile)
 	return p
 }
 

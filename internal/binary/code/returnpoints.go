@@ -1,9 +1,6 @@
 package code
 
-import (
-	"debug/elf"
-	"slices"
-)
+import "slices"
 
 // ReturnPoint is the place in a caller at which one of its calls comes back.
 type ReturnPoint struct {
@@ -74,25 +71,54 @@ func (p *Program) CallBefore(addr uint64) (Caller, bool) {
 	return Caller{call, f}, call.Kind.calls() && call.End() == addr
 }
 
-// PointerCalls returns every call through a pointer in a small file, and none in a large one.
-func (p *Program) PointerCalls() (calls []Caller) {
+// smallFile returns all the functions of a file with little code, and none of any other.
+func (p *Program) smallFile() (functions []*Function) {
 	const smallText = 64 << 10
 	text, ok := p.file.Section(".text")
-	if !ok || text.Size > smallText || text.Type != elf.SHT_PROGBITS {
+	if !ok || text.Size > smallText {
 		return nil
 	}
+	seen := map[uint64]bool{}
 	for addr := text.Addr; addr < text.Addr+text.Size; addr++ {
 		f, err := p.FunctionAt(addr)
 		if err != nil {
 			continue
 		}
-		part := f.parts[slices.IndexFunc(f.parts, func(part Range) bool { return part.Contains(addr) })]
+		if !seen[f.Entry] {
+			seen[f.Entry], functions = true, append(functions, f)
+		}
+		addr = f.parts[slices.IndexFunc(f.parts, func(part Range) bool { return part.Contains(addr) })].End - 1
+	}
+	return functions
+}
+
+// PointerCalls returns every call through a pointer in a small file, and none in a large one.
+func (p *Program) PointerCalls() (calls []Caller) {
+	for _, f := range p.small() {
 		for i, inst := range f.Insts {
-			if inst.Kind == IndirectCall && part.Contains(inst.Address) && p.calleeOf(f, i) == (Callee{}) {
+			if inst.Kind == IndirectCall && p.calleeOf(f, i) == (Callee{}) {
 				calls = append(calls, Caller{inst, f})
 			}
 		}
-		addr = part.End - 1
 	}
 	return calls
+}
+
+// PointsTo reports whether a small file is seen to take the address of one of some functions.
+func (p *Program) PointsTo(entries []uint64) bool {
+	isEntry := func(addr uint64) bool { return slices.Contains(entries, addr) }
+	for _, f := range p.small() {
+		if taken, _ := p.references(f.Entry, 0); slices.ContainsFunc(taken, isEntry) {
+			return true
+		}
+	}
+	if len(p.small()) == 0 {
+		return false
+	}
+	for addr, slot := range p.file.Slots() {
+		if isEntry(slot.Target) && !within(p.offsetTables(), addr) {
+			return true
+		}
+	}
+	return false
 }

@@ -154,9 +154,7 @@ func callerNote(p *engine.Probe, awaited *probe.Site) step {
 func (s *step) beginCall(p *engine.Probe) {
 	s.Counts, s.Values = true, s.site.Args
 	s.Stack, s.StackCaller = p.Plan.Stack, s.site.Caller
-	entry := p.Plan.EntryFrame()
-	addressInPlace := s.Frame.Base.Equal(entry.Base) && s.Frame.Offset == entry.Offset
-	if s.meaning.Opens && addressInPlace || tellsCaller(p, s.site.Offset) {
+	if s.meaning.Opens && p.Plan.CallerIsInPlace(s.site) || tellsCaller(p, s.site.Offset) {
 		s.Caller = p.Plan.ReturnAddress()
 	}
 	if p.Filter.OnEntries() {

@@ -11,6 +11,7 @@ import (
 type files struct{}
 
 func (files) InFile(address uint64) bool { return address < 1000 }
+func (files) TID() int32                 { return 1 }
 
 func TestACallCountsOnce(t *testing.T) {
 	const entry, exit, sharedExit, reset = 0, 1, 2, 3

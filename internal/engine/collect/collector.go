@@ -46,6 +46,8 @@ type Intake struct {
 	open    calls.Open
 	// taps has the probes that are in no window.
 	taps map[calls.Key]Tap
+	// extended has, for each probe that only adds sites to another, that other.
+	extended map[calls.Key]calls.Key
 	// wantCallers is set once any probe records stacks.
 	wantCallers bool
 	noticed     [noticeCount]bool
@@ -59,6 +61,7 @@ type Intake struct {
 }
 
 type probeState struct {
+	key     calls.Key
 	info    trace.Probe
 	finish  probe.Finish
 	id      trace.ProbeID // in the current builder
@@ -70,6 +73,8 @@ type probeState struct {
 	tap        Tap
 	// moved has the threads that have changed over, while it moves to another source.
 	moved map[*Thread]bool
+	// openEnd is nil unless its plan has one.
+	openEnd *openEnd
 	// doubted says that the user has been warned of one of its values.
 	doubted bool
 	// callees has the names of the places that its calls through a pointer have gone to.
@@ -82,7 +87,7 @@ func New(unwinder *stacks.Unwinder, limit int64, onFull func(limit int64)) *Coll
 	return &Collector{intake: Intake{
 		unwinder: unwinder, limit: limit, onFull: onFull,
 		readers: map[wire.Source]Reader{}, census: census.New(), threads: map[int32]*Thread{}, open: calls.Open{},
-		taps:   map[calls.Key]Tap{},
+		taps: map[calls.Key]Tap{}, extended: map[calls.Key]calls.Key{},
 		window: window{builder: trace.NewBuilder()},
 	}}
 }
@@ -138,9 +143,12 @@ func (c *Collector) ExpectProbes(n int) { c.With(func(in *Intake) { in.builder.E
 // Only a probe in a program's code has a plan. With everywhere, it records even the
 // children that are left out.
 func (c *Collector) AddProbe(key calls.Key, info trace.Probe, plan *probe.Plan, everywhere bool) {
-	p := &probeState{info: info, everywhere: everywhere}
+	p := &probeState{key: key, info: info, everywhere: everywhere}
 	if plan != nil {
 		p.finish = plan.Finish
+	}
+	if plan != nil && plan.OpenEnd != nil {
+		p.openEnd = newOpenEnd()
 	}
 	c.With(func(in *Intake) {
 		p.id = in.builder.AddProbe(info)

@@ -42,6 +42,9 @@ func (in *Intake) Take(hit *Hit) {
 	site, thread := hit.Site, hit.Thread
 	p := in.probes.Get(site.Probe)
 	if p == nil {
+		p = in.probes.Get(in.extended[site.Probe])
+	}
+	if p == nil {
 		in.taps[site.Probe].tell(hit)
 		return
 	}
@@ -51,7 +54,7 @@ func (in *Intake) Take(hit *Hit) {
 	if thread.isLeftOut && !p.everywhere || p.moved != nil && !p.changeOver(hit) {
 		return
 	}
-	if site.NeedsOpenCalls() && !in.open.Admit(&site.Rule, callOf(hit), hit.Caller, thread) {
+	if site.NeedsOpenCalls() && !in.admit(hit, p) {
 		return
 	}
 	if in.wantCallers && site.Role != probe.Return && hit.Caller != 0 {
@@ -76,8 +79,8 @@ func (in *Intake) Take(hit *Hit) {
 	}
 }
 
-func callOf(hit *Hit) calls.ID {
-	id := calls.ID{Probe: hit.Site.Probe, Owner: hit.Thread.tid, Task: hit.Task, Frame: hit.Frame}
+func callOf(hit *Hit, key calls.Key) calls.ID {
+	id := calls.ID{Probe: key, Owner: hit.Thread.tid, Task: hit.Task, Frame: hit.Frame}
 	id.Image = hit.Thread.Image.Serial
 	if hit.Task != 0 || hit.Frame != 0 {
 		id.Owner = hit.Thread.Image.PID

@@ -111,7 +111,10 @@ func (t *Thread) intern(builder *trace.Builder, task uint64, isGoroutineID bool)
 	t.task, t.interned = task, true
 }
 
-// InFile implements calls.Code.
+// TID implements calls.Thread.
+func (t *Thread) TID() int32 { return t.tid }
+
+// InFile implements calls.Thread.
 func (t *Thread) InFile(address uint64) bool {
 	_, ok := t.Image.CodeAt(address)
 	return ok

@@ -40,6 +40,7 @@ type ClosedWindow struct {
 	// Doubts has each probe's first, if it came in this window.
 	Doubts  []Doubt
 	Notices []Notice
+	Untimed []Untimed
 }
 
 // CloseWindow closes the window at the watermark, and opens the next.
@@ -67,8 +68,12 @@ func (in *Intake) closeWindow() ClosedWindow {
 		Notices: in.notices,
 	}
 	for key, p := range in.probes {
-		if p != nil {
-			h.Keys[p.id], h.Fired[calls.Key(key)] = calls.Key(key), p.events > 0
+		if p == nil {
+			continue
+		}
+		h.Keys[p.id], h.Fired[calls.Key(key)] = calls.Key(key), p.events > 0
+		if lost := p.openEnd.takeLost(); lost > 0 {
+			h.Untimed = append(h.Untimed, Untimed{p.key, lost})
 		}
 	}
 	return h

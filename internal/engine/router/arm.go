@@ -37,7 +37,7 @@ func (r *Router) arm(ctx context.Context, probes []*engine.Probe, partial bool) 
 	if err == nil {
 		err = r.pin(ctx, probes)
 	}
-	if err == nil && probes[0].Everywhere() && probes[0].Tap == nil {
+	if err == nil && probes[0].Everywhere() && probes[0].Tap == nil && probes[0].Extends == nil {
 		err = r.SurveyEveryone(ctx)
 	}
 	if err != nil {
@@ -126,7 +126,14 @@ func (r *Router) collect(probes []*engine.Probe) {
 			r.With(func(in *collect.Intake) { in.SetTap(p.Key, p.Tap) })
 			continue
 		}
+		if p.Extends != nil {
+			r.collectExtension(p)
+			continue
+		}
 		r.AddProbe(p.Key, p.Info, p.Plan, p.Everywhere())
+		if p.Plan != nil && p.Plan.OpenEnd != nil {
+			r.WatchPoints(p.Key, p.File.Inodes(), p.Plan.ReturnPoints(), 0)
+		}
 		if p.Binary != nil {
 			r.Prefer(stacks.Preferred{Binary: p.Binary, Path: p.File.Path, Inodes: p.File.Inodes()})
 		}
@@ -135,7 +142,7 @@ func (r *Router) collect(probes []*engine.Probe) {
 
 // Disarm implements engine.Arming. It passes over the probes that are not armed.
 func (r *Router) Disarm(ctx context.Context, probes []*engine.Probe) error {
-	shares := r.bySource(probes)
+	shares := r.bySource(r.withExtensions(probes))
 	for _, source := range r.sources {
 		if len(shares[source]) == 0 {
 			continue
@@ -145,6 +152,9 @@ func (r *Router) Disarm(ctx context.Context, probes []*engine.Probe) error {
 			p.DisarmedAt = r.Now()
 			r.With(func(in *collect.Intake) { in.SetTap(p.Key, nil) })
 			delete(r.routes, p.Key)
+			if p.Extends != nil {
+				r.forgetExtension(p)
+			}
 		}
 		if err != nil {
 			return err

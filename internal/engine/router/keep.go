@@ -23,6 +23,9 @@ func (r *Router) keepable() keepable { return sourcesThatAre[keepable](r)[0] }
 
 // Keep implements engine.Keeping. The probes of the other sources first move to the keepable one.
 func (r *Router) Keep(ctx context.Context, name string) error {
+	if err := r.Disarm(ctx, r.extensions(func(*engine.Probe) bool { return true })); err != nil {
+		return err
+	}
 	to := r.keepable()
 	moving := slices.DeleteFunc(r.armed(), func(p *engine.Probe) bool { return r.routes[p.Key].source == to })
 	for _, p := range moving {

@@ -101,8 +101,10 @@ func (r *Router) counts(ctx context.Context, reset bool) (map[calls.Key]engine.C
 			return nil, err
 		}
 		for key, count := range counts {
-			count.Hits += r.routes[key].earlierHits
-			all[key] = count
+			if route := r.routes[key]; route.probe.Extends == nil {
+				count.Hits += route.earlierHits
+				all[key] = count
+			}
 		}
 	}
 	return all, nil

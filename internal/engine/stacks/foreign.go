@@ -39,6 +39,14 @@ func openThrough(library *symbols.Library, pid int32, file fileKey) *symbols.Bin
 	return binary
 }
 
+// OpenMapped returns the very file that a process maps under a path, or nil.
+func OpenMapped(library *symbols.Library, pid int32, path string, inode uint64) *symbols.Binary {
+	if binary := openMapped(library, fileKey{path, inode}, ""); binary != nil {
+		return binary
+	}
+	return openThrough(library, pid, fileKey{path, inode})
+}
+
 // isSameInode allows for overlayfs, which may put the number of a layer in the high bits
 // of what stat gives.
 func isSameInode(stat, mapped uint64) bool { return uint32(stat) == uint32(mapped) }

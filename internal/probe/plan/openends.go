@@ -61,15 +61,17 @@ func (p *placer) placeReturnPoints() {
 		return
 	}
 	calls, fit := p.program.CallsEndingIn(p.open.Entries, nil, maxCallsAhead)
-	if fit && len(calls) == 0 {
-		calls = fewPointerCalls(p.program)
+	p.open.CalledByName = !fit || len(calls) > 0
+	if pointerCalls := fewPointerCalls(p.program); len(pointerCalls) > 0 &&
+		(!p.open.CalledByName || p.program.PointsTo(p.open.Entries)) {
+		calls = append(calls, pointerCalls...)
 	}
 	isFunction := func(c code.Callee) bool { return slices.Contains(p.open.Entries, c.Address) }
 	p.sites = append(p.sites, pointSites(p.sym.Binary, p.open, calls, isFunction)...)
 }
 
-// fewPointerCalls returns the calls through pointers of a file that has only a few. They are
-// the likely callers of a function that nothing calls by name.
+// fewPointerCalls returns the calls through pointers of a file that has only a few. Any of
+// them may be a call of a function whose address is taken.
 func fewPointerCalls(program *code.Program) []code.Caller {
 	if calls := program.PointerCalls(); len(calls) <= maxPointerCalls {
 		return calls
@@ -78,7 +80,7 @@ func fewPointerCalls(program *code.Program) []code.Caller {
 }
 
 // pointSites returns the sites for the return points of some calls in a file. isFunction
-// recognises the probed function.
+// recognises the probed function, and is nil if no call is known to be of that.
 //
 // A call that an exception ends stays open, and must not be taken to end when the caller next
 // passes its return point. So each other way there has a site that forgets the call.
@@ -90,7 +92,7 @@ func pointSites(
 	var otherWays []code.Inst
 	for _, call := range calls {
 		point, comesBack := call.In.ReturnPointOf(call.Inst, hasResult)
-		if end.NotFirst || !isFunction(call.Callee()) {
+		if end.NotFirst || isFunction == nil || !isFunction(call.Callee()) {
 			point.Joins = append(point.Joins, call.Inst)
 		}
 		if !comesBack || !point.IsEasyToProbe() || taken[point.Probed.Address] || file.Code().IsGo(call.Address) {

@@ -120,9 +120,7 @@ func (l *Layout) addSite(spec *Spec, index int, filter filter, t traits) {
 			row.caller(spec, site, site.Shared)
 		}
 	} else {
-		entry := spec.Plan.EntryFrame()
-		inPlace := site.Frame.Base.Equal(entry.Base) && site.Frame.Offset == entry.Offset
-		row.caller(spec, site, slot.Opens && inPlace || slices.Contains(t.noted, site.Offset))
+		row.caller(spec, site, slot.Opens && spec.Plan.CallerIsInPlace(site) || slices.Contains(t.noted, site.Offset))
 	}
 	slot.Values = row.values(spec, labels, fetches)
 	if !isFiltered {

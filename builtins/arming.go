@@ -58,7 +58,8 @@ func armHelp() Help {
 				"Over `--host`, one call for many is quicker than many calls"},
 			{"name", "unique in the session; by default the Symbol's, with its signature or source file where two would clash"},
 			{"ret", "record returns too, which gives spans and durations. " +
-				"`\"kernel\"` puts the kernel's return probe on tail jumps, which can kill the program"},
+				"`\"kernel\"` puts the kernel's return probe on tail jumps, which can kill the program. " +
+				"`\"result\"` ends a span as soon as `retval` is known, as at a jump to `memset`"},
 			{"args", "a list of expressions, or a dict from label to expression. " +
 				"With debug information: `i`, `p->size.w`, `buf[2]`, `buf[:n]`, `len(xs)`, " +
 				"a global, `$params`, `$vars`. Without: `arg0`, `+8(arg2):f32`, `+0(arg0):string`, `%x2`, " +
@@ -232,11 +233,11 @@ func intoReturn(options *plan.Options) starlark.Unpacker {
 	return unpackFunc(func(v starlark.Value) error {
 		wanted, isBool := v.(starlark.Bool)
 		word, _ := starlark.AsString(v)
-		insists := word == "kernel"
-		if !isBool && !insists {
-			return fmt.Errorf(`got %s, want True, False or "kernel"`, v)
+		options.KernelReturns, options.ResultOnly = word == "kernel", word == "result"
+		if !isBool && !options.KernelReturns && !options.ResultOnly {
+			return fmt.Errorf(`got %s, want True, False, "kernel" or "result"`, v)
 		}
-		options.Return, options.KernelReturns = bool(wanted) || insists, insists
+		options.Return = bool(wanted) || !isBool
 		return nil
 	})
 }

@@ -61,6 +61,15 @@ func StackPointer(arch elffile.Arch) Register { return Register(cfi.ConventionOf
 // FramePointer returns the register that heads the chain of frames, in code that keeps one.
 func FramePointer(arch elffile.Arch) Register { return Register(cfi.ConventionOf(arch).FP) }
 
+// FirstArgument returns the register in which a C function takes its first argument.
+func FirstArgument(arch elffile.Arch) Register {
+	const rdi, x0 = 5, 0
+	if arch == elffile.ARM64 {
+		return x0
+	}
+	return rdi
+}
+
 // ReturnAddress returns where a call will return to, at a function's entry and at its exits.
 func (p *Plan) ReturnAddress() *Operand {
 	if p.Arch == elffile.ARM64 {

@@ -28,5 +28,10 @@ func (c Callee) NeverReturns() bool { return c.isAmong(neverReturning) }
 // LongJumps returns the names of longjmp and its variants.
 func LongJumps() []string { return []string{"longjmp", "_longjmp", "siglongjmp", "__longjmp_chk"} }
 
+// FirstArgumentReturners returns the names of the C library's functions whose result is their first argument.
+func FirstArgumentReturners() []string {
+	return []string{"memset", "memcpy", "memmove", "strcpy", "strncpy", "strcat", "__memset_chk", "__memcpy_chk"}
+}
+
 // IsSlow reports whether it is one of the C library's functions that take far longer than a probe does.
 func (c Callee) IsSlow() bool { return c.isAmong(slow) }

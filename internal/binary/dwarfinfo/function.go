@@ -64,6 +64,8 @@ type Function struct {
 	producer string
 	die      die
 	typed    bool
+	// repeat is set where it stands for a further start of an inlined copy; see withRepeats.
+	repeat *Point
 }
 
 func newFunction(e die) *Function {

@@ -32,7 +32,7 @@ func (d *Data) InlinedCopies(names ...string) ([]*Function, error) {
 				check(u.missing) // it may have copies too, whose calls would go uncounted
 			}
 		}
-		return copies
+		return withRepeats(copies)
 	})
 }
 

@@ -22,6 +22,9 @@ func (p Point) before(q Point) bool {
 // yet changed any.
 func (f *Function) Start() (Point, error) {
 	return query(f.data(), func() Point {
+		if f.repeat != nil {
+			return *f.repeat
+		}
 		view := f.die.attr(attrGNUEntryView)
 		if f.Inlined && !view.present() && !f.die.attr(dwarf.AttrEntrypc).present() {
 			return After(f.Entry)

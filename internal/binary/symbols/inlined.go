@@ -130,12 +130,12 @@ func linkName(n *names.Name) string {
 	return n.Full()
 }
 
-// warnOfUnrolling says when an inlined copy looks repeated. A compiler that
-// unrolls a loop describes all the repeats as one copy, with one entry.
+// warnOfUnrolling says when an inlined copy looks repeated. When LLVM unrolls
+// a loop, it describes all the repeats as one copy, with one entry.
 func (c *catalog) warnOfUnrolling(f *function, s *Symbol) {
 	for _, inlined := range f.copies {
 		at := slices.IndexFunc(inlined.Ranges, func(r dwarfinfo.Range) bool { return r.Contains(inlined.Entry) })
-		if at < 0 {
+		if at < 0 || inlined.ByGCC() { // whose repeats are all found
 			continue
 		}
 		first := inlined.Ranges[at]

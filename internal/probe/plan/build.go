@@ -36,6 +36,8 @@ type Options struct {
 	// KernelReturns asks for the kernel's return probe where the function's own returns
 	// do not serve. That replaces a return address, which some programs do not survive.
 	KernelReturns bool
+	// ResultOnly lets a call end as soon as its result is known, so that its span may be too short.
+	ResultOnly bool
 }
 
 func (o *Options) wantsRetval() bool { return o.Retval || o.RetvalType != "" }
@@ -64,7 +66,7 @@ func Build(sym *symbols.Symbol, options Options) (_ *probe.Plan, err error) {
 	if err != nil {
 		return nil, err
 	}
-	if err := placeSites(plan, sym, starts, options.KernelReturns); err != nil {
+	if err := placeSites(plan, sym, starts, options); err != nil {
 		return nil, err
 	}
 	values.addToSites(plan, starts)

@@ -24,7 +24,7 @@ type placer struct {
 	sym     *symbols.Symbol
 	program *code.Program
 	returns bool // return events are wanted
-	kernel  bool // so is the kernel's return probe
+	options Options
 
 	// sites begins with one for each start, in order.
 	sites    []probe.Site
@@ -44,8 +44,8 @@ type call struct {
 
 // placeSites gives the plan the instructions at which each start is seen once a
 // call and, if it asks for returns, those at which its calls end.
-func placeSites(plan *probe.Plan, sym *symbols.Symbol, starts []start, kernelReturns bool) error {
-	p := placer{sym: sym, program: sym.Binary.Code(), returns: plan.Returns, kernel: kernelReturns}
+func placeSites(plan *probe.Plan, sym *symbols.Symbol, starts []start, options Options) error {
+	p := placer{sym: sym, program: sym.Binary.Code(), returns: plan.Returns, options: options}
 	if warning := sym.Sharing(); warning != "" {
 		p.warnf("%s", warning)
 	}

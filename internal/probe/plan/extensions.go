@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"debug/elf"
 	"slices"
 	"strings"
 
@@ -135,7 +134,7 @@ func functionsNamed(open func() (*elffile.Table, error), names []string) (addres
 	}
 	for _, name := range names {
 		for _, i := range table.Containing(name) {
-			if s := table.At(i); s.Defined() && s.Type == elf.STT_FUNC && table.PeekName(i) == name {
+			if s := table.At(i); s.Defined() && table.PeekName(i) == name {
 				addresses = append(addresses, s.Value)
 			}
 		}

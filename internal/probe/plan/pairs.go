@@ -51,7 +51,7 @@ func placeEnd(end *symbols.Symbol) (*probe.Plan, error) {
 		starts[i] = start{Entry: entry, Address: entry.Address}
 	}
 	plan := &probe.Plan{}
-	if err := placeSites(plan, end, starts, false); err != nil {
+	if err := placeSites(plan, end, starts, Options{}); err != nil {
 		return nil, err
 	}
 	nameGoroutines(plan, end)

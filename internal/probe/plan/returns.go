@@ -101,7 +101,7 @@ func (p *placer) placeEnds(c call) error {
 	switch {
 	case err != nil && p.program.IsGo(c.probed):
 		return fmt.Errorf("cannot record the returns of %s: %w; drop ret and retval, or time a caller", p.sym.Name, err)
-	case p.kernel && (err != nil || slices.ContainsFunc(exits, isHardToAwait)):
+	case p.options.KernelReturns && (err != nil || slices.ContainsFunc(exits, isHardToAwait)):
 		if err := p.awaitFromEntry(c); err != nil {
 			return err
 		}
@@ -157,12 +157,27 @@ func (p *placer) addExits(s start, entry uint64, exits []code.Exit) {
 		switch {
 		case !isOutOfSight(exit):
 			p.addReturn(s, exit)
-		case p.kernel && !exit.Followed && !isHardToAwait(exit):
+		case p.hasResultAt(s, exit):
+			first := *s.Retval
+			first.Value = probe.InRegister(probe.FirstArgument(p.sym.Binary.File.Arch))
+			p.addReturn(start{Entry: s.Entry, Retval: &first}, exit)
+		case p.options.KernelReturns && !exit.Followed && !isHardToAwait(exit):
 			p.addKernelReturn(s, exit.Address, exit.Shared)
 		default:
 			p.leaveOpenAt(s, entry, exit)
 		}
 	}
+}
+
+// hasResultAt reports whether only a call's result is wanted, and is in the first argument of a tail jump.
+func (p *placer) hasResultAt(s start, exit code.Exit) bool {
+	isPlain := s.Retval != nil && s.Retval.Value != nil && s.Retval.Value.Op == probe.OpRegister
+	if !p.options.ResultOnly || !isPlain || len(p.options.RetArgs) > 0 || !exit.Bare || !exit.IsEasyToProbe() {
+		return false
+	}
+	file, returners := p.sym.Binary.File, code.FirstArgumentReturners()
+	own := slices.Concat(functionsNamed(file.Dynsym, returners), functionsNamed(file.Symtab, returners))
+	return slices.Contains(returners, exit.Callee.Name) || slices.Contains(own, exit.Callee.Address)
 }
 
 func (p *placer) addReturn(s start, exit code.Exit) {

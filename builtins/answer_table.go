@@ -114,6 +114,7 @@ func (l *tableLayout) addRow(c *Call, table *answer.Table, source starlark.Value
 			return fmt.Errorf("%s: the column %q: %w", c.Name, each.title, err)
 		}
 		_, isWords := value.(starlark.String)
+		isWords = isWords && text != ""
 		table.Columns[i].HasWords = table.Columns[i].HasWords || isWords
 		row.Cells = append(row.Cells, text)
 	}

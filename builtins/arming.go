@@ -50,11 +50,11 @@ func armingBuiltins() Group {
 func armHelp() Help {
 	return Help{
 		Params: "target, name=None, ret=False, args=None, retval=None, stack=False, filter=None, control=False, " +
-			"everywhere=False, late=False, partial=False, ret_args=None, events=True, end=None",
+			"everywhere=False, late=False, partial=False, ret_args=None, events=True, end=None, within=None",
 		Doc: `Puts a probe on a target, and returns the Probe, or a list of them for several targets.
 			On an error, nothing of the call stays armed. Arm before you launch.`,
 		Args: []Arg{
-			{"target", "a Symbol or a Tracepoint, a list of those, or a dict of them by name. " +
+			{"target", "a Symbol, a Tracepoint or a Profiler, a list of those, or a dict of them by name. " +
 				"Over `--host`, one call for many is quicker than many calls"},
 			{"name", "unique in the session; by default the Symbol's, with its signature or source file where two would clash"},
 			{"ret", "record returns too, which gives spans and durations. " +
@@ -75,6 +75,7 @@ func armHelp() Help {
 			{"ret_args", "like `args`, but read as the call returns: `$ret1`, `*out`, `buf[:$ret]`. " +
 				"A parameter has the value that it had at the entry. Implies `ret`"},
 			{"end", "a Symbol in the same file: each span lasts from the target to its thread's next hit of this"},
+			{"within", "for `profiler()`: a Probe with spans, or a list of them. Only what explains their calls is kept"},
 		},
 		Example: `arm(resolve("libc", "calloc"), args = {"size": "arg1"}, ret = True, filter = "size > 64")`,
 	}
@@ -87,16 +88,20 @@ func arm(c *Call) (starlark.Value, error) {
 		retArgs argList
 		options session.ArmOptions
 		end     *symbols.Symbol
+		within  starlark.Value
 		events  = true
 	)
 	if err := c.Unpack("target", &targets, "name??", &options.Name, "ret??", intoReturn(&options.Options), "args??", &args,
 		"retval??", intoRetval(&options.Options), "stack??", intoStack(&options.Options),
 		"filter??", &options.Filter, "control??", &options.Control,
 		"everywhere??", &options.Everywhere, "late??", &options.Late, "partial??", &options.Partial,
-		"ret_args??", &retArgs, "events??", &events, "end??", intoSymbol(&end)); err != nil {
+		"ret_args??", &retArgs, "events??", &events, "end??", intoSymbol(&end), "within??", &within); err != nil {
 		return nil, err
 	}
 	if err := cmp.Or(args.checkOwners(targets.items), retArgs.checkOwners(targets.items)); err != nil {
+		return nil, err
+	}
+	if err := targets.profileWithin(c, within); err != nil {
 		return nil, err
 	}
 	if end != nil {

@@ -14,6 +14,7 @@ func groups() []Group {
 		armingBuiltins(),
 		runningBuiltins(),
 		readingBuiltins(),
+		causeBuiltins(),
 		sessionBuiltins(),
 		answerBuiltins(),
 		outputBuiltins(),

@@ -72,7 +72,7 @@ func spanClass() *Class[*trace.Span] {
 					Doc:  "as for an event, and then the result and the `ret_args`",
 					Get:  func(s S) starlark.Value { return starlark.String(spellWholeCall(s)) },
 				},
-			}, slices.Concat(callAttrs(func(s S) *trace.Event { return &s.Entry }), nestingAttrs(), schedulingAttrs())...),
+			}, slices.Concat(callAttrs(func(s S) *trace.Event { return &s.Entry }), nestingAttrs(), spanTimeAttrs())...),
 			Methods: []Method[S]{spanEventsMethod()},
 			String: func(s S) string {
 				return fmt.Sprintf("<span %s, %s>", spellCall(&s.Entry, &s.Return), spellDuration(s.Duration()))

@@ -8,6 +8,7 @@ import (
 
 	"go.starlark.net/starlark"
 
+	"probesh/internal/engine/profiler"
 	"probesh/internal/engine/tracepoint"
 	"probesh/internal/probe"
 	"probesh/internal/session"
@@ -82,6 +83,9 @@ func (p armedProbe) target() starlark.Value {
 		return symbolClass().New(p.Symbol)
 	case tracepoint.Of(p.Probe.Probe) != nil:
 		return tracepointClass().New(tracepoint.Of(p.Probe.Probe))
+	}
+	if subject, isProfiler := p.Subject.(*profiler.Subject); isProfiler {
+		return profilerClass().New(subject)
 	}
 	return starlark.None
 }

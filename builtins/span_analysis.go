@@ -63,35 +63,3 @@ func spanEvents(s *trace.Span, c *Call) (starlark.Value, error) {
 	}
 	return eventSequence(s.Events(probe.selection)), nil
 }
-
-func schedulingAttrs() []Attr[*trace.Span] {
-	part := func(name, doc string, of func(trace.Split) int64) Attr[*trace.Span] {
-		return Attr[*trace.Span]{Name: name, Doc: doc, Get: func(s *trace.Span) starlark.Value {
-			split, known := s.Split()
-			if !known {
-				return starlark.None
-			}
-			return starlark.MakeInt64(of(split))
-		}}
-	}
-	return []Attr[*trace.Span]{
-		part("on_cpu", "how long its thread ran. This and the next two add up to `.duration`. They are `None` "+
-			"without `configure(scheduling=True)`, in a goroutine, and where context switches were lost",
-			func(s trace.Split) int64 { return s.OnCPU }),
-		part("preempted", "how long other threads had its CPU", func(s trace.Split) int64 { return s.Preempted }),
-		part("blocked", "how long it slept or waited, until it ran again", func(s trace.Split) int64 { return s.Blocked }),
-		{Name: "syscall", Get: longestSyscallOf,
-			Doc: "its longest system call, with a `.name` and a `.duration`, or `None`; " +
-				"it needs the tracepoints `raw_syscalls:sys_enter` and `sys_exit` armed"},
-	}
-}
-
-func longestSyscallOf(s *trace.Span) starlark.Value {
-	longest, found := s.LongestSyscall()
-	if !found {
-		return starlark.None
-	}
-	return newStruct(starlark.StringDict{
-		"name": starlark.String(longest.Name), "duration": starlark.MakeInt64(longest.Duration),
-	})
-}

@@ -20,7 +20,7 @@ func traceClass() *Class[*trace.Trace] {
 				Wherever a method takes a name, it takes a Probe too.
 				Events, spans, durations and frames are sequences that make their items on demand.`,
 			Attrs:   append(traceAttrs(), originAttr(), groupTitleAttr()),
-			Methods: slices.Concat(traceQueries(), analysisMethods(), byStackMethods(), recordingMethods()),
+			Methods: slices.Concat(traceQueries(), analysisMethods(), causeMethods(), byStackMethods(), recordingMethods()),
 			String:  func(t *trace.Trace) string { return "<" + traceHeadline(t) + ">" },
 			Show:    showTrace,
 			Columns: []string{"start", "duration", "events"},

@@ -1,6 +1,6 @@
 """Explain a function's slowest calls: on a CPU, preempted or blocked, and in which system call.
 
-It runs in flat memory. It also reads a recording that it saved, on any machine.
+It runs in flat memory. `why` goes on to the line, and to the thread that was waited for.
 """
 
 load("lib/finding.star", "find", "one_timed")
@@ -12,7 +12,7 @@ args = parse_args(
     positional("values", "what to show: size, p->name, $params", metavar = "EXPR", repeated = True, required = False),
     flag("over", "only calls that take this long", type = "duration", default = "1ms", metavar = "TIME"),
     flag("top", "show the N slowest", default = 10, metavar = "N"),
-    flag("no-syscalls", "do not record system calls, which slows those of every process"),
+    flag("no-syscalls", "take no stacks, and so name no system calls"),
     TRACING,
     usage = ["[FLAGS] FILE FUNCTION [EXPR...] [-- COMMAND...]", "[FLAGS] RECORDING [FUNCTION]"],
     examples = ["probesh slow ./server handle 'request->path' --over 20ms --pid 1234", "probesh slow run.trace"],
@@ -22,21 +22,17 @@ if args.top < 1:
 
 PARTS = {"on_cpu": "on a CPU", "preempted": "preempted", "blocked": "blocked"}
 COLUMNS = {"duration": "duration_ns", "on CPU": "on_cpu_ns", "preempted": "preempted_ns", "blocked": "blocked_ns"}
-COLUMNS |= {"longest syscall": "syscall", "took": "syscall_ns", "tid": "tid"}
-
-def arm_syscalls():
-    edges = [tracepoint("raw_syscalls:sys_enter"), tracepoint("raw_syscalls:sys_exit")]
-    arm(edges, args = ["id"], everywhere = args.all)
+COLUMNS |= {"syscall": "syscall", "took": "syscall_ns", "tid": "tid"}
 
 def arm_probes():
-    configure(scheduling = True)
     function = find(args, required(args.function, "FUNCTION"))
-
-    # With --all, recording begins at once, and no call may be recorded without its system calls.
-    refusal = None if args.no_syscalls else catch(arm_syscalls).error
-    arm(function, args = args.values, ret = returns(args), everywhere = args.all)
-    if refusal:
-        warn("the calls' system calls cannot be named: " + refusal, code = "no_syscalls")
+    if args.no_syscalls:
+        configure(scheduling = True)
+    elif args.all:  # recording begins at once, and no call may be recorded without its profile
+        arm(profiler(debug = args.debug), everywhere = True)
+    probe = arm(function, args = args.values, ret = returns(args), everywhere = args.all)
+    if not args.no_syscalls and not args.all:
+        arm(profiler(debug = args.debug), within = probe)
 
 def describe(span):
     syscall = span.syscall or struct(name = None, duration = None)

@@ -27,6 +27,8 @@ type Probe struct {
 	File   *recorder.File
 	// Any other has a Subject.
 	Subject Subject
+	// TakesStacks says that the Subject records them.
+	TakesStacks bool
 
 	// Extends, if set, is the probe whose calls its sites end. It is disarmed with that, and by keep().
 	Extends *Probe
@@ -51,5 +53,7 @@ type Subject interface {
 // Everywhere says whether it records every process.
 func (p *Probe) Everywhere() bool { return p.Audience == wire.Everyone }
 
-// HasStacks says whether it records stacks at places in a program's code.
-func (p *Probe) HasStacks() bool { return p.Plan != nil && p.Plan.Stack != probe.NoStack }
+// HasStacks says whether it records stacks of a program's code.
+func (p *Probe) HasStacks() bool {
+	return p.TakesStacks || p.Plan != nil && p.Plan.Stack != probe.NoStack
+}

@@ -2,8 +2,9 @@ package keeper
 
 import (
 	"probesh/internal/keeper/ftrace"
+	"probesh/internal/keeper/profiler"
+	"probesh/internal/keeper/profiler/record"
 	"probesh/internal/keeper/source"
-	"probesh/internal/keeper/switches"
 	"probesh/internal/keeper/uprobes"
 	"probesh/internal/keeper/wire"
 )
@@ -12,7 +13,7 @@ import (
 var sources = map[wire.Source]opener{
 	wire.Ftrace:   openerOf(ftrace.Open),
 	uprobes.Name:  openerOf(uprobes.Open),
-	switches.Name: openerOf(switches.Open),
+	record.Source: openerOf(profiler.Open),
 }
 
 type opener func(*source.Host) (source.Source, error)

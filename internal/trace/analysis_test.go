@@ -182,7 +182,14 @@ func TestFollowingIsLikeReadingOnce(t *testing.T) {
 }
 
 // timeline is what one thread did at each instant: an event, a switch or nothing.
-type timeline []func(*Builder, int64)
+type timeline []instant
+
+type instant struct {
+	event *Record
+	state ThreadState
+}
+
+const unrecorded ThreadState = 99
 
 func (l timeline) record(start, end int64) *Trace {
 	b := NewBuilder()
@@ -190,27 +197,33 @@ func (l timeline) record(start, end int64) *Trace {
 	b.AddProbe(Probe{Name: "enter", Function: syscallEnter, Labels: []string{syscallField}})
 	b.AddProbe(Probe{Name: "exit", Function: syscallExit})
 	b.Thread(Thread{TID: 1})
-	b.Watch(Interval{start, end})
+	line := &Timeline{Thread: Thread{TID: 1}, Traced: true}
+	b.SetProfile(func() *Profile { return &Profile{Timelines: []*Timeline{line}} })
 	for time := start; time < end; time++ {
-		l[time](b, time)
+		if event := l[time].event; event != nil {
+			event.Time = time
+			b.Append(event)
+		}
+		// A stretch that was under way as the last read ended comes again, from its beginning.
+		from := time
+		for from > 0 && l[from-1].state == l[time].state {
+			from--
+		}
+		if last := len(line.Stretches) - 1; last >= 0 && line.Stretches[last].From == from {
+			line.Stretches = line.Stretches[:last]
+		}
+		if l[time].state != unrecorded {
+			line.Stretches = append(line.Stretches, Stretch{Interval: Interval{from, time + 1}, State: l[time].state})
+		}
 	}
 	return b.Finish(Window{Start: start, End: end, Origin: Origin{Arch: "arm64"}}, nil)
 }
 
-func (l *timeline) event(r Record) {
-	*l = append(*l, func(b *Builder, time int64) {
-		r.Time = time
-		b.Append(&r)
-	})
-}
+func (l *timeline) event(r Record) { *l = append(*l, instant{event: &r}) }
 
 // pause takes the thread off its CPU for so many instants.
 func (l *timeline) pause(state ThreadState, length int64) {
-	*l = append(*l, func(b *Builder, time int64) { b.AddSwitch(Switch{time, 1, state}) })
-	for range length - 1 {
-		*l = append(*l, func(b *Builder, time int64) { b.AddSwitch(Switch{time, 2, Blocked}) })
-	}
-	*l = append(*l, func(b *Builder, time int64) { b.AddSwitch(Switch{time, 1, Running}) })
+	*l = append(append(*l, slices.Repeat(timeline{{state: state}}, int(length))...), instant{})
 }
 
 func TestALongCallKeepsItsSplitAndItsLongestSyscall(t *testing.T) {
@@ -259,19 +272,13 @@ func TestALongCallKeepsItsSplitAndItsLongestSyscall(t *testing.T) {
 }
 
 func TestASplitIsUnknownWhereSwitchesAreMissing(t *testing.T) {
-	for name, middle := range map[string]func(*Builder, int64){
-		"it never came back": func(b *Builder, time int64) { b.AddSwitch(Switch{time, 1, Blocked}) },
-		"it never left":      func(b *Builder, time int64) { b.AddSwitch(Switch{time, 1, Running}) },
-		"nobody watched":     func(b *Builder, _ int64) { b.store.schedule.watched = []Interval{{0, 1}, {2, 3}} },
-	} {
-		var l timeline
-		l.event(Record{Kind: Entry})
-		l = append(l, middle)
-		l.event(Record{Kind: Return})
-		span := l.record(0, 3).Spans(All()).At(0)
-		if split, known := span.Split(); known {
-			t.Errorf("%s, and the split is %+v", name, split)
-		}
+	var l timeline
+	l.event(Record{Kind: Entry})
+	l.pause(unrecorded, 1)
+	l.event(Record{Kind: Return})
+	span := l.record(0, int64(len(l))).Spans(All()).At(0)
+	if split, known := span.Split(); known {
+		t.Errorf("the split is %+v", split)
 	}
 }
 
@@ -286,8 +293,8 @@ func TestFollowingTakesFlatMemory(t *testing.T) {
 	f := Follower{room: 50}
 	for start := int64(0); start+10 < int64(len(l)); start += 10 {
 		s := f.Next(l.record(start, start+10), false).store
-		if s.rows.len > 60 || len(s.schedule.switches) > 60 {
-			t.Fatalf("the window at %d holds %d events and %d switches", start, s.rows.len, len(s.schedule.switches))
+		if s.rows.len > 60 {
+			t.Fatalf("the window at %d holds %d events", start, s.rows.len)
 		}
 	}
 }

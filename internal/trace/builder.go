@@ -17,6 +17,7 @@ type Builder struct {
 	threadIDs  map[Thread]ThreadID
 	taskIDs    map[Thread]uint32
 	stackTable stackTable
+	profile    func() *Profile // see SetProfile
 	// tableBytes estimates the memory of the threads and stacks.
 	tableBytes int64
 }
@@ -130,8 +131,7 @@ func (b *Builder) Len() int { return b.store.rows.len + len(b.late) }
 // Bytes returns about how much memory the events so far take.
 func (b *Builder) Bytes() int64 {
 	late := int64(cap(b.late)) * int64(unsafe.Sizeof(row{}))
-	switches := int64(cap(b.store.schedule.switches)) * int64(unsafe.Sizeof(Switch{}))
-	return b.store.rows.bytes + b.store.values.bytes + b.tableBytes + late + switches
+	return b.store.rows.bytes + b.store.values.bytes + b.tableBytes + late
 }
 
 // Finish returns the Trace, after which the Builder must not be used. The
@@ -146,7 +146,9 @@ func (b *Builder) Finish(w Window, verdict func(ProbeID) Verdict) *Trace {
 	for id, g := range s.groupOf {
 		s.probes[id].Returns = s.probes[id].Returns || g.returns > 0 // text does not say beforehand
 	}
-	s.schedule.mergeWatched()
+	if b.profile != nil {
+		s.profile = b.profile()
+	}
 	s.bytes = b.Bytes()
 	s.judge, s.arch = verdict, w.Origin.Arch
 	return &Trace{store: s, end: s.rows.len, window: w}

@@ -1,9 +1,6 @@
 package trace
 
-import (
-	"math"
-	"slices"
-)
+import "slices"
 
 // mostCarried bounds the events that go from one window to the next because they
 // lie within calls that are still open.
@@ -17,10 +14,8 @@ func resume(previous, read *Trace, room int) *Trace {
 	j := newJoiner()
 	j.keepsOrder = true
 	j.copyEvents(previous, Events{store: from, rows: rows, n: len(rows)})
-	j.carrySchedule(from, rows)
 	j.copyEvents(read, read.Events(All()))
 	j.copyCounts(read)
-	j.copySchedule(read)
 	if previous.window.End < read.window.Start {
 		j.AddGap(Gap{From: previous.window.End, To: read.window.Start})
 	}
@@ -28,7 +23,7 @@ func resume(previous, read *Trace, room int) *Trace {
 		j.AddGap(gap)
 	}
 	window := j.Finish(read.window, nil)
-	window.first = len(rows)
+	window.first, window.store.profile = len(rows), read.store.profile
 
 	counted := previous.countedWithinOpenCalls()
 	window.store.seam.carried = map[uint32]history{}
@@ -77,34 +72,6 @@ func (s *store) rowsToCarry(room int) (rows []uint32, thinned map[uint32]bool) {
 	}
 	slices.Sort(rows)
 	return slices.DeleteFunc(rows, func(row uint32) bool { return strays[row] }), thinned
-}
-
-// carrySchedule copies, in short, the switches of each thread from its first carried row on.
-func (j *joiner) carrySchedule(from *store, rows []uint32) {
-	if len(from.schedule.watched) == 0 {
-		return
-	}
-	until := map[int32]int64{} // the time of each thread's next row
-	earliest := int64(math.MaxInt64)
-	for _, row := range slices.Backward(rows) {
-		thread, time := from.threads[from.rows.thread(int(row))], from.rows.time(int(row))
-		if thread.Task != 0 {
-			continue
-		}
-		end, hasNext := until[thread.TID]
-		if !hasNext {
-			end = math.MaxInt64
-		}
-		for _, s := range from.schedule.condensed(thread.TID, Interval{time, end}) {
-			j.AddSwitch(s)
-		}
-		until[thread.TID], earliest = time, min(earliest, time)
-	}
-	for _, watched := range from.schedule.watched {
-		if watched.To > earliest {
-			j.Watch(watched)
-		}
-	}
 }
 
 // countedWithinOpenCalls returns, for each open call, the time that the totals of

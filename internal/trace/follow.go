@@ -49,6 +49,7 @@ func (f *Follower) Next(read *Trace, isLast bool) *Trace {
 	window.read = read
 
 	s, open := window.store, window.openCalls()
+	s.history = historyAfter(f.previous, read)
 	s.seam.isLast = isLast
 	s.seam.open = slices.Sorted(slices.Values(slices.Concat(open.active, open.parked)))
 	s.seam.open = s.seam.open[max(0, len(s.seam.open)-mostOpen):]

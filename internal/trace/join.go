@@ -23,7 +23,7 @@ func Join(parts []*Trace) *Trace {
 		j.extendWindow(part)
 		j.copyEvents(part, part.Events(All()))
 		j.copyCounts(part)
-		j.copySchedule(part)
+		j.copyProfile(part)
 		notes = notes.With(part.Notes()...)
 	}
 	return j.finish().WithNotes(notes)
@@ -35,6 +35,7 @@ type joiner struct {
 	window     Window
 	probeIDs   map[string][]ProbeID
 	latestPart map[string]*Trace
+	joined     *Profile
 	// keepsOrder stores events as they are given, even one that is a little late.
 	keepsOrder bool
 }
@@ -103,15 +104,6 @@ func (j *joiner) copyEvents(part *Trace, events Events) {
 func (j *joiner) copyCounts(part *Trace) {
 	for _, g := range part.store.groups {
 		j.store.byName[g.name].unrecorded += part.Unrecorded(Named(g.name))
-	}
-}
-
-func (j *joiner) copySchedule(part *Trace) {
-	for _, watched := range part.Watched() {
-		j.Watch(watched)
-	}
-	for s := range part.Switches() {
-		j.AddSwitch(s)
 	}
 }
 

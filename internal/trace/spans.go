@@ -164,4 +164,15 @@ func (s Spans) EntryIndex(i int) int { return int(s.pairs[i].entry) }
 // Duration returns the duration of span i, far more cheaply than At.
 func (s Spans) Duration(i int) int64 { return s.store.duration(s.pairs[i]) }
 
+// Extent returns who ran span i and when, far more cheaply than At. A call that moved
+// to another thread, as a fiber may, is nobody's.
+func (s Spans) Extent(i int) (Thread, Interval) {
+	p, rows := s.pairs[i], &s.store.rows
+	during := Interval{rows.time(int(p.entry)), rows.time(int(p.end))}
+	if s.store.flowOf(p.entry) != s.store.flowOf(p.end) {
+		return Thread{}, during
+	}
+	return s.store.threads[rows.thread(int(p.entry))], during
+}
+
 func (s *store) duration(p pair) int64 { return s.rows.time(int(p.end)) - s.rows.time(int(p.entry)) }

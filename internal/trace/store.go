@@ -14,7 +14,8 @@ type store struct {
 
 	bytes int64 // about how much memory it took when it was finished
 
-	schedule schedule
+	// profile is what was recorded with the rows. history adds that of earlier windows; see Follower.
+	profile, history *Profile
 	// arch is the Origin's, which says what the numbers of system calls mean.
 	arch string
 

@@ -30,9 +30,10 @@ type Intake struct {
 	mu       sync.Mutex
 	unwinder *stacks.Unwinder
 	onFull   func(limit int64)
-	// preferred are for the unwinder, which only the merging goroutine may touch.
-	preferred []stacks.Preferred
-	space     addressSpace // reused for each stack
+	// preferred and debugPlaces are for the unwinder, which only the merging goroutine may touch.
+	preferred   []stacks.Preferred
+	debugPlaces []string
+	space       addressSpace // reused for each stack
 
 	readers map[wire.Source]Reader
 	queues  []Queue
@@ -43,7 +44,9 @@ type Intake struct {
 	census  *census.Census
 	probes  Table[calls.Key, probeState] // nil once a removed probe has been read
 	threads map[int32]*Thread
-	open    calls.Open
+	// lastEnded is the thread that last left threads. Its last records may be yet to come.
+	lastEnded int32
+	open      calls.Open
 	// taps has the probes that are in no window.
 	taps map[calls.Key]Tap
 	// extended has, for each probe that only adds sites to another, that other.

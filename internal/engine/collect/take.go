@@ -122,7 +122,8 @@ func (in *Intake) tellPreferred() {
 	for _, binary := range in.preferred {
 		in.unwinder.Prefer(binary)
 	}
-	in.preferred = nil
+	in.unwinder.AddDebugPlaces(in.debugPlaces)
+	in.preferred, in.debugPlaces = nil, nil
 }
 
 func (in *Intake) store(hit *Hit, p *probeState, stack trace.StackID) {

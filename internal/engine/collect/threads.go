@@ -1,6 +1,7 @@
 package collect
 
 import (
+	"iter"
 	"maps"
 
 	"probesh/internal/engine/census"
@@ -39,7 +40,10 @@ func (in *Intake) Thread(tid int32, last *Thread) *Thread {
 }
 
 // HasThread says whether a living thread has had a record.
-func (in *Intake) HasThread(tid int32) bool { return in.threads[tid] != nil }
+func (in *Intake) HasThread(tid int32) bool { return in.threads[tid] != nil || tid == in.lastEnded }
+
+// HitThreads yields the living threads that have had a record.
+func (in *Intake) HitThreads() iter.Seq[int32] { return maps.Keys(in.threads) }
 
 func (in *Intake) findThread(tid int32) *Thread {
 	t := in.threads[tid]
@@ -77,7 +81,7 @@ func (in *Intake) apply(r *sideband.Record) {
 		}
 	case sideband.Fork, sideband.Exec, sideband.Exit:
 		if t != nil {
-			t.ended = true
+			t.ended, in.lastEnded = true, r.TID
 			delete(in.threads, r.TID)
 		}
 		if r.Kind == sideband.Fork && r.PID == r.TID {

@@ -4,8 +4,8 @@ import (
 	"probesh/internal/engine"
 	"probesh/internal/engine/bpf"
 	"probesh/internal/engine/ftrace"
+	"probesh/internal/engine/profiler"
 	"probesh/internal/engine/recorder"
-	"probesh/internal/engine/switches"
 	"probesh/internal/ui/console"
 )
 
@@ -14,6 +14,6 @@ func allSources(r *recorder.Recorder, out *console.Console) []engine.Source {
 	return []engine.Source{
 		bpf.New(r, out),
 		ftrace.New(r, out),
-		switches.New(r),
+		profiler.New(r, out),
 	}
 }

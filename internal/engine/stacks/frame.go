@@ -18,7 +18,7 @@ func (f *frame) load(s Sample) {
 	numbers := f.sampled
 	f.known = 0
 	for number, value := range s.General[:min(len(s.General), cfi.Columns)] {
-		f.set(number, value, true)
+		f.set(number, value, s.Unknown&(1<<number) == 0)
 	}
 	for i, number := range numbers[:min(len(numbers), len(s.Registers))] {
 		f.set(number, s.Registers[i], true)

@@ -13,7 +13,9 @@ import (
 type modules struct {
 	library   *symbols.Library
 	preferred []Preferred
-	byFile    map[fileKey]*module
+	// debugPlaces are searched for the debug file of any module.
+	debugPlaces []string
+	byFile      map[fileKey]*module
 }
 
 // Preferred is a file that is already open, such as a probed one.
@@ -53,6 +55,15 @@ func (m *modules) prefer(binary Preferred) bool {
 	return true
 }
 
+// AddDebugPlaces has debug files looked for in more packages or folders.
+func (u *Unwinder) AddDebugPlaces(places []string) {
+	if len(places) > 0 {
+		u.modules.debugPlaces = append(u.modules.debugPlaces, places...)
+		clear(u.modules.byFile)
+		u.forgetAddresses()
+	}
+}
+
 // placeAt describes an address in the mapping of a file.
 func (m *modules) placeAt(pid int32, mapping Mapping, pc uint64, afterCall bool) *place {
 	file := fileKey{mapping.Path, mapping.Inode}
@@ -75,7 +86,7 @@ func (m *modules) open(pid int32, file fileKey) *module {
 		mod.withNames = func() *symbols.Binary { return mod.binary }
 		return mod
 	}
-	var debugPlaces []string
+	debugPlaces := slices.Clone(m.debugPlaces)
 	for _, binary := range slices.Backward(m.preferred) {
 		if m.confirm(binary, file) {
 			mod.binary, mod.withNames = binary.Binary, func() *symbols.Binary { return binary.Binary }

@@ -18,6 +18,8 @@ type Sample struct {
 	Registers []uint64
 	// General may hold all the integer registers, by DWARF number.
 	General []uint64
+	// Unknown has a bit for each of those that was not recorded after all.
+	Unknown uint32
 	// Stack is a copy of the memory from the stack pointer up. Words that the
 	// kernel could not read are 0.
 	Stack []byte

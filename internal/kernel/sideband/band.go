@@ -6,6 +6,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"probesh/internal/kernel/clock"
+	"probesh/internal/kernel/perf"
 	"probesh/internal/kernel/procfs"
 )
 
@@ -19,7 +20,7 @@ const mappingBits = unix.PerfBitMmap | unix.PerfBitMmap2 | unix.PerfBitMmapData
 // Its reader may be on another machine, with no /proc in which to look up a thread
 // that began before the band did. So such a thread is introduced before its first record.
 type Band struct {
-	*cpus
+	*perf.PerCPU
 	// known holds the living threads that the reader has been told of, with their processes.
 	known map[int32]int32
 	raw   []byte
@@ -27,16 +28,24 @@ type Band struct {
 
 // Open starts recording on each CPU that is online.
 func Open() (*Band, error) {
-	all, err := openCPUs(0, mappingBits|unix.PerfBitComm|unix.PerfBitCommExec|unix.PerfBitTask)
+	all, err := perf.OpenPerCPU(bufferSize, event(mappingBits|unix.PerfBitComm|unix.PerfBitCommExec|unix.PerfBitTask))
 	if err != nil {
 		return nil, err
 	}
-	return &Band{cpus: all, known: map[int32]int32{}}, nil
+	return &Band{PerCPU: all, known: map[int32]int32{}}, nil
 }
 
 // Drain returns the records that have been written since the last call, for Decode.
 func (b *Band) Drain() (out []byte) {
-	b.raw = b.drain(b.raw, func(records []byte) { out = b.pass(out, records) })
+	for _, ring := range b.Rings {
+		if ring != nil {
+			b.raw = drain(b.raw[:0], ring)
+			out = b.pass(out, b.raw)
+		}
+	}
+	if len(b.Check()) > 0 {
+		out = b.pass(out, appendRecord(nil, unix.PERF_RECORD_LOST, nil, clock.Now()))
+	}
 	return out
 }
 

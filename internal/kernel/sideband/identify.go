@@ -6,6 +6,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"probesh/internal/kernel/perf"
 	"probesh/internal/kernel/procfs"
 )
 
@@ -14,18 +15,18 @@ import (
 func Identify(file *os.File) (procfs.FileID, bool) {
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
-	s, err := openSource(unix.Gettid(), anyCPU, 0, mappingBits)
+	ring, err := perf.Open(unix.Gettid(), perf.AnyCPU, bufferSize, event(mappingBits))
 	if err != nil {
 		return procfs.FileID{}, false
 	}
-	defer s.close()
+	defer ring.Close()
 	memory, err := unix.Mmap(int(file.Fd()), 0, 1, unix.PROT_READ|unix.PROT_WRITE, unix.MAP_PRIVATE)
 	if err != nil {
 		return procfs.FileID{}, false
 	}
 	_ = unix.Munmap(memory)
-	// An earlier record may be of the source's own buffer.
-	records := Decode(nil, s.drain(nil))
+	// An earlier record may be of the ring's own buffer.
+	records := Decode(nil, drain(nil, ring))
 	if len(records) == 0 {
 		return procfs.FileID{}, false
 	}

@@ -50,6 +50,7 @@ func writeChrome(w *bufio.Writer, t *trace.Trace) error {
 			c.writeStep(s)
 		}
 	}
+	c.writeProfile(t)
 	for _, gap := range t.Gaps() {
 		if gap.Lost > 0 {
 			c.write(chromeEvent{
@@ -132,10 +133,12 @@ func (c *chromeWriter) track(thread trace.Thread) *track {
 	return row
 }
 
-func (c *chromeWriter) write(e chromeEvent) {
+func (c *chromeWriter) write(e chromeEvent) { writeItem(c, &e) }
+
+func writeItem[E chromeEvent | chromeArrow](c *chromeWriter, e *E) {
 	if c.started {
 		_ = c.out.WriteByte(',')
 	}
 	c.started = true
-	c.err = cmp.Or(c.err, c.encoder.Encode(&e))
+	c.err = cmp.Or(c.err, c.encoder.Encode(e))
 }

@@ -21,7 +21,7 @@ type pprofBuilder struct {
 	mappings  map[string]*profile.Mapping
 }
 
-// writePprof writes calls and, where there are spans, their time.
+// writePprof writes calls and, where there are spans, their time, and then a profile's.
 func writePprof(w *bufio.Writer, t *trace.Trace) error {
 	b := pprofBuilder{
 		buildIDs:  map[string]string{},
@@ -45,6 +45,7 @@ func writePprof(w *bufio.Writer, t *trace.Trace) error {
 		}
 		b.Sample = append(b.Sample, sample)
 	}
+	b.addShares(sharesOf(t))
 	return b.Write(w)
 }
 

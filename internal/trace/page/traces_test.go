@@ -70,9 +70,14 @@ func server() *trace.Trace {
 		Time: 41 * ms, Probe: parse, Thread: worker, Stack: r.stack("parse", "handle", "serve", "main"),
 	}, 4*ms)
 	r.call(trace.Record{Time: 90 * ms, Probe: flush, Thread: writer, Stack: r.stack("flush", "main")}, 5*ms)
-	r.Watch(trace.Interval{From: 0, To: 100 * ms})
-	r.AddSwitch(trace.Switch{Time: 46 * ms, TID: 101, To: trace.Blocked})
-	r.AddSwitch(trace.Switch{Time: 76 * ms, TID: 101, To: trace.Running})
+	r.SetProfile(func() *trace.Profile {
+		thread := trace.Thread{PID: 100, TID: 101}
+		return &trace.Profile{Timelines: []*trace.Timeline{{Thread: thread, Stretches: []trace.Stretch{
+			{Interval: trace.Interval{To: 46 * ms}},
+			{Interval: trace.Interval{From: 46 * ms, To: 76 * ms}, State: trace.Blocked},
+			{Interval: trace.Interval{From: 76 * ms, To: 100 * ms}},
+		}}}}
+	})
 	return r.finish(100 * ms)
 }
 

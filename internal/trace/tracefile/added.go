@@ -35,7 +35,8 @@ func addedSections() []section {
 		{"goroutines", encodeGoroutines, decodeGoroutines},
 		{"inlined", nil, decodeSpelledInlined},
 		{"call-stacks", encodeCallStacks, decodeCallStacks},
-		{"scheduling", encodeScheduling, decodeScheduling},
+		{"scheduling", nil, decodeSwitches},
+		{"profile", encodeProfile, decodeProfile},
 		{"notes", encodeNotes, decodeNotes},
 	}
 }
@@ -167,37 +168,5 @@ func decodeGoroutines(d *decoder) {
 	for range d.list() {
 		thread := pick(d, d.Threads)
 		thread.Goroutine = d.uint()
-	}
-}
-
-func encodeScheduling(e *encoder, t *trace.Trace) {
-	watched := t.Watched()
-	e.count(len(watched))
-	for _, w := range watched {
-		e.int(w.From)
-		e.int(w.To)
-	}
-	var list listEncoder
-	var previous trace.Switch
-	for s := range t.Switches() {
-		item := list.next()
-		item.int(s.Time - previous.Time)
-		item.int(int64(s.TID) - int64(previous.TID))
-		item.uint(uint64(s.To))
-		previous = s
-	}
-	list.appendTo(e)
-}
-
-func decodeScheduling(d *decoder) {
-	for range d.list() {
-		d.builder.Watch(trace.Interval{From: d.int(), To: d.int()})
-	}
-	var s trace.Switch
-	for range d.list() {
-		s.Time += d.int()
-		s.TID += int32(d.int())
-		s.To = trace.ThreadState(d.below(int(trace.Blocked) + 1))
-		d.builder.AddSwitch(s)
 	}
 }

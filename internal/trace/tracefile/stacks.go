@@ -6,8 +6,10 @@ import (
 	"probesh/internal/trace"
 )
 
-// encodeCallStacks writes each distinct text and frame once, and then the stacks as numbers of frames.
-func encodeCallStacks(e *encoder, t *trace.Trace) {
+func encodeCallStacks(e *encoder, t *trace.Trace) { encodeStacks(e, t.Tables().Stacks) }
+
+// encodeStacks writes each distinct text and frame once, and then the stacks as numbers of frames.
+func encodeStacks(e *encoder, all []trace.Stack) {
 	var texts, frames, stacks listEncoder
 	textNumbers, frameNumbers := map[string]int{}, map[*trace.StackEntry]int{}
 	putTexts := func(item *encoder, all ...string) {
@@ -15,7 +17,7 @@ func encodeCallStacks(e *encoder, t *trace.Trace) {
 			item.count(numberIn(&texts, textNumbers, text, func(e *encoder) { e.strings(text) }))
 		}
 	}
-	for _, stack := range t.Tables().Stacks {
+	for _, stack := range all {
 		item := stacks.next()
 		item.flags(stack.Truncated)
 		item.count(len(stack.Frames))
@@ -49,9 +51,16 @@ func numberIn[K comparable](list *listEncoder, numbers map[K]int, key K, write f
 }
 
 func decodeCallStacks(d *decoder) {
+	decodeStacks(d, d.builder.Frame, func(frames []trace.FrameID, truncated bool) {
+		d.stackIDs = append(d.stackIDs, d.builder.StackOf(frames, truncated))
+	})
+}
+
+// decodeStacks reads what encodeStacks wrote. The two functions count the memory of what they keep.
+func decodeStacks[F any](d *decoder, keepFrame func(*trace.StackEntry) F, keepStack func(frames []F, truncated bool)) {
 	texts := d.stringList()
 	text := func() string { return *pick(d, texts) }
-	var frames, stack []trace.FrameID
+	var frames, stack []F
 	for range d.builtList() {
 		f := trace.StackEntry{
 			Function: text(), File: text(), Source: text(), Offset: d.uint(), Address: d.uint(), Start: d.uint(),
@@ -62,7 +71,7 @@ func decodeCallStacks(d *decoder) {
 			f.Inlined, size = append(f.Inlined, inlined), size+len(inlined.Function)+len(inlined.Source)
 			d.failed = d.failed || size > maxStringSize
 		}
-		frames = append(frames, d.builder.Frame(&f))
+		frames = append(frames, keepFrame(&f))
 		d.room -= frameIDSize
 	}
 	for range d.builtList() {
@@ -74,7 +83,7 @@ func decodeCallStacks(d *decoder) {
 			d.failed = d.failed || len(stack) > maxDepth
 		}
 		if !d.failed {
-			d.stackIDs = append(d.stackIDs, d.builder.StackOf(stack, truncated))
+			keepStack(stack, truncated)
 			d.room -= frameIDSize
 		}
 	}

@@ -70,10 +70,7 @@ func laterSample() *trace.Trace {
 	b.Append(&trace.Record{Time: 110, Probe: site, Thread: thread, Stack: stack, Values: values})
 	values = []trace.Value{{}, trace.IntValue(5)}
 	b.Append(&trace.Record{Time: 150, Probe: site, Kind: trace.Return, Thread: thread, Values: values})
-	b.Watch(trace.Interval{From: 100, To: 180})
-	b.AddSwitch(trace.Switch{Time: 120, TID: 8, To: trace.Blocked})
-	b.AddSwitch(trace.Switch{Time: 130, TID: 8, To: trace.Running})
-	b.AddSwitch(trace.Switch{Time: 125, TID: 3, To: trace.Preempted})
+	b.SetProfile(func() *trace.Profile { return &trace.Profile{} }) // a goroutine's switches are of no use
 	origin := trace.Origin{
 		Host: "phone", Kernel: "7.2.2", Arch: "arm64", Engine: "bpf", Command: "ls /", Epoch: 1_700_000_000e9,
 	}
@@ -102,7 +99,7 @@ func dump(t *trace.Trace) string {
 		}
 		text += fmt.Sprintln("truncated:", stack.Truncated)
 	}
-	text += fmt.Sprintln(t.Notes(), t.Watched(), slices.Collect(t.Switches()))
+	text += fmt.Sprintln(t.Notes()) + dumpProfile(t.Profile())
 	for _, name := range t.Names() {
 		text += fmt.Sprintln(name, t.Count(trace.Named(name)), t.Verdict(name))
 	}
@@ -172,7 +169,7 @@ func TestMalformedSectionsAreRefused(t *testing.T) {
 func TestWhatIsSavedComesBack(t *testing.T) {
 	empty := trace.NewBuilder().Finish(trace.Window{Imported: true}, nil)
 	noted := sample().WithNotes(note.List{{Code: note.Overhead, Text: "two\nlines"}, {Code: "a script's own"}})
-	for _, want := range []*trace.Trace{sample(), laterSample(), longSample(), empty, noted} {
+	for _, want := range []*trace.Trace{sample(), laterSample(), longSample(), profileSample(), empty, noted} {
 		for _, file := range [][]byte{saved(t, want), gzipped(saved(t, want))} {
 			if got, _, err := readAny(bytes.NewReader(file), 1<<30); err != nil || dump(got) != dump(want) {
 				t.Errorf("error %v; want\n%s", err, dump(want))
@@ -218,6 +215,7 @@ func FuzzDecode(f *testing.F) {
 	f.Add(first, uint32(1))
 	f.Add(bodyOf(sample()), uint32(version))
 	f.Add(bodyOf(laterSample()), uint32(version))
+	f.Add(bodyOf(profileSample()), uint32(version))
 	f.Fuzz(func(t *testing.T, body []byte, version uint32) {
 		got, err := decode(bytes.NewReader(body), version, 1<<30)
 		if err != nil {

@@ -50,7 +50,7 @@ func (m *Images) Pack(out, run []byte) []byte {
 	for len(run) > 0 {
 		span := recipe.RingSpan(le.Uint32(run))
 		if record := run[recipe.RingHeaderSize:span]; MinSize <= len(record) && len(record) <= MaxSize {
-			out = m.packRecord(out, record)
+			out = m.PackRecord(out, record, int32(recipe.Origin(recipe.Word(record, recipe.OriginAt)).Thread()))
 		} else {
 			out = append(out, run[:span]...)
 		}
@@ -59,8 +59,9 @@ func (m *Images) Pack(out, run []byte) []byte {
 	return out
 }
 
-func (m *Images) packRecord(out, record []byte) []byte {
-	image := int(recipe.Origin(recipe.Word(record, recipe.OriginAt)).Thread()) % images
+// PackRecord appends one record of a thread, whose size is from MinSize to MaxSize, with a header for Unpack.
+func (m *Images) PackRecord(out, record []byte, tid int32) []byte {
+	image := int(uint32(tid) % images)
 	last, known := m.end(image, len(record))
 	header := len(out)
 	out = le.AppendUint32(le.AppendUint32(out, 0), uint32(image<<imageShift|len(record)))

@@ -1,0 +1,116 @@
+package builtins
+
+import (
+	"fmt"
+
+	"go.starlark.net/starlark"
+
+	"probesh/internal/trace"
+	"probesh/internal/trace/causes"
+)
+
+// explanation is what an Explanation wraps. spans is nil if it is of stalls.
+type explanation struct {
+	*causes.Explanation
+	trace *trace.Trace
+	spans *trace.Spans
+}
+
+const rowsDoc = "its causes for people, one for each reason and function of the user's own: " +
+	"`ns`, `calls`, `where`, `what`, the heaviest `cause`, and its culprits as a `chain` of further rows"
+
+func explanationClass() *Class[*explanation] {
+	type E = *explanation
+	return declare("Explanation", func() Class[E] {
+		return Class[E]{
+			Doc: "Why some calls or stalls were slower than the rest.",
+			Attrs: []Attr[E]{
+				{Name: "calls", Doc: "how many there were in all; recursion counts once",
+					Get: func(e E) starlark.Value { return starlark.MakeInt(e.Calls) }},
+				{Name: "typical_ns", Doc: "the median of those that are not slow, or `None` without calls",
+					Get: func(e E) starlark.Value { return intIf(e.Calls > 0, e.Typical) }},
+				{Name: "over_ns", Doc: "the least duration of a slow one; `None` if none was asked for, and none stands out",
+					Get: func(e E) starlark.Value { return intIf(e.Over > 0, e.Over) }},
+				{Name: "causes", Doc: "those of the slow calls, or with no `over_ns` those of all",
+					Get: func(e E) starlark.Value { return causeList(e.Causes) }},
+				{Name: "slow", Doc: "a SlowCall for each, slowest first", Get: E.slow},
+				{Name: "lost", Doc: "how many of the profiler's records were lost",
+					Get: func(e E) starlark.Value { return starlark.MakeUint64(e.trace.Profile().Lost) }},
+				{Name: "rows", Doc: rowsDoc, Get: func(e E) starlark.Value { return causeRows(e.Rows()) }, Link: true},
+				{Name: "notes", Doc: "a Note for each doubt about the causes",
+					Get: func(e E) starlark.Value { return noteClass().List(e.Notes()) }},
+				{Name: "spread", Get: E.spread, Link: true,
+					Doc: "if the extra running time is spread thinly, the `function` that holds most of it, and its `ns`"},
+				{Name: "to_time", Doc: "functions that one could time next, each with its `name` and `file`",
+					Get: E.toTime, Link: true},
+			},
+			String: func(e E) string { return fmt.Sprintf("<Explanation of %d of %d calls>", len(e.Slow), e.Calls) },
+		}
+	})
+}
+
+func (e *explanation) slow() starlark.Value {
+	return sequenceOf("slow_calls", slowCallClass(), len(e.Slow), func(i int) slowCall { return slowCall{e, e.Slow[i]} })
+}
+
+func (e *explanation) spread() starlark.Value {
+	under, ns, isSpread := e.Spread()
+	if !isSpread {
+		return starlark.None
+	}
+	return newStruct(starlark.StringDict{"function": starlark.String(under.Function), "ns": starlark.MakeInt64(ns)})
+}
+
+func (e *explanation) toTime() starlark.Value {
+	return listOf(e.ToTime(), func(line trace.Line) starlark.Value {
+		return newStruct(starlark.StringDict{"name": starlark.String(line.Function), "file": starlark.String(line.File)})
+	})
+}
+
+type slowCall struct {
+	of *explanation
+	causes.Call
+}
+
+func (s slowCall) timed() timed { return timed{s.of.trace.Profile(), s.Thread, s.Interval} }
+
+func (s slowCall) span() starlark.Value {
+	if s.of.spans == nil {
+		return stallClass().New(stall{s.timed(), s.IsUnfinished()})
+	}
+	return spanClass().New(new(s.of.spans.At(s.Index)))
+}
+
+// entry is an empty event for a stall.
+func (s slowCall) entry() *trace.Event {
+	if s.of.spans == nil {
+		return &trace.Event{Thread: s.Thread}
+	}
+	return new(s.of.spans.At(s.Index).Entry)
+}
+
+func slowCallClass() *Class[slowCall] {
+	type S = slowCall
+	return declare("SlowCall", func() Class[S] {
+		return Class[S]{
+			Doc: "One slow call or stall of an Explanation.",
+			Attrs: append(threadAttrs(func(s S) trace.Thread { return s.entry().Thread }), []Attr[S]{
+				{Name: "duration_ns", Doc: "how long it took",
+					Get: func(s S) starlark.Value { return starlark.MakeInt64(s.Length()) }},
+				{Name: "start_ns", Doc: "when it began, after the trace did",
+					Get: func(s S) starlark.Value { return starlark.MakeInt64(s.From - s.of.trace.Window().Start) }},
+				{Name: "args", Doc: "a dict of the fetched values, by label",
+					Get: func(s S) starlark.Value { return argsOf(s.entry()) }},
+				{Name: "cpus", Doc: cpusDoc, Get: func(s S) starlark.Value { return s.timed().cpus() }},
+				{Name: "causes", Doc: "its own, ranked by what typical calls do not spend",
+					Get: func(s S) starlark.Value { return causeList(s.of.CausesOf(s.Call)) }},
+				{Name: "rows", Doc: "as for the Explanation", Link: true,
+					Get: func(s S) starlark.Value { return causeRows(causes.RowsOf(s.of.CausesOf(s.Call))) }},
+				{Name: "span", Doc: "its Span or Stall", Get: S.span, Link: true},
+			}...),
+			String: func(s S) string {
+				return fmt.Sprintf("<SlowCall of %s, %s>", causes.Who(s.Thread), spellDuration(s.Length()))
+			},
+		}
+	})
+}

@@ -1,0 +1,127 @@
+package profiler
+
+import (
+	"cmp"
+	"fmt"
+	"math/bits"
+	"os"
+	"strings"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"probesh/internal/keeper/profiler/record"
+	"probesh/internal/kernel/perf"
+	"probesh/internal/kernel/procfs"
+	"probesh/internal/kernel/tracefs"
+)
+
+// The rings that each CPU has. A flood in one of the later ones cannot cost the first any records.
+const (
+	timelineRing = iota // every switch and wake
+	sampleRing          // the stack of what is running, at each tick of a clock
+	pauseRing           // the stacks of some switches and wakes; see thinning.go
+	rings
+)
+
+// The events of the pauseRing.
+const switchEvent, wakeEvent = 0, 1
+
+// The bits of a tracepoint's common_flags.
+const inHardIRQ, inSoftIRQ, inNMI = 0x08, 0x10, 0x40
+
+// tracepoints is the layout of the scheduler's tracepoints.
+type tracepoints struct {
+	switchID, wakingID uint16
+	// These are offsets in a record. The ids there are those of the initial pid namespace.
+	flagsAt, currentAt, wokenAt int
+	size                        int // that holds them all
+}
+
+func readTracepoints() (*tracepoints, error) {
+	fs, err := tracefs.Mount()
+	if err != nil {
+		return nil, err
+	}
+	switches, switchErr := fs.Format(tracefs.Event{Group: "sched", Name: "sched_switch"})
+	wakes, wakeErr := fs.Format(tracefs.Event{Group: "sched", Name: "sched_waking"})
+	if err := cmp.Or(switchErr, wakeErr); err != nil {
+		return nil, err
+	}
+	t := &tracepoints{switchID: switches.ID, wakingID: wakes.ID}
+	for name, offset := range map[string]*int{"common_flags": &t.flagsAt, "common_pid": &t.currentAt, "pid": &t.wokenAt} {
+		field, exists := wakes.Field(name)
+		if !exists {
+			return nil, fmt.Errorf("the tracepoint sched_waking has no field %s", name)
+		}
+		*offset, t.size = field.Offset, max(t.size, field.Offset+4)
+	}
+	return t, nil
+}
+
+func newEvent(kind uint32, config uint64, filter string) perf.Event {
+	attr := unix.PerfEventAttr{Type: kind, Config: config, Sample: 1, Sample_type: perf.SampleFields}
+	return perf.Event{PerfEventAttr: attr, Filter: filter}
+}
+
+// schedulerEvents returns an event for switches and, if there are tracepoints, one for wakes.
+func (t *tracepoints) schedulerEvents(switchFilter, wakeFilter string) []perf.Event {
+	if t == nil {
+		return []perf.Event{newEvent(unix.PERF_TYPE_SOFTWARE, unix.PERF_COUNT_SW_CONTEXT_SWITCHES, "")}
+	}
+	return []perf.Event{
+		switchEvent: newEvent(unix.PERF_TYPE_TRACEPOINT, uint64(t.switchID), switchFilter),
+		wakeEvent:   newEvent(unix.PERF_TYPE_TRACEPOINT, uint64(t.wakingID), wakeFilter),
+	}
+}
+
+const notIdle = "prev_pid != 0"
+
+// eventsFor returns the events of each ring that the settings need, and the ring's size.
+func (r *recording) eventsFor(settings record.Settings) (events [][]perf.Event, sizes []int) {
+	const timelineKB, mostStackBytes, allSamplesBytes = 2 << 10, 63 << 10, 64 << 20
+	timeline := r.tracepoints.schedulerEvents(notIdle, "")
+	for i := range timeline {
+		timeline[i].Sample_regs_user = r.fewRegisters.mask
+	}
+	timeline[switchEvent].Bits = unix.PerfBitContextSwitch | unix.PerfBitTask
+	events, sizes = [][]perf.Event{timelineRing: timeline}, []int{ringSize(cmp.Or(settings.BufferKB, timelineKB) << 10)}
+	if settings.Hz == 0 {
+		return events, sizes
+	}
+
+	r.stackBytes = min(settings.StackKB<<10, mostStackBytes)
+	clock := newEvent(unix.PERF_TYPE_SOFTWARE, unix.PERF_COUNT_SW_CPU_CLOCK, "")
+	clock.Sample, clock.Bits = uint64(r.period), unix.PerfBitExcludeIdle
+	// Reading a ring makes switches of probesh's own, which must not fill it again.
+	notOurs := notIdle
+	if name := procfs.NameOf(int32(os.Getpid())); !strings.ContainsAny(name, `"\`) {
+		notOurs += ` && prev_comm != "` + name + `"`
+	}
+	pauses := r.tracepoints.schedulerEvents(notOurs, fmt.Sprintf("common_flags & %d", inSoftIRQ))
+	events = append(events, []perf.Event{clock}, pauses)
+	for _, ring := range events[sampleRing:] {
+		for i := range ring {
+			ring[i].Sample_type |= unix.PERF_SAMPLE_CALLCHAIN | unix.PERF_SAMPLE_STACK_USER
+			ring[i].Bits |= unix.PerfBitExcludeCallchainUser
+			ring[i].Sample_regs_user = r.allRegisters.mask
+		}
+		ring[0].Sample_stack_user = uint32(r.stackBytes)
+	}
+	// A record takes the room of the longest stack, however little of it is used.
+	size := min(settings.Hz/4*r.stackBytes, allSamplesBytes/perf.CPUs())
+	return events, append(sizes, ringSize(max(size, 2<<20)), ringSize(max(size/2, 2<<20)))
+}
+
+// ringSize rounds up to what the kernel takes.
+func ringSize(bytes int) int { return max(1<<bits.Len(uint(bytes-1)), os.Getpagesize()) }
+
+// periodFor returns the time between samples. A kernel without fine timers can give no less than its tick.
+func periodFor(hz int) int64 {
+	if hz == 0 {
+		return 0
+	}
+	var resolution unix.Timespec
+	_ = unix.ClockGetres(unix.CLOCK_MONOTONIC, &resolution) // which every kernel has
+	return max(int64(time.Second)/int64(hz), resolution.Nano())
+}

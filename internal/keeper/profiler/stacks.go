@@ -1,0 +1,114 @@
+package profiler
+
+import (
+	"os"
+	"time"
+
+	"probesh/internal/keeper/profiler/record"
+	"probesh/internal/kernel/perf"
+)
+
+// stackCopy is where a thread was. Its slices may lie in a ring.
+type stackCopy struct {
+	tid       int32
+	registers record.Registers
+	memory    []byte
+	// A kernel stack comes as addresses from perf, and as names from /proc.
+	callchain []byte
+	functions []string
+	// takenAt is a time by which it had been copied.
+	takenAt int64
+}
+
+var pageSize = uint64(os.Getpagesize())
+
+func (r *recording) copyOf(s *perf.Sample) *stackCopy {
+	c := &stackCopy{tid: s.TID, memory: s.Stack, callchain: s.Callchain, takenAt: s.Time}
+	r.allRegisters.read(&c.registers, s.Registers)
+	// Copies that end at the same address have the most in common; see package delta.
+	if end := c.registers.General[stackPointer] + uint64(len(c.memory)); s.IsCut && len(c.memory) > 4*int(pageSize) {
+		c.memory = c.memory[:uint64(len(c.memory))-end%pageSize]
+	}
+	return c
+}
+
+func (r *recording) send(message *record.Record, c *stackCopy) {
+	message.TID, message.Other = c.tid, r.numberOf(c, message.Time, &r.out)
+	if c.registers.Known != 0 {
+		r.body = record.AppendStack(r.body[:0], &c.registers, c.memory)
+		message.Body = r.body
+	}
+	r.out.add(message)
+}
+
+// bystanderShare is how many of a bystander's samples there are for each that is sent.
+const bystanderShare = 4
+
+// takeTick takes a sample of the thread that is running.
+func (r *recording) takeTick(number uint16, s *perf.Sample) {
+	cpu := &r.cpus[number]
+	// The clock ticks as soon as it can. If that is long after it was due, the CPU was not the thread's.
+	const slack = int64(200 * time.Microsecond)
+	if due := cpu.aliveAt + r.period; cpu.aliveAt > cpu.unsampledUntil && cpu.current > 0 && s.Time > due+r.period+slack {
+		r.out.add(&record.Record{Kind: record.Stolen, CPU: number, Time: s.Time, Value: uint64(due)})
+	}
+	cpu.aliveAt, cpu.sampledAt = s.Time, s.Time
+	if s.TID <= 0 {
+		return
+	}
+	cpu.current = s.TID
+	t := r.thread(s.PID, s.TID)
+	r.endPause(t, s.Time)
+	if t.samples++; r.isTraced(t) || t.samples%bystanderShare == 1 {
+		r.send(&record.Record{Kind: record.Sample, CPU: number, Time: s.Time}, r.copyOf(s))
+	}
+}
+
+// beginPause follows a thread's leaving a CPU.
+func (r *recording) beginPause(t *thread, change *record.Record, cpu *cpu) {
+	stack := cpu.leaving
+	cpu.leaving, t.stack, t.pausedAt = nil, nil, change.Time
+	switch hasStack := stack != nil && stack.tid == t.tid && spotOf(&stack.registers) == change.Value; {
+	case r.period == 0 || t.endedAt != 0:
+	case hasStack && r.isTraced(t):
+		r.sendPause(stack, change.Time)
+	case hasStack:
+		t.stack, r.held = stack, append(r.held, t)
+	case r.isTraced(t):
+		r.stackless[t] = true
+	}
+}
+
+func (r *recording) sendPause(stack *stackCopy, now int64) {
+	r.send(&record.Record{Kind: record.Pause, Time: now, Value: spotOf(&stack.registers)}, stack)
+}
+
+// leastWait is how long a wait must last for its stack to be worth an effort.
+const leastWait = int64(2 * time.Millisecond)
+
+// endPause comes before the record of a thread's waking, or of its running.
+func (r *recording) endPause(t *thread, now int64) {
+	// A stack that was read from the thread's memory is good only if the wait outlasted the reading.
+	if t.stack != nil && now > t.stack.takenAt && (r.isTraced(t) || now-t.stack.takenAt >= leastWait) {
+		r.sendPause(t.stack, now)
+	}
+	t.stack, t.pausedAt = nil, 0
+	if len(r.stackless) > 0 {
+		delete(r.stackless, t)
+	}
+}
+
+// sendHeld sends the stacks of the pauses that outlast a round, before the rings take their room back.
+func (r *recording) sendHeld(now int64) {
+	for _, t := range r.held {
+		if t.stack != nil && t.stack.takenAt <= now {
+			r.sendPause(t.stack, now)
+		}
+		t.stack = nil
+	}
+	clear(r.held)
+	r.held = r.held[:0]
+	for i := range r.cpus {
+		r.cpus[i].leaving = nil
+	}
+}

@@ -1,0 +1,98 @@
+package causes
+
+import (
+	"slices"
+	"strings"
+
+	"probesh/internal/trace"
+)
+
+// What a thread was doing in the kernel is read from the names in its kernel stack.
+
+// sign is some beginnings of kernel functions' names, and what one of them on a stack means.
+type sign struct {
+	reason   Reason
+	prefixes []string
+}
+
+var (
+	pageFaultSigns = strings.Fields(`asm_exc_page_fault exc_page_fault do_user_addr_fault do_page_fault do_mem_abort`)
+	syscallSigns   = strings.Fields(`entry_SYSCALL entry_SYSENTER do_syscall_64 do_fast_syscall do_int80
+		el0_svc do_el0_svc`)
+	// An interrupt's work is done as it ends, on the stack of whoever was running.
+	interruptSigns = strings.Fields(`irq_exit __irq_exit_rcu asm_sysvec_ asm_common_interrupt el0_interrupt el1_interrupt`)
+)
+
+// runningSigns and blockedSigns are tried in order.
+var runningSigns = []sign{{Interrupt, interruptSigns}, {Syscall, syscallSigns}, {PageFault, pageFaultSigns}}
+
+var blockedSigns = []sign{
+	{GPU, strings.Fields(`dma_fence_ dma_resv_ drm_ sync_file_ kgsl_ msm_ioctl i915_ amdgpu_ panfrost_ panthor_ kbase_`)},
+	{PageFault, pageFaultSigns},
+	{Futex, strings.Fields(`futex_ __futex_ do_futex`)},
+	{Sleep, strings.Fields(`do_nanosleep hrtimer_nanosleep common_nsleep alarm_timer_nsleep`)},
+	{Poll, strings.Fields(`ep_poll do_epoll_ do_sys_poll do_poll do_select core_sys_select`)},
+	{Disk, strings.Fields(`io_schedule blk_ __blk_ blkdev_ submit_bio folio_wait wait_on_page __folio_lock jbd2_ xlog_
+		balance_dirty_pages wait_for_completion_io vfs_fsync do_fsync ext4_ xfs_ btrfs_ f2fs_ iomap_ __iomap_ filemap_
+		wb_wait sync_inodes`)},
+	{Pipe, strings.Fields(`pipe_read pipe_write pipe_wait anon_pipe_ fifo_`)},
+	{Socket, strings.Fields(`sock_ __sock_ ____sys_ unix_ tcp_ udp_ inet_ inet6_ sk_wait sk_stream_wait __skb_wait
+		__sys_recv __sys_send __sys_accept __sys_connect do_accept`)},
+}
+
+func has(kernel, prefixes []string) bool {
+	return slices.ContainsFunc(kernel, func(name string) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) })
+	})
+}
+
+func reasonIn(kernel []string, signs []sign, otherwise Reason) Reason {
+	for _, s := range signs {
+		if has(kernel, s.prefixes) {
+			return s.reason
+		}
+	}
+	return otherwise
+}
+
+// runningReason takes any other way into the kernel, such as a probe's breakpoint, for an interrupt.
+func runningReason(kernel []string) Reason {
+	if len(kernel) == 0 {
+		return Code
+	}
+	return reasonIn(kernel, runningSigns, Interrupt)
+}
+
+func blockedReason(kernel []string) Reason { return reasonIn(kernel, blockedSigns, Other) }
+
+// SyscallIn names the system call that a kernel stack is in, or returns "".
+func SyscallIn(kernel []string) string {
+	// The function with the call's own name may have jumped to the one that does the work.
+	prefixes := []string{"__x64_sys_", "__arm64_sys_", "__se_sys_", "__do_sys_", "ksys_", "__sys_"}
+	for _, function := range slices.Backward(kernel) {
+		for _, prefix := range prefixes {
+			if name, found := strings.CutPrefix(function, prefix); found {
+				return strings.TrimSuffix(name, "_pgoff")
+			}
+		}
+	}
+	return ""
+}
+
+// Describe returns the state of a stretch, and the reason for it as far as the stretch itself tells.
+func Describe(line *trace.Timeline, s *trace.Stretch) (State, Reason) {
+	switch s.State {
+	case trace.Running:
+		return Running, Code
+	case trace.Woken:
+		return Runnable, Woken
+	case trace.Throttled:
+		return Runnable, Throttled
+	case trace.Blocked:
+		if place := line.PlaceOf(s); place != nil {
+			return Blocked, blockedReason(place.Kernel)
+		}
+		return Blocked, Other
+	}
+	return Runnable, Preempted
+}

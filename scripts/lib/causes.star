@@ -1,0 +1,22 @@
+"""What the tools share that say where the time went."""
+
+HZ = flag("hz", "samples a second; 997 by default", type = "int", metavar = "N")
+
+def arm_profiler(args, within = None):
+    """With --all, recording begins at once, so the profiler must be armed before any probe."""
+    return arm(profiler(hz = args.hz, debug = args.debug), within = within, everywhere = args.all)
+
+def leading(rows, top):
+    """Returns the first rows of causes, less those that are next to nothing."""
+    return [row for row in rows[:top] if row.ns * 50 >= rows[0].ns]
+
+def add_causes(found, rows, time = "extra", title = ""):
+    """Adds a table of the rows of an Explanation, each with its chain of culprits."""
+    columns = {time: ("ns", "ns"), "calls": "calls", "where": "where", "what": "what"}
+    if not any([row.calls for row in rows]):
+        columns.pop("calls")
+    found.table(rows, columns, title = title, label = "what", children = "chain")
+
+def add_notes(found, explained):
+    for note in explained.notes:
+        found.note(note.code, note.text)

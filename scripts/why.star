@@ -1,0 +1,96 @@
+"""Say why a function's slow calls are slow, or why a program's threads stall.
+
+It sets the slow calls against the typical ones, and names the line, the thread that was waited
+for, or the kernel's cause. Without a function it needs no symbols and no uprobes.
+"""
+
+load("lib/causes.star", "HZ", "add_causes", "add_notes", "arm_profiler", "leading")
+load("lib/finding.star", "find", "one_timed")
+load("lib/tracing.star", "TRACING", "add_silent", "ending", "is_live", "required", "returns", "run_tool")
+
+args = parse_args(
+    positional("file", "a library or program; or a recording", type = "path", required = False),
+    positional("function", "the function to time", required = False),
+    positional("values", "what to show: size, p->name, $params", metavar = "EXPR", repeated = True, required = False),
+    flag("over", "the least time of a slow call; by default it is chosen", type = "duration", metavar = "TIME"),
+    flag("against", "take the calls of this recording for the typical ones", type = "path", metavar = "RECORDING"),
+    flag("top", "show the N largest causes, and the N slowest calls", default = 10, metavar = "N"),
+    HZ,
+    TRACING,
+    usage = [
+        "[FLAGS] [FILE FUNCTION [EXPR...]] (-- COMMAND... | --pid PID)",
+        "[FLAGS] RECORDING [FUNCTION] [--against RECORDING]",
+    ],
+    examples = [
+        "probesh why ./game frame -- ./game",
+        "probesh why --pid WebKitWebProcess --debug ~/packages --seconds 10",
+        "probesh why after.trace --against before.trace",
+    ],
+)
+if args.top < 1:
+    usage_error("--top must be 1 or more")
+if args.values and not is_live(args):
+    usage_error("a recording has only the values that it was made with; leave out EXPR")
+baseline = load_trace(args.against) if args.against else None
+
+def arm_probes():
+    function = find(args, required(args.function, "FUNCTION")) if args.file or baseline else None
+    if args.all or not function:
+        arm_profiler(args)
+    if function:
+        probe = arm(function, args = args.values, ret = returns(args), everywhere = args.all)
+        if not args.all:
+            arm_profiler(args, within = probe)
+
+def headline(explained, name):
+    calls, slow = format(explained.calls, ","), format(len(explained.slow), ",")
+    if not explained.calls:
+        return "No call of %s was timed." % name if name else "No thread stalled: none of them both works and idles."
+    typical = format_duration(explained.typical_ns)
+    if baseline:
+        mean = sum([cause.ns for cause in explained.causes]) // max(1, len(explained.slow))
+        return "%s calls of %s took %s on average. A typical one in %s takes %s." % (
+            slow, name, format_duration(mean), args.against, typical)
+    what = "calls of " + name if name else "turns of work"
+    if explained.over_ns == None:
+        return "None of %s %s stands out. A typical one takes %s, and this is where their time goes." % (
+            calls, what, typical)
+    return "%s of %s %s took %s or more. A typical one takes %s." % (
+        slow, calls, what, format_duration(explained.over_ns), typical)
+
+def add_slowest(found, calls, name):
+    def main_cause(call):
+        return "%s: %s" % (call.rows[0].where, call.rows[0].what) if call.rows else ""
+
+    columns = {"duration": "duration_ns", "at": "start_ns", "thread": lambda call: "%s (%d)" % (call.comm, call.tid)}
+    if calls and calls[0].args:
+        columns["arguments"] = lambda call: call.span.call.removeprefix(name)
+    found.table(calls, columns | {"mostly": main_cause}, title = "The slowest")
+
+def report(trace):
+    has_function = args.function or any([probe.ret for probe in trace.probes])
+    name = one_timed(trace, None if is_live(args) else args.function) if has_function else None
+    explained = trace.explain(name, over = args.over, against = baseline)
+    slowest = list(explained.slow[:args.top])
+    found = answer(trace, headline(explained, name), name = name, slow = slowest, over = len(explained.slow))
+    found.data.update({key: getattr(explained, key) for key in ["calls", "typical_ns", "over_ns", "causes"]})
+    found.data.update(ending(trace) | {"lost": trace.lost + explained.lost})
+    is_compared = explained.causes and explained.causes[0].excess_ns != None
+    add_causes(found, leading(explained.rows, args.top), "extra" if is_compared else "time")
+    if explained.spread:
+        found.text("That running time is spread thinly, but %s of it is under %s." %
+                   (format_duration(explained.spread.ns), explained.spread.function))
+    add_slowest(found, slowest, name)
+    add_notes(found, explained)
+    if name:
+        add_silent(found, trace, [] if trace.count(name) else [name])
+        found.note_untimed()
+    elif explained.to_time:
+        found.data["to_time"] = explained.to_time
+        found.text("Functions to time next: " + ", ".join([function.name for function in explained.to_time]))
+        found.text("as in: probesh why %s '%s' ..." % (explained.to_time[0].file, explained.to_time[0].name))
+    elif not explained.calls:
+        found.text("`probesh profile` says where their time goes.")
+    return found
+
+run_tool(args, arm_probes, report, check = False)

@@ -58,7 +58,7 @@ func laterSample() *trace.Trace {
 	b := trace.NewBuilder()
 	site := b.AddProbe(trace.Probe{
 		Name: "site", Labels: []string{"mode"}, RetLabels: []string{"*out"}, Returns: true, Overhead: 1500,
-		Callee: "draw", Source: "ui.cc:9", Indirect: true, OneReturn: true,
+		Callee: "draw", Source: "ui.cc:9", Indirect: true,
 		Enums: map[string]trace.Enum{"mode": {-1: "Off", 2: "On"}, trace.RetvalLabel: {0: "OK"}},
 	})
 	b.AddCount(b.AddProbe(trace.Probe{Name: "counted", CountOnly: true}), 1<<40)

@@ -90,7 +90,8 @@ const tailInset, callInset = 1, 2
 
 // encloses reports whether a span lies in one that began before it. Two spans can
 // end at one breakpoint, and then either return may come first: a function's and that
-// of its last call. One call site's span can also end where the next one's begins.
+// of its last call, or a call site's and that of a callee that ends by a jump. One call
+// site's span can also end where the next one's begins.
 func (s *store) encloses(outer, inner pair) bool {
 	if outer.end > inner.end || outer.end < inner.entry {
 		return outer.end > inner.end
@@ -101,7 +102,11 @@ func (s *store) encloses(outer, inner pair) bool {
 		return s.pairHoldsCall(outer, inner)
 	}
 	hostOf := func(frame int64) int64 { return (frame + wordMask) &^ wordMask }
-	return frame != 0 && hostOf(frame) == hostOf(s.frameAt(inner.entry)) && hostOf(frame)-frame != callInset
+	innerHost := hostOf(s.frameAt(inner.entry))
+	if hostOf(frame)-frame == callInset {
+		return innerHost != 0 && innerHost < frame
+	}
+	return frame != 0 && hostOf(frame) == innerHost
 }
 
 // pairHoldsCall places a call site's span during which the end of a pair was recorded.

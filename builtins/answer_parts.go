@@ -45,6 +45,7 @@ func partMethods() []Method[*draft] {
 			Args: []Arg{{"weights", "a dict from the name of each way to weigh a stack to its key. " +
 				"A key that ends in `_ns` is a time, one that ends in `bytes` a size, and any other a count"}},
 		}},
+		answerCausesMethod(),
 		{Name: "distributions", Fn: (*draft).distributions, Help: Help{
 			Params: `names, a, b, title_a="", title_b=""`,
 			Doc:    "Has the page set the durations of some probes in two lists of Traces side by side.",

@@ -3,13 +3,14 @@
 It needs no function's name, no uprobes and no frame pointers.
 """
 
-load("lib/causes.star", "HZ", "add_causes", "add_notes", "arm_profiler", "leading")
+load("lib/causes.star", "HZ", "NO_SOURCE", "add_causes", "add_notes", "add_pictures", "arm_profiler", "leading")
 load("lib/tracing.star", "TRACING", "ending", "run_tool")
 
 args = parse_args(
     positional("recording", "what --save kept, in place of a run", type = "path", required = False),
     flag("top", "show the N largest of each table; JSON has them all", default = 15, metavar = "N"),
     HZ,
+    NO_SOURCE,
     TRACING,
     usage = ["[FLAGS] (-- COMMAND... | --pid PID | --all)", "[FLAGS] RECORDING"],
     examples = ["probesh profile -- ./server", "probesh profile --pid 1234 --seconds 10 --export profile.html"],
@@ -27,6 +28,7 @@ def report(trace):
         format_duration(running), format_duration(runnable), format_duration(blocked))
     found = answer(trace, headline, threads = whole.threads, functions = whole.functions, causes = whole.causes)
     found.data.update(ending(trace) | {"lost": trace.lost + whole.lost})
+    add_pictures(args, found)
     share = (lambda function: function.self_ns / running, "share")
     found.table([function for function in whole.functions if function.self_ns],
                 {"share": share, "self": "self_ns", "total": "total_ns", "function": "name"},

@@ -4,7 +4,7 @@ It sets the slow calls against the typical ones, and names the line, the thread 
 for, or the kernel's cause. Without a function it needs no symbols and no uprobes.
 """
 
-load("lib/causes.star", "HZ", "add_causes", "add_notes", "arm_profiler", "leading")
+load("lib/causes.star", "HZ", "NO_SOURCE", "add_causes", "add_notes", "add_pictures", "arm_profiler", "leading")
 load("lib/finding.star", "find", "one_timed")
 load("lib/tracing.star", "TRACING", "add_silent", "ending", "is_live", "required", "returns", "run_tool")
 
@@ -16,6 +16,7 @@ args = parse_args(
     flag("against", "take the calls of this recording for the typical ones", type = "path", metavar = "RECORDING"),
     flag("top", "show the N largest causes, and the N slowest calls", default = 10, metavar = "N"),
     HZ,
+    NO_SOURCE,
     TRACING,
     usage = [
         "[FLAGS] [FILE FUNCTION [EXPR...]] (-- COMMAND... | --pid PID)",
@@ -65,7 +66,7 @@ def add_slowest(found, calls, name):
     columns = {"duration": "duration_ns", "at": "start_ns", "thread": lambda call: "%s (%d)" % (call.comm, call.tid)}
     if calls and calls[0].args:
         columns["arguments"] = lambda call: call.span.call.removeprefix(name)
-    found.table(calls, columns | {"mostly": main_cause}, title = "The slowest")
+    found.table(calls, columns | {"mostly": main_cause}, title = "The slowest", page = False)
 
 def report(trace):
     has_function = args.function or any([probe.ret for probe in trace.probes])
@@ -91,6 +92,7 @@ def report(trace):
         found.text("as in: probesh why %s '%s' ..." % (explained.to_time[0].file, explained.to_time[0].name))
     elif not explained.calls:
         found.text("`probesh profile` says where their time goes.")
+    add_pictures(args, found, explained)
     return found
 
 run_tool(args, arm_probes, report, check = False)

@@ -1,6 +1,7 @@
 """What the tools share that say where the time went."""
 
 HZ = flag("hz", "samples a second; 997 by default", type = "int", metavar = "N")
+NO_SOURCE = flag("no-source", "keep lines of source off the page of --export")
 
 def arm_profiler(args, within = None):
     """With --all, recording begins at once, so the profiler must be armed before any probe."""
@@ -16,6 +17,11 @@ def add_causes(found, rows, time = "extra", title = ""):
     if not any([row.calls for row in rows]):
         columns.pop("calls")
     found.table(rows, columns, title = title, label = "what", children = "chain")
+
+def add_pictures(args, found, explained = None):
+    """Adds what only the page shows, of an Explanation or else of the whole profile."""
+    if args.exports:
+        found.causes(explained, top = args.top, source = not args.no_source)
 
 def add_notes(found, explained):
     for note in explained.notes:

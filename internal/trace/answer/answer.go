@@ -19,7 +19,7 @@ type Answer struct {
 	Trace    *trace.Trace
 }
 
-// Part is a piece of an Answer: a Paragraph, Table, Histogram, Stacks, Flame or Comparison.
+// Part is a piece of an Answer, such as a Paragraph or a Table.
 type Part interface {
 	// Text returns its lines for a terminal. A part that only a page can show has none.
 	Text(out *console.Stream) string

@@ -69,8 +69,14 @@ func (o Omitted) More() string {
 	return "… and " + render.Count(o) + " more; --top N shows them"
 }
 
-// Flame is what a flame graph is drawn from.
+// Flame is what a flame graph is drawn from. An answer's Flames are views of one section.
 type Flame struct {
+	// Title names it among the other views.
+	Title string
+	// IsBottomUp puts the innermost functions at the top, above their callers.
+	IsBottomUp bool
+	// IsAgainst says that the second measure is what to expect of the first.
+	IsAgainst bool
 	// Measures are the ways to weigh a stack, such as by its calls or by their time.
 	Measures []Measure
 	// All yields each stack's functions, innermost first, and its weight by each measure.

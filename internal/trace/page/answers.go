@@ -15,6 +15,9 @@ type part struct {
 	Histogram  *histogram
 	Stacks     *answer.Stacks
 	Comparison *comparison
+	Flames     []*flame
+	Sources    []excerpt
+	SlowCalls  []explainedCall
 }
 
 type histogram struct {
@@ -31,8 +34,15 @@ func (h histogram) Width(b bucket) float64 {
 	return max(shareOf(b.Count, h.Largest), 0.01)
 }
 
-// partsOf returns the parts that open the page. The flame graph has a section of its own.
-func partsOf(a *answer.Answer) (parts []part) {
+// partsOf returns the parts that open the page. The flame graphs stand together, in the place of the first.
+func partsOf(a *answer.Answer, flames []*flame) (parts []part) {
+	var start, began int64
+	if a.Trace != nil {
+		start = a.Trace.Window().Start
+		if epoch := a.Trace.Window().Origin.Epoch; epoch != 0 {
+			began = epoch + start
+		}
+	}
 	for _, each := range a.Parts {
 		switch each := each.(type) {
 		case answer.Paragraph:
@@ -50,9 +60,20 @@ func partsOf(a *answer.Answer) (parts []part) {
 			parts = append(parts, part{Stacks: &each})
 		case answer.Comparison:
 			parts = append(parts, part{Comparison: newComparison(each)})
+		case answer.Flame:
+			parts, flames = append(parts, part{Flames: flames}), nil
+		case answer.Sources:
+			parts = append(parts, part{Sources: excerptsOf(each, began)})
+		case answer.SlowCalls:
+			parts = append(parts, part{SlowCalls: explainCalls(each, start)})
 		}
 	}
 	return parts
+}
+
+func isFlame(p answer.Part) bool {
+	_, is := p.(answer.Flame)
+	return is
 }
 
 // doubt is the notes that share a code. Only the first few are in sight.

@@ -10,9 +10,12 @@ import (
 
 // flame is the boxes of a flame graph. script/data.js describes its fields.
 type flame struct {
-	Measures []answer.Measure `json:"measures"`
-	Names    []name           `json:"names"`
-	Boxes    []box            `json:"boxes"`
+	Measures   []answer.Measure `json:"measures"`
+	Names      []name           `json:"names"`
+	Boxes      []box            `json:"boxes"`
+	IsBottomUp bool             `json:"isBottomUp"`
+	IsAgainst  bool             `json:"isAgainst"`
+	Title      string           `json:"-"`
 	// Dropped counts the boxes that were too thin to keep.
 	Dropped int `json:"-"`
 }
@@ -36,14 +39,17 @@ type branch struct {
 
 const mostBoxes = 30_000
 
-// flameOf returns the graph of the first Flame among the parts, or nil.
-func flameOf(parts []answer.Part) *flame {
+// deepestBottomUp bounds the callers in a bottom-up graph, where stacks share few boxes.
+const deepestBottomUp = 16
+
+// flamesOf returns the graphs of the Flames among some parts, less the empty ones.
+func flamesOf(parts []answer.Part) (flames []*flame) {
 	for _, part := range parts {
 		if stacks, isFlame := part.(answer.Flame); isFlame {
-			return newFlame(stacks)
+			flames = append(flames, newFlame(stacks))
 		}
 	}
-	return nil
+	return slices.DeleteFunc(flames, func(f *flame) bool { return f == nil })
 }
 
 // newFlame merges stacks from their outer ends. It returns nil if there are none.
@@ -66,7 +72,8 @@ func newFlame(stacks answer.Flame) *flame {
 		tooThin = shares[len(shares)-mostBoxes-1]
 	}
 
-	f := &flame{Measures: stacks.Measures}
+	f := &flame{Measures: stacks.Measures, IsBottomUp: stacks.IsBottomUp, IsAgainst: stacks.IsAgainst}
+	f.Title = stacks.Title
 	numbers := map[string]int{}
 	var add func(function string, b *branch, parent int)
 	add = func(function string, b *branch, parent int) {
@@ -94,6 +101,10 @@ func mergeStacks(stacks answer.Flame) []*branch {
 	}
 	root := sprout()
 	for functions, weights := range stacks.All {
+		if stacks.IsBottomUp {
+			functions = slices.Clone(functions[:min(len(functions), deepestBottomUp)])
+			slices.Reverse(functions)
+		}
 		at := root
 		addTo(at.weights, weights)
 		for _, function := range slices.Backward(functions) {

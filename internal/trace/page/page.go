@@ -38,7 +38,8 @@ type tracePage struct {
 	IsPartial bool
 	Timeline  *timeline
 	Slowest   []slowCall
-	Flame     *flame
+	// Flames is the trace's own graphs. It is empty if the answer has any.
+	Flames []*flame
 }
 
 // traceData is what the script draws. script/data.js describes it.
@@ -46,12 +47,18 @@ type traceData struct {
 	Duration  int64       `json:"duration"`
 	Functions []*function `json:"functions"`
 	Timeline  *timeline   `json:"timeline"`
-	Flame     *flame      `json:"flame"`
+	Flames    []*flame    `json:"flames"`
 }
 
 // Write writes the page of an answer: its doubts, then its parts, and then the trace behind them.
-func Write(w io.Writer, a *answer.Answer) error {
-	content := tracePage{Doubts: doubtsOf(a.Notes), Headline: a.Headline, Parts: partsOf(a), Flame: flameOf(a.Parts)}
+// flamesOfTrace is called only if the answer has no flame graph.
+func Write(w io.Writer, a *answer.Answer, flamesOfTrace func() []answer.Part) error {
+	flames := flamesOf(a.Parts)
+	content := tracePage{Doubts: doubtsOf(a.Notes), Headline: a.Headline, Parts: partsOf(a, flames)}
+	if !slices.ContainsFunc(a.Parts, isFlame) {
+		flames = flamesOf(flamesOfTrace())
+		content.Flames = flames
+	}
 	t := a.Trace
 	if t == nil {
 		content.Summary.Title = "Results"
@@ -73,7 +80,7 @@ func Write(w io.Writer, a *answer.Answer) error {
 	for room := mostCalls; ; {
 		content.Timeline = newTimeline(calls, room)
 		content.Slowest = slowestCalls(calls, content.Timeline)
-		data, unpacked, err := pack(traceData{t.Duration(), functions, content.Timeline, content.Flame})
+		data, unpacked, err := pack(traceData{t.Duration(), functions, content.Timeline, flames})
 		if err != nil {
 			return err
 		}

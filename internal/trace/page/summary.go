@@ -33,13 +33,17 @@ type silence struct {
 
 func summarise(t *trace.Trace, functions []*function) summary {
 	return summary{
-		Title: titleOf(functions), Command: console.Escape(t.Window().Origin.Command),
+		Title: titleOf(t, functions), Command: console.Escape(t.Window().Origin.Command),
 		Facts: factsOf(t), Files: filesOf(functions), Silent: silencesOf(functions),
 	}
 }
 
 // titleOf names the function that took longest, and its file.
-func titleOf(functions []*function) string {
+func titleOf(t *trace.Trace, functions []*function) string {
+	if len(functions) == 0 && t.Profile() != nil {
+		program, _, _ := strings.Cut(t.Window().Origin.Command, " ")
+		return "The threads of " + console.Escape(path.Base(cmp.Or(program, "the machine")))
+	}
 	if len(functions) == 0 {
 		return "An empty trace"
 	}
@@ -69,6 +73,9 @@ func factsOf(t *trace.Trace) []fact {
 	length, calls := duration(t.Duration()).String(), render.Count(t.Count(trace.All()))
 	if t.Window().Interrupted {
 		length += ", interrupted"
+	}
+	if len(t.Names()) == 0 {
+		return append([]fact{{"Duration", length}}, originOf(t)...)
 	}
 	if isPartial(t) {
 		calls = "at least " + calls

@@ -119,6 +119,23 @@ func TestEachToolExports(t *testing.T) {
 	b.expect(".side", program+" 2")
 }
 
+func TestThePagesOfWhyAndProfile(t *testing.T) {
+	program, saved := testrig.C(t, shop, "-g"), filepath.Join(testrig.Dir(t), "why.trace")
+	_, b := exportOf(t, "why", program, "handle", "path", "--over", "300ms", "--save", saved, "--", program)
+	b.expect(".headline", "of 21 calls of handle took 300 ms or more")
+	b.expect("#slow-calls", `handle(path="/slow")`)
+	b.expect(".excerpt .cause", "usleep(wait)")
+
+	_, b = exportOf(t, "why", saved, "--over", "300ms", "--no-source")
+	b.expect("#flame", "a slow call", "[blocked: sleep]")
+	equal(t, "the source", b.texts("#sources"))
+
+	_, b = exportOf(t, "profile", "--", program)
+	equal(t, "the views", b.texts("#flame .views button"), "By thread", "Threads together", "Bottom-up")
+	b.click("#flame [role=group]:not(.views) button:nth-child(2)")
+	b.expect("#flame .boxes", "handle", "[blocked: sleep]")
+}
+
 func TestABadNameIsRefusedBeforeTheRun(t *testing.T) {
 	path := filepath.Join(testrig.Dir(t), "page.xlsx")
 	result := testrig.Run(t, "count", "libc", "malloc", "--export", path, "--", "echo", "ran")

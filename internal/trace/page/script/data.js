@@ -5,7 +5,7 @@
  * @property {number} duration
  * @property {TracedFunction[] | null} functions in the order of the table
  * @property {TimelineData | null} timeline
- * @property {FlameData | null} flame
+ * @property {FlameData[] | null} flames
  */
 
 /** @typedef {{whole: string, short?: string}} Name */
@@ -70,6 +70,8 @@
 /**
  * @typedef {object} FlameData
  * @property {{name: string, unit: "count" | "ns" | "bytes"}[]} measures
+ * @property {boolean} isBottomUp whether each box is above its callers
+ * @property {boolean} isAgainst whether the second measure is what to expect of the first
  * @property {Name[]} names
  * @property {Box[]} boxes the root first, and each before its callees
  */

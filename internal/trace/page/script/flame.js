@@ -56,10 +56,12 @@ export class FlameGraph {
         this.widen(this.weightOf(this.widened) > 0 ? this.widened : 0);
       });
     });
-    followWidth(() => {
-      this.laidOutWidth = section.clientWidth;
-      this.widen(this.widened);
-    });
+    followWidth(() => this.layOut());
+  }
+
+  layOut() {
+    this.laidOutWidth = this.section.clientWidth;
+    this.widen(this.widened);
   }
 
   /** @param {number} box */
@@ -130,12 +132,15 @@ export class FlameGraph {
    * @param {number} width
    */
   addButton(box, depth, left, width) {
-    const { name } = this.data.boxes[box];
+    const { name, weights } = this.data.boxes[box];
     const button = make("button", "", shown(this.data.names[name]));
     button.tabIndex = -1;
     button.classList.toggle("thin", width * this.laidOutWidth < thinnestLabel);
     Object.assign(button.style, { top: `${depth * boxHeight}px`, left: `${100 * left}%`, width: `${100 * width}%` });
     button.style.setProperty("--hue", String(boxHueOf(name)));
+    if (this.data.isAgainst && this.measure === 0) {
+      button.style.setProperty("--extra", `${100 * Math.max(0, 1 - weights[1] / weights[0])}%`);
+    }
     button.addEventListener("pointermove", () => this.describe(box));
     button.addEventListener("focus", () => this.describe(box));
     button.addEventListener("keydown", (event) => this.pressKey(event, box));
@@ -198,16 +203,22 @@ export class FlameGraph {
    * @param {number} box
    */
   describe(box) {
-    const { name, own } = this.data.boxes[box];
+    const { name, own, parent, weights } = this.data.boxes[box];
     const ending = own?.[this.measure] ?? 0;
     const whole = this.data.names[name].whole;
     let sum = `the recorded stacks that pass through ${whole}`;
     if (box === 0) {
       sum = "all the recorded stacks";
+    } else if (this.data.isBottomUp) {
+      sum = parent === 0 ? `the recorded stacks that end in ${whole}` : `those above that were called by ${whole}`;
     } else if (ending === this.weightOf(box)) {
       sum = `the recorded stacks that end in ${whole}`;
     } else if (ending > 0) {
       sum += `, of which ${this.spellWeight(ending)} in itself`;
+    }
+    if (this.data.isAgainst) {
+      const other = 1 - this.measure;
+      sum += ` · in ${this.data.measures[other].name}: ${this.spellWeight(weights[other])}`;
     }
     const pointed = find(this.section, ".pointed", HTMLElement);
     pointed.textContent = `${this.spellPart(this.weightOf(box))} · the sum of ${sum}`;

@@ -4,7 +4,7 @@ import { Address } from "./address.js";
 import { unpack } from "./data.js";
 import { find } from "./dom.js";
 import { fitTable, followWidth, signMore } from "./fit.js";
-import { FlameGraph } from "./flame.js";
+import { showFlames } from "./flames.js";
 import { LatencyCards } from "./latency.js";
 import { addSwatches, enlivenTable } from "./table.js";
 import { Timeline } from "./timeline.js";
@@ -18,8 +18,8 @@ export async function main() {
   if (data.functions?.length) {
     enlivenTable(section("functions"));
   }
-  if (data.flame) {
-    new FlameGraph(section("flame"), data.flame);
+  if (data.flames?.length) {
+    showFlames(section("flame"), data.flames);
   }
   if (data.timeline) {
     const timeline = new Timeline(section("timeline"), data, data.timeline, new Address());

@@ -19,6 +19,7 @@ func armingBuiltins() Group {
 		Title: "Arming",
 		Defs: []Def{
 			{Name: "arm", Fn: arm, Help: armHelp()},
+			armAllocatorsDef(),
 			{Name: "disarm", Fn: disarm, Help: Help{
 				Params: "probe=None",
 				Doc: `Removes a probe, a list of them, or all. Their events stay readable.

@@ -1,6 +1,9 @@
 package builtins
 
 import (
+	"maps"
+	"slices"
+
 	"go.starlark.net/starlark"
 
 	"probesh/internal/trace"
@@ -19,13 +22,19 @@ func byStackMethods() []Method[*trace.Trace] {
 			Example: `[(each.calls, each.functions[1:3]) for each in trace.stacks("malloc")]`,
 		}},
 		{Name: "unfreed", Fn: traceUnfreed, Help: Help{
-			Doc: "Replays allocations and frees, and returns what is left. " +
-				"A call with an argument labelled `size`, times any `count`, allocates at the address that it returns, " +
-				"or at its `ret_args` labelled `block` if it returns 0. One labelled `frees` frees that address. " +
-				"An event of `sched:sched_process_exec` ends a process's heap, as does a call labelled `execs` " +
-				"that does not return. " +
-				"The result has `.bytes`, `.blocks`, `.unknown` (allocations whose result is missing) and `.stacks`, " +
-				"largest first. Each of those has `.bytes`; `.blocks`; " + sumFields + ".",
+			Params: `size="size", count="count", frees="frees", block="block"`,
+			Doc: "Replays allocations and frees, and returns what is left. It knows the probes of `arm_allocators()`. " +
+				"For an allocator that you arm yourself, the parameters name its values, by their labels. " +
+				"The result has `.bytes`, `.blocks`, `.unknown` (allocations whose size or result is missing), " +
+				"`.unknown_of` (the same by probe), `.allocators` (the files that have one armed), `.used` " +
+				"(those that were called) and `.stacks`, largest first. Each of those has `.bytes`; `.blocks`; " +
+				sumFields + ".",
+			Args: []Arg{
+				{"size", "the bytes that a call allocates, at the address that it returns"},
+				{"count", "a factor of the size"},
+				{"frees", "the address that a call frees"},
+				{"block", "one of `ret_args`: the address that was allocated, where a call returns 0 for success"},
+			},
 			Example: `trace.unfreed().bytes`,
 		}},
 	}
@@ -40,10 +49,17 @@ func traceStacks(t *trace.Trace, c *Call) (starlark.Value, error) {
 }
 
 func traceUnfreed(t *trace.Trace, c *Call) (starlark.Value, error) {
-	if err := c.Unpack(); err != nil {
+	labels := bystack.UsualLabels
+	if err := c.Unpack("size?", &labels.Size, "count?", &labels.Count, "frees?", &labels.Frees,
+		"block?", &labels.Block); err != nil {
 		return nil, err
 	}
-	heap := bystack.Unfreed(t)
+	heap := bystack.Unfreed(t, labels)
+	unknown, unknownOf := 0, starlark.NewDict(len(heap.Unknown))
+	for _, name := range slices.Sorted(maps.Keys(heap.Unknown)) {
+		unknown += heap.Unknown[name]
+		_ = unknownOf.SetKey(starlark.String(name), starlark.MakeInt(heap.Unknown[name])) // a string can be a key
+	}
 	var bytes, blocks uint64
 	for _, sum := range heap.Sums {
 		bytes += sum.Amount
@@ -51,16 +67,25 @@ func traceUnfreed(t *trace.Trace, c *Call) (starlark.Value, error) {
 	}
 	return newStruct(starlark.StringDict{
 		"bytes": starlark.MakeUint64(bytes), "blocks": starlark.MakeUint64(blocks),
-		"unknown": starlark.MakeInt(heap.Unknown), "stacks": sumList(heap.Sums, "blocks", "bytes"),
+		"unknown": starlark.MakeInt(unknown), "unknown_of": unknownOf,
+		"allocators": stringList(heap.Allocators), "used": stringList(heap.Used),
+		"stacks": sumList(heap.Sums, "blocks", "bytes"),
 	}), nil
 }
 
 // sumList makes a struct of each sum, with the given names for its count and its amount.
 func sumList(sums []*bystack.Sum, count, amount string) starlark.Value {
 	const placesShown = 3
+	shared := map[string]starlark.Value{} // many stacks have the same frames
+	share := func(text string) starlark.Value {
+		if shared[text] == nil {
+			shared[text] = starlark.String(text)
+		}
+		return shared[text]
+	}
 	return listOf(sums, func(sum *bystack.Sum) starlark.Value {
 		var functions, lines []string
-		for _, frame := range sum.Frames {
+		for _, frame := range sum.Frames() {
 			line := frame.Function
 			if len(frame.Places) > 0 {
 				line += " (" + render.Some(frame.Places, placesShown) + ")"
@@ -72,7 +97,8 @@ func sumList(sums []*bystack.Sum, count, amount string) starlark.Value {
 		}
 		return newStruct(starlark.StringDict{
 			count: starlark.MakeUint64(sum.Count), amount: starlark.MakeUint64(sum.Amount),
-			"functions": stringList(functions), "lines": stringList(lines), "truncated": starlark.Bool(sum.Truncated),
+			"functions": listOf(functions, share), "lines": listOf(lines, share),
+			"truncated": starlark.Bool(sum.Truncated),
 		})
 	})
 }

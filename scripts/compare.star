@@ -75,7 +75,7 @@ def take_recording(side, file):
 def run_once(side, command, number):
     """Returns the summary of one run, or None after Ctrl-C."""
     process = launch(["sh", "-c", command], stdout = "/dev/stderr" if args.json else None)
-    trace = read_trace(until = process, seconds = args.seconds, check = number == 1)
+    trace = read_trace(until = process.family, seconds = args.seconds, check = number == 1)
     if process.exit_code and not trace.interrupted:
         note_flaw("run %d of --%s exited with status %d" % (number, side, process.exit_code), "exit_status")
     process.stop()
@@ -103,6 +103,7 @@ def run_rounds():
         if list_files(folder):
             fail("%s has files already, which would count as runs; remove them, or name another folder" % folder)
     named.extend(symbols["a"][0].keys())
+    finish_first()
     runs = {"a": [], "b": []}
     for number, side in [(number + 1, side) for number in range(args.rounds) for side in runs]:
         if args.file_b or not probes():

@@ -1,6 +1,7 @@
 """Show what was allocated and not freed, and where.
 
-It counts what is left when the run ends, whether or not a pointer to it remains.
+It finds the allocators that the program uses, and counts its own mmap too. What
+is left when the run ends counts, whether or not a pointer to it remains.
 Of a running process, it knows only what was allocated since it attached.
 """
 
@@ -9,94 +10,77 @@ load("lib/tracing.star", "TRACING", "ending", "is_live", "returns", "run_tool")
 
 args = parse_args(
     positional("file", "a recording that `leaks --save` made", type = "path", metavar = "RECORDING", required = False),
-    flag("lib", "the library or static program that has malloc", type = "path", default = "libc", metavar = "FILE"),
+    flag("lib", "also look for an allocator in this library or program", type = "path", metavar = "FILE",
+         repeated = True),
+    flag("prefix", "also take functions such as PREFIXmalloc and PREFIXfree for an allocator's", repeated = True),
     STACKS,
     TRACING,
     examples = [
         "probesh leaks -- ./server --test",
-        "probesh leaks --lib libjemalloc --pid 1234 --seconds 60",
+        "probesh leaks --pid 1234 --seconds 60",
     ],
 )
 
-# The argument that holds each value. Trace.unfreed() goes by these labels.
-FAMILY = {
-    "malloc": {"size": 0},
-    "calloc": {"count": 0, "size": 1},
-    "realloc": {"frees": 0, "size": 1},
-    "reallocarray": {"frees": 0, "count": 1, "size": 2},
-    "aligned_alloc": {"size": 1},
-    "memalign": {"size": 1},
-    "posix_memalign": {"size": 2},
-    "valloc": {"size": 0},
-    "pvalloc": {"size": 0},
-    "free": {"frees": 0},
-    "free_sized": {"frees": 0},
-    "free_aligned_sized": {"frees": 0},
-    "operator new*(unsigned long*": {"size": 0},  # where the allocator has its own; libstdc++'s calls malloc
-    "operator delete*(void[*]*": {"frees": 0},
-}
+armed = []  # the result of arm_allocators(), in a live run
 
-def arm_one(sym, places):
-    values = {label: "arg%d:u64" % place for label, place in places.items()}
-    allocates = "size" in values
-    options = {"args": values, "stack": allocates, "ret": returns(args, allocates), "everywhere": args.all}
-    if sym.name != "posix_memalign":
-        arm(sym, retval = allocates and "u64", **options)
-    elif catch(arm, sym, retval = "s32", ret_args = {"block": "+0(arg0):u64"}, **options).error:
-        arm(sym, **options)  # without the bpf engine, its calls can only be noticed
+def arm_probes():
+    if args.pid != None:
+        attach(args.pid)  # which tells what it has loaded
+    if args.all:
+        warn("of other processes, only the C library's allocator and those of --lib are seen", code = "other_processes")
+    files = [locate(file, pid = args.pid) or file for file in args.lib]
+    armed.append(arm_allocators(args.command, files, args.prefix, args.debug, returns(args), args.all))
 
-def arm_family():
-    if not functions(args.lib, "malloc", debug = args.debug, check = False, pid = args.pid):
-        resolve(args.lib, "malloc", debug = args.debug, pid = args.pid)  # which says why it is not there
-    family = {}  # by offset, since two names may be one function
-    for pattern, places in FAMILY.items():
-        for sym in functions(args.lib, pattern, debug = args.debug, check = False, pid = args.pid):
-            is_placement = re.search("^_Z(n.mPv|d.PvS_)$", sym.mangled or "")
-            if "::" not in sym.name and not is_placement:
-                family.setdefault(sym.offset, (sym, places))
-    for sym, places in family.values():
-        arm_one(sym, places)
-
-def arm_execs():
-    """A process's heap ends when it execs. Without tracepoints, as in a container, the C library shows that."""
-    if catch(lambda: arm(tracepoint("sched:sched_process_exec"), args = ["pid"], everywhere = args.all)).error:
-        calls = functions("libc", "*execve*", check = False, pid = args.pid)
-        arm(calls, args = {"execs": "arg0"}, ret = True, everywhere = args.all, partial = True)
-
-def doubts_about(trace, heap):
-    doubts = []
-    if not [name for name in trace.names if "exec" not in name and trace.count(name)]:
-        doubts.append("nothing called the allocator; name any other with --lib\n%s" % trace.verdict("malloc"))
-    if trace.lost:
-        doubts.append("%s lost, which may hide a leak or a free; raise --buffer-kb" % plural(trace.lost, "event"))
+def flaws_of(trace, heap):
+    """Lists why the blocks that are left may be too many or too few."""
+    flaws = []
+    if trace.lost and not trace.truncated:
+        flaws.append("%s lost, which may hide a leak or a free; raise --buffer-kb" % plural(trace.lost, "event"))
     if trace.truncated:
-        doubts.append("recording stopped at the memory limit, so later frees are missing; raise --memory-mb")
-    if heap.unknown:
-        cause = "; that of posix_memalign needs the bpf engine" if catch(trace.count, "posix_memalign").value else ""
-        doubts.append("the result of %s could not be read" % plural(heap.unknown, "allocation") + cause)
-    return doubts
+        flaws.append("recording stopped at the memory limit, so later frees are missing; raise --memory-mb")
+    for name, calls in heap.unknown_of.items():
+        cause = "; that needs the bpf engine" if "posix_memalign" in name else ""
+        flaws.append("the size or result of %s of %s could not be read" % (plural(calls, "call"), name) + cause)
+    return flaws
 
-def report(trace):
-    if "malloc" not in trace.names or "free" not in trace.names or not [n for n in trace.names if "exec" in n]:
-        fail("this is not a recording of the allocator; make one with `probesh leaks --save RECORDING`")
-    heap = trace.unfreed()
-    doubts = doubts_about(trace, heap)
-    for doubt in doubts:
-        warn("the answer is unsure:", doubt, code = "unsure")
-    stacks = [{key: getattr(s, key) for key in ["bytes", "blocks", "functions", "truncated"]} for s in heap.stacks]
-    found = answer(trace, amount(heap) + " not freed", bytes = heap.bytes, blocks = heap.blocks, **ending(trace))
-    found.data.update(stacks = stacks, unsure = bool(doubts))
-    found.stacks(heap.stacks, amount, top = max(args.top, 0))
-    found.flame(stacks, {"bytes not freed": "bytes", "blocks": "blocks"})
-    return found
+def has_missed(notes):
+    return "missed_allocator" in [note.code for note in notes]
 
 def amount(of):
     return "%s in %s" % (plural(of.bytes, "byte"), plural(of.blocks, "block"))
 
-def arm_probes():
-    arm_family()
-    arm_execs()
+def report(trace):
+    heap = trace.unfreed()
+    if not heap.allocators:
+        fail("this is not a recording of the allocator; make one with `probesh leaks --save RECORDING`")
+    for missed in armed[0].missed() if armed else []:
+        warn(escape(missed), code = "missed_allocator")
+    flaws = flaws_of(trace, heap)
+    is_whole = not flaws and not has_missed(answer(trace).notes)
+    if is_whole and not heap.used:
+        flaws.append("nothing called an allocator that leaks knows; name any other with --lib or --prefix")
+    for flaw in flaws:
+        warn("the answer is unsure:", escape(flaw), code = "unsure")
+
+    if not is_whole:
+        headline = "How much was not freed is not known." + (" These have no recorded free:" if heap.stacks else "")
+    else:
+        headline = amount(heap) + " not freed" if heap.used else "No allocation was seen."
+    keys = ["bytes", "blocks", "functions", "lines", "truncated"]
+    stacks = [{key: getattr(stack, key) for key in keys} for stack in heap.stacks]
+    found = answer(trace, headline, stacks = stacks, allocators = heap.used, **ending(trace))
+    found.data.update(bytes = heap.bytes if is_whole else None, blocks = heap.blocks if is_whole else None)
+    found.data.update(unsure = bool(flaws) or not is_whole)
+    found.stacks(heap.stacks, amount, top = max(args.top, 0))
+    found.flame(stacks, {"bytes not freed": "bytes", "blocks": "blocks"})
+    return found
+
+def show(found):
+    found.print(json = args.json)
+    if has_missed(found.notes):
+        fail("there is no total, because an allocator may have been missed; " +
+             "if only a helper has it, leave that out with --no-children or --pid")
 
 if args.file and is_live(args):
     usage_error("a recording takes the place of a run; leave out --pid, --all and the command")
-run_tool(args, arm_probes, report, check = False)  # most of the family is silent in any one program
+run_tool(args, arm_probes, report, show = show, check = False)  # most functions are silent in any one program

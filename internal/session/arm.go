@@ -21,6 +21,8 @@ type ArmOptions struct {
 	Partial bool
 	// CountOnly counts the calls, and records no events.
 	CountOnly bool
+	// Quiet leaves out the warnings of what the probes cannot see.
+	Quiet bool
 }
 
 // Arm arms all of the subjects or, on an error, none of them.
@@ -64,7 +66,9 @@ func (s *Session) Arm(ctx context.Context, subjects []Subject, options ArmOption
 	if err != nil {
 		return nil, err
 	}
-	warnOfPlans(s.Console, probes, &left)
+	if !options.Quiet {
+		warnOfPlans(s.Console, probes, &left)
+	}
 	return probes, nil
 }
 

@@ -103,6 +103,7 @@ func (s *Session) closeWindow() (collect.ClosedWindow, verdictFunc, error) {
 	}
 	s.noteTraps()
 	s.warnOfUntimed(h.Untimed)
+	s.lastCensus = h.Census
 	verdicts := s.judgeLater(s.noteSilences(&h), h.Census)
 	s.readUntil = h.Window.End
 	setStates(s.probes, idle)

@@ -16,6 +16,7 @@ import (
 	"probesh/internal/binary/symbols"
 	"probesh/internal/engine"
 	"probesh/internal/engine/calls"
+	"probesh/internal/engine/census"
 	"probesh/internal/engine/recorder"
 	"probesh/internal/keeper/client"
 	"probesh/internal/session/inventory"
@@ -62,6 +63,8 @@ type Session struct {
 	processes []*Process
 	// readUntil is the end of the last read, or 0 if this run has had none.
 	readUntil int64
+	// lastCensus is what that read knew of processes.
+	lastCensus census.Snapshot
 	// voided is the trace of the last read, if a silent control made that an error.
 	voided *trace.Trace
 	// trapDoubt is set once a program of this run has died of SIGTRAP.

@@ -23,6 +23,7 @@ func Join(parts []*Trace) *Trace {
 		j.extendWindow(part)
 		j.copyEvents(part, part.Events(All()))
 		j.copyCounts(part)
+		j.store.restarts = append(j.store.restarts, part.Restarts()...)
 		j.copyProfile(part)
 		notes = notes.With(part.Notes()...)
 	}

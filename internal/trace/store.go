@@ -4,13 +4,14 @@ import "slices"
 
 // store is what a Builder has gathered. A Trace and its frames share one.
 type store struct {
-	rows    columns
-	values  arena
-	probes  []Probe
-	threads []Thread
-	stacks  []Stack // StackID n is stacks[n-1]
-	gaps    []Gap   // by From, once finished
-	judge   func(ProbeID) Verdict
+	rows     columns
+	values   arena
+	probes   []Probe
+	threads  []Thread
+	stacks   []Stack // StackID n is stacks[n-1]
+	gaps     []Gap   // by From, once finished
+	restarts []Restart
+	judge    func(ProbeID) Verdict
 
 	bytes int64 // about how much memory it took when it was finished
 

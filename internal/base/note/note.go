@@ -19,7 +19,9 @@ const (
 	Overhead    Code = "overhead"
 	Untimed     Code = "untimed"
 	Unsure      Code = "unsure"
-	TooMany     Code = "too_many_notes"
+	// MissedAllocator says that a program had an allocator which was not armed.
+	MissedAllocator Code = "missed_allocator"
+	TooMany         Code = "too_many_notes"
 )
 
 // Note is a reason not to take a result at face value.
@@ -30,7 +32,7 @@ type Note struct {
 
 // IsGrave reports whether the note can make figures wrong, and does not just qualify them.
 func (n Note) IsGrave() bool {
-	return n.Code == LostEvents || n.Code == MemoryLimit || n.Code == Void || n.Code == Unsure
+	return slices.Contains([]Code{LostEvents, MemoryLimit, Void, Unsure, MissedAllocator}, n.Code)
 }
 
 // mostNotes bounds a List, which a run of days keeps adding to.

@@ -47,6 +47,8 @@ type Intake struct {
 	// lastEnded is the thread that last left threads. Its last records may be yet to come.
 	lastEnded int32
 	open      calls.Open
+	// recordedPIDs has the processes that have had events since they last began a program.
+	recordedPIDs map[int32]bool
 	// taps has the probes that are in no window.
 	taps map[calls.Key]Tap
 	// extended has, for each probe that only adds sites to another, that other.
@@ -90,7 +92,7 @@ func New(unwinder *stacks.Unwinder, limit int64, onFull func(limit int64)) *Coll
 	return &Collector{intake: Intake{
 		unwinder: unwinder, limit: limit, onFull: onFull,
 		readers: map[wire.Source]Reader{}, census: census.New(), threads: map[int32]*Thread{}, open: calls.Open{},
-		taps: map[calls.Key]Tap{}, extended: map[calls.Key]calls.Key{},
+		taps: map[calls.Key]Tap{}, recordedPIDs: map[int32]bool{}, extended: map[calls.Key]calls.Key{},
 		window: window{builder: trace.NewBuilder()},
 	}}
 }

@@ -129,7 +129,7 @@ func (in *Intake) tellPreferred() {
 func (in *Intake) store(hit *Hit, p *probeState, stack trace.StackID) {
 	in.storeBurst()
 	r := &in.record
-	r.Time, r.CPU, r.Thread = hit.Time, hit.CPU, hit.Thread.idIn(in.builder, hit.Task, p)
+	r.Time, r.CPU, r.Thread = hit.Time, hit.CPU, hit.Thread.idIn(in, hit.Task, p)
 	r.Probe, r.Kind = p.id, kindOf(hit.Site.Role)
 	r.Frame, r.Values, r.Stack = hit.Frame, in.finish(p, hit.Site.Role, hit.Values), stack
 	if p.finish.CalleeHelpers > 0 && r.Kind == trace.Entry {
@@ -144,7 +144,7 @@ func (in *Intake) store(hit *Hit, p *probeState, stack trace.StackID) {
 
 func (in *Intake) addToBurst(hit *Hit, p *probeState) {
 	burst := &in.burst
-	thread, kind := hit.Thread.idIn(in.builder, hit.Task, p), kindOf(hit.Site.Role)
+	thread, kind := hit.Thread.idIn(in, hit.Task, p), kindOf(hit.Site.Role)
 	p.count(kind)
 	if burst.Thread == thread && burst.CPU == hit.CPU && burst.Add(hit.Time, hit.Frame, p.id, kind) {
 		return

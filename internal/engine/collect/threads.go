@@ -84,6 +84,10 @@ func (in *Intake) apply(r *sideband.Record) {
 			t.ended, in.lastEnded = true, r.TID
 			delete(in.threads, r.TID)
 		}
+		if r.Kind != sideband.Exit && r.PID == r.TID && in.recordedPIDs[r.PID] {
+			delete(in.recordedPIDs, r.PID)
+			in.builder.AddRestart(trace.Restart{Time: r.Time, PID: r.PID, Exec: r.Kind == sideband.Exec})
+		}
 		if r.Kind == sideband.Fork && r.PID == r.TID {
 			in.inheritCallers(r.TID, in.threads[r.ParentTID])
 		}
@@ -98,10 +102,11 @@ func (in *Intake) inheritCallers(child int32, parent *Thread) {
 	}
 }
 
-// idIn returns the number that a builder has for the thread, as it runs a task that a probe saw.
-func (t *Thread) idIn(builder *trace.Builder, task uint64, p *probeState) trace.ThreadID {
+// idIn returns the number that the window has for the thread, as it runs a task that a probe saw.
+func (t *Thread) idIn(in *Intake, task uint64, p *probeState) trace.ThreadID {
 	if !t.interned || t.task != task {
-		t.intern(builder, task, p.finish.Goroutines)
+		t.intern(in.builder, task, p.finish.Goroutines)
+		in.recordedPIDs[t.Image.PID] = true
 	}
 	return t.id
 }

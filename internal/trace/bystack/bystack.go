@@ -4,6 +4,7 @@ package bystack
 
 import (
 	"cmp"
+	"encoding/binary"
 	"path"
 	"slices"
 	"strings"
@@ -15,8 +16,8 @@ import (
 type Sum struct {
 	// Count is of calls or blocks, and Amount of their nanoseconds or bytes.
 	Count, Amount uint64
-	Frames        []Frame // innermost first; none if no stack was recorded
 	Truncated     bool
+	stacks        []*trace.Stack
 }
 
 // Frame is one function of a Sum.
@@ -30,13 +31,15 @@ type Frame struct {
 type sums struct {
 	all     []*Sum
 	byStack map[*trace.Stack]*Sum
+	// byNames goes by the numbers that names has given the functions.
 	byNames map[string]*Sum
+	names   map[string]uint64
 }
 
 // of returns the Sum that a stack belongs to. A nil stack has one too.
 func (s *sums) of(stack *trace.Stack) *Sum {
 	if s.byStack == nil {
-		s.byStack, s.byNames = map[*trace.Stack]*Sum{}, map[string]*Sum{}
+		s.byStack, s.byNames, s.names = map[*trace.Stack]*Sum{}, map[string]*Sum{}, map[string]uint64{}
 	}
 	if s.byStack[stack] == nil {
 		s.byStack[stack] = s.merge(cmp.Or(stack, &trace.Stack{}))
@@ -45,28 +48,39 @@ func (s *sums) of(stack *trace.Stack) *Sum {
 }
 
 func (s *sums) merge(stack *trace.Stack) *Sum {
-	var key strings.Builder
-	fresh := &Sum{Truncated: stack.Truncated}
+	var key []byte
 	for _, entry := range stack.Frames {
-		key.WriteString(entry.Label() + "\x00")
-		fresh.Frames = append(fresh.Frames, Frame{Function: entry.Label()})
+		name := entry.Label()
+		if s.names[name] == 0 {
+			s.names[name] = uint64(len(s.names) + 1)
+		}
+		key = binary.AppendUvarint(key, s.names[name])
 	}
 	if stack.Truncated {
-		key.WriteString("\x00")
+		key = append(key, 0)
 	}
-	sum := s.byNames[key.String()]
+	sum := s.byNames[string(key)]
 	if sum == nil {
-		sum = fresh
-		s.byNames[key.String()] = sum
+		sum = &Sum{Truncated: stack.Truncated}
+		s.byNames[string(key)] = sum
 		s.all = append(s.all, sum)
 	}
-	for i, entry := range stack.Frames {
-		frame := &sum.Frames[i]
-		if place := placeOf(entry); place != "" && !slices.Contains(frame.Places, place) {
-			frame.Places = append(frame.Places, place)
+	sum.stacks = append(sum.stacks, stack)
+	return sum
+}
+
+// Frames lists the functions, innermost first. There are none if no stack was recorded.
+func (s *Sum) Frames() []Frame {
+	frames := make([]Frame, len(s.stacks[0].Frames))
+	for _, stack := range s.stacks {
+		for i, entry := range stack.Frames {
+			frames[i].Function = entry.Label()
+			if place := placeOf(entry); place != "" && !slices.Contains(frames[i].Places, place) {
+				frames[i].Places = append(frames[i].Places, place)
+			}
 		}
 	}
-	return sum
+	return frames
 }
 
 // placeOf leaves out the system's functions that were inlined in the user's own line.

@@ -2,6 +2,8 @@ package bystack
 
 import (
 	"fmt"
+	"math/rand/v2"
+	"slices"
 	"testing"
 
 	"probesh/internal/trace"
@@ -55,7 +57,7 @@ func TestAnotherThreadTakesTheAddressDuringARealloc(t *testing.T) {
 	r.add(1, 1, r.realloc, trace.Entry, 0xa0, 200)
 	r.allocate(1, 2, 30)
 	r.add(1, 1, r.realloc, trace.Return, 0xb0)
-	checkSum(t, Unfreed(r.finish()).Sums, 2, 230)
+	checkSum(t, Unfreed(r.finish(), UsualLabels).Sums, 2, 230)
 }
 
 func TestEachProcessHasItsOwnHeap(t *testing.T) {
@@ -63,7 +65,7 @@ func TestEachProcessHasItsOwnHeap(t *testing.T) {
 	r.allocate(1, 1, 1)
 	r.allocate(2, 2, 20)
 	r.add(3, 3, r.free, trace.Entry, 0xa0)
-	checkSum(t, Unfreed(r.finish()).Sums, 2, 21)
+	checkSum(t, Unfreed(r.finish(), UsualLabels).Sums, 2, 21)
 }
 
 func TestRecursionUnderOneStackIsTimedOnce(t *testing.T) {
@@ -72,4 +74,38 @@ func TestRecursionUnderOneStackIsTimedOnce(t *testing.T) {
 	r.allocate(1, 1, 1)
 	r.add(1, 1, r.malloc, trace.Return, 0xa0)
 	checkSum(t, Calls(r.finish(), trace.All()), 2, 30)
+}
+
+func TestAnAllocationWithoutAResultIsCounted(t *testing.T) {
+	r := newRecording()
+	r.add(1, 1, r.realloc, trace.Entry, 0, 5) // none of its calls has a result
+	r.allocate(2, 2, 1)
+	r.add(2, 2, r.malloc, trace.Entry, 7) // it may be under way
+	if got := fmt.Sprint(Unfreed(r.finish(), UsualLabels).Unknown); got != "map[realloc:1]" {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestRegionsAgreeWithAMapOfPages(t *testing.T) {
+	const page = 4096
+	random, m := rand.New(rand.NewPCG(1, 1)), newMemory()
+	var owners [40]int
+	for step := 1; step < 2000; step++ {
+		first, pages, owner := uint64(random.IntN(32)), uint64(1+random.IntN(8)), step*random.IntN(2)
+		if owner != 0 {
+			m.addRegion(region{block{size: pages * page, entry: owner}, first * page})
+		} else {
+			m.unmap(first*page, pages*page-1)
+		}
+		copy(owners[first:], slices.Repeat([]int{owner}, int(pages)))
+		var got [len(owners)]int
+		for _, r := range m.regions {
+			for at := r.start; at < r.end(); at += page {
+				got[at/page] += r.entry
+			}
+		}
+		if got != owners {
+			t.Fatalf("after step %d, the pages are %v, not %v", step, got, owners)
+		}
+	}
 }

@@ -37,6 +37,7 @@ func addedSections() []section {
 		{"call-stacks", encodeCallStacks, decodeCallStacks},
 		{"scheduling", nil, decodeSwitches},
 		{"profile", encodeProfile, decodeProfile},
+		{"restarts", encodeRestarts, decodeRestarts},
 		{"notes", encodeNotes, decodeNotes},
 	}
 }

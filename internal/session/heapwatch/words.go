@@ -1,0 +1,82 @@
+package heapwatch
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// mentions are the words of a command or a script that may name code.
+type mentions struct {
+	// names may be programs on PATH, and libraries those that the loader finds.
+	names, libraries []string
+	// paths may be files or folders. What a variable stands for is left out, so one may be only a path's end.
+	paths []string
+}
+
+// mostMentions bounds each list, since a command may hold any text.
+const mostMentions = 200
+
+var (
+	comment  = regexp.MustCompile(`(?m)^[ \t]*#([^!\n].*)?$`)
+	variable = regexp.MustCompile(`\$\{?\w+(:?[-=])?`)
+	word     = regexp.MustCompile(`[\pL\pN_./+~@-]+`)
+)
+
+// add takes the words of some text, in any language.
+func (m *mentions) add(text string) {
+	text = variable.ReplaceAllString(comment.ReplaceAllString(text, ""), " ")
+	for _, found := range word.FindAllString(text, -1) {
+		m.addWord(found)
+	}
+}
+
+func (m *mentions) addWord(word string) {
+	if word == "" || word[0] == '-' {
+		return
+	}
+	if base := strings.TrimRight(path.Base(word), "."); strings.Contains(base, ".so") {
+		note(&m.libraries, base)
+	}
+	if !strings.Contains(word, "/") {
+		note(&m.names, word)
+	}
+	if strings.ContainsAny(word, "/.") {
+		note(&m.paths, word)
+	}
+}
+
+func note(list *[]string, word string) {
+	if len(*list) < mostMentions && !slices.Contains(*list, word) {
+		*list = append(*list, word)
+	}
+}
+
+// folders returns the folders that the words may name or be relative to. home is the script's own.
+func (m *mentions) folders(home string) []string {
+	const mostFolders = 40
+	folders := []string{".", home}
+	for _, mentioned := range slices.Concat(m.paths, m.names) {
+		if len(folders) < mostFolders && !strings.Contains(mentioned, ".so") {
+			note(&folders, mentioned)
+			note(&folders, path.Join(home, mentioned))
+		}
+	}
+	return folders
+}
+
+// candidates returns the paths that the words may stand for.
+func (m *mentions) candidates(home string) []string {
+	found := slices.Concat(m.paths, m.names)
+	for _, folder := range m.folders(home) {
+		for _, mentioned := range m.paths {
+			found = append(found, path.Join(folder, mentioned))
+		}
+	}
+	for _, name := range m.names {
+		found = append(found, path.Join(home, name))
+	}
+	slices.Sort(found)
+	return slices.Compact(found)
+}

@@ -54,6 +54,11 @@ test-kernels: ## run every guest script on every kernel; KERNELS, ARCHES and SCR
 	for arch in $(ARCHES); do KERNELS='$(KERNELS)' SCRIPTS='$(SCRIPTS)' \
 		tools/go-test -tags vm -timeout=60m -run TestKernels/$$arch ./e2e/vm || exit; done
 
+GO_RELEASES ?= 1.21.13 1.22.12 1.23.12 1.24.0 1.25.0 1.26.0 1.27.0
+
+test-go: ## follow the goroutines of each Go release, and compare times with runtime/trace; GO_RELEASES picks some
+	GO_RELEASES='$(GO_RELEASES)' TALLY_SHOW=1 tools/go-test -tags releases -timeout=30m -run TestReleases ./e2e/golang
+
 test-browser: ## trace a real Epiphany, as an unprivileged user
 	@tools/require browser
 	TALLY_SHOW=1 tools/go-test -tags browser ./e2e/browser

@@ -69,7 +69,7 @@ def report(trace):
     if calls > sums["timed"]:
         found.note("untimed", "%d of the calls had no recorded return" % (calls - sums["timed"]))
     if any([row["on_cpu_ns"] == None for row in sums["slow"]]):
-        warn("some calls have no split: they ran in a goroutine, or their context switches were lost or not recorded",
+        warn("some calls have no split: their context switches were lost or not recorded",
              code = "no_split")
     return found
 

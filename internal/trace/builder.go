@@ -14,10 +14,11 @@ type Builder struct {
 	// late holds the rows that came out of order, until Finish merges them in.
 	late []row
 
-	threadIDs  map[Thread]ThreadID
-	taskIDs    map[Thread]uint32
-	stackTable stackTable
-	profile    func() *Profile // see SetProfile
+	threadIDs    map[Thread]ThreadID
+	taskIDs      map[Thread]uint32
+	stackTable   stackTable
+	profile      func() *Profile // see SetProfile
+	amendProfile func(*Profile)
 	// tableBytes estimates the memory of the threads and stacks.
 	tableBytes int64
 }
@@ -148,6 +149,9 @@ func (b *Builder) Finish(w Window, verdict func(ProbeID) Verdict) *Trace {
 	}
 	if b.profile != nil {
 		s.profile = b.profile()
+	}
+	if s.profile != nil && b.amendProfile != nil {
+		b.amendProfile(s.profile)
 	}
 	s.bytes = b.Bytes()
 	s.judge, s.arch = verdict, w.Origin.Arch

@@ -26,7 +26,8 @@ type Profile struct {
 // Timeline is the history of one thread or goroutine.
 type Timeline struct {
 	Thread Thread
-	// Traced is false for a bystander. Its history is kept only where it held up a traced thread.
+	// Traced is false for a bystander, whose history is kept only where it held up a traced thread.
+	// It is false for a goroutine too, since its running time is some thread's as well.
 	Traced bool
 	// Stretches are in order, and do not overlap. Nothing is known of the time between two.
 	Stretches []Stretch
@@ -45,6 +46,7 @@ const (
 	Blocked               // it gave up its CPU to wait for something
 	Woken                 // its wait has ended, and it has no CPU yet
 	Throttled             // it could run, and its CPU was left idle
+	Halted                // Go's collector had stopped the goroutine, or had put it to work
 )
 
 // Interval is a stretch of time.
@@ -119,6 +121,12 @@ const (
 // SetProfile gives the trace a profile, which Finish will get from describe.
 func (b *Builder) SetProfile(describe func() *Profile) { b.profile = describe }
 
+// AmendProfile has Finish call amend with the profile, if the trace has one.
+func (b *Builder) AmendProfile(amend func(*Profile)) { b.amendProfile = amend }
+
+// Threads lists those that have events so far. The caller must not change it.
+func (b *Builder) Threads() []Thread { return b.store.threads }
+
 // Charge counts memory that the profile takes.
 func (b *Builder) Charge(bytes int64) { b.tableBytes += bytes }
 
@@ -151,6 +159,11 @@ func (p *Profile) TimelineOf(thread Thread) *Timeline {
 		return line
 	}
 	return &Timeline{Thread: thread}
+}
+
+// AddTimelines adds those of threads or goroutines that have none yet.
+func (p *Profile) AddTimelines(lines []*Timeline) {
+	p.Timelines, p.byActor = append(p.Timelines, lines...), nil
 }
 
 // StretchesIn returns the stretches that overlap a time. The first and the last may reach beyond it.
@@ -241,7 +254,7 @@ func (l *Timeline) Split(during Interval) (split Split, known bool) {
 		switch ns := stretch.Clip(during).Length(); stretch.State {
 		case Running:
 			split.OnCPU += ns
-		case Blocked:
+		case Blocked, Halted:
 			split.Blocked += ns
 		default:
 			split.Preempted += ns

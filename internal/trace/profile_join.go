@@ -68,7 +68,8 @@ func (p *Profile) recent(now, openSince int64) *Profile {
 		if len(stretches) == 0 {
 			continue
 		}
-		if heard := stretches[len(stretches)-1].To; heard < now-forgetAfter && (heard < openSince || !line.Traced) {
+		mayBeInCall := line.Traced || line.Thread.Task != 0
+		if heard := stretches[len(stretches)-1].To; heard < now-forgetAfter && (heard < openSince || !mayBeInCall) {
 			continue
 		}
 		kept.Timelines = append(kept.Timelines, line.with(stretches, samples))

@@ -37,9 +37,11 @@ type Intake struct {
 
 	readers map[wire.Source]Reader
 	queues  []Queue
+	closers []WindowCloser
 	pending []sideband.Record // sorted, and later than the watermark
 	// watermark is the time before which all records have been taken.
 	watermark int64
+	lostUntil int64
 
 	census  *census.Census
 	probes  Table[calls.Key, probeState] // nil once a removed probe has been read

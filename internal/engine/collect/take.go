@@ -45,7 +45,7 @@ func (in *Intake) Take(hit *Hit) {
 		p = in.probes.Get(in.extended[site.Probe])
 	}
 	if p == nil {
-		in.taps[site.Probe].tell(hit)
+		in.taps[site.Probe].tell(in, hit)
 		return
 	}
 	if p.removed || thread.isGate {
@@ -63,7 +63,7 @@ func (in *Intake) Take(hit *Hit) {
 	if p.finish.CalleeHelpers > 0 && site.Role == probe.Entry && len(hit.Values) > 0 {
 		hit.callee = in.nameCallee(hit, p)
 	}
-	p.tap.tell(hit)
+	p.tap.tell(in, hit)
 	switch {
 	case site.Silent, p.removed:
 	case p.info.CountOnly:

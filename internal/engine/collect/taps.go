@@ -2,11 +2,12 @@ package collect
 
 import (
 	"probesh/internal/engine/calls"
-	"probesh/internal/probe"
+	"probesh/internal/engine/stacks"
+	"probesh/internal/trace"
 )
 
-// Tap is told of each hit of a probe. It is called with the collector's lock held.
-type Tap func(role probe.Role, tid int32, time int64)
+// Tap is told of each hit of a probe. It must keep no part of the hit.
+type Tap func(in *Intake, hit *Hit)
 
 // SetTap gives a probe's hits to a tap, or with nil stops doing so. Those of a probe that has
 // been added are stored as well.
@@ -20,8 +21,23 @@ func (in *Intake) SetTap(key calls.Key, tap Tap) {
 	}
 }
 
-func (tap Tap) tell(hit *Hit) {
+func (tap Tap) tell(in *Intake, hit *Hit) {
 	if tap != nil && !hit.Site.Silent {
-		tap(hit.Site.Role, hit.Thread.tid, hit.Time)
+		tap(in, hit)
 	}
+}
+
+// Who returns the thread that made a hit.
+func (hit *Hit) Who() trace.Thread {
+	return trace.Thread{PID: hit.Thread.Image.PID, TID: hit.Thread.tid, Comm: hit.Thread.Comm}
+}
+
+// StackOf makes a stack of return addresses that a hit has recorded; see stacks.Unwinder.Follow.
+// It lets go of the lock meanwhile.
+func (in *Intake) StackOf(hit *Hit, addresses []uint64, whole bool) *stacks.Chain {
+	in.tellPreferred()
+	process := in.space.enter(hit.Thread)
+	in.Unlocked(hit.Time, func() { in.unwinder.Follow(addresses, whole, process) })
+	in.lookUp(hit.Thread)
+	return in.unwinder.Shared()
 }

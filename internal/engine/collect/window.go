@@ -56,6 +56,9 @@ func (in *Intake) closeWindow() ClosedWindow {
 	if in.dropped > 0 {
 		in.builder.Lose(in.fullAt, in.watermark, in.dropped)
 	}
+	for _, closer := range in.closers {
+		closer.CloseWindow(in)
+	}
 	for _, reader := range in.readers {
 		if closer, ok := reader.(WindowCloser); ok {
 			closer.CloseWindow(in)
@@ -139,7 +142,14 @@ func (in *Intake) AddGap(gap trace.Gap) {
 	in.builder.AddGap(gap)
 	in.gaps = append(in.gaps, gap)
 	in.lost += gap.Lost
+	in.lostUntil = max(in.lostUntil, gap.To)
 }
+
+// LostUntil is the end of the latest gap. It may lie ahead of the record at hand.
+func (in *Intake) LostUntil() int64 { return in.lostUntil }
+
+// AddCloser is for a WindowCloser that is no Reader.
+func (in *Intake) AddCloser(closer WindowCloser) { in.closers = append(in.closers, closer) }
 
 // Faultf notes that some of the kernel's data could not be understood.
 func (in *Intake) Faultf(format string, args ...any) {

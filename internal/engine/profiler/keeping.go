@@ -45,9 +45,9 @@ func (t *tracker) keepFor(in *collect.Intake, armed *engine.Probe, period int64)
 		t.within = within
 	}
 	for _, p := range t.within {
-		in.SetTap(p.Key, func(role probe.Role, tid int32, time int64) {
+		in.SetTap(p.Key, func(in *collect.Intake, hit *collect.Hit) {
 			t.in = in
-			t.takeCall(role, t.thread(tid), time)
+			t.takeCall(hit.Site.Role, t.thread(hit.Thread.TID()), hit.Time)
 		})
 	}
 }

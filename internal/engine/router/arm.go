@@ -29,7 +29,7 @@ func (r *Router) Arm(ctx context.Context, probes []*engine.Probe, partial bool) 
 		return refusals, errors.Join(err, r.Disarm(ctx, probes))
 	}
 	r.collect(slices.DeleteFunc(slices.Clone(probes), func(p *engine.Probe) bool { return r.routes[p.Key] == nil }))
-	return refusals, r.unpinUnused(ctx)
+	return refusals, r.afterChange(ctx, probes)
 }
 
 func (r *Router) arm(ctx context.Context, probes []*engine.Probe, partial bool) ([]engine.Refusal, error) {
@@ -160,7 +160,7 @@ func (r *Router) Disarm(ctx context.Context, probes []*engine.Probe) error {
 			return err
 		}
 	}
-	return r.unpinUnused(ctx)
+	return r.afterChange(ctx, probes)
 }
 
 func (r *Router) bySource(probes []*engine.Probe) map[engine.Source][]*engine.Probe {

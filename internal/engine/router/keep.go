@@ -26,6 +26,13 @@ func (r *Router) Keep(ctx context.Context, name string) error {
 	if err := r.Disarm(ctx, r.extensions(func(*engine.Probe) bool { return true })); err != nil {
 		return err
 	}
+	if err := r.leaveGoroutines(ctx); err != nil { // only a running shell can follow them
+		return err
+	}
+	return errors.Join(r.keep(ctx, name), r.followGoroutines(ctx))
+}
+
+func (r *Router) keep(ctx context.Context, name string) error {
 	to := r.keepable()
 	moving := slices.DeleteFunc(r.armed(), func(p *engine.Probe) bool { return r.routes[p.Key].source == to })
 	for _, p := range moving {
@@ -123,5 +130,6 @@ func (r *Router) Salvage(ctx context.Context, id string) error {
 	}
 	r.keptAs = ""
 	clear(r.routes)
+	r.forgetGoroutines()
 	return err
 }

@@ -13,8 +13,10 @@ import (
 	"probesh/internal/engine"
 	"probesh/internal/engine/calls"
 	"probesh/internal/engine/collect"
+	"probesh/internal/engine/goroutines"
 	"probesh/internal/engine/recorder"
 	"probesh/internal/engine/stacks"
+	"probesh/internal/probe"
 	"probesh/internal/target"
 	"probesh/internal/ui/console"
 )
@@ -31,7 +33,8 @@ type Router struct {
 	routes  map[calls.Key]*route
 	lastKey calls.Key
 	// informed has the keeper's session in which each source has been told of the traced processes.
-	informed map[engine.Source]string
+	informed   map[engine.Source]string
+	schedulers schedulers
 }
 
 // route is an armed probe and its source.
@@ -57,6 +60,8 @@ func NewWith(
 	r := &Router{library: library, console: out, routes: map[calls.Key]*route{}, informed: map[engine.Source]string{}}
 	r.Recorder = recorder.New(machine, collect.New(stacks.New(library), math.MaxInt64, r.warnFull))
 	r.sources = sources(r.Recorder, out)
+	r.schedulers = schedulers{tracker: goroutines.NewTracker(), plans: map[*recorder.File][]*probe.Plan{}}
+	r.With(func(in *collect.Intake) { in.AddCloser(r.schedulers.tracker) })
 	return r
 }
 
@@ -101,7 +106,7 @@ func (r *Router) counts(ctx context.Context, reset bool) (map[calls.Key]engine.C
 			return nil, err
 		}
 		for key, count := range counts {
-			if route := r.routes[key]; route.probe.Extends == nil {
+			if route := r.routes[key]; route.probe.Extends == nil && route.probe.Tap == nil {
 				count.Hits += route.earlierHits
 				all[key] = count
 			}

@@ -57,7 +57,7 @@ func (r *Router) Configure(ctx context.Context, settings engine.Settings) error 
 		return errors.Join(err, r.apply(ctx, r.settings))
 	}
 	r.settings = settings
-	return nil
+	return r.followGoroutines(ctx)
 }
 
 func (r *Router) apply(ctx context.Context, settings engine.Settings) error {

@@ -12,6 +12,7 @@ import (
 	"probesh/internal/base/cache"
 	"probesh/internal/binary/symbols"
 	"probesh/internal/engine"
+	"probesh/internal/engine/collect"
 	"probesh/internal/keeper/wire"
 	"probesh/internal/probe"
 	"probesh/internal/target"
@@ -150,7 +151,8 @@ type timing struct {
 	spans, periods []int64
 }
 
-func (t *timing) take(role probe.Role, tid int32, time int64) {
+func (t *timing) take(_ *collect.Intake, hit *collect.Hit) {
+	role, tid, time := hit.Site.Role, hit.Thread.TID(), hit.Time
 	last, seen := t.entered[tid]
 	switch {
 	case seen && role == probe.Return:

@@ -1,6 +1,7 @@
 package causes
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 
@@ -89,10 +90,13 @@ func Describe(line *trace.Timeline, s *trace.Stretch) (State, Reason) {
 	case trace.Throttled:
 		return Runnable, Throttled
 	case trace.Blocked:
-		if place := line.PlaceOf(s); place != nil {
-			return Blocked, blockedReason(place.Kernel)
+		place := cmp.Or(line.PlaceOf(s), &trace.Place{})
+		if line.Thread.Task != 0 && place.Stack != nil {
+			return Blocked, waitReason(place.Kernel, place.Stack.Lines())
 		}
-		return Blocked, Other
+		return Blocked, blockedReason(place.Kernel)
+	case trace.Halted:
+		return Blocked, GC
 	}
 	return Runnable, Preempted
 }

@@ -94,6 +94,10 @@ func (l *ledger) addRunning(cpu int32, during trace.Interval) {
 
 func (l *ledger) addPause(line *trace.Timeline, s *trace.Stretch, during trace.Interval) {
 	at := l.siteOf(line.PlaceOf(s))
+	if s.State == trace.Halted {
+		l.blame(l.charge(Blocked, GC, at, during.Length()), s.Culprit, during, during.Length())
+		return
+	}
 	if s.State == trace.Blocked {
 		e := l.charge(Blocked, at.blocked, at, during.Length())
 		// Whoever ends a sleep early, or finishes a write, did not make it last.

@@ -15,6 +15,7 @@ const (
 	UnknownTime note.Code = "unknown_time"
 	FewSamples  note.Code = "few_samples"
 	SlowerCores note.Code = "slower_cores"
+	GoThreads   note.Code = "go_threads"
 )
 
 // Doubts lists what a reader must know about ranked causes.
@@ -47,6 +48,13 @@ func duration(ns int64) string { return render.Duration(float64(ns)) }
 // Notes is Doubts, and a word on the cores if the slow calls had worse ones.
 func (e *Explanation) Notes() note.List {
 	notes := Doubts(e.Causes)
+	if slices.ContainsFunc(e.groups, func(g *group) bool {
+		stalls, are := g.Calls.(*Stalls)
+		return are && stalls.idlesInGo()
+	}) {
+		notes = append(notes, note.Note{Code: GoThreads, Text: "these are the threads of a Go program, each of which " +
+			"runs many goroutines in turn; name a function to see what its goroutines wait for"})
+	}
 	if len(e.profile.Speeds) == 0 {
 		return notes
 	}

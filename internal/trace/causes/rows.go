@@ -128,6 +128,7 @@ var phrases = map[Reason]string{
 	Throttled: "was throttled: its cgroup had no CPU time left",
 	Futex:     "waited on a futex", Pipe: "waited on a pipe", Socket: "waited on a socket", Poll: "waited in a poll",
 	Disk: "waited for a disk", Sleep: "slept", GPU: "waited for the GPU", Other: "waited",
+	Lock: "waited for a lock", Channel: "waited on a channel", GC: "was held up by the garbage collector",
 	Unrecorded: "unknown: it was not recorded, or its records were lost",
 }
 
@@ -180,7 +181,7 @@ func (c *Cause) appendChain(steps []Step, depth int) []Step {
 	if c.State == Runnable { // what matters is what it did with the CPU
 		rows = slices.DeleteFunc(rows, func(r Row) bool { return r.State != Running || r.Total*leastShare < c.NS })
 	}
-	hasWoken := c.State != Blocked
+	hasWoken := c.State != Blocked || c.Reason == GC
 	for i, row := range rows[:min(most, len(rows))] {
 		if i > 0 && row.Total*leastShare < c.Culprit.NS {
 			break
@@ -204,6 +205,8 @@ func (r Row) meanwhile() string {
 		return "did something that was not recorded"
 	case r.Reason == Interrupt:
 		return "lost its CPU to an interrupt or the hypervisor"
+	case r.Reason == GC && where != "" && r.Culprit == nil:
+		return "did the collector's work, or had stopped the world, in " + where
 	case r.Reason == Code && where != "":
 		return "was running " + where
 	case r.Reason == Code:

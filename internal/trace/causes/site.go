@@ -28,9 +28,9 @@ type program struct {
 }
 
 type kernelStack struct {
-	names            []string
-	key              string
-	running, blocked Reason
+	names   []string
+	key     string
+	running Reason
 }
 
 // sites works each place out once.
@@ -65,7 +65,7 @@ func (s *sites) siteWith(p program, kernel *kernelStack) *site {
 	key := [2]string{p.route, kernel.key}
 	found := s.alike[key]
 	if found == nil {
-		found = &site{program: p, kernel: kernel, running: kernel.running, blocked: kernel.blocked}
+		found = &site{program: p, kernel: kernel, running: kernel.running, blocked: waitReason(kernel.names, p.lines)}
 		s.alike[key] = found
 		found.withoutProgram = s.siteWith(program{}, kernel)
 	}
@@ -95,7 +95,7 @@ func (s *sites) kernelOf(names []string) *kernelStack {
 	key := strings.Join(names, "\x00")
 	found := s.kernels[key]
 	if found == nil {
-		found = &kernelStack{names, key, runningReason(names), blockedReason(names)}
+		found = &kernelStack{names, key, runningReason(names)}
 		s.kernels[key] = found
 	}
 	return found

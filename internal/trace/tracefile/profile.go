@@ -190,7 +190,7 @@ func decodeTimeline(d *decoder, places []*trace.Place, threads []*trace.Thread) 
 	d.flags(&line.Traced)
 	var s trace.Stretch
 	for range d.builtList() {
-		s.Interval, s.State = d.intervalAfter(s.To), trace.ThreadState(d.below(int(trace.Throttled)+1))
+		s.Interval, s.State = d.intervalAfter(s.To), trace.ThreadState(d.below(int(trace.Halted)+1))
 		s.CPU, s.At, s.Culprit = uint16(d.below(math.MaxUint16+1)), *pick(d, places), *pick(d, threads)
 		line.Stretches = append(line.Stretches, s)
 		d.builder.Charge(trace.StretchBytes)

@@ -1,0 +1,48 @@
+//go:build releases
+
+package golang
+
+import (
+	"os"
+	"strings"
+	"testing"
+	"time"
+)
+
+// TestReleases builds the server with each release that $GO_RELEASES lists. It compares times
+// too, so it wants a quiet machine.
+func TestReleases(t *testing.T) {
+	releases := strings.Fields(os.Getenv("GO_RELEASES"))
+	if len(releases) == 0 {
+		t.Fatal("$GO_RELEASES lists none; use make test-go")
+	}
+	for _, release := range releases {
+		t.Run(release, func(t *testing.T) {
+			calls, witnesses := run(t, "bpf", buildServer(t, "GOTOOLCHAIN=go"+release), append(plantedPaths(), "/syscall"))
+			checkPlants(t, calls, witnesses)
+			for i, p := range plants {
+				if p.runtimeReason != "" {
+					checkClose(t, p.path, timeOf(calls[i], p.reason), witnesses[i].parked[p.runtimeReason])
+				}
+			}
+			inSyscall := calls[len(plants)]
+			checkClose(t, "/syscall", timeOf(inSyscall, "sleep"), int64(20*time.Millisecond))
+		})
+	}
+}
+
+func timeOf(c call, reason string) (ns int64) {
+	for _, each := range c.Causes {
+		if each.Reason == reason {
+			ns += each.NS
+		}
+	}
+	return ns
+}
+
+func checkClose(t *testing.T, path string, got, want int64) {
+	t.Logf("%s: %v, against %v", path, time.Duration(got), time.Duration(want))
+	if off := got - want; max(off, -off) > want/20 {
+		t.Errorf("%s is off by more than a twentieth", path)
+	}
+}

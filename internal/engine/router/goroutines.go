@@ -1,0 +1,129 @@
+package router
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+
+	"probesh/internal/engine"
+	"probesh/internal/engine/collect"
+	"probesh/internal/engine/goroutines"
+	"probesh/internal/engine/profiler"
+	"probesh/internal/engine/recorder"
+	"probesh/internal/keeper/client"
+	"probesh/internal/keeper/wire"
+	"probesh/internal/probe"
+	"probesh/internal/ui/console"
+)
+
+// schedulers is the probes on the schedulers of Go programs. They are armed while the
+// threads' time is recorded, in each program that has a timed function.
+type schedulers struct {
+	tracker *goroutines.Tracker
+	// files has the audience of each such program, and plans its probes, or none if it has refused them.
+	files  map[*recorder.File]wire.Audience
+	plans  map[*recorder.File][]*probe.Plan
+	probes []*engine.Probe
+}
+
+// timedGoPrograms returns a probe of each file whose goroutines are to be followed.
+func (r *Router) timedGoPrograms() map[*recorder.File]*engine.Probe {
+	found, isProfiled := map[*recorder.File]*engine.Probe{}, r.settings.Scheduling
+	for _, route := range r.routes {
+		p := route.probe
+		_, isProfiler := p.Subject.(*profiler.Subject)
+		isProfiled = isProfiled || isProfiler
+		if p.Binary != nil && p.Info.Returns && p.Plan.Finish.Goroutines && (found[p.File] == nil || p.Everywhere()) {
+			found[p.File] = p
+		}
+	}
+	if !isProfiled || r.keptAs != "" {
+		return nil
+	}
+	return found
+}
+
+// followGoroutines brings the schedulers' probes into line with the others.
+func (r *Router) followGoroutines(ctx context.Context) error {
+	programs := r.timedGoPrograms()
+	sameAudience := func(a wire.Audience, p *engine.Probe) bool { return a == p.Audience }
+	if maps.EqualFunc(r.schedulers.files, programs, sameAudience) {
+		return nil
+	}
+	if err := r.leaveGoroutines(ctx); err != nil {
+		return err
+	}
+	s := &r.schedulers
+	s.files = map[*recorder.File]wire.Audience{}
+	maps.DeleteFunc(s.plans, func(file *recorder.File, _ []*probe.Plan) bool { return programs[file] == nil })
+	hasAll := true
+	for file, timed := range programs {
+		s.files[file] = timed.Audience
+		err := r.armScheduler(ctx, timed)
+		if errors.Is(err, client.ErrGone) {
+			return err
+		} else if err != nil {
+			s.plans[file] = nil
+			r.console.Warn("no_goroutines", "where the time of calls in %s goes is unknown, since its goroutines cannot be "+
+				"followed: %v", console.Escape(file.Path), err)
+		}
+		hasAll = hasAll && s.plans[file] != nil
+	}
+	if len(s.probes) > 0 {
+		r.With(func(in *collect.Intake) { s.tracker.Start(max(r.Now(), in.Watermark()), hasAll) })
+	}
+	return nil
+}
+
+// armScheduler arms the probes of the program that has a timed function.
+func (r *Router) armScheduler(ctx context.Context, timed *engine.Probe) (err error) {
+	s := &r.schedulers
+	plans, isKnown := s.plans[timed.File]
+	if !isKnown {
+		plans, err = goroutines.Plans(timed.Binary, r.InUse().Name == engine.Ftrace)
+		s.plans[timed.File] = plans
+	}
+	if plans == nil {
+		return err
+	}
+	var probes []*engine.Probe
+	for _, plan := range plans {
+		p := &engine.Probe{Audience: timed.Audience, Plan: plan, Binary: timed.Binary, Tap: s.tracker.Take}
+		p.Info.Name, p.Info.Labels = "scheduler", plan.Labels
+		probes = append(probes, p)
+	}
+	refusals, err := r.Arm(ctx, probes, false)
+	if len(refusals) > 0 {
+		return errors.Join(refusals[0].Cause, err)
+	}
+	s.probes = slices.Concat(s.probes, probes)
+	return err
+}
+
+// leaveGoroutines removes the schedulers' probes, until the next followGoroutines.
+func (r *Router) leaveGoroutines(ctx context.Context) error {
+	probes := r.schedulers.probes
+	if len(probes) == 0 {
+		r.schedulers.files = nil
+		return nil
+	}
+	err := r.Flush(ctx)
+	r.forgetGoroutines()
+	return errors.Join(err, r.Disarm(ctx, probes))
+}
+
+func (r *Router) forgetGoroutines() {
+	r.With(r.schedulers.tracker.Stop)
+	r.schedulers.files, r.schedulers.probes = nil, nil
+}
+
+// afterChange follows the arming or disarming of some probes.
+func (r *Router) afterChange(ctx context.Context, probes []*engine.Probe) error {
+	if slices.ContainsFunc(probes, func(p *engine.Probe) bool { return p.Tap == nil }) {
+		if err := r.followGoroutines(ctx); err != nil {
+			return err
+		}
+	}
+	return r.unpinUnused(ctx)
+}

@@ -29,14 +29,15 @@ func runningBuiltins() Group {
 				Example: `stop_scope("app-*Epiphany-*.scope")`,
 			}},
 			{Name: "launch", Fn: launchProgram, Help: Help{
-				Params: "argv, scope=None, env=None, cwd=None, stdout=None, stderr=None",
+				Params: "argv, scope=None, env=None, cwd=None, stdout=None, stderr=None, jit=False",
 				Doc: `Starts a traced program, and returns its Process.
 					Its threads and descendants are traced too, from its first instruction on. Something must be armed first.
 					When probesh ends it stops the program, unless that is in a scope.`,
 				Args: append(specArgs[:len(specArgs):len(specArgs)],
 					Arg{"scope", "run it in a new systemd user scope with this prefix, and with the desktop's environment"},
 					Arg{"stdout", "a file for its output, in place of probesh's own; `\"/dev/stderr\"` is probesh's standard error"},
-					Arg{"stderr", "likewise"}),
+					Arg{"stderr", "likewise"},
+					Arg{"jit", "ask JavaScriptCore, node and Python to name their generated code; the files go when probesh ends"}),
 				Example: `proc = launch(["ls", "/"], stdout = "/dev/null")`,
 			}},
 			{Name: "attach", Fn: attach, Help: Help{
@@ -116,10 +117,12 @@ func intoEnv(target *map[string]string) starlark.Unpacker {
 
 func launchProgram(c *Call) (starlark.Value, error) {
 	var scope string
-	spec, err := unpackSpec(c, []any{"scope??", &scope}, nil)
+	var jit bool
+	spec, err := unpackSpec(c, []any{"scope??", &scope}, []any{"jit?", &jit})
 	if err != nil {
 		return nil, err
 	}
+	spec.JIT = jit
 	p, err := c.Session.Launch(c.Context(), spec, scope)
 	if err != nil {
 		return nil, err

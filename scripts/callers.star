@@ -10,6 +10,7 @@ load("lib/tracing.star", "TRACING", "ending", "is_live", "required", "returns", 
 args = parse_args(
     positional("file", "a library or program; or a recording", type = "path", required = False),
     positional("function", "the function whose callers to find", required = False),
+    flag("filter", "only calls that meet a condition, such as 'size > 4096'", metavar = "CONDITION"),
     flag("time", "time the calls too, and put the stacks that take longest first"),
     STACKS,
     TRACING,
@@ -23,7 +24,7 @@ args = parse_args(
 
 def arm_probes():
     function = find(args, required(args.function, "FUNCTION"))
-    arm(function, stack = True, ret = returns(args, args.time), everywhere = args.all)
+    arm(function, stack = True, ret = returns(args, args.time), filter = args.filter, everywhere = args.all)
 
 def stacks_of(trace, name):
     stacks = [stack for stack in trace.stacks(name) if stack.functions or is_live(args)]
@@ -32,6 +33,8 @@ def stacks_of(trace, name):
     return stacks if args.time else sorted(stacks, key = lambda stack: -stack.calls)
 
 def report(trace):
+    if args.filter and not is_live(args):
+        usage_error("a recording has only the calls that it was made with; leave out --filter")
     name = None if is_live(args) else args.function or (args.file if args.recording else None)
     stacks = stacks_of(trace, name)
     calls = sum([stack.calls for stack in stacks])
@@ -49,6 +52,8 @@ def report(trace):
     found = answer(trace, headline, calls = calls, stacks = rows, **ending(trace))
     found.stacks(stacks, heading, top = max(args.top, 0))
     found.flame(rows, ({"time": "total_ns"} if timed else {}) | {"calls": "calls"})
+    if args.filter:
+        found.note("filter", "only the calls with %s were recorded" % args.filter)
     return found
 
 run_tool(args, arm_probes, report)

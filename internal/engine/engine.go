@@ -75,6 +75,8 @@ type Following interface {
 	PollTraced(ctx context.Context) (bool, error)
 	// PollFamilies lists the living traced processes, under the launched or attached one of each.
 	PollFamilies(ctx context.Context) (map[int32][]int32, error)
+	// KeepMembers returns what lists every process that a launch has had, from now on.
+	KeepMembers(launch int32) func() []int32
 	// Living describes the processes that are known to live, and opens the files that their stacks will need.
 	Living() census.Snapshot
 	// WhyNoCensus says why nothing is known of processes, if nothing is.

@@ -34,6 +34,7 @@ func (s *Session) Launch(ctx context.Context, spec launch.Spec, scopePrefix stri
 			gate.Abandon()
 			return err
 		}
+		s.expectNameFiles(identity.PID, spec)
 		s.Console.Verbosef("tracing process %d", identity.PID)
 		if err := gate.Release(); err != nil {
 			return err

@@ -61,6 +61,7 @@ type Session struct {
 	costsTried bool
 
 	processes []*Process
+	naming    []namingLaunch
 	// readUntil is the end of the last read, or 0 if this run has had none.
 	readUntil int64
 	// lastCensus is what that read knew of processes.
@@ -170,6 +171,7 @@ func (s *Session) Close() error {
 	}
 	// Until the keeper is told farewell, it ends them if we are killed.
 	err := stopLaunched(s.processes, families)
+	s.removeNameFiles()
 	if s.keptAs != "" {
 		err = errors.Join(err, s.leaveKept())
 	}

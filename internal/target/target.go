@@ -32,6 +32,8 @@ type Target interface {
 	Start(ctx context.Context, spec launch.Spec, scopePrefix string) (Gate, error)
 	// Run runs a program to its end, or stops it when ctx ends.
 	Run(ctx context.Context, spec launch.Spec) (launch.Result, error)
+	// RemoveNameFiles removes the files that a launch has caused.
+	RemoveNameFiles(ctx context.Context, files launch.NameFiles) error
 	// Watch finds a process that is already running.
 	Watch(ctx context.Context, pid int32) (Program, error)
 	// Named lists the living processes that have a command name.

@@ -10,7 +10,16 @@ import (
 // OwnIndex finds the user's own line among some that are listed innermost first. That
 // is the first which has a source and is not the system's. Failing that it is the first
 // function that is not the system's, then the first with a source, and then the first.
+// Where a script runs, its function needs no source, and its runtime counts as the system.
 func OwnIndex(lines []Line) int {
+	isScript := func(l Line) bool { return l.Code == ScriptCode && !l.IsSystem() }
+	if script := slices.IndexFunc(lines, isScript); script >= 0 {
+		isExtension := func(l Line) bool { return l.Source != "" && !l.IsSystem() && RuntimeOf(l.File) == NoRuntime }
+		if native := slices.IndexFunc(lines[:script], isExtension); native >= 0 {
+			return native
+		}
+		return script
+	}
 	withSource := func(l Line) bool { return l.Source != "" }
 	own := func(l Line) bool { return !l.IsSystem() }
 	ownWithSource := func(l Line) bool { return withSource(l) && own(l) }
@@ -27,8 +36,10 @@ func OwnIndex(lines []Line) int {
 func (l Line) IsSystem() bool {
 	source, _, _ := strings.Cut(path.Base(l.Source), ":")
 	switch extension := path.Ext(source); {
-	case isSystemLibrary(l.File):
+	case isSystemLibrary(l.File), l.Code == GeneratedCode && l.Function != NamelessGenerated:
 		return true
+	case l.Code == ScriptCode:
+		return scriptLibraries.MatchString(l.Source) && !strings.Contains(l.Source, "-packages/")
 	case l.Source == "":
 		return hasAnyPrefix(l.Function, systemNamespaces)
 	case extension == ".go", extension == ".s" && !strings.Contains(l.Source, "sysdeps/"):
@@ -36,6 +47,33 @@ func (l Line) IsSystem() bool {
 	}
 	return slices.ContainsFunc(systemFolders, func(folder string) bool { return strings.Contains(l.Source, folder) }) ||
 		strings.HasPrefix(l.Source, "/usr/") && crossHeaders.MatchString(l.Source)
+}
+
+// scriptLibraries matches the sources of node's and Python's own modules.
+var scriptLibraries = regexp.MustCompile(`^node:|^<frozen |/lib(64)?/python3\.\d+t?/`)
+
+// Runtime is a runtime for scripts that can be asked to name its code.
+type Runtime uint8
+
+// The runtimes.
+const (
+	NoRuntime Runtime = iota
+	Node
+	Python
+	JavaScriptCore
+)
+
+// RuntimeOf returns the runtime that a file holds.
+func RuntimeOf(file string) Runtime {
+	switch name := path.Base(file); {
+	case name == "node", name == "nodejs", strings.HasPrefix(name, "libnode.so"):
+		return Node
+	case strings.HasPrefix(name, "python3"), strings.HasPrefix(name, "libpython3"):
+		return Python
+	case name == "jsc", strings.HasPrefix(name, "libjavascriptcore"):
+		return JavaScriptCore
+	}
+	return NoRuntime
 }
 
 // systemNamespaces begin the names of the standard libraries' functions, which

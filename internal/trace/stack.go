@@ -24,7 +24,21 @@ type StackEntry struct {
 	Start uint64
 	// Inlined are the functions that the compiler merged into this one here, innermost first.
 	Inlined []Inlined
+	Code    Code
 }
+
+// Code is a kind of machine code.
+type Code uint8
+
+// The kinds of code. Saved files hold these numbers.
+const (
+	CompiledCode  Code = iota // in a file, for all that is known
+	GeneratedCode             // made at run time: nameless, or a runtime's own helper
+	ScriptCode                // runs a function of a script: made for it, or in a File, an interpreter
+)
+
+// NamelessGenerated labels generated code that has no name.
+const NamelessGenerated = "[generated code]"
 
 // Inlined is a function that has no frame of its own, and the "file:line" in it.
 type Inlined struct{ Function, Source string }
@@ -34,6 +48,7 @@ type Line struct {
 	// Function is never empty: see StackEntry.Label.
 	Function, File, Source string
 	Inlined                bool
+	Code                   Code
 }
 
 // Label names the frame as well as it can: by its function, else by where that begins
@@ -42,6 +57,8 @@ func (e *StackEntry) Label() string {
 	switch {
 	case e.Function != "":
 		return e.Function
+	case e.Code != CompiledCode:
+		return NamelessGenerated
 	case e.Start != 0:
 		return fmt.Sprintf("%s+%#x", path.Base(e.File), e.Start)
 	case e.File != "":
@@ -66,7 +83,7 @@ func (e *StackEntry) appendLines(lines []Line) []Line {
 	for _, inlined := range e.Inlined {
 		lines = append(lines, Line{Function: inlined.Function, File: e.File, Source: inlined.Source, Inlined: true})
 	}
-	return append(lines, Line{Function: e.Label(), File: e.File, Source: e.Source})
+	return append(lines, Line{Function: e.Label(), File: e.File, Source: e.Source, Code: e.Code})
 }
 
 // Lines lists the stack's functions, innermost first, with those that were inlined.

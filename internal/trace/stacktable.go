@@ -65,7 +65,7 @@ func appendFrameKey(key []byte, e *StackEntry) []byte {
 			key = append(binary.AppendUvarint(key, uint64(len(text))), text...)
 		}
 	}
-	for _, number := range [...]uint64{e.Address, e.Offset, e.Start} {
+	for _, number := range [...]uint64{e.Address, e.Offset, e.Start, uint64(e.Code)} {
 		key = binary.AppendUvarint(key, number)
 	}
 	add(e.Function, e.File, e.Source)

@@ -9,6 +9,8 @@ ENGINE = flag("engine", "how to record; $PROBESH_ENGINE gives the default", choi
 
 KERNEL_RETURNS = flag("kernel-returns", "put the kernel's return probe on tail jumps, which can kill the program")
 
+JIT = flag("jit", "ask JavaScriptCore, node and Python in the launched program to name their generated code")
+
 EXPORT = flag("export", "write a page to look at (.html), or any format of `probesh report --export`",
               type = "output", metavar = "FILE", repeated = True, field = "exports")
 
@@ -21,6 +23,7 @@ TRACING = [
     flag("debug", "the debug file or package, or a folder that holds it", type = "path", metavar = "FILE"),
     flag("inlined", "count inlined copies too"),
     KERNEL_RETURNS,
+    JIT,
     flag("save", "keep the recording, which the tool then takes in place of FILE", type = "output", metavar = "FILE"),
     EXPORT,
     ENGINE,
@@ -49,6 +52,8 @@ def run_tool(args, arm_probes, report, each = None, every = 0.1, show = None, ch
         usage_error("a recording takes the place of a run; leave out --pid, --all and the command")
     if args.pid != None and (args.command or args.all):
         usage_error("--pid traces that process alone; leave out --all and the command")
+    if getattr(args, "jit", False) and not args.command:
+        usage_error("--jit works through the environment, so it needs a command to launch")
     prepare(args)
     if args.no_children:
         configure(children = False)
@@ -84,7 +89,7 @@ def open_recording(args):
     return loaded.value or fail(loaded.error)
 
 def launch_command(args):
-    return launch(args.command, stdout = "/dev/stderr" if args.json else None).family
+    return launch(args.command, stdout = "/dev/stderr" if args.json else None, jit = getattr(args, "jit", False)).family
 
 def read_whole(**options):
     """Returns the Trace of read_trace(), and the error that made the run void or cut it short, or None."""

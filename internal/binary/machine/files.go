@@ -7,6 +7,7 @@ import (
 
 	"probesh/internal/binary/elffile"
 	"probesh/internal/binary/filesearch"
+	"probesh/internal/binary/jit"
 )
 
 // Files is a view of a machine's files, with the folder and the search paths
@@ -36,9 +37,9 @@ type Files interface {
 	CompletePath(prefix string) []string
 	// VDSO returns the ELF file that the kernel maps into every process.
 	VDSO() ([]byte, error)
-	// PerfMap returns, from offset on and up to MaxPerfMapRead bytes, the file in
-	// which a process names the code that it generates. Most have none, which reads as empty.
-	PerfMap(pid int32, offset int64) ([]byte, error)
+	// GeneratedNames reads on in a file in which a process names the code that it generates.
+	// Most have none, which reads as empty.
+	GeneratedNames(NamesRequest) (jit.Batch, error)
 }
 
 // File is one version of a file on a machine.

@@ -41,6 +41,8 @@ type Census struct {
 	alone bool
 	// serial is that of the latest image.
 	serial uint32
+	// members is by launch; see KeepMembers.
+	members map[int32]map[int32]bool
 }
 
 type exit struct {
@@ -156,6 +158,7 @@ func (c *Census) fork(r *sideband.Record) {
 	c.end(r.PID, r.Time) // an earlier process with this pid, whose exit was missed
 	child := c.image(r.PID, parent.Comm)
 	child.inherit(parent.Image)
+	c.noteMember(child)
 	c.join(child, r.TID, parent.Comm)
 }
 

@@ -110,6 +110,7 @@ func (in *Intake) storeWithStack(hit *Hit, p *probeState) {
 func (in *Intake) Unwind(thread *Thread, sample *stacks.Sample, time int64) trace.StackID {
 	in.tellPreferred()
 	process := in.space.enter(thread)
+	sample.Time = time
 	in.Unlocked(time, func() { in.unwinder.Unwind(*sample, process) })
 	if in.unwinder.RanOut() {
 		in.Notice(CutStack)

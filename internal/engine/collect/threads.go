@@ -3,6 +3,7 @@ package collect
 import (
 	"iter"
 	"maps"
+	"slices"
 
 	"probesh/internal/engine/census"
 	"probesh/internal/engine/stacks"
@@ -165,6 +166,15 @@ func (a *addressSpace) MappingAt(address uint64) (stacks.Mapping, bool) {
 		return stacks.Mapping{}, false
 	}
 	return stacks.Mapping{Start: m.Start, End: m.End, Offset: m.Offset, Path: m.Path, Inode: m.File.Inode}, true
+}
+
+func (a *addressSpace) DumpPath() string {
+	for _, m := range slices.Backward(a.image.Mappings) {
+		if m.Executable && stacks.IsDump(m.Path) {
+			return m.Path
+		}
+	}
+	return ""
 }
 
 func (a *addressSpace) ReturnAddress(frame uint64) (uint64, bool) {

@@ -97,6 +97,16 @@ func (r *Recorder) PollFamilies(ctx context.Context) (map[int32][]int32, error) 
 	return families, err
 }
 
+// KeepMembers returns what lists every process that a launch has had, from now on.
+func (r *Recorder) KeepMembers(launch int32) func() []int32 {
+	var members map[int32]bool
+	r.Collector.WithCensus(func(c *census.Census) { members = c.KeepMembers(launch) })
+	return func() (pids []int32) {
+		r.Collector.WithCensus(func(*census.Census) { pids = slices.Collect(maps.Keys(members)) })
+		return pids
+	}
+}
+
 // PollTraced finds out whether a traced process may be alive.
 func (r *Recorder) PollTraced(ctx context.Context) (bool, error) {
 	if !r.following || r.WhyNoCensus() != "" {

@@ -14,7 +14,7 @@ func (u *Unwinder) walkOnce(pc, returnAddress uint64) ([]*link, outcome) {
 	here := u.inMappings(pc, false)
 	links := u.chain.links[:0]
 	if here == nil {
-		return append(links, u.guessAt(pc)), lost
+		return append(links, u.linkAt(nowhere, pc)), lost
 	}
 	links = append(links, here)
 	// The step finds the frame, under which a return probe's victim is noted.

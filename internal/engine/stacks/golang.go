@@ -9,14 +9,20 @@ import (
 	"probesh/internal/probe"
 )
 
+// goStandIn is the function that Go's runtime puts on a goroutine's stack in place of the C code
+// that has called back into Go.
+const goStandIn = "runtime.systemstack_switch"
+
 // wayInGo knows the Go runtime's functions that begin a stack or switch to another.
 func (s spot) wayInGo() way {
 	name := strings.TrimSuffix(s.function(), ".abi0")
 	switch name {
 	case "runtime.goexit", "runtime.mstart", "runtime.rt0_go", "runtime.clone", "runtime.mcall":
 		return way{by: noCaller}
-	case "runtime.morestack", "runtime.cgocallback":
+	case "runtime.morestack":
 		return way{}
+	case goStandIn:
+		return way{byRules, cgoCallRules(s.File.Arch)}
 	case "runtime.asmcgocall":
 		if s.afterCall {
 			return way{byCgoCall, cgoCallRules(s.File.Arch)}

@@ -11,9 +11,10 @@ import (
 
 // How much is remembered of processes, which may come and go without end.
 const (
-	maxLayouts  = 1024
-	maxPerfMaps = 64
-	maxLinks    = 1 << 16
+	maxLayouts        = 1024
+	maxGenerators     = 64
+	maxGeneratedBytes = 128 << 20
+	maxLinks          = 1 << 16
 )
 
 // locator finds the link for an address in a process.
@@ -22,22 +23,28 @@ type locator struct {
 	// masks strip the signature that arm64's pointer authentication puts above an
 	// address. How many bits an address has depends on how the kernel was built.
 	masks []uint64
+	arch  elffile.Arch
 
 	process Process
+	time    int64   // of the sample
 	layout  *layout // the process's
 
-	layouts  map[any]*layout
-	perfMaps map[int32]*perfMap
-	unfiled  map[string]*place // the places that are in no file
-	links    map[linkKey]*link
-	linked   uint32 // how many links there have ever been
+	layouts    map[any]*layout
+	generators map[int32]*generatedCode
+	links      map[linkKey]*link
+	linked     uint32 // how many links there have ever been
 }
 
 // layout holds the links that have been found in one set of mappings, by address.
-type layout struct{ returns, others map[uint64]*link }
+type layout struct {
+	returns, others map[uint64]*link
+	// dumpSoughtFor is the last process whose jitdump file was looked for in the mappings.
+	dumpSoughtFor int32
+}
 
 func newLocator(library *symbols.Library) locator {
 	l := locator{modules: modules{library: library, byFile: map[fileKey]*module{}}}
+	l.generators = map[int32]*generatedCode{}
 	l.forgetAddresses()
 	return l
 }
@@ -50,8 +57,7 @@ func masksOf(arch elffile.Arch) []uint64 {
 }
 
 func (l *locator) forgetAddresses() {
-	l.layouts, l.perfMaps = map[any]*layout{}, map[int32]*perfMap{}
-	l.unfiled, l.links = map[string]*place{}, map[linkKey]*link{}
+	l.layouts, l.links = map[any]*layout{}, map[linkKey]*link{}
 }
 
 func (l *locator) forgetExcess() {
@@ -60,8 +66,9 @@ func (l *locator) forgetExcess() {
 	}
 }
 
-// enter makes the addresses that follow those of a process.
-func (l *locator) enter(process Process) {
+// enter makes the addresses that follow those of a process at a time.
+func (l *locator) enter(process Process, time int64) {
+	l.time = time
 	l.process, l.layout = process, l.layouts[process.Layout]
 	if l.layout != nil {
 		return
@@ -100,52 +107,59 @@ func holdsGeneratedCode(m Mapping) bool {
 		strings.HasPrefix(m.Path, "/memfd:") || strings.HasPrefix(m.Path, "/dev/zero")
 }
 
-// inGeneratedCode returns the link for an address that is in no file, or nil.
-func (l *locator) inGeneratedCode(signed uint64, afterCall bool) *link {
-	if found := l.namedInPerfMap(signed, afterCall); found != nil {
-		return found
+// inGeneratedCode returns the link for an address that is in no file, or nil. With
+// mustBeNamed it is nil unless the process has named the address.
+func (l *locator) inGeneratedCode(signed uint64, afterCall, mustBeNamed bool) *link {
+	pc, code := l.unsigned(signed), l.generator()
+	within := pc
+	if afterCall {
+		within--
 	}
-	if !l.process.Complete {
+	p, named := code.placeAt(within, l.time, l.arch)
+	mapping, mapped := l.process.MappingAt(pc)
+	isCode := named || mapped && mapping.Path != uprobesPage
+	if !named && mustBeNamed || !isCode && !l.process.Complete {
 		return nil // it may be in a library, where the frame pointer cannot be trusted
 	}
-	return l.guessAt(signed & l.masks[0])
+	found := l.linkAt(p, pc)
+	found.isGuess = !isCode
+	return found
 }
 
-func (l *locator) namedInPerfMap(signed uint64, afterCall bool) *link {
-	pid := l.process.PID
-	if l.perfMaps[pid] == nil {
-		if len(l.perfMaps) == maxPerfMaps {
-			clear(l.perfMaps)
-		}
-		l.perfMaps[pid] = &perfMap{pid: pid, looked: map[uint64]lookup{}}
-	}
+// uprobesPage is where the kernel runs copies of probed instructions.
+const uprobesPage = "[uprobes]"
+
+// unsigned strips an address that may be in no known mapping.
+func (l *locator) unsigned(signed uint64) uint64 {
 	for _, mask := range l.masks {
-		pc := signed & mask
-		within := pc
-		if afterCall {
-			within--
-		}
-		if name := l.perfMaps[pid].nameAt(l.modules.library.Files(), within); name != "" {
-			return l.linkAt(l.unfiledPlace(name), pc)
+		if _, ok := l.process.MappingAt(signed & mask); ok {
+			return signed & mask
 		}
 	}
-	return nil
+	return signed & l.masks[0]
 }
 
-func (l *locator) guessAt(pc uint64) *link {
-	guess := l.linkAt(l.unfiledPlace(""), pc)
-	guess.isGuess = true
-	return guess
-}
-
-// unfiledPlace returns the place for code that no file holds. Most of that keeps frame pointers.
-func (l *locator) unfiledPlace(name string) *place {
-	if l.unfiled[name] == nil {
-		entry := func() trace.StackEntry { return trace.StackEntry{Function: name} }
-		l.unfiled[name] = &place{entry, way{by: byFramePointer}}
+func (l *locator) generator() *generatedCode {
+	pid := l.process.PID
+	if l.generators[pid] == nil {
+		total := 0
+		for _, other := range l.generators {
+			total += other.bytes()
+		}
+		if len(l.generators) == maxGenerators || total > maxGeneratedBytes {
+			clear(l.generators)
+		}
+		l.generators[pid] = &generatedCode{files: l.modules.library.Files(), pid: pid}
 	}
-	return l.unfiled[name]
+	if l.layout.dumpSoughtFor != pid {
+		l.layout.dumpSoughtFor = pid
+		l.generators[pid].setDump(l.process.DumpPath())
+	}
+	return l.generators[pid]
 }
+
+// nowhere is the place of an address of which nothing is known.
+var nowhere = &place{entry: func() trace.StackEntry { return trace.StackEntry{} }}
 
 func (l *locator) linkAt(p *place, pc uint64) *link {
 	key := linkKey{p, pc}

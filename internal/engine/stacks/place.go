@@ -44,8 +44,15 @@ func newPlace(mod *module, offset uint64, afterCall bool) *place {
 // named describes the code at addr. The line table gives the line in the innermost function,
 // and each inlined call the line in the function around it.
 func named(entry trace.StackEntry, binary *symbols.Binary, addr uint64) trace.StackEntry {
+	if (spot{Binary: binary, addr: addr}).isInJSCInterpreter() {
+		entry.Function, entry.Code = "[JavaScript interpreter]", trace.ScriptCode
+		return entry
+	}
 	if function, ok := binary.FunctionAt(addr); ok {
 		entry.Function = function.Name
+		if strings.TrimSuffix(function.Name, ".abi0") == goStandIn {
+			return trace.StackEntry{Function: "[C code]", File: entry.File, Offset: entry.Offset}
+		}
 	} else if stub := stubName(binary, addr); stub != "" {
 		entry.Function = stub
 	} else if start, _, ok := binary.Frames().Bounds(addr); ok {

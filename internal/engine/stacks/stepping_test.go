@@ -56,6 +56,8 @@ func (s *stepper) MappingAt(addr uint64) (Mapping, bool) {
 	return Mapping{}, false
 }
 
+func (*stepper) DumpPath() string { return "" }
+
 func (*stepper) ReturnAddress(uint64) (uint64, bool) { return 0, false }
 
 // await returns the signal that the program has stopped for, if that is its own.

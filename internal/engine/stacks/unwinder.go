@@ -37,6 +37,8 @@ type Process struct {
 // AddressSpace answers questions about a Process's addresses.
 type AddressSpace interface {
 	MappingAt(addr uint64) (Mapping, bool)
+	// DumpPath returns the path of the last mapped file that IsDump, or nothing.
+	DumpPath() string
 	// ReturnAddress returns what a pending kernel return probe replaced in the
 	// frame with this canonical frame address.
 	ReturnAddress(cfa uint64) (uint64, bool)
@@ -56,7 +58,7 @@ type Unwinder struct {
 func New(library *symbols.Library) *Unwinder { return &Unwinder{locator: newLocator(library)} }
 
 func (u *Unwinder) setArch(arch elffile.Arch) {
-	u.masks = masksOf(arch)
+	u.masks, u.arch = masksOf(arch), arch
 	u.frame = frame{arch: arch, Convention: cfi.ConventionOf(arch), sampled: sampled(arch)}
 }
 
@@ -75,7 +77,7 @@ func (u *Unwinder) Unwind(s Sample, process Process) {
 		u.setArch(u.modules.library.Files().Arch())
 	}
 	u.frame.load(s)
-	u.enter(process)
+	u.enter(process, s.Time)
 	links, result := u.walk(s)
 	// A guess stands only if it has led back to known code.
 	for len(links) > 1 && links[len(links)-1].isGuess {
@@ -94,10 +96,10 @@ func (u *Unwinder) walk(s Sample) ([]*link, outcome) {
 	}
 	here := u.inMappings(s.PC, false)
 	if here == nil {
-		here = u.inGeneratedCode(s.PC, false)
+		here = u.inGeneratedCode(s.PC, false, false)
 	}
 	if here == nil {
-		return append(u.chain.links[:0], u.guessAt(s.PC)), lost
+		return append(u.chain.links[:0], u.linkAt(nowhere, s.PC)), lost
 	}
 	links := u.chain.links[:0]
 	for range maxFrames(s) {
@@ -122,15 +124,15 @@ func (u *Unwinder) caller(pc uint64, afterCall bool) *link {
 	// A kernel return probe's trampoline is at the start of a page that no file backs.
 	const smallestPage = 4096
 	if pc%smallestPage != 0 {
-		return u.inGeneratedCode(pc, afterCall)
+		return u.inGeneratedCode(pc, afterCall, false)
 	}
 	cfa, known := u.frame.Register(u.frame.SP)
 	original, replaced := u.process.ReturnAddress(cfa)
 	if !known || !replaced {
-		return u.namedInPerfMap(pc, afterCall)
+		return u.inGeneratedCode(pc, afterCall, true)
 	}
 	if found := u.inMappings(original, afterCall); found != nil {
 		return found
 	}
-	return u.inGeneratedCode(original, afterCall)
+	return u.inGeneratedCode(original, afterCall, false)
 }

@@ -22,6 +22,8 @@ func (w wholeFile) MappingAt(addr uint64) (Mapping, bool) {
 	return w.Mapping, w.Start <= addr && addr < w.End
 }
 
+func (wholeFile) DumpPath() string { return "" }
+
 func (wholeFile) ReturnAddress(uint64) (uint64, bool) { return 0, false }
 
 // program is a small compiled program in which main calls middle, and that calls leaf.

@@ -8,12 +8,13 @@ import (
 	"probesh/internal/binary/code"
 	"probesh/internal/binary/elffile"
 	"probesh/internal/binary/symbols"
+	"probesh/internal/trace"
 )
 
 // way is how to get from a place to its caller.
 type way struct {
 	by    means
-	rules *rules // for byRules and byCgoCall
+	rules *rules // for byRules, byTrampoline and byCgoCall
 }
 
 type means uint8
@@ -24,8 +25,9 @@ const (
 	byRules
 	byFramePointer
 	bySignalFrame
-	byGoSwitch // Go has moved to the thread's own stack, and its frame pointer leads back
-	byCgoCall  // the same, to call C
+	byTrampoline // one of Python's
+	byGoSwitch   // Go has moved to the thread's own stack, and its frame pointer leads back
+	byCgoCall    // the same, to call C
 )
 
 func wayBy(row *cfi.Row) way { return way{byRules, rulesOf(row)} }
@@ -41,6 +43,8 @@ func (w way) step(f *frame) (uint64, outcome) {
 		return f.stepByFramePointer()
 	case bySignalFrame:
 		return f.stepOutOfSignal()
+	case byTrampoline:
+		return f.stepOutOfTrampoline(w.rules)
 	case byGoSwitch:
 		return f.stepToGoroutine()
 	case byCgoCall:
@@ -152,8 +156,24 @@ func (s spot) wayByCode() way {
 // assembled like generated code, and many work in the frame of the script's function.
 func (s spot) runsScripts() bool {
 	name := s.function()
-	isNamelessJSC := name == "" && strings.HasPrefix(path.Base(s.File.Path), "libjavascriptcore")
-	return isNamelessJSC || strings.HasPrefix(name, "Builtins_") || strings.HasPrefix(name, "llint_")
+	isStrippedV8 := name == "" && trace.RuntimeOf(s.File.Path) == trace.Node && s.isInText()
+	return strings.HasPrefix(name, "Builtins_") || isStrippedV8 || s.isInJSCInterpreter()
+}
+
+// isInJSCInterpreter goes by the lack of rules, where there are no symbols.
+func (s spot) isInJSCInterpreter() bool {
+	name := s.function()
+	if trace.RuntimeOf(s.File.Path) != trace.JavaScriptCore || name != "" && !strings.HasPrefix(name, "llint_") &&
+		!strings.HasPrefix(name, "op_") && !strings.HasPrefix(name, "jsc_llint_") {
+		return false
+	}
+	return s.isInText() && (name != "" || !s.Frames().InEHFrame(s.addr))
+}
+
+// isInText leaves out the linker's stubs.
+func (s spot) isInText() bool {
+	section, ok := s.File.SectionAt(s.addr)
+	return ok && section.Name == ".text"
 }
 
 // beginsMuslThread recognises, among functions that never return, those in which musl calls

@@ -101,6 +101,9 @@ func (a *agent) serveMachine(h link.Handlers) {
 	link.Self.Answer(h, func(ctx context.Context, _ link.None) (target.Self, error) { return a.machine.Self(ctx) })
 	link.Named.Answer(h, a.machine.Named)
 	link.Scopes.Answer(h, func(ctx context.Context, _ link.None) ([]string, error) { return a.machine.Scopes(ctx) })
+	link.RemoveNameFiles.Answer(h, func(ctx context.Context, files launch.NameFiles) (link.None, error) {
+		return false, a.machine.RemoveNameFiles(ctx, files)
+	})
 	link.StopScopes.Answer(h, func(ctx context.Context, r link.StopScopesRequest) ([]string, error) {
 		return a.machine.StopScopes(ctx, r.Glob, r.Timeout)
 	})

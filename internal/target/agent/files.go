@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"probesh/internal/binary/filesearch"
+	"probesh/internal/binary/jit"
 	"probesh/internal/binary/machine"
 	"probesh/internal/target/link"
 )
@@ -30,8 +31,8 @@ func (a *agent) serveFiles(h link.Handlers) {
 		return files.CompletePath(prefix), nil
 	})
 	link.VDSO.Answer(h, func(context.Context, link.None) ([]byte, error) { return files.VDSO() })
-	link.PerfMap.Answer(h, func(_ context.Context, r link.PerfMapRequest) ([]byte, error) {
-		return files.PerfMap(r.PID, r.Offset)
+	link.GeneratedNames.Answer(h, func(_ context.Context, r machine.NamesRequest) (jit.Batch, error) {
+		return files.GeneratedNames(r)
 	})
 	link.Describe.Answer(h, func(_ context.Context, known link.Description) (link.Description, error) {
 		return describe(files, known)

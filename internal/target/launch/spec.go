@@ -29,6 +29,8 @@ type Spec struct {
 	// "/dev/stdout" and "/dev/stderr" are those streams too, and are not reopened.
 	Stdout, Stderr string
 	Mode           Mode
+	// JIT asks the runtimes that may be in the program to name their generated code; see NameFiles.
+	JIT bool
 }
 
 // A Mode says how a program stands to probesh and its terminal.
@@ -76,6 +78,9 @@ func (s Spec) environment() []string {
 		changes["PWD"] = dir
 	}
 	maps.Copy(changes, s.Env)
+	if s.JIT {
+		askForNames(changes)
+	}
 
 	env := os.Environ()
 	for i, entry := range env {

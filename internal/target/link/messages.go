@@ -4,6 +4,7 @@ import (
 	"time"
 
 	"probesh/internal/binary/filesearch"
+	"probesh/internal/binary/jit"
 	"probesh/internal/binary/machine"
 	"probesh/internal/kernel/procfs"
 	"probesh/internal/target"
@@ -21,14 +22,14 @@ type None bool
 
 // The methods of machine.Files, and the two that make up its Open.
 const (
-	Find         Method[string, machine.Match]        = "find"
-	Existing     Method[[]string, []machine.File]     = "existing"
-	Needed       Method[filesearch.Needs, []string]   = "needed"
-	CompleteName Method[string, []string]             = "complete-name"
-	CompletePath Method[string, []string]             = "complete-path"
-	FindIn       Method[FindInRequest, machine.Match] = "find-in"
-	VDSO         Method[None, []byte]                 = "vdso"
-	PerfMap      Method[PerfMapRequest, []byte]       = "perf-map"
+	Find           Method[string, machine.Match]           = "find"
+	Existing       Method[[]string, []machine.File]        = "existing"
+	Needed         Method[filesearch.Needs, []string]      = "needed"
+	CompleteName   Method[string, []string]                = "complete-name"
+	CompletePath   Method[string, []string]                = "complete-path"
+	FindIn         Method[FindInRequest, machine.Match]    = "find-in"
+	VDSO           Method[None, []byte]                    = "vdso"
+	GeneratedNames Method[machine.NamesRequest, jit.Batch] = "generated-names"
 	// Describe takes the description that the workstation remembers, or just a
 	// path. It returns the same one, without reading the file, if that still holds.
 	Describe Method[Description, Description] = "describe"
@@ -48,6 +49,8 @@ const (
 	SaveNotes   Method[Notes, None]                   = "save-notes"
 	LoadNotes   Method[string, []byte]                = "load-notes"
 	RemoveNotes Method[string, None]                  = "remove-notes"
+	// RemoveNameFiles follows a launch with Spec.JIT.
+	RemoveNameFiles Method[launch.NameFiles, None] = "remove-name-files"
 	// Keeper starts a keeper. The device sends any prompts for a password, then
 	// Started, and then the keeper's output. It finishes when the keeper has exited.
 	Keeper Method[KeeperInput, KeeperOutput] = "keeper"
@@ -76,12 +79,6 @@ const (
 type FindInRequest struct {
 	PID  int32
 	Name string
-}
-
-// PerfMapRequest has the arguments of machine.Files' PerfMap.
-type PerfMapRequest struct {
-	PID    int32
-	Offset int64
 }
 
 // Handle is the workstation's number for a program. None has the number 0.

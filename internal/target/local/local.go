@@ -52,6 +52,12 @@ func (Machine) Scopes(ctx context.Context) ([]string, error) {
 	return manager.List(ctx)
 }
 
+// RemoveNameFiles implements target.Target.
+func (Machine) RemoveNameFiles(_ context.Context, files launch.NameFiles) error {
+	files.Remove()
+	return nil
+}
+
 // StopScopes implements target.Target.
 func (Machine) StopScopes(ctx context.Context, glob string, timeout time.Duration) ([]string, error) {
 	manager, err := scope.Connect(ctx)

@@ -8,6 +8,7 @@ import (
 
 	"probesh/internal/binary/elffile"
 	"probesh/internal/binary/filesearch"
+	"probesh/internal/binary/jit"
 	"probesh/internal/binary/machine"
 	"probesh/internal/target/link"
 	"probesh/internal/ui/console"
@@ -79,9 +80,13 @@ func (f files) VDSO() ([]byte, error) {
 	return image[:min(len(image), machine.MaxVDSO)], err
 }
 
-func (f files) PerfMap(pid int32, offset int64) ([]byte, error) {
-	text, err := call(f.life, f.Device, link.PerfMap, link.PerfMapRequest{PID: pid, Offset: offset})
-	return text[:min(len(text), machine.MaxPerfMapRead)], err
+func (f files) GeneratedNames(r machine.NamesRequest) (jit.Batch, error) {
+	batch, err := call(f.life, f.Device, link.GeneratedNames, r)
+	isLong := func(function jit.Function) bool { return len(function.Name) > jit.MaxName }
+	if len(batch.Functions) > jit.MaxFunctions || slices.ContainsFunc(batch.Functions, isLong) {
+		return jit.Batch{}, link.ErrGarbled
+	}
+	return batch, err
 }
 
 func (f files) CompleteName(prefix string) []string { return f.complete(link.CompleteName, prefix) }

@@ -15,6 +15,7 @@ import (
 	"probesh/internal/binary/machine"
 	"probesh/internal/kernel/procfs"
 	"probesh/internal/target"
+	"probesh/internal/target/launch"
 	"probesh/internal/target/link"
 	"probesh/internal/target/ssh"
 	"probesh/internal/ui/console"
@@ -155,6 +156,12 @@ func (d *Device) Named(ctx context.Context, name string) ([]procfs.Status, error
 // Scopes implements target.Target.
 func (d *Device) Scopes(ctx context.Context) ([]string, error) {
 	return call(ctx, d, link.Scopes, true)
+}
+
+// RemoveNameFiles implements target.Target.
+func (d *Device) RemoveNameFiles(ctx context.Context, files launch.NameFiles) error {
+	_, err := call(ctx, d, link.RemoveNameFiles, files)
+	return err
 }
 
 // StopScopes implements target.Target.

@@ -49,7 +49,7 @@ func Doubts(t *trace.Trace) (doubts note.List) {
 	if paused > 0 {
 		add(note.Paused, "nothing was recorded for %s of this time", render.Duration(float64(paused)))
 	}
-	return doubts
+	return append(doubts, scriptDoubts(t)...)
 }
 
 // SpellLost says how many events were lost, or nothing if none were.

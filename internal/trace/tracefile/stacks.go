@@ -27,6 +27,7 @@ func encodeStacks(e *encoder, all []trace.Stack) {
 				e.uint(f.Offset)
 				e.uint(f.Address)
 				e.uint(f.Start)
+				e.uint(uint64(f.Code))
 				e.count(len(f.Inlined))
 				for _, inlined := range f.Inlined {
 					putTexts(e, inlined.Function, inlined.Source)
@@ -64,6 +65,7 @@ func decodeStacks[F any](d *decoder, keepFrame func(*trace.StackEntry) F, keepSt
 	for range d.builtList() {
 		f := trace.StackEntry{
 			Function: text(), File: text(), Source: text(), Offset: d.uint(), Address: d.uint(), Start: d.uint(),
+			Code: trace.Code(d.below(int(trace.ScriptCode) + 1)),
 		}
 		size := 0 // of its names, each of which may be long and be used again and again
 		for range d.list() {

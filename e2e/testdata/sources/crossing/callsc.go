@@ -3,8 +3,9 @@ package main
 
 /*
 volatile long sink;
+void back(void);
 __attribute__((noipa)) void leaf(void) { sink++; }
-__attribute__((noipa)) long busy(long a, long b, long c) { leaf(); return a * b + c * sink; }
+__attribute__((noipa)) long busy(long a, long b, long c) { leaf(); back(); return a * b + c * sink; }
 */
 import "C"
 

@@ -24,8 +24,9 @@ func TestPerfMapInAContainer(t *testing.T) {
 	bufio.NewScanner(out).Scan()
 
 	pid := int32(shell.Process.Pid)
-	if text, err := (machine.Local{}).PerfMap(pid, 3); string(text) != "8 name\n" {
-		t.Errorf("read %q (%v)", text, err)
+	request := machine.NamesRequest{PID: pid}
+	if batch, err := (machine.Local{}).GeneratedNames(request); len(batch.Functions) != 1 {
+		t.Errorf("read %v (%v)", batch, err)
 	}
 	path := fmt.Sprintf("/proc/%d/root/tmp/perf-1.map", pid)
 	for what, replace := range map[string]func() error{
@@ -37,8 +38,8 @@ func TestPerfMapInAContainer(t *testing.T) {
 		if err := replace(); err != nil {
 			t.Fatal(err)
 		}
-		if text, _ := (machine.Local{}).PerfMap(pid, 0); len(text) > 0 {
-			t.Errorf("%s reads as %q", what, text)
+		if batch, _ := (machine.Local{}).GeneratedNames(request); len(batch.Functions) > 0 {
+			t.Errorf("%s reads as %v", what, batch)
 		}
 	}
 }

@@ -1,0 +1,9 @@
+package main
+
+import "C"
+
+//export back
+func back() { returned() }
+
+//go:noinline
+func returned() {}

@@ -43,13 +43,22 @@ func scriptDoubts(t *trace.Trace) (doubts note.List) {
 	return doubts
 }
 
-// stackUses counts the events that have each stack.
+// stackUses counts the events and the samples that have each stack.
 func stackUses(t *trace.Trace) map[*trace.Stack]int {
 	uses := map[*trace.Stack]int{}
 	if stacks := t.Tables().Stacks; len(stacks) > 0 {
 		for r := range t.Records() {
 			if r.Stack != 0 {
 				uses[&stacks[r.Stack-1]]++
+			}
+		}
+	}
+	if profile := t.Profile(); profile != nil {
+		for _, line := range profile.Timelines {
+			for _, sample := range line.Samples {
+				if line.Traced && sample.At != nil && sample.At.Stack != nil {
+					uses[sample.At.Stack]++
+				}
 			}
 		}
 	}

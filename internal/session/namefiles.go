@@ -27,7 +27,7 @@ func (s *Session) removeNameFiles() {
 	for _, l := range s.naming {
 		files := launch.NameFiles{PIDs: l.members(), Cwd: l.cwd, Age: time.Since(l.began)}
 		if err := s.Target.RemoveNameFiles(ctx, files); err != nil {
-			s.Console.Warn("files_left", "cannot remove /tmp/perf-PID.map and /tmp/jit-PID.dump of the traced processes: %v", err)
+			s.Console.Warn("files_left", "cannot remove the traced processes' /tmp/perf-*.map and /tmp/jit-*.dump: %v", err)
 		}
 	}
 }

@@ -22,6 +22,7 @@ func (in *Intake) UnwindShared(known *census.Thread, tid int32, sample *stacks.S
 	}
 	in.tellPreferred()
 	process := in.space.enter(&thread)
+	sample.Time = now
 	in.Unlocked(now, func() { in.unwinder.Unwind(*sample, process) })
 	return in.unwinder.Shared()
 }

@@ -83,6 +83,9 @@ func (u *Unwinder) Unwind(s Sample, process Process) {
 	for len(links) > 1 && links[len(links)-1].isGuess {
 		links, result = links[:len(links)-1], lost
 	}
+	if len(links) == 1 && links[0].isGuess {
+		links[0], result = u.linkAt(nowhere, s.PC), lost
+	}
 	u.chain = Chain{links: links, truncated: result != outermost}
 }
 

@@ -66,7 +66,8 @@ func armHelp() Help {
 				"a global, `$params`, `$vars`. Without: `arg0`, `+8(arg2):f32`, `+0(arg0):string`, `%x2`, " +
 				"or an entry of `sym.params`"},
 			{"retval", "`True`, or a type such as `\"s32\"`; implies `ret`"},
-			{"stack", "`True` records the call stack, and `\"caller\"` only the direct caller, which costs far less"},
+			{"stack", "`True` records the call stack, also at a tracepoint; " +
+				"`\"caller\"` only the direct caller, which costs far less"},
 			{"filter", "a condition on the fetched values, or on `retval`, run in the kernel: `\"size > 4096\"`"},
 			{"control", "a probe that must fire: if it stays silent, the run is void"},
 			{"everywhere", "record every process, not only those launched or attached and their descendants"},

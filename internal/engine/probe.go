@@ -39,7 +39,7 @@ type Probe struct {
 }
 
 // Subject is something to arm that is not in a program's code, such as a tracepoint. Each source
-// defines its own, and knows it by its type.
+// defines its own, and knows it by its type. One that can have a filter is also a probe.Typed.
 type Subject interface {
 	// Names lists the default names for its probe, plainest first. The last tells it from all others.
 	Names() []string

@@ -13,6 +13,7 @@ import (
 func machineHandlers() wire.Handlers {
 	h := wire.Handlers{}
 	wire.Tracepoints.Answer(h, tracepoints)
+	wire.Format.Answer(h, format)
 	wire.Sessions.Answer(h, func(wire.None) ([]wire.SessionStatus, error) { return sessions.List() })
 	wire.Obey(h, wire.Discard, func(id string) error { return sessions.Discard(sessions.ID(id)) })
 	wire.Survey.Answer(h, func(pid int32) ([]procfs.Description, error) { return survey(pid), nil })
@@ -28,6 +29,14 @@ func tracepoints(wire.None) ([]string, error) {
 	}
 	all, err := fs.Tracepoints()
 	return slices.DeleteFunc(all, sessions.IsOurs), err
+}
+
+func format(event tracefs.Event) (layout tracefs.Format, err error) {
+	fs, err := tracefs.Mount()
+	if err == nil && event.IsValid() && !sessions.IsOurs(event.Group) {
+		layout, _ = fs.Format(event) // one that cannot be read is as good as none
+	}
+	return layout, err
 }
 
 func survey(pid int32) (processes []procfs.Description) {

@@ -28,9 +28,7 @@ const (
 	Greater
 	GreaterOrEqual
 	SharesBits // the two have a bit in common
-	// Matches takes a pattern with *, ? and [a-z]. A backslash makes the next
-	// character plain, and a ! at its start turns the answer round.
-	Matches
+	Matches    // takes a pattern of package glob
 )
 
 var testSigns = [...]string{"&&", "||", "!", "==", "!=", "<", "<=", ">", ">=", "&", "~"}
@@ -130,23 +128,33 @@ func (c *Condition) Tests(source SubjectKind) bool {
 	return false
 }
 
-// OnFields returns a copy in which every subject is a Field. An Argument takes
-// its name from fields, and the Result is called retval.
-func (c *Condition) OnFields(fields []string) *Condition {
+// WithSubjects returns a copy of a condition, which may be nil, with each subject replaced.
+func (c *Condition) WithSubjects(replace func(Subject) Subject) *Condition {
 	if c == nil {
 		return nil
 	}
-	renamed := Condition{Op: c.Op, Subject: c.Subject, Against: c.Against}
+	changed := Condition{Op: c.Op, Against: c.Against}
 	for _, part := range c.Of {
-		renamed.Of = append(renamed.Of, part.OnFields(fields))
+		changed.Of = append(changed.Of, part.WithSubjects(replace))
 	}
-	switch c.Subject.Source {
-	case Argument:
-		renamed.Subject = Subject{Name: fields[c.Subject.Index], View: c.Subject.View}
-	case Result:
-		renamed.Subject = Subject{Name: RetvalLabel, View: c.Subject.View}
+	if c.Op > Not {
+		changed.Subject = replace(c.Subject)
 	}
-	return &renamed
+	return &changed
+}
+
+// OnFields returns a copy in which every subject is a Field. An Argument takes
+// its name from fields, and the Result is called retval.
+func (c *Condition) OnFields(fields []string) *Condition {
+	return c.WithSubjects(func(s Subject) Subject {
+		switch s.Source {
+		case Argument:
+			return Subject{Name: fields[s.Index], View: s.View}
+		case Result:
+			return Subject{Name: RetvalLabel, View: s.View}
+		}
+		return s
+	})
 }
 
 // OnReturns reports whether the filter is applied as calls return. Otherwise it

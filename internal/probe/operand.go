@@ -15,6 +15,8 @@ const (
 	// OpSaved is, at a Return site, what the call's entry found for Site.Saves[Number].
 	OpSaved
 	OpThreadName // the name of the thread, which is a String and no number
+	// OpRecord is the address of a tracepoint's record. Loads from it read the kernel's memory.
+	OpRecord
 )
 
 // Operand is a 64-bit number that is known when a site is reached. It is never

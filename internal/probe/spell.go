@@ -26,6 +26,8 @@ func (o *Operand) Spell(arch elffile.Arch) string {
 		return fmt.Sprintf("saved%d", o.Number)
 	case o.Op == OpThreadName:
 		return "$comm"
+	case o.Op == OpRecord:
+		return "record"
 	}
 	return fmt.Sprint(o.Number)
 }

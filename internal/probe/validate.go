@@ -160,7 +160,7 @@ func (c *checker) number(o *Operand, depth int) {
 		if o.IndexType != (Type{}) {
 			c.typ(o.IndexType)
 		}
-	case o.Op > OpSaved:
+	case o.Op == OpThreadName, o.Op > OpRecord:
 		c.failf("an operand of kind %d is no number", o.Op)
 	}
 }

@@ -33,14 +33,30 @@ func prepare(subject Subject, name string, options ArmOptions, arch elffile.Arch
 	if err != nil {
 		return nil, err
 	}
-	p.Filter, err = probe.ParseFilter(options.Filter, p.Info.Labels)
+	return p, p.setFilter(options.Filter)
+}
+
+func (p *Probe) setFilter(text string) (err error) {
+	p.Filter, err = probe.ParseFilter(text, p.Info.Labels)
 	if err != nil {
-		return nil, p.FilterRefusal(err.Error())
+		return p.FilterRefusal(err.Error())
 	}
-	if p.Plan == nil {
-		return p, nil
+	values, hasValues := p.Subject.(probe.Typed)
+	switch {
+	case p.Filter.Root == nil:
+		return nil
+	case p.Plan != nil:
+		values = p.Plan
+		if err := p.Filter.Check(p.Plan); err != nil {
+			return err
+		}
+	case !hasValues:
+		return errors.New("it has no values to filter on; arm it without filter=")
 	}
-	return p, p.Filter.Check(p.Plan)
+	if err := p.Filter.CheckTypes(values); err != nil {
+		return p.FilterRefusal(err.Error())
+	}
+	return nil
 }
 
 func (p *Probe) describeCode(subject Subject, options plan.Options, arch elffile.Arch) error {

@@ -3,7 +3,6 @@ package bpf
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -11,15 +10,14 @@ import (
 	"probesh/internal/engine/collect"
 	"probesh/internal/keeper/bpf/recipe"
 	"probesh/internal/keeper/uprobes"
-	"probesh/internal/keeper/wire"
 )
 
 // Arm implements engine.Source.
 func (e *Source) Arm(ctx context.Context, probes []*engine.Probe, partial bool) ([]engine.Refusal, error) {
 	var refusals []engine.Refusal
-	builder := newSetBuilder(len(probes))
+	builder := newSetBuilder(e.recorder.Target.Files().Arch(), len(probes))
 	for _, p := range probes {
-		if err := builder.add(p); err != nil {
+		if err := builder.add(p, e.stepsOf(p)); err != nil {
 			refusals = append(refusals, engine.Refusal{Probe: p, Cause: err})
 		}
 	}
@@ -37,9 +35,7 @@ func (e *Source) Arm(ctx context.Context, probes []*engine.Probe, partial bool) 
 		e.recorder.With(func(*collect.Intake) { e.reader.restart() })
 		e.console.Verbosef("BPF session: probesh_%s", id)
 	}
-	if failure, ok := errors.AsType[*wire.Error](err); ok && failure.Cause == wire.BadFilter {
-		return nil, builder.probes[0].FilterRefusal(failure.Message)
-	} else if err != nil {
+	if err != nil {
 		return nil, err
 	}
 	refused := map[int]bool{}
@@ -53,6 +49,13 @@ func (e *Source) Arm(ctx context.Context, probes []*engine.Probe, partial bool) 
 		e.adopt(builder, wanted, refused)
 	}
 	return refusals, nil
+}
+
+func (e *Source) stepsOf(p *engine.Probe) []step {
+	if p.Plan == nil {
+		return e.kernelEvents[p.Key].steps()
+	}
+	return stepsOf(p)
 }
 
 // bufferKB is the size of the one buffer that all CPUs share. By default it holds a
@@ -86,13 +89,16 @@ func (e *Source) adopt(builder *setBuilder, wanted *recipe.Set, refused map[int]
 	if e.console.Verbose() {
 		for _, site := range builder.sites {
 			p := builder.probes[site.Probe]
-			e.console.Verbosef("%s  # %s", describe(&wanted.Recipes[site.Recipe], site.Site, p), p.File.Path)
+			e.console.Verbosef("%s", describe(&wanted.Recipes[site.Recipe], site.Site, p))
 		}
 	}
 }
 
 // describe spells a site for --verbose.
 func describe(r *recipe.Recipe, site recipe.Site, p *engine.Probe) string {
+	if r.Tracepoint != nil {
+		return fmt.Sprintf("bpf tracepoint %s", r.Tracepoint)
+	}
 	kind := "uprobe"
 	if r.KernelReturn {
 		kind = "uretprobe"
@@ -107,7 +113,7 @@ func describe(r *recipe.Recipe, site recipe.Site, p *engine.Probe) string {
 	if r.Filter != nil {
 		text += " if " + p.Filter.Text
 	}
-	return text
+	return text + "  # " + p.File.Path
 }
 
 // Disarm implements engine.Source. Changing the kernel's links takes up to a tenth of
@@ -117,6 +123,7 @@ func (e *Source) Disarm(ctx context.Context, probes []*engine.Probe) error {
 	for _, p := range probes {
 		e.takeFromSet(e.probes[p.Key])
 		delete(e.probes, p.Key)
+		delete(e.kernelEvents, p.Key)
 	}
 	if len(e.probes) > few && len(probes) < few {
 		return e.recorder.Flush(ctx)

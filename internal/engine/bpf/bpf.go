@@ -30,9 +30,11 @@ type Source struct {
 	// proved says that it has recorded a probe on the keeper.
 	proved bool
 
-	probes  map[calls.Key]*armed
-	sets    map[int]*set
-	lastSet int
+	probes map[calls.Key]*armed
+	// kernelEvents has those of the probes that are on tracepoints.
+	kernelEvents map[calls.Key]KernelEvent
+	sets         map[int]*set
+	lastSet      int
 	// nextSite is the number of the next site that is armed.
 	nextSite int
 	// removals has, by set, the disarmed probes that are still in the kernel.
@@ -62,6 +64,7 @@ type armed struct {
 // New returns a source that has touched nothing yet.
 func New(r *recorder.Recorder, out *console.Console) *Source {
 	e := &Source{recorder: r, console: out, reader: &reader{totals: map[int][]calls.Key{}}}
+	e.kernelEvents = map[calls.Key]KernelEvent{}
 	e.probes, e.sets, e.removals = map[calls.Key]*armed{}, map[int]*set{}, map[int][]int{}
 	r.Collector.With(func(in *collect.Intake) { in.SetReader(uprobes.Name, e.reader) })
 	return e
@@ -69,7 +72,7 @@ func New(r *recorder.Recorder, out *console.Console) *Source {
 
 // Takes implements engine.Source.
 func (*Source) Takes(p *engine.Probe, chosen engine.Choice) (bool, error) {
-	return chosen.Name == engine.BPF && p.Plan != nil && canFilter(p.Filter), nil
+	return chosen.Name == engine.BPF && p.Plan != nil && !p.Filter.NeedsFtrace(), nil
 }
 
 // Counts implements engine.Counter.

@@ -26,6 +26,7 @@ type site struct {
 	collect.Site
 	*format
 	values int
+	refine Refine
 	// from is the time from which its records count.
 	from int64
 }
@@ -33,11 +34,11 @@ type site struct {
 func (r *reader) add(in *collect.Intake, s *set, builder *setBuilder, from int64) {
 	formats := make([]*format, len(builder.recipes))
 	for i := range builder.recipes {
-		formats[i] = newFormat(in, &builder.recipes[i], builder.probes[0].Plan.Arch)
+		formats[i] = newFormat(in, &builder.recipes[i], builder.arch)
 	}
 	r.sites = append(r.sites, make([]*site, s.firstSite-len(r.sites))...)
 	for _, built := range builder.sites {
-		r.sites = append(r.sites, &site{built.meaning, formats[built.Recipe], built.values, from})
+		r.sites = append(r.sites, &site{built.meaning, formats[built.Recipe], built.values, built.refine, from})
 	}
 	for _, p := range builder.probes {
 		r.totals[s.id] = append(r.totals[s.id], p.Key)

@@ -5,16 +5,17 @@ import (
 	"encoding/json"
 	"slices"
 
+	"probesh/internal/binary/elffile"
 	"probesh/internal/engine"
 	"probesh/internal/engine/calls"
 	"probesh/internal/engine/collect"
 	"probesh/internal/keeper/bpf/recipe"
-	"probesh/internal/keeper/wire"
 	"probesh/internal/probe"
 )
 
 // setBuilder gathers the sites of probes that are armed together, and their recipes.
 type setBuilder struct {
+	arch    elffile.Arch
 	probes  []*engine.Probe
 	recipes []recipe.Recipe
 	sites   []builtSite
@@ -27,47 +28,44 @@ type builtSite struct {
 	meaning collect.Site
 	// values is how many of the recipe's values are the event's. The filter has the rest.
 	values int
+	refine Refine
 	rank   int
 }
 
 // newSetBuilder returns one with room for so many probes.
-func newSetBuilder(probes int) *setBuilder {
-	return &setBuilder{numbers: map[string]int{}, sites: make([]builtSite, 0, probes)}
+func newSetBuilder(arch elffile.Arch, probes int) *setBuilder {
+	return &setBuilder{arch: arch, numbers: map[string]int{}, sites: make([]builtSite, 0, probes)}
 }
 
 // add takes in a probe or, after an error, nothing of it.
-func (b *setBuilder) add(p *engine.Probe) error {
-	steps := stepsOf(p)
-	for i := range steps {
-		if err := steps[i].CheckFilter(); err != nil {
-			return p.FilterRefusal(err.Error())
-		}
-	}
+func (b *setBuilder) add(p *engine.Probe, steps []step) error {
 	numbers := make([]int, len(steps))
 	for i := range steps {
 		var err error
-		if numbers[i], err = b.numberOf(&steps[i].Recipe, p); err != nil {
+		if numbers[i], err = b.numberOf(&steps[i].Recipe); err != nil {
 			return err
 		}
 	}
 	for i, step := range steps {
 		place := recipe.Site{
-			File: int(p.File.ID()), Offset: step.site.Offset, Semaphore: step.site.Semaphore,
-			Recipe: numbers[i], Probe: len(b.probes),
+			Offset: step.site.Offset, Semaphore: step.site.Semaphore, Recipe: numbers[i], Probe: len(b.probes),
 		}
-		b.sites = append(b.sites, builtSite{place, step.meaning, step.values, rankOf(step.site)})
+		if p.File != nil {
+			place.File = int(p.File.ID())
+		}
+		b.sites = append(b.sites, builtSite{place, step.meaning, step.values, step.refine, rankOf(step.site)})
 	}
 	b.probes = append(b.probes, p)
 	return nil
 }
 
-func (b *setBuilder) numberOf(r *recipe.Recipe, p *engine.Probe) (int, error) {
+func (b *setBuilder) numberOf(r *recipe.Recipe) (int, error) {
 	key, err := json.Marshal(r)
 	number, known := b.numbers[string(key)]
 	if known || err != nil {
 		return number, err
 	}
-	if err := r.Validate(p.Plan.Arch); err != nil {
+	if err := r.Validate(b.arch); err != nil {
 		return 0, err
 	}
 	b.numbers[string(key)] = len(b.recipes)
@@ -99,6 +97,7 @@ type step struct {
 	site    *probe.Site
 	meaning collect.Site
 	values  int
+	refine  Refine
 }
 
 func stepsOf(p *engine.Probe) []step {
@@ -197,10 +196,24 @@ func (s *step) keepMemo(plan *probe.Plan) {
 }
 
 func (s *step) finish(p *engine.Probe) {
-	s.Everyone, s.values = p.Audience == wire.Everyone, len(s.Values)
-	s.Filter = s.onValues(s.Filter)
+	s.Everyone, s.values = s.Everyone || p.Everywhere(), len(s.Values)
+	s.Filter = s.Filter.WithSubjects(s.asValue)
 	inImage := func(f probe.Fetch) bool { return f.Uses(probe.OpImage) }
 	if slices.ContainsFunc(s.Values, inImage) || slices.ContainsFunc(s.Saves, inImage) {
 		s.Offset = s.site.Offset
 	}
+}
+
+// asValue puts a filter's subject in a recipe's terms. It adds the thread's name to the step's
+// values, if that is tested.
+func (s *step) asValue(subject probe.Subject) probe.Subject {
+	switch {
+	case subject.Source == probe.Result:
+		return probe.Subject{Source: probe.Argument}
+	case subject.Common() == probe.CommonComm:
+		name := probe.Fetch{Value: &probe.Operand{Op: probe.OpThreadName}, Type: probe.Type{Kind: probe.String}}
+		s.Values = append(s.Values[:s.values:s.values], name)
+		return probe.Subject{Source: probe.Argument, Index: s.values}
+	}
+	return subject
 }

@@ -67,7 +67,9 @@ func (s *stream) take(in *collect.Intake) {
 		site.readSample(&s.hit.sample, record)
 		hit.Sample = &s.hit.sample
 	}
-	in.Take(hit)
+	if site.refine == nil || site.refine(in, hit) {
+		in.Take(hit)
+	}
 }
 
 func (f *format) value(record []byte, index int) trace.Value {

@@ -46,6 +46,9 @@ func (in *Intake) HasThread(tid int32) bool { return in.threads[tid] != nil || t
 // HitThreads yields the living threads that have had a record.
 func (in *Intake) HitThreads() iter.Seq[int32] { return maps.Keys(in.threads) }
 
+// IsTraced says whether a thread is in a launched or attached process, or a descendant of one.
+func (in *Intake) IsTraced(tid int32) bool { return in.census.Thread(tid).Image.Traced() }
+
 func (in *Intake) findThread(tid int32) *Thread {
 	t := in.threads[tid]
 	if t == nil {

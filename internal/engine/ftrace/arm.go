@@ -95,7 +95,7 @@ func (e *Source) install(ctx context.Context, probes []*armed, predecessor *batc
 	if err != nil {
 		return err
 	}
-	b, err := bind(events, probes)
+	b, err := newBatch(events, probes)
 	if err != nil {
 		return errors.Join(err, e.removeEvents(ctx, events))
 	}
@@ -113,16 +113,6 @@ func (e *Source) install(ctx context.Context, probes []*armed, predecessor *batc
 		return err
 	}
 	return e.skipHits(ctx, probes) // the hits before now were not recorded
-}
-
-// bind makes a batch of events whose formats are now known.
-func bind(events []*schema.Event, probes []*armed) (*batch, error) {
-	if probes[0].Tracepoint != nil {
-		if err := bindTracepoint(events[0], probes[0]); err != nil {
-			return nil, err
-		}
-	}
-	return newBatch(events, probes)
 }
 
 // enable defines the events of probes and enables them. After an error, none is left.
@@ -157,9 +147,6 @@ func (e *Source) layOut(probes []*armed) ([]*schema.Event, error) {
 	var layout schema.Layout
 	for _, p := range probes {
 		if err := layout.Add(p.spec()); err != nil {
-			if _, ok := errors.AsType[*schema.FilterError](err); ok {
-				err = p.FilterRefusal(err.Error())
-			}
 			return nil, &refusalError{probes: []*armed{p}, cause: err}
 		}
 	}

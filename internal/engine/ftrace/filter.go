@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"probesh/internal/engine/collect"
-	"probesh/internal/engine/ftrace/schema"
 	"probesh/internal/probe"
+	"probesh/internal/probe/glob"
 	"probesh/internal/trace"
 )
 
@@ -26,12 +26,16 @@ func answerOf(b bool) answer {
 	return no
 }
 
+// automata has the patterns of comparisons with text, compiled.
+type automata map[*probe.Condition]glob.Automaton
+
 // candidate is a decoded record that a filter on strings has yet to pass.
 type candidate struct {
 	*collect.Hit
 	tid int32
 	// cut says which of its values are strings that were cut.
-	cut []bool
+	cut      []bool
+	automata automata
 }
 
 // meets tests a condition as the kernel would have.
@@ -52,7 +56,7 @@ func (c *candidate) meets(condition *probe.Condition) answer {
 	}
 	value, cut := c.subject(condition.Subject)
 	if condition.Against.Kind == probe.TextLiteral {
-		return testText(condition, value, cut)
+		return c.testText(condition, value, cut)
 	}
 	return answerOf(testNumber(condition, value))
 }
@@ -64,39 +68,34 @@ func (c *candidate) subject(subject probe.Subject) (value trace.Value, cut bool)
 		}
 		return c.Values[subject.Index], c.cut[subject.Index]
 	}
-	switch schema.CommonField(subject.Name) {
-	case schema.CommonTID:
+	switch subject.Common() {
+	case probe.CommonTID:
 		return trace.IntValue(int64(c.tid)), false
-	case schema.CommonCPU:
+	case probe.CommonCPU:
 		return trace.IntValue(int64(c.CPU)), false
 	}
 	return trace.StringValue(c.Thread.Comm), false
 }
 
-func testText(condition *probe.Condition, value trace.Value, cut bool) answer {
-	text, wanted := value.String(), condition.Against.Text
+func (c *candidate) testText(condition *probe.Condition, value trace.Value, cut bool) answer {
+	if c.automata[condition] == nil {
+		automaton, err := glob.Compile(condition.Pattern())
+		if err != nil { // which only a session that an older probesh kept can have
+			return maybe
+		}
+		c.automata[condition] = automaton
+	}
+	var text string
+	if value.Kind() != trace.None {
+		text = value.String()
+	}
 	if cut {
 		text = strings.TrimSuffix(text, cutMark)
 	}
-	negated := condition.Op == probe.Unequal
-	if condition.Op == probe.Matches {
-		wanted, negated = strings.CutPrefix(wanted, "!")
+	if matches, sure := c.automata[condition].Match(text, cut); sure {
+		return answerOf(matches)
 	}
-	var result answer
-	switch {
-	case value.Kind() == trace.None:
-		result = no
-	case condition.Op == probe.Matches:
-		result = matchGlob(wanted, text, cut)
-	case cut && len(wanted) > len(text) && strings.HasPrefix(wanted, text):
-		result = maybe
-	default:
-		result = answerOf(!cut && text == wanted)
-	}
-	if negated {
-		return -result
-	}
-	return result
+	return maybe
 }
 
 func testNumber(condition *probe.Condition, value trace.Value) bool {

@@ -1,6 +1,6 @@
 // Package ftrace is the source that arms probes through tracefs, and reads their
 // records from the ftrace buffer. It works on every kernel that probesh supports, and
-// it alone records tracepoints and kept sessions.
+// it alone records kept sessions.
 package ftrace
 
 import (
@@ -157,6 +157,10 @@ func (e *Source) Takes(p *engine.Probe, chosen engine.Choice) (bool, error) {
 		return false, nil
 	}
 	whyNotBPF := cmp.Or(chosen.WhyNotBPF, "this probe needs what only ftrace's records have")
+	if p.Plan == nil && tracepoint.Of(p).Stack {
+		return true, fmt.Errorf("only the bpf engine records a stack at a tracepoint, "+
+			"and it is not in use, since %s", whyNotBPF)
+	}
 	if err := e.checkHostPIDs(whyNotBPF); err != nil || p.Plan == nil {
 		return true, err
 	}

@@ -55,7 +55,7 @@ func (s *stream) readValues(slot *slot, tid int32, record []byte) bool {
 		value, cut := slot.values[i].read(record)
 		hit.Values, hit.cut = append(hit.Values, value), append(hit.cut, cut)
 	}
-	if slot.Filter != nil && (&candidate{&hit.Hit, tid, hit.cut}).meets(slot.Filter) == no {
+	if slot.Filter != nil && (&candidate{&hit.Hit, tid, hit.cut, s.automata}).meets(slot.Filter) == no {
 		return false
 	}
 	if at := slices.Index(hit.cut, true); at >= 0 {

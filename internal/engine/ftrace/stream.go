@@ -32,7 +32,8 @@ type stream struct {
 	latest int64
 	lost   uint64
 	// hit is the last record, decoded. Its parts are reused for the next.
-	hit decoded
+	hit      decoded
+	automata automata
 }
 
 // run is pages that are yet to be opened.
@@ -73,7 +74,7 @@ func (r *reader) stream(in *collect.Intake, audience wire.Audience, cpu uint16) 
 			return s
 		}
 	}
-	s := &stream{reader: r, audience: audience, cpu: cpu}
+	s := &stream{reader: r, audience: audience, cpu: cpu, automata: automata{}}
 	r.streams = append(r.streams, s)
 	in.AddQueue(s)
 	return s

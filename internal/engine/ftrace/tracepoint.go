@@ -3,8 +3,11 @@ package ftrace
 import (
 	"fmt"
 
+	"probesh/internal/engine/calls"
 	"probesh/internal/engine/ftrace/schema"
+	"probesh/internal/engine/tracepoint"
 	"probesh/internal/keeper/wire"
+	"probesh/internal/probe"
 )
 
 func (e *Source) layOutTracepoint(p *armed) ([]*schema.Event, error) {
@@ -20,19 +23,10 @@ func (e *Source) layOutTracepoint(p *armed) ([]*schema.Event, error) {
 		ID: e.lastEvent + 1, Audience: p.Audience, Tracepoint: &p.Tracepoint.Event,
 		Filter: p.Filter.Root.OnFields(p.Tracepoint.Fields),
 	}
-	return []*schema.Event{{Event: event, Slots: []schema.Slot{{Probe: p.Key}}}}, nil
-}
-
-// bindTracepoint chooses the fields, now that the kernel has said what they are.
-func bindTracepoint(event *schema.Event, p *armed) error {
-	if len(p.Tracepoint.Fields) == 0 {
-		p.Tracepoint.Fields = schema.TracepointFields(event.Format)
-		p.Info.Labels = p.Tracepoint.Fields
+	slot := schema.Slot{Probe: p.Key, Rule: calls.Rule{Role: probe.Hit}}
+	for _, name := range p.Tracepoint.Fields {
+		field, _ := p.Tracepoint.Format.Field(name)
+		slot.Values = append(slot.Values, schema.Value{Field: name, Type: probe.Type{Kind: tracepoint.TypeOf(field).Kind}})
 	}
-	slot, err := schema.TracepointSlot(p.Key, event.Format, p.Tracepoint.Fields)
-	if err != nil {
-		return &refusalError{probes: []*armed{p}, cause: err}
-	}
-	event.Slots[0] = slot
-	return nil
+	return []*schema.Event{{Event: event, Slots: []schema.Slot{slot}}}, nil
 }

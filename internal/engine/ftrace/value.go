@@ -3,8 +3,8 @@ package ftrace
 import (
 	"math"
 	"slices"
-	"strings"
 
+	"probesh/internal/engine/tracepoint"
 	"probesh/internal/kernel/tracefs"
 	"probesh/internal/probe"
 	"probesh/internal/trace"
@@ -113,15 +113,15 @@ func (v *value) bytes(record []byte) ([]byte, bool) {
 	return record[start:][:size], true
 }
 
-// list spells a tracepoint's array of numbers, for which there is no kind of value.
+// list reads a tracepoint's array of numbers.
 func (v *value) list(data []byte) trace.Value {
 	size := 1
 	if v.Field.Count > 0 {
 		size = max(1, v.Field.Size/v.Field.Count)
 	}
-	var items []string
+	var items []trace.Value
 	for offset := 0; offset+size <= len(data); offset += size {
-		items = append(items, v.number(field{offset, size}, data).String())
+		items = append(items, v.number(field{offset, size}, data))
 	}
-	return trace.StringValue("[" + strings.Join(items, ", ") + "]")
+	return tracepoint.List(items)
 }

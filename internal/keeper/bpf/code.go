@@ -18,6 +18,7 @@ type code struct {
 	pending string // the symbol of the next instruction
 	prefix  string // of the symbols, which tells those of two functions apart
 	dead    bool
+	result  int32         // of the program
 	jumps   map[int]label // by the index of the instruction
 }
 
@@ -90,7 +91,7 @@ func (c *code) unless(a asm.Register, op asm.JumpOp, b int, body func()) {
 }
 
 func (c *code) exit() {
-	c.emit(asm.Mov.Imm(asm.R0, 0), asm.Return())
+	c.emit(asm.Mov.Imm(asm.R0, c.result), asm.Return())
 	c.dead = true
 }
 

@@ -3,7 +3,6 @@ package bpf
 import (
 	"github.com/cilium/ebpf/asm"
 
-	"probesh/internal/keeper/bpf/recipe"
 	"probesh/internal/probe"
 )
 
@@ -59,13 +58,13 @@ func (b *branch) jumpWhenCompared(c *probe.Condition, wanted bool, to label) {
 	b.place(fails)
 }
 
-// loadCompared leaves a comparison's subject in R0, and in R1 its constant, which is
-// converted to the subject's type as ftrace converts it.
+// loadCompared leaves a comparison's subject in R0, and in R1 its constant, which may
+// spell a negative number by its bits.
 func (b *branch) loadCompared(c *probe.Condition, t probe.Type) {
 	switch {
 	case c.Subject.Source == probe.Argument:
 		b.load(asm.R0, recordReg, b.layout.Values+c.Subject.Index*wordSize)
-	case c.Subject.Name == recipe.CPUField:
+	case c.Subject.Common() == probe.CommonCPU:
 		b.call(asm.FnGetSmpProcessorId)
 	default:
 		b.emit(asm.LoadMem(asm.R0, asm.RFP, idsAt, asm.Word))

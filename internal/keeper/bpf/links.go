@@ -112,16 +112,20 @@ func (s *set) link(key bundleKey, sites []int, pid int32) (link.Link, error) {
 	options := &link.UprobeMultiOptions{PID: uint32(pid)}
 	for _, index := range sites {
 		site := &s.Sites[index]
-		cookie := uint64(s.FirstSite+index)<<siteShift | s.generation<<generationShift |
-			uint64(s.placeOf[site.Recipe].branch)<<branchShift | uint64(site.Probe)
 		options.Addresses = append(options.Addresses, site.Offset)
 		options.RefCtrOffsets = append(options.RefCtrOffsets, site.Semaphore)
-		options.Cookies = append(options.Cookies, cookie)
+		options.Cookies = append(options.Cookies, s.cookieOf(index))
 	}
 	if key.kernelReturn {
 		return file.UretprobeMulti(nil, key.program, options)
 	}
 	return file.UprobeMulti(nil, key.program, options)
+}
+
+func (s *set) cookieOf(index int) uint64 {
+	site := &s.Sites[index]
+	return uint64(s.FirstSite+index)<<siteShift | s.generation<<generationShift |
+		uint64(s.placeOf[site.Recipe].branch)<<branchShift | uint64(site.Probe)
 }
 
 // isInstructionError says whether the kernel would not place a breakpoint.

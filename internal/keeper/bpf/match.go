@@ -9,6 +9,7 @@ import (
 
 	"probesh/internal/keeper/bpf/recipe"
 	"probesh/internal/probe"
+	"probesh/internal/probe/glob"
 )
 
 // matchers has, in one table, the automata of a set's comparisons of strings. A state is
@@ -16,12 +17,8 @@ import (
 type matchers struct {
 	table  shared
 	states int
-	first  map[comparison]int
-}
-
-type comparison struct {
-	op   probe.Test
-	text string
+	// first has the first state of each pattern.
+	first map[string]int
 }
 
 const (
@@ -34,17 +31,17 @@ const (
 )
 
 func (o *owner) newMatchers(recipes []recipe.Recipe) (*matchers, error) {
-	m := &matchers{first: map[comparison]int{}}
+	m := &matchers{first: map[string]int{}}
 	var table []byte
 	for i := range recipes {
 		for c := range recipes[i].Filter.Comparisons() {
-			key := comparison{c.Op, c.Against.Text}
+			key := c.Pattern()
 			if _, known := m.first[key]; known || c.Against.Kind != probe.TextLiteral {
 				continue
 			}
-			automaton, err := compile(key.op, key.text)
+			automaton, err := glob.Compile(key)
 			if err != nil || m.states+len(automaton) > math.MaxUint16 {
-				return nil, ErrPattern
+				return nil, glob.ErrTooInvolved
 			}
 			table = appendRows(table, automaton, m.states)
 			m.first[key] = m.states
@@ -58,13 +55,13 @@ func (o *owner) newMatchers(recipes []recipe.Recipe) (*matchers, error) {
 	return m, o.err
 }
 
-func appendRows(table []byte, automaton []state, first int) []byte {
+func appendRows(table []byte, automaton glob.Automaton, first int) []byte {
 	for _, s := range automaton {
-		for _, next := range s.next {
+		for _, next := range s.Next {
 			table = binary.LittleEndian.AppendUint16(table, uint16(first+next))
 		}
 		var answer uint16
-		if s.accepts {
+		if s.Accepts {
 			answer = 1
 		}
 		table = binary.LittleEndian.AppendUint16(table, answer)
@@ -100,7 +97,7 @@ func (m *matchers) stepFunction(longest int) asm.Instructions {
 // matchString leaves in R0 whether a comparison of a string holds.
 func (b *branch) matchString(c *probe.Condition) {
 	m := b.set.matchers
-	b.storeConstant(asm.RFP, stateAt, int32(m.first[comparison{c.Op, c.Against.Text}]), asm.DWord)
+	b.storeConstant(asm.RFP, stateAt, int32(m.first[c.Pattern()]), asm.DWord)
 	if b.Values[c.Subject.Index].Value != nil {
 		b.matchesStrings = true
 		stretchAt := int16(b.layout.Values + c.Subject.Index*wordSize)

@@ -49,9 +49,11 @@ func (b *branch) evaluate(o *probe.Operand, size int, fault label) {
 		b.storeConstant(asm.RFP, numberAt, 0, asm.DWord)
 		b.address(asm.R1, asm.RFP, numberAt)
 		b.constant(asm.R2, int64(size))
-		b.call(asm.FnCopyFromUser)
+		b.call(b.copyHelper(o))
 		b.jumpIf(asm.R0, asm.JNE, 0, fault)
 		b.load(asm.R0, asm.RFP, numberAt)
+	case probe.OpRecord:
+		b.move(asm.R0, contextReg)
 	case probe.OpSum:
 		b.evaluateSum(o, fault)
 	case probe.OpSaved:
@@ -61,6 +63,10 @@ func (b *branch) evaluate(o *probe.Operand, size int, fault label) {
 
 // siteAddress leaves in R0 the address of the site, also under a kernel return probe.
 func (b *branch) siteAddress() {
+	if b.onTracepoint {
+		b.load(asm.R0, contextReg, registerAt(b.arch, probe.PC))
+		return
+	}
 	b.move(asm.R1, contextReg)
 	b.call(asm.FnGetFuncIp)
 }
@@ -97,7 +103,8 @@ func (b *branch) evaluateAddress(load *probe.Operand, fault label) {
 		b.evaluate(load.Of, wordSize, fault)
 	}
 	b.apply(asm.R0, asm.Add, load.Number)
-	if b.arch == elffile.ARM64 { // the processor ignores a tag in the top byte, and the kernel may not
+	// The processor ignores a tag in the top byte, and the kernel may not.
+	if b.arch == elffile.ARM64 && !isInRecord(load) {
 		b.apply(asm.R0, asm.LSh, 8)
 		b.apply(asm.R0, asm.RSh, 8)
 	}

@@ -59,7 +59,9 @@ type program struct {
 	matchesStrings bool
 	// searchesStacks says that it calls the searchFunction.
 	searchesStacks bool
-	err            error
+	// onTracepoint says that its context is a tracepoint's record, and not the registers.
+	onTracepoint bool
+	err          error
 }
 
 // maxInstructions leaves room for one more recipe within the reach of a jump.
@@ -78,7 +80,11 @@ func (p *program) begin() {
 	p.store(asm.RFP, cookieAt, asm.R0)
 	p.pointTo(asm.R1, p.set.control)
 	p.load(heldReg, asm.R1, modeAt)
-	p.unless(heldReg, asm.JEq, modeOn, p.handOver)
+	if p.onTracepoint {
+		p.unless(heldReg, asm.JNE, modeOff, p.exit)
+	} else {
+		p.unless(heldReg, asm.JEq, modeOn, p.handOver)
+	}
 	p.cookiePart(heldReg, branchShift, branchBits)
 }
 
@@ -153,6 +159,9 @@ func (p *program) submit(holder *owner) *ebpf.Program {
 	}
 	if p.searchesStacks {
 		instructions = append(instructions, p.searchFunction()...)
+	}
+	if p.onTracepoint {
+		return holder.newProgram(ebpf.ProgramSpec{Name: "event", Type: ebpf.TracePoint, Instructions: instructions})
 	}
 	return holder.newProgram(uprobeProgram(instructions))
 }

@@ -12,8 +12,9 @@ import (
 func (t *Tracer) WakeFD() int { return t.wake }
 
 // Read returns the next run of data, with the number of its stream. A round is the calls
-// with one value of round: it gives all that had been recorded and counted by the first,
-// and then nothing. The data is good until the next call, and no longer than room.
+// with one value of round, which is the time that it began: it gives all that had been recorded
+// and counted by the first, and then nothing. The data is good until the next call, and no
+// longer than room.
 func (t *Tracer) Read(room []byte, round int64) (stream uint16, data []byte, err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -45,6 +46,9 @@ func (t *Tracer) beginRound(round int64) {
 	}
 	for _, s := range t.sets {
 		t.totals = s.appendTotals(t.totals)
+		if skipped := s.takeSkipped(); skipped > 0 {
+			t.losses = append(t.losses, recipe.Loss{From: round, To: round, Records: skipped})
+		}
 	}
 }
 

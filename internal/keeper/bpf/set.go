@@ -36,9 +36,10 @@ type set struct {
 	// placeOf says where each recipe's code is.
 	placeOf []codePlace
 	// removed marks the probes that have been disarmed.
-	removed    []bool
-	generation uint64
-	links      links
+	removed     []bool
+	generation  uint64
+	links       links
+	tracepoints []*tracepoint
 }
 
 type codePlace struct {
@@ -115,7 +116,7 @@ func (s *set) loadPrograms(kernelReturn bool) error {
 	s.placeOf = slices.Grow(s.placeOf, len(s.Recipes))[:len(s.Recipes)]
 	var waiting []int
 	for index := range s.Recipes {
-		if s.Recipes[index].KernelReturn == kernelReturn {
+		if r := &s.Recipes[index]; r.KernelReturn == kernelReturn && r.Tracepoint == nil {
 			waiting = append(waiting, index)
 		}
 	}
@@ -161,10 +162,10 @@ func (s *set) appendTotals(totals []recipe.Total) []recipe.Total {
 	return totals
 }
 
-// armedSites returns the indexes of the sites whose probes have not been removed.
+// armedSites returns the indexes of the breakpoints whose probes have not been removed.
 func (s *set) armedSites() (sites []int) {
 	for i, site := range s.Sites {
-		if !s.removed[site.Probe] {
+		if !s.removed[site.Probe] && !s.IsTracepoint(site) {
 			sites = append(sites, i)
 		}
 	}

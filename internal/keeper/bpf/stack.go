@@ -16,6 +16,9 @@ func (b *branch) readStack() {
 	if b.Stack == probe.NoStack {
 		return
 	}
+	if b.onTracepoint {
+		b.findUserRegisters()
+	}
 	b.siteAddress()
 	b.store(recordReg, b.layout.PC, asm.R0)
 	at := b.layout.StackWords
@@ -79,9 +82,16 @@ func (b *branch) copyOtherStack(copied asm.Register) {
 }
 
 // copyStack copies a page at a time, until the stack or the room ends, and counts the bytes in a register.
+//
+// At a tracepoint, a page that fails may be one that a large frame has never touched. So the
+// copy goes on, and ends with the last page that could be read.
 func (b *branch) copyStack(copied asm.Register) {
+	const readableAt = memoAt // which a tracepoint has no use for
 	room, pages, ended := stackRoom(b.set.Limits), heldReg, b.newLabel()
 	b.constant(pages, 0)
+	if b.onTracepoint {
+		b.store(asm.RFP, readableAt, copied)
+	}
 	again := b.loop()
 	b.jumpIf(copied, asm.JGT, room-smallestPage, ended)
 	b.load(asm.R3, asm.RFP, copyBaseAt)
@@ -96,13 +106,21 @@ func (b *branch) copyStack(copied asm.Register) {
 	b.store(asm.RFP, numberAt, asm.R2)
 	b.pointToEnd(asm.R1)
 	b.emit(asm.Add.Reg(asm.R1, copied))
-	b.call(asm.FnCopyFromUser)
-	b.jumpIf(asm.R0, asm.JNE, 0, ended)
+	b.call(b.copyHelper(nil))
+	if !b.onTracepoint {
+		b.jumpIf(asm.R0, asm.JNE, 0, ended)
+	}
 	b.load(asm.R1, asm.RFP, numberAt)
 	b.emit(asm.Add.Reg(copied, asm.R1))
+	if b.onTracepoint {
+		b.unless(asm.R0, asm.JNE, 0, func() { b.store(asm.RFP, readableAt, copied) })
+	}
 	b.apply(pages, asm.Add, 1)
 	b.jumpIf(pages, asm.JLT, room/smallestPage, again)
 	b.place(ended)
+	if b.onTracepoint {
+		b.load(copied, asm.RFP, readableAt)
+	}
 	// Passing the count through the record spares the verifier a walk of what follows for each number of pages.
 	b.store(recordReg, b.layout.Stack, copied)
 	b.load(copied, recordReg, b.layout.Stack)
@@ -117,7 +135,7 @@ func (b *branch) followFramePointers(at int, broken label) {
 		linkAt := at + 2*link*wordSize
 		b.address(asm.R1, recordReg, linkAt)
 		b.constant(asm.R2, 2*wordSize)
-		b.call(asm.FnCopyFromUser)
+		b.call(b.copyHelper(nil))
 		b.jumpIf(asm.R0, asm.JNE, 0, broken)
 		b.load(asm.R3, recordReg, linkAt)
 	}

@@ -125,6 +125,9 @@ func (t *Tracer) Arm(wanted recipe.Set, paths map[int]string, partial bool) (ref
 	if err != nil {
 		return nil, errors.Join(fmt.Errorf("the kernel would not place the probe: %w", err), s.close())
 	}
+	if err := s.attachTracepoints(); err != nil {
+		return nil, errors.Join(err, closeLinks(s.links.all()), s.close())
+	}
 	s.setMode(modeOn)
 	t.mu.Lock()
 	defer t.mu.Unlock()
@@ -161,7 +164,7 @@ func (t *Tracer) Disarm(probes map[int][]int) error {
 			s.removed[probe] = true
 		}
 		if slices.Contains(s.removed, false) {
-			errs = append(errs, s.relink(t.processesFor(s)))
+			errs = append(errs, s.relink(t.processesFor(s)), s.detachTracepoints())
 		} else {
 			emptied = append(emptied, s)
 		}
@@ -174,6 +177,9 @@ func (t *Tracer) remove(sets []*set) error {
 	for _, s := range sets {
 		s.setMode(modeOff)
 		all = append(all, s.links.all()...)
+		for _, t := range s.tracepoints {
+			all = append(all, t.link)
+		}
 	}
 	errs := []error{closeLinks(all)}
 	t.mu.Lock()

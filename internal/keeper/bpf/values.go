@@ -108,7 +108,7 @@ func (b *branch) copyCounted(f probe.Fetch, length asm.Register, absent label) {
 		b.pointToEnd(asm.R1)
 		b.move(asm.R2, length)
 		b.clamp(asm.R2, b.set.Limits.StringBytes)
-		b.call(asm.FnCopyFromUser)
+		b.call(b.copyHelper(f.Value))
 		b.jumpIf(asm.R0, asm.JNE, 0, absent)
 	})
 }
@@ -124,8 +124,15 @@ func (b *branch) copyToNUL(f probe.Fetch, length asm.Register, room int, absent 
 	b.pointToEnd(asm.R1)
 	b.constant(asm.R2, int64(room))
 	b.move(asm.R3, start)
-	b.call(asm.FnProbeReadUserStr)
+	if isInRecord(f.Value) {
+		b.call(asm.FnProbeReadKernelStr)
+	} else {
+		b.call(asm.FnProbeReadUserStr)
+	}
 	b.jumpIf(asm.R0, asm.JSGT, 0, copied)
+	if b.onTracepoint {
+		b.jump(absent)
+	}
 	b.jumpIf(touched, asm.JGE, room+smallestPage, absent)
 	b.address(asm.R1, asm.RFP, numberAt)
 	b.constant(asm.R2, 1)

@@ -32,7 +32,7 @@ func (s *Source) validate(e wire.Event) error {
 	case filterErr != nil:
 		return &wire.Error{Cause: wire.BadFilter, Event: e.ID, Message: filterErr.Error()}
 	case e.Tracepoint != nil:
-		if !isFileName(e.Tracepoint.Group) || !isFileName(e.Tracepoint.Name) || sessions.IsOurs(e.Tracepoint.Group) {
+		if !e.Tracepoint.IsValid() || sessions.IsOurs(e.Tracepoint.Group) {
 			return fmt.Errorf("%q is not the name of a tracepoint", e.Tracepoint)
 		}
 		return nil
@@ -43,7 +43,7 @@ func (s *Source) validate(e wire.Event) error {
 		return &wire.Error{Cause: wire.BadDefinition, Event: e.ID, Message: message}
 	}
 	for _, field := range e.Fields {
-		if len(field.Name) > maxFieldName || !madeOf(field.Name, "_") || field.Type.Validate() != nil {
+		if len(field.Name) > maxFieldName || !isWord(field.Name) || field.Type.Validate() != nil {
 			return fmt.Errorf("%q of type %v cannot be a field", field.Name, field.Type)
 		}
 	}
@@ -77,12 +77,10 @@ func (s *Source) validateSite(fields []wire.Field, site wire.Site) error {
 	return nil
 }
 
-func isFileName(name string) bool { return madeOf(name, "_-") }
-
-// madeOf says whether text is ASCII letters, digits and others, and not empty.
-func madeOf(text, others string) bool {
+// isWord says whether text is ASCII letters, digits and underscores, and not empty.
+func isWord(text string) bool {
 	return text != "" && !strings.ContainsFunc(text, func(c rune) bool {
 		alphanumeric := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9'
-		return !alphanumeric && !strings.ContainsRune(others, c)
+		return !alphanumeric && c != '_'
 	})
 }

@@ -1,9 +1,7 @@
-// Package uprobes is the keeper's half of the source that records probes with BPF programs.
+// Package uprobes is the keeper's half of the source that records probes and tracepoints with BPF programs.
 package uprobes
 
 import (
-	"errors"
-
 	"probesh/internal/keeper/bpf"
 	"probesh/internal/keeper/bpf/recipe"
 	"probesh/internal/keeper/drain"
@@ -61,6 +59,9 @@ func (s *Source) Serve(h wire.Handlers) {
 func (s *Source) arm(wanted Arming) (refused []int, err error) {
 	paths, breakpoints := map[int]string{}, pinned.Breakpoints{}
 	for _, site := range wanted.Set.Sites {
+		if wanted.Set.IsTracepoint(site) {
+			continue
+		}
 		id := wire.FileID(site.File)
 		err := s.files.CheckSite(id, site.Offset, site.Semaphore)
 		if err == nil && paths[site.File] == "" {
@@ -75,11 +76,7 @@ func (s *Source) arm(wanted Arming) (refused []int, err error) {
 	if wanted.Set.CopiesStacks() {
 		drain.RaisePriority()
 	}
-	refused, err = s.tracer.Arm(wanted.Set, paths, wanted.Partial)
-	if errors.Is(err, bpf.ErrPattern) {
-		return nil, &wire.Error{Cause: wire.BadFilter, Message: bpf.ErrPattern.Error()}
-	}
-	return refused, err
+	return s.tracer.Arm(wanted.Set, paths, wanted.Partial)
 }
 
 // ListBreakpoints implements source.Prober.

@@ -4,12 +4,15 @@ import (
 	"time"
 
 	"probesh/internal/kernel/procfs"
+	"probesh/internal/kernel/tracefs"
 )
 
 // The methods that need no session.
 const (
 	// Tracepoints lists the kernel's tracepoints, as "group:event".
 	Tracepoints Method[None, []string] = "machine/tracepoints"
+	// Format gives the layout of a tracepoint's records, which has no fields if there is no such tracepoint.
+	Format Method[tracefs.Event, tracefs.Format] = "machine/format"
 	// Sessions lists all sessions on the machine.
 	Sessions Method[None, []SessionStatus] = "machine/sessions"
 	// Discard removes the session with this id, if no keeper holds it.

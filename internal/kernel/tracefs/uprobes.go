@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"regexp"
 	"strconv"
 	"strings"
+	"sync"
 )
 
 const uprobeEvents = "uprobe_events"
@@ -14,6 +16,11 @@ const uprobeEvents = "uprobe_events"
 type Event struct{ Group, Name string }
 
 func (e Event) String() string { return e.Group + "/" + e.Name }
+
+// IsValid says whether its names can neither end a word nor leave a directory.
+func (e Event) IsValid() bool { return validEvent().MatchString(e.String()) }
+
+var validEvent = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^[\w-]+/[\w-]+$`) })
 
 // RefusalError is the kernel's "no" to a definition or a filter.
 type RefusalError struct {

@@ -10,7 +10,7 @@ import (
 var engineRemedies = map[engine.Name]string{
 	engine.BPF: "use --engine ftrace, which is slower, cuts stacks short and cannot read every value; " +
 		"bpf needs Linux 6.6 with CONFIG_BPF_SYSCALL",
-	engine.Ftrace: "only tracepoints and keep() need it, if bpf works; " +
+	engine.Ftrace: "only keep() needs it, if bpf works; " +
 		"it takes CONFIG_UPROBE_EVENTS, outside any pid namespace",
 }
 

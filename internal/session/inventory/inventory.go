@@ -32,13 +32,15 @@ func (i Inventory) Tracepoints(ctx context.Context) ([]string, error) {
 
 // Tracepoint finds one of them by its name.
 func (i Inventory) Tracepoint(ctx context.Context, text string) (*tracepoint.Subject, error) {
+	group, name, _ := strings.Cut(strings.Replace(text, "/", ":", 1), ":")
+	event := tracefs.Event{Group: group, Name: name}
+	format, err := wire.Format.Call(ctx, i.keeper, event)
+	if len(format.Fields) > 0 || err != nil {
+		return &tracepoint.Subject{Event: event, Format: format}, err
+	}
 	all, err := i.Tracepoints(ctx)
 	if err != nil {
 		return nil, err
-	}
-	if full := strings.Replace(text, "/", ":", 1); slices.Contains(all, full) {
-		group, name, _ := strings.Cut(full, ":")
-		return &tracepoint.Subject{Event: tracefs.Event{Group: group, Name: name}}, nil
 	}
 	if near := suggest.Nearest(text, slices.Values(all), 3); len(near) > 0 {
 		return nil, fmt.Errorf("this kernel has no tracepoint %s; did you mean %s?", text, strings.Join(near, " or "))

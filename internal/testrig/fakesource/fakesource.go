@@ -155,7 +155,8 @@ func NewStage(t *testing.T) *Stage {
 // Tracepoint makes a subject of "group:name".
 func Tracepoint(text string) *tracepoint.Subject {
 	group, name, _ := strings.Cut(text, ":")
-	return &tracepoint.Subject{Event: tracefs.Event{Group: group, Name: name}}
+	format := tracefs.Format{Fields: []tracefs.Field{{Name: "n", Size: 4}}}
+	return &tracepoint.Subject{Event: tracefs.Event{Group: group, Name: name}, Format: format}
 }
 
 // Arm arms tracepoints through the session.

@@ -2,7 +2,6 @@ package schema
 
 import (
 	"errors"
-	"fmt"
 	"slices"
 
 	"probesh/internal/probe"
@@ -35,59 +34,9 @@ func placeFilter(given probe.Filter, plan *probe.Plan) (filter, error) {
 		f.inKernel = given.Root.OnFields(fields)
 		return f, nil
 	}
-	for _, comparison := range comparisons {
-		if err := checkComparison(comparison, plan); err != nil {
-			return f, &FilterError{err}
-		}
+	if given.NeedsFtrace() {
+		return f, errors.New("a filter cannot test both a string and what only ftrace's records have")
 	}
 	f.inKernel, f.inDecoder = passAll, given.Root
 	return f, nil
-}
-
-// FilterError says why the decoder cannot apply a filter.
-type FilterError struct{ Cause error }
-
-func (e *FilterError) Error() string { return e.Cause.Error() }
-
-// Common is one of the fields that every event has.
-type Common uint8
-
-// The common fields that a filter may test.
-const (
-	NotCommon Common = iota
-	CommonTID
-	CommonCPU
-	CommonComm
-)
-
-// CommonField returns the common field that has a name.
-func CommonField(name string) Common {
-	switch name {
-	case "common_pid":
-		return CommonTID
-	case "cpu", "CPU", "common_cpu":
-		return CommonCPU
-	case "comm", "COMM", "common_comm":
-		return CommonComm
-	}
-	return NotCommon
-}
-
-func checkComparison(c *probe.Condition, plan *probe.Plan) error {
-	isText := func(fetch probe.Fetch) bool { return fetch.Type.Kind == probe.String }
-	onText := slices.ContainsFunc(plan.FetchesOf(c.Subject), isText)
-	if c.Subject.Source == probe.Field {
-		if CommonField(c.Subject.Name) == NotCommon {
-			return fmt.Errorf("%s: Field not found", c.Subject.Name)
-		}
-		onText = CommonField(c.Subject.Name) == CommonComm
-	}
-	isNumber := c.Against.Kind == probe.NumberLiteral || c.Against.Kind == probe.NegativeLiteral
-	switch {
-	case onText && (c.Against.Kind != probe.TextLiteral || c.Op > probe.Unequal && c.Op != probe.Matches):
-		return errors.New("a string is compared with quoted text, by ==, != or ~")
-	case !onText && (!isNumber || c.Op == probe.Matches):
-		return errors.New("a number is compared with a number, and not by ~")
-	}
-	return nil
 }

@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"probesh/internal/binary/elffile"
+	"probesh/internal/kernel/tracefs"
 	"probesh/internal/probe"
 )
 
@@ -15,6 +16,8 @@ import (
 type Recipe struct {
 	// KernelReturn runs it as the function returns, by the kernel's return probe.
 	KernelReturn bool `json:",omitempty"`
+	// Tracepoint, if set, is where it runs. Its sites are then in no file.
+	Tracepoint *tracefs.Event `json:",omitempty"`
 	// Everyone takes in the hits of every process, and not only of the traced ones.
 	Everyone bool `json:",omitempty"`
 	// Counts adds each hit to the probe's Tally, and Records sends a record of it.
@@ -29,7 +32,7 @@ type Recipe struct {
 	// StackCaller is the return address in a probe.CallerStack.
 	StackCaller *probe.Operand `json:",omitempty"`
 	Values      []probe.Fetch  `json:",omitempty"`
-	// Filter tests Values as its arguments, and the fields ThreadField and CPUField.
+	// Filter tests Values as its arguments, and the thread's id and the CPU.
 	Filter *probe.Condition `json:",omitempty"`
 
 	// Memo is what the site does with the values that a call keeps for its return.
@@ -49,12 +52,6 @@ const (
 	SaveFirst      // keep them unless the call has some, as a loop may pass here again
 	Recall         // use them, and let them go
 	Forget         // let them go
-)
-
-// The fields that a filter can test besides a site's values.
-const (
-	ThreadField = "common_pid"
-	CPUField    = "cpu"
 )
 
 // Limits bound the parts of a record that vary in size.
@@ -116,6 +113,11 @@ func (s *Set) CopiesStacks() bool {
 	return slices.ContainsFunc(s.Recipes, func(r Recipe) bool { return r.Stack == probe.WholeStack })
 }
 
+// IsTracepoint says whether a site, which may be malformed, is on a tracepoint.
+func (s *Set) IsTracepoint(site Site) bool {
+	return site.Recipe >= 0 && site.Recipe < len(s.Recipes) && s.Recipes[site.Recipe].Tracepoint != nil
+}
+
 // Validate says what is malformed in a set.
 func (s *Set) Validate(arch elffile.Arch) error {
 	switch {
@@ -146,6 +148,8 @@ func (r *Recipe) Validate(arch elffile.Arch) error {
 	switch {
 	case r.Memo > Forget || r.Stack > probe.CallerStack:
 		return errors.New("a site is asked for something unknown")
+	case r.Tracepoint != nil && !r.Tracepoint.IsValid():
+		return fmt.Errorf("%q is not the name of a tracepoint", r.Tracepoint)
 	case len(r.Values) > mostValues:
 		return fmt.Errorf("a probe can record at most %d values at a time", probe.MaxValues)
 	case r.SaveCount < 0 || r.SaveCount > probe.MaxSaves || saves && len(r.Saves) != r.SaveCount:
@@ -168,53 +172,32 @@ func (r *Recipe) Validate(arch elffile.Arch) error {
 			errs = append(errs, errors.New("only a number can be kept for a return"))
 		}
 	}
-	return errors.Join(append(errs, r.CheckFilter())...)
+	return errors.Join(append(errs, r.checkFilter())...)
 }
 
-// CheckFilter says why the filter cannot be applied to the values.
-func (r *Recipe) CheckFilter() error {
+// checkFilter says why no program can be written for the filter. Whether it makes sense is for
+// the shell to say.
+func (r *Recipe) checkFilter() error {
 	if r.Filter == nil {
 		return nil
 	}
 	if err := r.Filter.Validate(); err != nil {
 		return err
 	}
-	for comparison := range r.Filter.Comparisons() {
-		t, err := r.TypeOf(comparison.Subject)
-		if err == nil {
-			err = checkComparison(comparison, t)
-		}
-		if err != nil {
-			return err
+	for c := range r.Filter.Comparisons() {
+		t, known := r.TypeOf(c.Subject)
+		isText := c.Against.Kind == probe.TextLiteral
+		if !known || isText != (t.Kind == probe.String) || !isText && c.Op == probe.Matches {
+			return errors.New("the filter does not fit the site's values")
 		}
 	}
 	return nil
 }
 
-// TypeOf returns the type of a filter's subject.
-func (r *Recipe) TypeOf(subject probe.Subject) (probe.Type, error) {
-	switch {
-	case subject.Source == probe.Argument && subject.Index < len(r.Values):
-		return r.Values[subject.Index].Type, nil
-	case subject.Source == probe.Field && (subject.Name == ThreadField || subject.Name == CPUField):
-		return probe.Type{Kind: probe.Signed, Size: 4}, nil
+// TypeOf returns the type of a filter's subject, if the recipe has it.
+func (r *Recipe) TypeOf(subject probe.Subject) (probe.Type, bool) {
+	if subject.Source == probe.Argument && subject.Index < len(r.Values) {
+		return r.Values[subject.Index].Type, true
 	}
-	return probe.Type{}, fmt.Errorf("Field not found: %s", subject.Name) //nolint:staticcheck // as ftrace says it
-}
-
-func checkComparison(c *probe.Condition, t probe.Type) error {
-	isText, kind := t.Kind == probe.String, c.Against.Kind
-	switch {
-	case isText && kind != probe.TextLiteral:
-		return errors.New("a string is compared with quoted text")
-	case isText && c.Op != probe.Equal && c.Op != probe.Unequal && c.Op != probe.Matches:
-		return fmt.Errorf("%s does not apply to a string", c.Op)
-	case isText:
-		return nil
-	case c.Op == probe.Matches, kind != probe.NumberLiteral && kind != probe.NegativeLiteral:
-		return errors.New("a number is compared with a number, and not with text or a pattern")
-	case kind == probe.NegativeLiteral && t.Kind != probe.Signed:
-		return errors.New("an unsigned value is never negative")
-	}
-	return nil
+	return probe.CommonNumber, subject.Common() == probe.CommonTID || subject.Common() == probe.CommonCPU
 }

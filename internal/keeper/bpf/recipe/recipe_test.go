@@ -31,8 +31,8 @@ func TestAMalformedSetIsRefused(t *testing.T) {
 		"there is no type":    func(_ *Set, r *Recipe) { r.Values[0].Type.Size = 64 },
 		"kept from the entry": func(_ *Set, r *Recipe) { r.Values[0].Value.Of.Op = probe.OpSaved },
 		"can keep at most":    func(_ *Set, r *Recipe) { r.Memo, r.SaveCount = Save, 2 },
-		"Field not found":     func(_ *Set, r *Recipe) { r.Filter.Subject.Index = 1 },
-		"never negative":      func(_ *Set, r *Recipe) { r.Filter.Against.Kind = probe.NegativeLiteral },
+		"does not fit":        func(_ *Set, r *Recipe) { r.Filter.Subject.Index = 1 },
+		"fit the site":        func(_ *Set, r *Recipe) { r.Filter.Against.Kind = probe.TextLiteral },
 	} {
 		s := validSet()
 		change(s, &s.Recipes[0])

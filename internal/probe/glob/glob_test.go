@@ -1,4 +1,4 @@
-package bpf
+package glob
 
 import (
 	"errors"
@@ -7,16 +7,22 @@ import (
 	"testing"
 
 	"pgregory.net/rapid"
-
-	"probesh/internal/probe"
 )
 
-func accepts(automaton []state, text string) bool {
-	at := 0
-	for _, b := range []byte(text) {
-		at = automaton[at].next[b]
+func accepts(automaton Automaton, text string) bool {
+	matches, _ := automaton.Match(text, false)
+	return matches
+}
+
+func TestACutTextIsSettledByItsStart(t *testing.T) {
+	for pattern, want := range map[string][2]bool{
+		"ab*": {true, true}, "b*": {false, true}, "ab": {false, true}, "!ab": {true, true}, "abc": {}, "*c": {},
+	} {
+		automaton, err := Compile(pattern)
+		if matches, sure := automaton.Match("ab", true); err != nil || [2]bool{matches && sure, sure} != want {
+			t.Errorf("%s gives %v, %v, %v", pattern, matches, sure, err)
+		}
 	}
-	return automaton[at].accepts
 }
 
 func TestPatternsAgreeWithTheStandardLibrary(t *testing.T) {
@@ -25,16 +31,21 @@ func TestPatternsAgreeWithTheStandardLibrary(t *testing.T) {
 		pattern := strings.Join(rapid.SliceOfN(parts, 0, 6).Draw(t, "pattern"), "")
 		text := rapid.StringOfN(rapid.RuneFrom([]rune("abc*")), 0, 8, -1).Draw(t, "text")
 		want, _ := path.Match(strings.ReplaceAll(pattern, "[!", "[^"), text)
-		automaton, err := compile(probe.Matches, pattern)
+		automaton, err := Compile(pattern)
 		if err != nil || accepts(automaton, text) != want {
 			t.Fatalf("want %v, with the error %v", want, err)
+		}
+		for end := range len(text) {
+			if matches, sure := automaton.Match(text[:end], true); sure && matches != want {
+				t.Fatalf("cut after %d bytes, it is sure of %v", end, matches)
+			}
 		}
 	})
 }
 
 func TestPatternsThatOnlyTheKernelHas(t *testing.T) {
 	for pattern, text := range map[string]string{"[]a]": "]", "[a-]": "-", "[a": "[a", "!a*": "b", `a\`: `a\`} {
-		automaton, err := compile(probe.Matches, pattern)
+		automaton, err := Compile(pattern)
 		if err != nil || !accepts(automaton, text) || accepts(automaton, "a?") {
 			t.Errorf("%s is wrong about %s or a?, with the error %v", pattern, text, err)
 		}
@@ -46,10 +57,10 @@ func FuzzPattern(f *testing.F) {
 	f.Add(`!*a?[!b-d]\[`)
 	f.Fuzz(func(t *testing.T, text string) {
 		text = text[:min(len(text), 24)]
-		if _, err := compile(probe.Matches, text); err != nil && !errors.Is(err, ErrPattern) {
+		if _, err := Compile(text); err != nil && !errors.Is(err, ErrTooInvolved) {
 			t.Fatal(err)
 		}
-		automaton, err := compile(probe.Equal, text)
+		automaton, err := Compile(Quote(text))
 		if err != nil || !accepts(automaton, text) || accepts(automaton, text+"a") {
 			t.Fatalf("%q is not equal to itself alone, with the error %v", text, err)
 		}

@@ -1,16 +1,19 @@
-package bpf
+// Package glob matches the patterns of filters, in a way that a BPF program can follow too.
+package glob
 
 import (
 	"errors"
+	"slices"
 	"strings"
-
-	"probesh/internal/probe"
 )
 
-// state is a state of an automaton that reads a string a byte at a time, from state 0.
-type state struct {
-	next    [256]int
-	accepts bool // if the string ends here
+// Automaton reads a string a byte at a time, from state 0.
+type Automaton []State
+
+// State is one state of an Automaton.
+type State struct {
+	Next    [256]int
+	Accepts bool // if the string ends here
 }
 
 // token is a part of a pattern: a star, or the bytes that one place can hold.
@@ -22,26 +25,43 @@ type token struct {
 // maxStates is passed only by a pattern with a long run of ? after a *.
 const maxStates = 4096
 
-// ErrPattern is the error for a filter that no program can apply.
-var ErrPattern = errors.New("its pattern is too involved; use fewer wildcards")
+// ErrTooInvolved is the error for a pattern that needs too many states.
+var ErrTooInvolved = errors.New("its pattern is too involved; use fewer wildcards")
 
-// compile makes the automaton for a comparison of a string with some text.
-func compile(op probe.Test, text string) ([]state, error) {
-	var tokens []token
-	negated := op == probe.Unequal
-	if op == probe.Matches {
-		text, negated = strings.CutPrefix(text, "!")
-		tokens = parsePattern(text)
-	} else {
-		for i := range len(text) {
-			tokens = append(tokens, literalToken(text[i]))
-		}
+// Compile makes the automaton for a pattern with *, ? and [a-z]. A backslash makes the next
+// character plain, and a ! at its start turns the answer round.
+func Compile(pattern string) (Automaton, error) {
+	pattern, negated := strings.CutPrefix(pattern, "!")
+	automaton, err := determinize(parsePattern(pattern))
+	for i := range automaton {
+		automaton[i].Accepts = automaton[i].Accepts != negated
 	}
-	states, err := determinize(tokens)
-	for i := range states {
-		states[i].accepts = states[i].accepts != negated
+	return automaton, err
+}
+
+// Quote returns the pattern that matches only text.
+func Quote(text string) string {
+	var pattern []byte
+	for _, b := range []byte(text) {
+		pattern = append(pattern, '\\', b)
 	}
-	return states, err
+	return string(pattern)
+}
+
+// Match says whether text matches. With cut, more of it follows that is not known, and so the
+// answer may not be sure.
+func (a Automaton) Match(text string, cut bool) (matches, sure bool) {
+	at := 0
+	for _, b := range []byte(text) {
+		at = a[at].Next[b]
+	}
+	if !cut {
+		return a[at].Accepts, true
+	}
+	// The answer is settled if every byte leads to one state, which no byte leaves.
+	last := a[at].Next[0]
+	leaves := func(next int) bool { return next != last }
+	return a[last].Accepts, !slices.ContainsFunc(a[at].Next[:], leaves) && !slices.ContainsFunc(a[last].Next[:], leaves)
 }
 
 func literalToken(b byte) (t token) {
@@ -102,7 +122,7 @@ func parseClass(pattern string) (class token, size int) {
 
 // determinize makes a state for each set of places in the pattern that some string leads
 // to. A set has a byte for each place, which is 1 if the place is in it.
-func determinize(tokens []token) ([]state, error) {
+func determinize(tokens []token) (Automaton, error) {
 	var sets []string
 	numbers := map[string]int{}
 	numberOf := func(places []byte) int {
@@ -123,16 +143,16 @@ func determinize(tokens []token) ([]state, error) {
 	places := make([]byte, len(tokens)+1)
 	places[0] = 1
 	numberOf(places)
-	var states []state
+	var states Automaton
 	for len(states) < len(sets) {
 		if len(sets) > maxStates {
-			return nil, ErrPattern
+			return nil, ErrTooInvolved
 		}
 		from := sets[len(states)]
-		s := state{accepts: from[len(tokens)] == 1}
-		for b := range s.next {
+		s := State{Accepts: from[len(tokens)] == 1}
+		for b := range s.Next {
 			advance(tokens, from, byte(b), places)
-			s.next[b] = numberOf(places)
+			s.Next[b] = numberOf(places)
 		}
 		states = append(states, s)
 	}

@@ -300,11 +300,9 @@ func TestCleanRemovesOnlyWhatTheDeadLeft(t *testing.T) {
 	defer os.Remove(instance)
 	appendTo(t, filepath.Join(instance, "trace_marker"), "their data")
 
-	keeper, _ := procfs.Look(dead.keeper)
-	testrig.Must(t, syscall.Kill(dead.keeper, syscall.SIGSTOP))
-	testrig.Must(t, dead.cmd.Process.Kill())
-	testrig.Must(t, syscall.Kill(dead.keeper, syscall.SIGKILL))
-	testrig.Await(t, "the keeper to die", func() bool { return !keeper.Alive() })
+	// While its shell lives, and may want the events, only clean removes a dead keeper's session.
+	dead.killKeeperUnnoticed()
+	runAnother(t)
 	if len(dead.leftovers()) == 0 {
 		t.Fatal("there is nothing to clean")
 	}
@@ -324,6 +322,37 @@ func TestCleanRemovesOnlyWhatTheDeadLeft(t *testing.T) {
 	if !strings.Contains(string(data), "their data") || !slices.Contains(events, theirEvent) {
 		t.Errorf("the other tool's buffer or probe was touched: %q, %q", data, events)
 	}
+}
+
+// killKeeperUnnoticed stops the shell, and then kills the keeper.
+func (r *run) killKeeperUnnoticed() {
+	r.t.Helper()
+	keeper, _ := procfs.Look(r.keeper)
+	testrig.Must(r.t, r.cmd.Process.Signal(syscall.SIGSTOP))
+	r.t.Cleanup(func() { _ = r.cmd.Process.Kill() })
+	testrig.Must(r.t, syscall.Kill(r.keeper, syscall.SIGKILL))
+	testrig.Await(r.t, "the keeper to die", func() bool { return !keeper.Alive() })
+}
+
+func runAnother(t *testing.T) {
+	t.Helper()
+	if got := testrig.Run(t, "count", ticker(t), "tick", "--", ticker(t), "1"); got.Status != 0 {
+		t.Fatalf("another run gave %+v", got)
+	}
+}
+
+func TestTheNextRunRemovesADeadSession(t *testing.T) {
+	living := startRun(t, "ftrace", awaitTest+`print(read_trace(until = launch([ticker, "3"])).count())`)
+	dead := startRun(t, "ftrace", "sleep(600)")
+	dead.killKeeperUnnoticed()
+	testrig.Must(t, dead.cmd.Process.Kill())
+	dead.status()
+	runAnother(t)
+	// Some other probesh may have got there first, and still be at it.
+	testrig.Await(t, "the dead session to go", func() bool { return len(dead.leftovers()) == 0 })
+	testrig.Must(t, living.stdin.Close())
+	living.expect("3")
+	living.expectEnd(0)
 }
 
 func TestAWaitOnATerminalShowsProgress(t *testing.T) {

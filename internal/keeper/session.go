@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"os"
+	"sync"
 	"time"
 
 	"probesh/internal/keeper/bpf"
@@ -26,6 +27,7 @@ type session struct {
 	opened   map[wire.Source]source.Source
 	tracer   *bpf.Tracer // nil until a source asks for it
 	alone    bool
+	sweeping sync.WaitGroup
 }
 
 // openSession begins a session or, given an adoption, takes over one that another keeper left.
@@ -50,6 +52,7 @@ func openSession(out *drain.Outlet, adoption *wire.Adoption) (s *session, descri
 		description.NoSideband = err.Error()
 	}
 	s.serve(s.handlers)
+	s.sweeping.Go(sessions.Sweep)
 	return s, description, nil
 }
 
@@ -166,6 +169,7 @@ func (s *session) breakpoints() pinned.Breakpoints {
 // close removes the session from the kernel, unless it is kept or not ours.
 func (s *session) close() (err error) {
 	defer s.liveMark.Close()
+	defer s.sweeping.Wait()
 	s.Drainer.Close()
 	s.Files.Close() // the kernel takes each breakpoint out of each mapping, so ours go first
 	for _, opened := range s.opened {

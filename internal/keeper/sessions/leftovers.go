@@ -80,10 +80,10 @@ func inUse(fs *tracefs.FS, id ID) bool {
 
 var errInUse = errors.New("another probesh is using that session; wait for it to end")
 
-// Claim takes a session that no keeper holds. Its founder holds it before it
+// Claim takes a session that no keeper holds. Its first keeper holds it before it
 // has an instance to lock, and after it has removed it.
 func Claim(fs *tracefs.FS, id ID) (io.Closer, error) {
-	pid, ok := id.founder()
+	pid, _, ok := id.pids()
 	if !ok {
 		return nil, fmt.Errorf("%q is not the id of a session", id)
 	}
@@ -113,4 +113,35 @@ func Discard(id ID) error {
 		return err
 	}
 	return errors.Join(Erase(fs, id), lock.Close())
+}
+
+// Sweep erases the sessions whose keeper and owner have both died, unless they are kept. A
+// living owner may yet salvage its events. What fails is left for `probesh clean` to report.
+func Sweep() {
+	fs, mounted := tracefs.Find()
+	if !mounted || !procfs.InInitialPIDNamespace() { // from within one, nobody else is seen to live
+		return
+	}
+	instances, _ := fs.Instances()
+	for _, name := range instances {
+		id, ours := sessionOf(name)
+		if !ours || !isAbandoned(fs, id) { // even a moment's claim would keep it from being resumed
+			continue
+		}
+		if lock, err := Claim(fs, id); err == nil {
+			if isAbandoned(fs, id) {
+				_ = Erase(fs, id)
+			}
+			_ = lock.Close()
+		}
+	}
+}
+
+func isAbandoned(fs *tracefs.FS, id ID) bool {
+	_, owner, _ := id.pids()
+	if info, exists := procfs.Look(int(owner)); exists && !info.Ended {
+		return false
+	}
+	_, err := fs.Format(id.keptMark())
+	return errors.Is(err, os.ErrNotExist)
 }

@@ -10,11 +10,13 @@ import (
 	"strings"
 
 	"probesh/internal/keeper/wire"
+	"probesh/internal/kernel/procfs"
 	"probesh/internal/kernel/tracefs"
 )
 
-// ID is "PID_RANDOM", after the keeper that began the session. Every
-// name that the session has in tracefs is made from it.
+// ID is "KEEPER_OWNER_RANDOM", after the pids of the keeper that began the session and of the
+// probesh that started that. Sessions that older releases kept have no OWNER. Every name that
+// the session has in tracefs is made from it.
 type ID string
 
 const (
@@ -27,21 +29,41 @@ const (
 func NewID() ID {
 	var random [randomDigits / 2]byte
 	_, _ = rand.Read(random[:]) // it never fails
-	return ID(fmt.Sprintf("%d_%x", os.Getpid(), random))
+	return ID(fmt.Sprintf("%d_%d_%x", os.Getpid(), findOwner(), random))
 }
 
-// founder is the pid of the keeper that began the session. It is false for
-// anything that NewID cannot have returned.
-func (id ID) founder() (int32, bool) {
-	number, random, _ := strings.Cut(string(id), "_")
-	pid, err := strconv.ParseUint(number, 10, 31)
-	return int32(pid), err == nil && len(random) == randomDigits && strings.Trim(random, "0123456789abcdef") == ""
+// findOwner returns the nearest ancestor that runs this program, since sudo may stand
+// between. If there is none, the keeper is its own owner.
+func findOwner() int {
+	self, _ := os.Stat("/proc/self/exe")
+	for info, ok := procfs.Look(os.Getppid()); ok; info, ok = procfs.Look(info.Parent) {
+		if program, err := os.Stat(procfs.Path(int32(info.PID), "exe")); err == nil && os.SameFile(self, program) {
+			return info.PID
+		}
+	}
+	return os.Getpid()
+}
+
+// pids returns those of the keeper and of the owner, which may be 0. It is false for
+// anything that is no ID.
+func (id ID) pids() (keeper, owner int32, ok bool) {
+	parts := strings.Split(string(id), "_")
+	numbers, random := parts[:len(parts)-1], parts[len(parts)-1]
+	isRandom := len(random) == randomDigits && strings.Trim(random, "0123456789abcdef") == ""
+	var pids [2]uint64
+	ok = len(numbers) > 0 && len(numbers) <= len(pids)
+	for i := 0; ok && i < len(numbers); i++ {
+		var err error
+		pids[i], err = strconv.ParseUint(numbers[i], 10, 31)
+		ok = err == nil
+	}
+	return int32(pids[0]), int32(pids[1]), ok && isRandom
 }
 
 // sessionOf returns the session that an instance or a group belongs to.
 func sessionOf(name string) (ID, bool) {
 	rest, ok := strings.CutPrefix(strings.TrimSuffix(name, everyoneSuffix), namePrefix)
-	_, valid := ID(rest).founder()
+	_, _, valid := ID(rest).pids()
 	return ID(rest), ok && valid
 }
 

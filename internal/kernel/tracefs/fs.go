@@ -37,6 +37,12 @@ func Mount() (*FS, error) {
 	return At(root)
 }
 
+// Find returns tracefs if it is mounted.
+func Find() (_ *FS, mounted bool) {
+	root, mounted := find()
+	return &FS{root: root}, mounted
+}
+
 // At uses the tracefs at root, once it is seen to offer uprobes.
 func At(root string) (*FS, error) {
 	f := &FS{root: root}

@@ -43,6 +43,12 @@ type Count struct {
 	Reached *bool
 }
 
+// Summarizer is a Source that leaves some hits in the kernel, and sends only their number.
+type Summarizer interface {
+	// RecordAll has it send every hit, as it must while its probes move to another source.
+	RecordAll(ctx context.Context) error
+}
+
 // Prover is a Source that can show that it works, before its silence is trusted.
 type Prover interface {
 	// Prove tries it on probesh's own code, if it has been in use.

@@ -10,6 +10,7 @@ import (
 	"probesh/internal/engine/collect"
 	"probesh/internal/keeper/bpf/recipe"
 	"probesh/internal/keeper/uprobes"
+	"probesh/internal/keeper/wire"
 )
 
 // Arm implements engine.Source.
@@ -61,11 +62,13 @@ func (e *Source) stepsOf(p *engine.Probe) []step {
 // bufferKB is the size of the one buffer that all CPUs share. By default it holds a
 // quarter of a second of the busiest function, or thousands of stacks.
 func (e *Source) bufferKB(wanted *recipe.Set) int {
-	const usualKB, stacksKB, mostCPUs = 4 << 10, 32 << 10, 8
+	const quietKB, usualKB, stacksKB, mostCPUs = 1 << 10, 4 << 10, 32 << 10, 8
 	cpus := e.recorder.Greeting().CPUs
 	switch {
 	case e.settings.BufferKB != 0:
 		return min(e.settings.BufferKB*cpus, recipe.MaxBufferKB)
+	case !slices.ContainsFunc(wanted.Recipes, func(r recipe.Recipe) bool { return !r.Quiet }):
+		return quietKB
 	case wanted.CopiesStacks():
 		return stacksKB * min(cpus, mostCPUs/2)
 	}
@@ -151,4 +154,12 @@ func (e *Source) Commit(ctx context.Context) error {
 		}
 	}
 	return err
+}
+
+// RecordAll implements engine.Summarizer.
+func (e *Source) RecordAll(ctx context.Context) error {
+	if len(e.probes) == 0 {
+		return nil
+	}
+	return uprobes.RecordAll.Send(ctx, e.recorder, wire.None{})
 }

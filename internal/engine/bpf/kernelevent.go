@@ -32,7 +32,7 @@ func (e *Source) ArmKernelEvents(ctx context.Context, events []KernelEvent, part
 // steps always records. Only the collector can leave out the hits of a launch at its gate.
 func (k KernelEvent) steps() []step {
 	s := step{Recipe: k.Recipe, site: &probe.Site{Role: probe.Hit}, refine: k.Refine}
-	s.Counts, s.Records = true, true
+	s.Counts = true
 	s.meaning = collect.Site{Probe: k.Probe.Key, Rule: calls.Rule{Role: probe.Hit}}
 	s.finish(k.Probe)
 	return []step{s}

@@ -14,7 +14,7 @@ import (
 )
 
 // numberAndText is the recipe of the one site that these tests have.
-var numberAndText = recipe.Recipe{Records: true, Values: []probe.Fetch{
+var numberAndText = recipe.Recipe{Values: []probe.Fetch{
 	{Type: probe.Type{Kind: probe.Signed, Size: 8}}, {Type: probe.Type{Kind: probe.String}},
 }}
 

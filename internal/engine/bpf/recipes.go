@@ -109,7 +109,7 @@ func stepsOf(p *engine.Probe) []step {
 	for i := range plan.Sites {
 		site := &plan.Sites[i]
 		s := step{site: site, meaning: collect.Site{Probe: p.Key, Rule: rules[i]}}
-		s.KernelReturn, s.Frame, s.Records = site.KernelReturn, site.Frame, !countsInKernel
+		s.KernelReturn, s.Frame, s.Quiet = site.KernelReturn, site.Frame, countsInKernel
 		switch {
 		case site.Role.Counts():
 			s.beginCall(p)
@@ -144,7 +144,7 @@ func tellsCaller(p *engine.Probe, offset uint64) bool {
 // callerNote records the caller where no entry does. The breakpoint is there anyway.
 func callerNote(p *engine.Probe, awaited *probe.Site) step {
 	return step{
-		Recipe:  recipe.Recipe{Records: true, Frame: p.Plan.EntryFrame(), Caller: p.Plan.ReturnAddress()},
+		Recipe:  recipe.Recipe{Frame: p.Plan.EntryFrame(), Caller: p.Plan.ReturnAddress()},
 		site:    &probe.Site{Offset: awaited.Offset},
 		meaning: collect.Site{Probe: p.Key, Silent: true},
 	}

@@ -59,6 +59,11 @@ func (r *Router) move(ctx context.Context, probes []*engine.Probe, to engine.Sou
 	if len(probes) == 0 {
 		return nil
 	}
+	for _, source := range sourcesThatAre[engine.Summarizer](r) {
+		if err := source.RecordAll(ctx); err != nil {
+			return err
+		}
+	}
 	counts, err := r.Counts(ctx)
 	if err != nil {
 		return err

@@ -29,16 +29,15 @@ func (b *branch) write() {
 		b.findTally(done)
 	}
 	b.checkAudience(stranger)
-	if b.Records || b.Filter != nil || b.Memo != recipe.NoMemo {
-		b.readFrame()
-		b.recall()
-		b.openRecord(noRoom)
-		b.filterAndFill(filtered)
+	if b.Filter == nil {
+		b.stayQuiet()
 	}
+	b.readFrame()
+	b.recall()
+	b.openRecord(noRoom)
+	b.filterAndFill(filtered)
 	b.count(passedAt)
-	if b.Records {
-		b.send(lost)
-	}
+	b.send(lost)
 	b.closeRecord()
 	b.remember()
 	b.exit()
@@ -60,6 +59,20 @@ func (b *branch) write() {
 	b.count(strangersAt)
 	b.place(done)
 	b.exit()
+}
+
+// stayQuiet ends a Quiet site's hit by counting it, unless the set records all.
+func (b *branch) stayQuiet() {
+	if !b.Quiet {
+		return
+	}
+	b.pointTo(asm.R1, b.set.control)
+	b.load(asm.R1, asm.R1, recordsAllAt)
+	b.unless(asm.R1, asm.JNE, 0, func() {
+		b.count(unrecordedAt)
+		b.closeRecord()
+		b.exit()
+	})
 }
 
 // findTally puts the address of this CPU's copy of the probe's tally at tallyAt.
@@ -179,9 +192,7 @@ func (b *branch) filterAndFill(filtered label) {
 	}
 	if b.Filter != nil {
 		b.jumpWhen(b.Filter, false, filtered)
-	}
-	if !b.Records {
-		return
+		b.stayQuiet()
 	}
 	for index := range b.Values {
 		if !tested[index] {
@@ -228,7 +239,7 @@ func (b *branch) loadEnd(to asm.Register) {
 // lose counts a hit that left no record. Its call's memo goes too, or else a later call
 // in the same frame could take that for its own.
 func (b *branch) lose() {
-	if b.dead { // and there may be no ring
+	if b.dead {
 		return
 	}
 	if b.Memo != recipe.NoMemo {

@@ -44,19 +44,19 @@ func TestTheVerifierTakesEveryKindOfRecipe(t *testing.T) {
 	}
 	recipes := map[string]recipe.Recipe{
 		"count":   {Counts: true},
-		"plain":   {Counts: true, Records: true, Everyone: true, Frame: frame, Caller: first.LoadAt(0)},
-		"numbers": {Records: true, Values: many(indexed, probe.MaxValues)},
-		"strings": {Records: true, Values: append(many(cString, 12), counted, name, probe.Fetch{})},
+		"plain":   {Counts: true, Everyone: true, Frame: frame, Caller: first.LoadAt(0)},
+		"numbers": {Values: many(indexed, probe.MaxValues)},
+		"strings": {Values: append(many(cString, 12), counted, name, probe.Fetch{})},
 		"filter": {
 			Counts: true, Values: []probe.Fetch{number, cString, name},
 			Filter: filter(t, `n & 4 and not (s ~ "*a?[b-d]*" or c != "x" or s == "") or cpu > 1 and common_pid != -1`,
 				"n", "s", "c"),
 		},
-		"stack":  {Records: true, Stack: probe.WholeStack, Frame: frame, Values: []probe.Fetch{cString}},
-		"caller": {Records: true, Stack: probe.CallerStack, StackCaller: first},
+		"stack":  {Stack: probe.WholeStack, Frame: frame, Values: []probe.Fetch{cString}},
+		"caller": {Stack: probe.CallerStack, StackCaller: first},
 		"save":   {Frame: frame, Memo: recipe.SaveFirst, SaveCount: probe.MaxSaves, Saves: many(number, probe.MaxSaves)},
 		"recall": {
-			Records: true, KernelReturn: true, Frame: frame, Memo: recipe.Recall, SaveCount: probe.MaxSaves,
+			KernelReturn: true, Frame: frame, Memo: recipe.Recall, SaveCount: probe.MaxSaves,
 			Values: []probe.Fetch{{Value: saved.LoadAt(0), Type: text, Length: &probe.Fetch{Value: saved, Type: word}}},
 		},
 	}

@@ -25,7 +25,7 @@ type set struct {
 	control shared
 	copies  int
 	// reported has the calls that the shell has been told of, for each probe that
-	// counts and does not record.
+	// counts some without a record.
 	reported map[int]uint64
 
 	ring     *ring
@@ -49,9 +49,9 @@ type codePlace struct {
 
 // The parts of a set's control, and of a tally.
 const (
-	modeAt, talliesAt                 = 0, cacheLine
-	strangersAt, filteredAt, passedAt = 0, wordSize, 2 * wordSize
-	tallySize, cacheLine              = 3 * wordSize, 64
+	modeAt, recordsAllAt, talliesAt                 = 0, wordSize, cacheLine
+	strangersAt, filteredAt, passedAt, unrecordedAt = 0, wordSize, 2 * wordSize, 3 * wordSize
+	tallySize, cacheLine                            = 4 * wordSize, 64
 )
 
 // The modes of a set. Any other is a generation; see program.handOver.
@@ -70,7 +70,7 @@ func (s *set) prepare() (err error) {
 	s.control = s.newShared("tallies", talliesAt+s.copies*s.copySize())
 	s.removed, s.generation, s.reported = make([]bool, s.Probes), firstGeneration, map[int]uint64{}
 	for _, site := range s.Sites {
-		if r := &s.Recipes[site.Recipe]; r.Counts && !r.Records {
+		if s.Recipes[site.Recipe].Quiet {
 			s.reported[site.Probe] = 0
 		}
 	}
@@ -85,10 +85,9 @@ func (s *set) prepare() (err error) {
 
 // makeRoom finds or makes the maps that the recipes put their data in.
 func (s *set) makeRoom() (err error) {
-	records, largest, saves := false, 0, -1
+	largest, saves := 0, -1
 	for i := range s.Recipes {
 		r := &s.Recipes[i]
-		records = records || r.Records
 		if layout := r.Layout(elffile.HostArch); needsPool(r, layout) {
 			largest = max(largest, mostBytes(r, layout, s.Limits))
 		}
@@ -104,9 +103,7 @@ func (s *set) makeRoom() (err error) {
 			return err
 		}
 	}
-	if records || largest > 0 {
-		s.ring, err = s.tracer.ringFor(s.BufferKB)
-	}
+	s.ring, err = s.tracer.ringFor(s.BufferKB)
 	return errors.Join(err, s.err)
 }
 
@@ -141,20 +138,25 @@ func (s *set) loadPrograms(kernelReturn bool) error {
 
 func (s *set) setMode(mode uint64) { s.control.word(modeAt).Store(mode) }
 
-func (s *set) tally(probe int) (t recipe.Tally) {
-	for c := range s.copies {
-		at := talliesAt + c*s.copySize() + probe*tallySize
-		t.Strangers += s.control.word(at + strangersAt).Load()
-		t.Filtered += s.control.word(at + filteredAt).Load()
-		t.Passed += s.control.word(at + passedAt).Load()
+func (s *set) tally(probe int) recipe.Tally {
+	return recipe.Tally{
+		Strangers: s.sum(probe, strangersAt), Filtered: s.sum(probe, filteredAt),
+		Passed: s.sum(probe, passedAt) + s.sum(probe, unrecordedAt),
 	}
-	return t
+}
+
+// sum adds up the copies of one of a probe's counts.
+func (s *set) sum(probe, outcomeAt int) (n uint64) {
+	for c := range s.copies {
+		n += s.control.word(talliesAt + c*s.copySize() + probe*tallySize + outcomeAt).Load()
+	}
+	return n
 }
 
 // appendTotals adds what the shell has yet to be told of.
 func (s *set) appendTotals(totals []recipe.Total) []recipe.Total {
 	for probe, before := range s.reported {
-		if now := s.tally(probe).Passed; now != before {
+		if now := s.sum(probe, unrecordedAt); now != before {
 			s.reported[probe] = now
 			totals = append(totals, recipe.Total{Set: uint32(s.ID), Probe: uint32(probe), Calls: now - before})
 		}

@@ -268,6 +268,13 @@ func (s *set) extendTo(pid int32) error {
 	return nil
 }
 
+// RecordAll has the Quiet sites send records from now on.
+func (t *Tracer) RecordAll() {
+	for _, s := range t.sets {
+		s.control.word(recordsAllAt).Store(1)
+	}
+}
+
 // Tallies returns the tallies of each set.
 func (t *Tracer) Tallies() map[int]recipe.Tallies {
 	all := map[int]recipe.Tallies{}

@@ -79,7 +79,7 @@ func prove(narrow bool) (err error) {
 		return err
 	}
 	firstArgument := probe.Fetch{Value: probe.InRegister(0), Type: probe.Type{Size: wordSize}} // on both architectures
-	r := recipe.Recipe{Counts: true, Records: true, Values: []probe.Fetch{firstArgument}}
+	r := recipe.Recipe{Counts: true, Values: []probe.Fetch{firstArgument}}
 	set := recipe.Set{
 		Recipes: []recipe.Recipe{r}, Sites: []recipe.Site{{Offset: offset}}, Probes: 1,
 		Limits: recipe.Limits{StringBytes: 1, StackKB: 1}, BufferKB: 1,

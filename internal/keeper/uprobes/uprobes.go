@@ -21,6 +21,8 @@ const (
 	Disarm wire.Method[map[int][]int, wire.None] = "bpf/disarm"
 	// Count reads the kernel's counts for each set.
 	Count wire.Method[wire.None, map[int]recipe.Tallies] = "bpf/count"
+	// RecordAll has the probes that only count send records too.
+	RecordAll wire.Method[wire.None, wire.None] = "bpf/record"
 	// Prove fails unless a probe on the keeper's own code records.
 	Prove wire.Method[wire.None, wire.None] = "bpf/prove"
 )
@@ -53,6 +55,10 @@ func (s *Source) Serve(h wire.Handlers) {
 	Arm.Answer(h, s.arm)
 	wire.Obey(h, Disarm, s.tracer.Disarm)
 	Count.Answer(h, func(wire.None) (map[int]recipe.Tallies, error) { return s.tracer.Tallies(), nil })
+	wire.Obey(h, RecordAll, func(wire.None) error {
+		s.tracer.RecordAll()
+		return nil
+	})
 	wire.Obey(h, Prove, func(wire.None) error { return bpf.Prove() })
 }
 

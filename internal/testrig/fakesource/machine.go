@@ -8,6 +8,7 @@ import (
 
 	"probesh/internal/keeper/client"
 	"probesh/internal/keeper/wire"
+	"probesh/internal/kernel/procfs"
 	"probesh/internal/target"
 	"probesh/internal/target/launch"
 	"probesh/internal/target/local"
@@ -19,6 +20,8 @@ type Machine struct {
 	local.Machine
 	// Handlers answers requests. Any other is granted, with no answer.
 	Handlers wire.Handlers
+	// Remote is what IsRemote says.
+	Remote bool
 	// Keeper is the latest that was started, and Programs are all that were.
 	Keeper   *fakekeeper.Keeper
 	Programs []*Program
@@ -37,6 +40,9 @@ func NewMachine() *Machine {
 	})
 	return m
 }
+
+// IsRemote implements target.Target.
+func (m *Machine) IsRemote() bool { return m.Remote }
 
 // StartKeeper implements target.Target.
 func (m *Machine) StartKeeper(context.Context) (client.Conn, error) {
@@ -107,4 +113,9 @@ func (p *Program) Release() error {
 func (p *Program) Stop(time.Duration, []int32) error {
 	close(p.done)
 	return nil
+}
+
+// Process describes a living process with one thread.
+func Process(pid int32) procfs.Description {
+	return procfs.Description{Status: procfs.Status{PID: pid}, Threads: []procfs.Thread{{TID: pid}}}
 }

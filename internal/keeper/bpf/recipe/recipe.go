@@ -20,8 +20,10 @@ type Recipe struct {
 	Tracepoint *tracefs.Event `json:",omitempty"`
 	// Everyone takes in the hits of every process, and not only of the traced ones.
 	Everyone bool `json:",omitempty"`
-	// Counts adds each hit to the probe's Tally, and Records sends a record of it.
-	Counts, Records bool `json:",omitempty"`
+	// Counts adds each hit to the probe's Tally.
+	Counts bool `json:",omitempty"`
+	// Quiet sends no record until the set is told to record all. Until then, its hits come as a Total.
+	Quiet bool `json:",omitempty"`
 	// Offset is the site's file offset, if an operand is an address in the image.
 	Offset uint64 `json:",omitempty"`
 

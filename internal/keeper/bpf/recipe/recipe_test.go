@@ -13,7 +13,7 @@ func validSet() *Set {
 	number := probe.Fetch{Value: probe.InRegister(5).LoadAt(8), Type: probe.Type{Size: 4}}
 	positive := &probe.Condition{Op: probe.Greater, Subject: probe.Subject{Source: probe.Argument}}
 	return &Set{
-		Recipes: []Recipe{{Records: true, Values: []probe.Fetch{number}, Filter: positive}},
+		Recipes: []Recipe{{Values: []probe.Fetch{number}, Filter: positive}},
 		Sites:   []Site{{}}, Probes: 1, Limits: Limits{StringBytes: 1, StackKB: 1}, BufferKB: 1,
 	}
 }

@@ -6,7 +6,7 @@ func (u *Unwinder) Follow(addresses []uint64, whole bool, process Process) {
 	if u.masks == nil {
 		u.setArch(u.modules.library.Files().Arch())
 	}
-	u.enter(process)
+	u.enter(process, 0) // only generated code depends on the time
 	links := u.chain.links[:0]
 	for _, address := range addresses {
 		found := u.inMappings(address, true)

@@ -78,12 +78,14 @@ var messages = [...]struct{ allocator, text string }{
 	{"jemalloc", "<jemalloc>: "}, {"mimalloc", "mimalloc: warning"}, {"tcmalloc", "tcmalloc: allocation failed"},
 }
 
+// scriptTools are often static and stripped, and serve wrapper scripts: nobody is after their leaks.
+var scriptTools = []string{"busybox", "ldconfig", "ldconfig.real"}
+
 // Hidden says why a file may have an allocator that Names cannot find, or returns "".
 func Hidden(file *symbols.Binary, names []string) (why string, err error) {
 	defer file.File.Guard(&err)()
 	base := filepath.Base(file.File.Path)
-	// Scripts ask ldconfig, which is static and stripped, where their libraries are.
-	if HasMalloc(names) || strings.Contains(base, ".so") || strings.HasPrefix(base, "ldconfig") {
+	if HasMalloc(names) || strings.Contains(base, ".so") || slices.Contains(scriptTools, base) {
 		return "", nil
 	}
 	needs, err := file.File.Dependencies()

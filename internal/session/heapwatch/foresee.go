@@ -34,7 +34,12 @@ const mostScripts = 8
 // environment name, with the libraries that those need.
 func (w *Watch) foresee(ctx context.Context, command []string) ([]*symbols.Binary, error) {
 	f := &foresight{target: w.session.Target, library: w.session.Library, debug: w.options.Debug, seen: map[string]bool{}}
-	words := mentions{libraries: []string{"libc.so"}}
+	words := mentions{libraries: []string{"libc.so"}, environment: map[string]string{}}
+	for line := range strings.SplitSeq(f.shell(ctx, "env"), "\n") {
+		name, value, _ := strings.Cut(line, "=")
+		words.environment[name] = value
+	}
+	delete(words.environment, "PATH") // a script that adds to it does not thereby name its folders
 	for _, argument := range command {
 		if strings.Contains(argument, "/") {
 			words.addWord(argument) // a path may hold any character
@@ -72,7 +77,7 @@ func (f *foresight) follow(ctx context.Context, words *mentions, home string) {
 	}
 	for _, script := range f.scriptsAmong(ctx, others) {
 		if f.scripts++; f.scripts <= mostScripts {
-			var inner mentions
+			inner := mentions{environment: words.environment}
 			inner.add(f.shell(ctx, `head -c 65536 <"$1"`, script))
 			f.follow(ctx, &inner, path.Dir(script))
 		}

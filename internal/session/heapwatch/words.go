@@ -1,6 +1,8 @@
 package heapwatch
 
 import (
+	"cmp"
+	"os"
 	"path"
 	"regexp"
 	"slices"
@@ -9,9 +11,11 @@ import (
 
 // mentions are the words of a command or a script that may name code.
 type mentions struct {
+	// environment has the variables with which the command will begin.
+	environment map[string]string
 	// names may be programs on PATH, and libraries those that the loader finds.
 	names, libraries []string
-	// paths may be files or folders. What a variable stands for is left out, so one may be only a path's end.
+	// paths may be files or folders. After a variable that is not known, one is only a path's end.
 	paths []string
 }
 
@@ -26,8 +30,9 @@ var (
 
 // add takes the words of some text, in any language.
 func (m *mentions) add(text string) {
-	text = variable.ReplaceAllString(comment.ReplaceAllString(text, ""), " ")
-	for _, found := range word.FindAllString(text, -1) {
+	text = comment.ReplaceAllString(text, "")
+	expanded := os.Expand(text, func(name string) string { return cmp.Or(m.environment[name], " ") })
+	for _, found := range word.FindAllString(variable.ReplaceAllString(text, " ")+" "+expanded, -1) {
 		m.addWord(found)
 	}
 }

@@ -12,9 +12,10 @@ func TestTheWaysInWhichAScriptNamesALibrary(t *testing.T) {
 		"LIB=/opt/app/lib\nexport LD_PRELOAD=${LIB}/libx.so":        "/opt/app/lib/libx.so",
 		`LD_PRELOAD=${PRELOAD:-/opt/libx.so}`:                       "/opt/libx.so",
 		`os.environ["LD_PRELOAD"] = here + '/../lib/libx.so'`:       "lib/libx.so",
-		"cd build && ./app": "build/app",
+		`LD_PRELOAD="$HOME/libx.so"`:                                "/home/ada/libx.so",
+		"cd build && ./app":                                         "build/app",
 	} {
-		var words mentions
+		words := mentions{environment: map[string]string{"HOME": "/home/ada"}}
 		words.add(script)
 		if got := words.candidates("bin"); !slices.Contains(got, want) {
 			t.Errorf("%q names %s, which is not among %q", script, want, got)

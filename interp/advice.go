@@ -74,6 +74,8 @@ func advise(message string, names []string) string {
 		{`^string has no \.(ljust|rjust|center|zfill) `, `use format(x, ">10")`},
 		{`^module has no \.dumps? `, "use json.encode(x)"},
 		{`^module has no \.loads? `, "use json.decode(text)"},
+		{`^load: name \w+ not found in module lib/|^cannot load lib/(calltree|overhead)\.star`,
+			"a tool that was copied from an earlier probesh needs that release's lib/ beside it: see CHANGELOG.md"},
 		{`^print: unexpected keyword argument "?file`, "eprint() prints to standard error"},
 		{`^print: unexpected keyword argument "?(end|flush)`, "print() always writes a whole line"},
 		{`^local variable \w+ referenced before assignment`,

@@ -168,7 +168,6 @@ def run_on_browser(args, tool, arm_probes, report, offsets, buffer_kb = None):
 
 def measure(args, report, until = None, fresh = False):
     """Lets the browser settle, and delivers the Answer for the next seconds of events."""
-    finish_first()
     settle = args.settle if args.settle != None else 5 if args.url else 0
     if settle:
         skipped = read_trace(seconds = settle, until = until, fresh = fresh, check = False)
@@ -176,6 +175,7 @@ def measure(args, report, until = None, fresh = False):
             exit(130)
         if until and not until.running and skipped.count():
             void(skipped, "the program ended before the window opened; give a shorter --settle", [])
+    finish_first()
     trace, failure = read_whole(seconds = float(args.seconds), until = until, fresh = fresh and not settle)
     deliver(args, trace, (lambda trace: fail(failure)) if failure else report, failure = None if trace else failure)
 

@@ -112,7 +112,10 @@ func noteClass() *Class[note.Note] {
 }
 
 func (d *draft) notes() note.List {
-	warnings := d.host.Console.Notes()
+	warnings := d.host.Console.NotesOfRun()
+	if d.Trace == nil { // it may be about many runs
+		warnings = d.host.Console.Notes()
+	}
 	isReplaced := func(n note.Note) bool {
 		return d.Trace != nil && d.own.Has(n.Code) && slices.Contains(d.Trace.Notes(), n) && !slices.Contains(warnings, n)
 	}

@@ -3,6 +3,7 @@ package builtins
 import (
 	"path/filepath"
 
+	"probesh/internal/base/note"
 	"probesh/internal/binary/machine"
 	"probesh/internal/binary/symbols"
 	"probesh/internal/ui/console"
@@ -27,6 +28,6 @@ func NewLibrary(files machine.Files, out *console.Console, interrupts *interrupt
 		return follow(label)
 	}
 	unpack := func(path string) symbols.Download { return follow("reading " + console.Escape(filepath.Base(path))) }
-	warn := func(format string, args ...any) { out.Warn("lookup", format, args...) }
+	warn := func(format string, args ...any) { out.Warn(note.Lookup, format, args...) }
 	return symbols.NewLibrary(symbols.Options{Files: files, Warn: warn, Download: download, Unpack: unpack})
 }

@@ -38,5 +38,5 @@ func readTrace(c *Call) (starlark.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	return newTrace(t), nil
+	return newTrace(t.WithNotes(c.Console.NotesOfRun())), nil
 }

@@ -21,6 +21,9 @@ func (s *Session) Launch(ctx context.Context, spec launch.Spec, scopePrefix stri
 			return err
 		}
 		s.extendTo(func() *symbols.Binary { return s.launchedProgram(spec) })
+		if !slices.ContainsFunc(s.processes, func(p *Process) bool { return !p.attached && p.Running() }) {
+			s.Console.BeginRun()
+		}
 		opensWindow, err := s.prepareRun()
 		if err != nil {
 			return err

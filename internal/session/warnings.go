@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"probesh/internal/base/note"
 	"probesh/internal/ui/console"
 )
 
@@ -47,5 +48,5 @@ func warnOfPlans(out *console.Console, probes []*Probe, left *omissions) {
 			warnings = append(warnings, p.Plan.Warnings...)
 		}
 	}
-	out.WarnOfEach("arming", slices.Compact(warnings))
+	out.WarnOfEach(note.Arming, slices.Compact(warnings))
 }

@@ -11,6 +11,8 @@ type Code string
 const (
 	// Warning is for a script's warn() that gives no code.
 	Warning     Code = "warning"
+	Lookup      Code = "lookup"
+	Arming      Code = "arming"
 	LostEvents  Code = "lost_events"
 	MemoryLimit Code = "memory_limit"
 	Paused      Code = "paused"
@@ -32,7 +34,9 @@ type Note struct {
 
 // IsGrave reports whether the note can make figures wrong, and does not just qualify them.
 func (n Note) IsGrave() bool {
-	return slices.Contains([]Code{LostEvents, MemoryLimit, Void, Unsure, MissedAllocator}, n.Code)
+	return slices.Contains([]Code{
+		LostEvents, MemoryLimit, Void, Unsure, MissedAllocator, "lost_profile", "keeper_died", "undecoded", "flawed_run",
+	}, n.Code)
 }
 
 // mostNotes bounds a List, which a run of days keeps adding to.

@@ -12,8 +12,6 @@ import (
 	"sync/atomic"
 
 	"golang.org/x/term"
-
-	"probesh/internal/base/note"
 )
 
 // outputBuffer is the size of a Linux pipe, so that a flush is one write.
@@ -38,7 +36,7 @@ type Console struct {
 	errMu         sync.Mutex
 	stderr        io.Writer
 	progressShown bool
-	notes         note.List
+	notes         notebook
 }
 
 // New returns a console that writes to the given streams.

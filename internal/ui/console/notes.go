@@ -6,6 +6,14 @@ import (
 	"probesh/internal/base/note"
 )
 
+// notebook keeps the warnings. A script may launch one run after another.
+type notebook struct {
+	all, ofRun note.List
+	// ofSetup hold for every run: those on the probes, and any from before the first.
+	ofSetup note.List
+	hasRun  bool
+}
+
 // Warn tells the user of something that may make the results wrong, and keeps it as a note of the run.
 func (c *Console) Warn(code note.Code, format string, args ...any) {
 	n := note.Note{Code: code, Text: fmt.Sprintf(format, args...)}
@@ -37,12 +45,30 @@ func (c *Console) PrintWarning(text string) {
 func (c *Console) keep(n note.Note) {
 	c.errMu.Lock()
 	defer c.errMu.Unlock()
-	c.notes = c.notes.With(n)
+	book := &c.notes
+	book.all, book.ofRun = book.all.With(n), book.ofRun.With(n)
+	if !book.hasRun || n.Code == note.Lookup || n.Code == note.Arming {
+		book.ofSetup = book.ofSetup.With(n)
+	}
 }
 
-// Notes returns the warnings so far.
+// BeginRun sets the warnings of earlier runs apart from those to come.
+func (c *Console) BeginRun() {
+	c.errMu.Lock()
+	defer c.errMu.Unlock()
+	c.notes.ofRun, c.notes.hasRun = c.notes.ofSetup, true
+}
+
+// Notes returns all the warnings so far.
 func (c *Console) Notes() note.List {
 	c.errMu.Lock()
 	defer c.errMu.Unlock()
-	return c.notes
+	return c.notes.all
+}
+
+// NotesOfRun is Notes, less those of earlier runs.
+func (c *Console) NotesOfRun() note.List {
+	c.errMu.Lock()
+	defer c.errMu.Unlock()
+	return c.notes.ofRun
 }

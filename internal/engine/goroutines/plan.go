@@ -61,6 +61,9 @@ const (
 	startWorld   = "runtime.startTheWorldWithSema"
 )
 
+// resume is the function that gives a goroutine its thread.
+const resume = "runtime.execute"
+
 // These list callers of changeStatus.
 var (
 	// The goroutine stays on its thread in these, or has yet to get its id.
@@ -69,12 +72,12 @@ var (
 		"runtime.newproc1", "runtime.oneNewExtraM", "runtime.needm",
 	}
 	// These need no stack. That of a wait is read as the wait ends, while it is still as it was.
-	stackless = []string{"runtime.execute", "runtime.park_m", "runtime.goexit0", "runtime.gdestroy"}
+	stackless = []string{resume, "runtime.park_m", "runtime.goexit0", "runtime.gdestroy"}
 	yielders  = []string{"runtime.goschedImpl", "runtime.goyield_m"}
 	// These wake goroutines for the network, whichever goroutine their thread has.
 	pollers = []string{"runtime.findRunnable", "runtime.injectglist"}
 	// Each of these must be among the callers, or else the compiler has inlined the call there.
-	essential = []string{"runtime.execute", "runtime.park_m", "runtime.ready", "runtime.goschedImpl"}
+	essential = []string{resume, "runtime.park_m", "runtime.ready", "runtime.goschedImpl"}
 )
 
 // Plans returns the probes that a Tracker needs in a Go program.

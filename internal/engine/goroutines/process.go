@@ -42,7 +42,7 @@ type goroutine struct {
 	state state
 	// since is when its state began, and firstSeen when its first did.
 	since, firstSeen int64
-	// stack is where it is, while it waits for a thread.
+	// stack is where it last waited.
 	stack *stacks.Chain
 	// turns is its history in this window.
 	turns []turn
@@ -51,6 +51,7 @@ type goroutine struct {
 // turn is a time that a goroutine spent in one state.
 type turn struct {
 	trace.Interval
+	// stack is where it waited. In the state onThread, that was before this turn.
 	stack   *stacks.Chain
 	culprit *trace.Thread
 	tid     int32 // in the state onThread
@@ -164,7 +165,7 @@ func (p *process) takeThread(g *goroutine, c *change) {
 		t.current.state = unknown
 	}
 	t.current = g
-	g.state, g.since, g.stack = onThread, c.time, nil
+	g.state, g.since = onThread, c.time
 	if g.who.TID != c.on.TID {
 		g.who = goroutineOn(c.on, g.who.Goroutine)
 	}
@@ -175,7 +176,7 @@ func (p *process) leaveThread(g *goroutine, c *change) {
 		p.takeThread(g, c)
 	}
 	during, t := trace.Interval{From: g.since, To: c.time}, p.threads[c.on.TID]
-	p.record(g, turn{Interval: during, state: onThread, tid: c.on.TID})
+	p.record(g, turn{Interval: during, state: onThread, tid: c.on.TID, stack: g.stack})
 	t.current = nil
 	if during.Length() >= leastHold {
 		t.holds = withLatest(t.holds, hold{during, g.who})
@@ -214,6 +215,7 @@ func (p *process) endWait(g *goroutine, c *change) {
 		}
 		p.record(g, wait)
 	}
+	g.stack = c.stack
 	if c.to == running {
 		p.takeThread(g, c)
 		return
@@ -221,7 +223,7 @@ func (p *process) endWait(g *goroutine, c *change) {
 	if t := p.threads[g.who.TID]; t != nil && t.current == g { // its parking was missed
 		t.current = nil
 	}
-	g.state, g.since, g.stack = woken, c.time, c.stack
+	g.state, g.since = woken, c.time
 }
 
 func (p *process) stopWorld(g *goroutine, c *change) {
@@ -265,7 +267,7 @@ func (p *process) endQueueing(g *goroutine, now int64, on *thread) {
 func (p *process) cutOff(now int64) {
 	for tid, t := range p.threads {
 		if g := t.current; g != nil && g.since < now {
-			p.record(g, turn{Interval: trace.Interval{From: g.since, To: now}, state: onThread, tid: tid})
+			p.record(g, turn{Interval: trace.Interval{From: g.since, To: now}, state: onThread, tid: tid, stack: g.stack})
 			g.since = now
 		}
 	}

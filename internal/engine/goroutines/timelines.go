@@ -1,6 +1,7 @@
 package goroutines
 
 import (
+	"slices"
 	"time"
 	"unsafe"
 
@@ -74,7 +75,7 @@ func addTimelines(p *trace.Profile, histories []history) {
 		line.Thread = h.who
 		for _, t := range h.turns {
 			if t.state == onThread {
-				copyFromThread(line, p.TimelineOf(trace.Thread{PID: h.who.PID, TID: t.tid}), t.Interval)
+				copyFromThread(line, p.TimelineOf(trace.Thread{PID: h.who.PID, TID: t.tid}), t.Interval, places.of(t.stack))
 				continue
 			}
 			line.Stretches = append(line.Stretches, trace.Stretch{
@@ -85,12 +86,26 @@ func addTimelines(p *trace.Profile, histories []history) {
 	p.AddTimelines(added)
 }
 
-func copyFromThread(to, thread *trace.Timeline, during trace.Interval) {
+// copyFromThread gives a goroutine its thread's history for a time, in which it went on from a place.
+func copyFromThread(to, thread *trace.Timeline, during trace.Interval, resumed *trace.Place) {
 	for _, s := range thread.StretchesIn(during) {
 		s.At, s.Interval = thread.PlaceOf(&s), s.Clip(during)
+		if resumed != nil && isResuming(s.At) {
+			s.At = &trace.Place{Stack: resumed.Stack, Kernel: s.At.Kernel}
+		}
 		to.Stretches = append(to.Stretches, s)
 	}
 	to.Samples = append(to.Samples, thread.SamplesIn(during)...)
+}
+
+// isResuming says whether a thread is still in the scheduler, on the way to its goroutine's stack.
+func isResuming(at *trace.Place) bool {
+	const depth = 2 // as it may be in the call that is probed
+	if at == nil || at.Stack == nil {
+		return false
+	}
+	innermost := at.Stack.Frames[:min(depth, len(at.Stack.Frames))]
+	return slices.ContainsFunc(innermost, func(frame *trace.StackEntry) bool { return frame.Function == resume })
 }
 
 // places names each stack once.

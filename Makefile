@@ -31,7 +31,7 @@ test: ## run the tests, on this machine's kernel
 
 lint: $(LINT) lint-page ## run golangci-lint and go vet, and check the page's script
 	$(LINT) run
-	go vet -tags sweep,vm,browser,install ./...
+	go vet -tags measured,sweep,vm,browser,install ./...
 
 lint-page: $(JS_TOOLS)/tsc ## type-check and lint the script of the HTML page
 	$(JS_TOOLS)/tsc --project internal/trace/page
@@ -58,6 +58,10 @@ GO_RELEASES ?= 1.21.13 1.22.12 1.23.12 1.24.0 1.25.0 1.26.0 1.27.0
 
 test-go: ## follow the goroutines of each Go release, and compare times with runtime/trace; GO_RELEASES picks some
 	GO_RELEASES='$(GO_RELEASES)' TALLY_SHOW=1 tools/go-test -tags releases -timeout=30m -run TestReleases ./e2e/golang
+
+test-why: ## check the causes that why names, and their sizes, against programs that measure themselves
+	@tools/require test
+	tools/go-test -tags measured -parallel=1 -run TestMeasured ./e2e
 
 test-browser: ## trace a real Epiphany, as an unprivileged user
 	@tools/require browser

@@ -40,6 +40,7 @@ var rows = []row{
 	{"minute", (*bench).minute},
 	{"bystander", (*bench).bystander},
 	{"stacks", (*bench).stacks},
+	{"why", (*bench).why},
 	{"symbols", (*bench).symbols},
 	{"idle", (*bench).idle},
 	{"remote", (*bench).remote},

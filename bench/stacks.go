@@ -6,14 +6,21 @@ import (
 	"path/filepath"
 )
 
-// stacks records a stack at each lock that Postgres takes under pgbench.
-func (b *bench) stacks() error {
+// newDatabase makes one for pgbench, and returns the path of the server.
+func newDatabase() (server string, err error) {
 	servers, _ := filepath.Glob("/usr/lib/postgresql/*/bin/postgres")
 	if len(servers) == 0 {
-		return errors.New("it needs Debian's postgresql package")
+		return "", errors.New("it needs Debian's postgresql package")
 	}
-	server := servers[len(servers)-1]
-	if _, err := output("bash", "postgres.sh", filepath.Dir(server), "init"); err != nil {
+	server = servers[len(servers)-1]
+	_, err = output("bash", "postgres.sh", filepath.Dir(server), "init")
+	return server, err
+}
+
+// stacks records a stack at each lock that Postgres takes under pgbench.
+func (b *bench) stacks() error {
+	server, err := newDatabase()
+	if err != nil {
 		return err
 	}
 	command := []string{"bash", "postgres.sh", filepath.Dir(server), "run"}

@@ -26,6 +26,8 @@ func causeClass() *Class[*causes.Cause] {
 					Get: func(c C) starlark.Value { return intIf(c.IsCompared, c.Excess) }},
 				{Name: "functions", Doc: "the program's stack, innermost first, with inlined functions as entries of their own",
 					Get: func(c C) starlark.Value { return stringList(c.Functions()) }},
+				{Name: "truncated", Doc: "whether the outer functions are missing",
+					Get: func(c C) starlark.Value { return starlark.Bool(c.Truncated) }},
 				{Name: "source", Doc: "the heaviest line, in the innermost frame of the user's own code, or `None`",
 					Get: func(c C) starlark.Value { return stringOrNone(c.Own().Source) }},
 				{Name: "kernel", Doc: "the heaviest kernel stack, innermost first; empty if there is none",

@@ -1,5 +1,5 @@
-# postgres.sh BIN init|run: make a database in ./postgres, or serve it for one run
-# of pgbench and say what CPU time that took. It listens on a socket there alone.
+# postgres.sh BIN init|run|serve: make a database in ./postgres, serve it for one run of pgbench
+# and say what CPU time that took, or just serve it. It listens on a socket there alone.
 set -eu
 PATH=$1:$PATH
 export PGDATA=$PWD/postgres/data PGHOST=$PWD/postgres
@@ -8,8 +8,10 @@ if [ "$(id -u)" = 0 ]; then
 	install -d -o postgres postgres
 	exec setpriv --reuid=postgres --regid=postgres --clear-groups bash "$0" "$@"
 fi
-[ "$2" = run ] || initdb --no-sync >/dev/null
-postgres -k "$PGHOST" -c listen_addresses= -c fsync=off -c autovacuum=off 2>"$PGHOST/log" &
+[ "$2" != init ] || { rm -rf "$PGDATA" && initdb --no-sync >/dev/null; }
+serve=(postgres -k "$PGHOST" -c listen_addresses= -c fsync=off -c autovacuum=off)
+[ "$2" != serve ] || exec "${serve[@]}" 2>"$PGHOST/log"
+"${serve[@]}" 2>"$PGHOST/log" &
 server=$!
 trap 'kill -INT $server' EXIT
 until pg_isready -q; do kill -0 $server && sleep 0.05; done

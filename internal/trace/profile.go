@@ -33,7 +33,7 @@ type Timeline struct {
 	Stretches []Stretch
 	Samples   []Sample // in order
 
-	standIns map[spotKey]*standIn // made on first need; see PlaceOf
+	standIns *standIns // made on first need; see PlaceOf
 }
 
 // ThreadState is what the scheduler is doing with a thread.

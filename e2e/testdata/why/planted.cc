@@ -130,14 +130,15 @@ void connect_over_loopback(int ends[2]) {
 }
 
 // The rival takes the one CPU that the process may use, at a priority that nothing ordinary has.
-void start_rival() {
+void start_rival(long pause) {
   cpu_set_t one;
   CPU_ZERO(&one);
   CPU_SET(sched_getcpu(), &one);
   sched_setaffinity(0, sizeof one, &one);
-  first.start("indexer", false, [] {
+  first.start("indexer", false, [pause] {
     sched_param urgent{1};
     sched_setscheduler(0, SCHED_FIFO, &urgent);
+    if (pause) usleep(pause / 1000);
     if (truth->started) decode_image(0);
     truth->done = 1;
   });
@@ -145,21 +146,17 @@ void start_rival() {
   truth->started = 1;
 }
 
-APART void paint() { AT(truth->line, first.ask()); await(truth->done); }
+APART void paint() { AT(truth->line, write(first.asked[1], "", 1)); await(truth->done); }
 
-APART void await_timer() {
-  static bool once = (second.start("relay", false, [] { usleep(200), first.ask(); }), true);
-  second.ask();
-  AT(truth->line, usleep(3000));
-  await(truth->done);
-}
+APART void await_timer() { first.ask(); AT(truth->line, usleep(8000)); await(truth->done); }
 
 void prepare(const std::string &kind) {
   auto answer = [] { decode_image(0), write(results[1], "", 1); };
   if (kind == "mutex") first.start("decoder", false, [] { glyphs.lock(), decode_image(0), glyphs.unlock(); });
   if (kind == "pipe") pipe(results), first.start("decoder", true, answer);
   if (kind == "socket") connect_over_loopback(results), first.start("decoder", true, answer);
-  if (kind == "rival" || kind == "woken") start_rival();
+  if (kind == "rival") start_rival(0);
+  if (kind == "woken") start_rival(6 * ms);
   if (kind == "condition") {
     first.start("decoder", false, [] {
       decode_image(0);
@@ -175,7 +172,7 @@ void prepare(const std::string &kind) {
 }
 
 INLINED void be_slow(const std::string &kind) {
-  if (kind == "loop" || kind == "throttled") return layout();
+  if (kind == "loop" || kind == "quota") return layout();
   if (kind == "faults") return grow_buffer();
   if (kind == "syscall") return read_noise();
   if (kind == "sleep") return back_off();

@@ -2,10 +2,8 @@
 package drain
 
 import (
-	"cmp"
 	"encoding/binary"
 	"errors"
-	"math"
 	"os"
 	"slices"
 	"sync"
@@ -32,12 +30,6 @@ type Feed interface {
 type PerCPU interface {
 	// CheckSoon has the next Read make sure that every CPU is covered.
 	CheckSoon()
-}
-
-// Paced is a Feed that must be read at intervals, even if no descriptor wakes.
-type Paced interface {
-	// Pace is the longest time between two rounds, or 0 for no limit.
-	Pace() time.Duration
 }
 
 // Drainer copies the kernel's buffers to the shell: whenever one begins to fill
@@ -143,16 +135,10 @@ func (d *Drainer) run() {
 func (d *Drainer) pollTimeout() int {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	pace := d.pace
-	for _, f := range d.feeds {
-		if paced, ok := f.(Paced); ok && paced.Pace() > 0 {
-			pace = min(paced.Pace(), cmp.Or(pace, math.MaxInt64))
-		}
-	}
-	if d.held || pace == 0 {
+	if d.held || d.pace == 0 {
 		return -1
 	}
-	return int(max(pace.Milliseconds(), 1))
+	return int(max(d.pace.Milliseconds(), 1))
 }
 
 // pollSet returns nil once the drainer is closed.

@@ -75,11 +75,15 @@ func (t *tracepoints) schedulerEvents(switchFilter, wakeFilter string) []perf.Ev
 	}
 }
 
+// topBytes is how much of its stack is copied at every switch of a thread. That is too little to
+// cost much, and mostly enough to tell two callers of one function that waits apart.
+const topBytes = 512
+
 const notIdle = "prev_pid != 0"
 
 // eventsFor returns the events of each ring that the settings need, and the ring's size.
 func (r *recording) eventsFor(settings record.Settings) (events [][]perf.Event, sizes []int) {
-	const timelineKB, mostStackBytes, allSamplesBytes = 2 << 10, 63 << 10, 64 << 20
+	const timelineKB, mostStackBytes, allSamplesBytes = 4 << 10, 63 << 10, 64 << 20
 	timeline := r.tracepoints.schedulerEvents(notIdle, "")
 	for i := range timeline {
 		timeline[i].Sample_regs_user = r.fewRegisters.mask
@@ -90,6 +94,10 @@ func (r *recording) eventsFor(settings record.Settings) (events [][]perf.Event, 
 		return events, sizes
 	}
 
+	for i := range timeline {
+		timeline[i].Sample_type |= unix.PERF_SAMPLE_STACK_USER
+	}
+	timeline[switchEvent].Sample_stack_user = topBytes
 	r.stackBytes = min(settings.StackKB<<10, mostStackBytes)
 	clock := newEvent(unix.PERF_TYPE_SOFTWARE, unix.PERF_COUNT_SW_CPU_CLOCK, "")
 	clock.Sample, clock.Bits = uint64(r.period), unix.PerfBitExcludeIdle

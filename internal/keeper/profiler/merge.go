@@ -154,6 +154,10 @@ func (r *recording) takeSample(c *cursor) {
 	case isWake:
 		r.takeWake(c.cpu, &s)
 	case s.TID > 0:
-		r.fewRegisters.read(&r.thread(s.PID, s.TID).registers, s.Registers)
+		t := r.thread(s.PID, s.TID)
+		r.fewRegisters.read(&t.registers, s.Registers)
+		if t.top = t.top[:0]; r.isTraced(t) {
+			t.top = append(t.top, s.Stack...)
+		}
 	}
 }

@@ -26,8 +26,8 @@ var le = binary.LittleEndian
 type Source struct {
 	host     *source.Host
 	settings record.Settings
-	// recording is nil while nothing is recorded. The drainer's lock guards it.
-	recording *recording
+	// feed is nil while nothing is recorded.
+	feed *feed
 	// stream outlasts a recording, as the shell's does.
 	stream record.Stream
 }
@@ -47,10 +47,10 @@ func (s *Source) configure(settings record.Settings) (record.Abilities, error) {
 			return record.Abilities{}, err
 		}
 	}
-	if s.recording == nil {
+	if s.feed == nil {
 		return record.Abilities{}, nil
 	}
-	return s.recording.abilities, nil
+	return s.feed.recording.abilities, nil
 }
 
 func check(settings record.Settings) error {
@@ -64,29 +64,29 @@ func check(settings record.Settings) error {
 }
 
 func (s *Source) restart(settings record.Settings) (err error) {
-	if s.recording != nil {
-		s.host.Drainer.Update(func() { s.recording.isStopping = true })
-		err = errors.Join(s.host.Drainer.Remove(s.recording), s.Close())
+	if s.feed != nil {
+		s.feed.stop()
+		err = errors.Join(s.host.Drainer.Remove(s.feed), s.Close())
 	}
 	s.settings = record.Settings{}
 	if err != nil || !settings.Switches {
 		return err
 	}
-	if s.recording, err = newRecording(settings, &s.stream); err != nil {
+	if s.feed, err = newFeed(settings, &s.stream); err != nil {
 		return fmt.Errorf("cannot record when threads run and wait, which takes a kernel with perf events: %w", err)
 	}
 	if settings.Hz > 0 {
 		drain.RaisePriority()
 	}
 	s.settings = settings
-	s.host.Drainer.Add(s.recording)
+	s.host.Drainer.Add(s.feed)
 	return nil
 }
 
 // Follow implements source.Follower.
 func (s *Source) Follow(process wire.Process) (since int64, err error) {
 	since = clock.Now()
-	if s.recording == nil {
+	if s.feed == nil {
 		return since, nil
 	}
 	pids := []int32{process.PID}
@@ -95,15 +95,15 @@ func (s *Source) Follow(process wire.Process) (since int64, err error) {
 			pids = append(pids, member.PID)
 		}
 	}
-	s.host.Drainer.Update(func() { s.recording.follow(pids, process.Family) })
+	s.feed.follow(pids, process.Family)
 	return since, nil
 }
 
 // Close implements source.Source.
 func (s *Source) Close() error {
-	if s.recording != nil {
-		s.recording.close()
-		s.recording = nil
+	if s.feed != nil {
+		s.feed.close()
+		s.feed = nil
 	}
 	return nil
 }

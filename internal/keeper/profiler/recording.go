@@ -4,18 +4,16 @@ import (
 	"time"
 
 	"probesh/internal/keeper/profiler/record"
-	"probesh/internal/keeper/wire"
 	"probesh/internal/kernel/clock"
 	"probesh/internal/kernel/kallsyms"
 	"probesh/internal/kernel/perf"
 	"probesh/internal/kernel/procfs"
 )
 
-// recording is the profiler at work. It is a drain.Feed.
+// recording is the profiler at work. It reads the rings in rounds.
 type recording struct {
 	abilities  record.Abilities
 	everywhere bool
-	isStopping bool
 	// period is the time between two samples, or 0 if no stacks are taken.
 	period     int64
 	stackBytes int
@@ -84,45 +82,32 @@ func newRecording(settings record.Settings, stream *record.Stream) (*recording, 
 	return r, nil
 }
 
-// FDs implements drain.Feed.
-func (r *recording) FDs() (fds []int) {
+// fds wake a poll when a ring begins to fill up.
+func (r *recording) fds() (fds []int) {
 	for _, ring := range r.rings {
 		fds = append(fds, ring.FDs()...)
 	}
 	return fds
 }
 
-// CheckSoon implements drain.PerCPU.
-func (r *recording) CheckSoon() {
-	for _, ring := range r.rings {
-		ring.CheckSoon()
-	}
-}
-
-// Pace implements drain.Paced. The rounds must be frequent while they look for what the
-// kernel does not report: the stacks of long waits, and the end of a throttling.
-func (r *recording) Pace() time.Duration {
+// pace is the longest time between two rounds. They must be frequent while they look for what
+// the kernel does not report: the stacks of long waits, and the end of a throttling.
+func (r *recording) pace() time.Duration {
 	const least, most, idle = 10 * time.Millisecond, 25 * time.Millisecond, 100 * time.Millisecond
 	switch {
 	case r.period == 0:
-		return 0
+		return time.Minute
 	case r.isThinning() || len(r.stackless) > 0 || len(r.quotas.watched) > 0 || r.quotas.isEager():
 		return min(max(least, 10*time.Duration(r.period)), most)
 	}
 	return idle
 }
 
-// Read implements drain.Feed.
-func (r *recording) Read(room []byte, until int64) (wire.Pages, bool, error) {
-	if until != r.round {
-		r.readRound(until)
-	}
-	data := r.out.next(len(room))
-	return wire.Pages{Source: record.Source, Data: data}, r.out.hasMore(), nil
-}
-
 // readRound turns all that happened up to a time into records.
 func (r *recording) readRound(until int64) {
+	if until <= r.round {
+		return
+	}
 	r.merge(until)
 	r.sendHeld(until)
 	for _, ring := range r.rings {
@@ -140,9 +125,6 @@ func (r *recording) readRound(until int64) {
 		r.readStackless(until)
 	}
 	r.forgetEnded(until)
-	if r.isStopping {
-		r.out.add(&record.Record{Kind: record.Stop, Time: until})
-	}
 	r.round = until
 }
 
@@ -166,31 +148,12 @@ func (r *recording) close() {
 type output struct {
 	stream *record.Stream
 	data   []byte
-	sent   int
 	// time is that of the last record. One that comes a little late is given the same.
 	time int64
 }
 
 func (o *output) add(r *record.Record) {
-	if o.sent == len(o.data) {
-		o.data, o.sent = o.data[:0], 0
-	}
 	o.time = max(o.time, r.Time)
 	r.Time = o.time
 	o.data = o.stream.Append(o.data, r)
 }
-
-// next returns whole records, of at most so many bytes.
-func (o *output) next(room int) []byte {
-	start := o.sent
-	for o.hasMore() {
-		_, size := record.First(o.data[o.sent:])
-		if o.sent+size-start > room {
-			break
-		}
-		o.sent += size
-	}
-	return o.data[start:o.sent]
-}
-
-func (o *output) hasMore() bool { return o.sent < len(o.data) }

@@ -71,7 +71,7 @@ func (r *recording) beginPause(t *thread, change *record.Record, cpu *cpu) {
 	switch hasStack := stack != nil && stack.tid == t.tid && spotOf(&stack.registers) == change.Value; {
 	case r.period == 0 || t.endedAt != 0:
 	case hasStack && r.isTraced(t):
-		r.sendPause(stack, change.Time)
+		r.sendPause(t, stack, change.Time)
 	case hasStack:
 		t.stack, r.held = stack, append(r.held, t)
 	case r.isTraced(t):
@@ -79,7 +79,8 @@ func (r *recording) beginPause(t *thread, change *record.Record, cpu *cpu) {
 	}
 }
 
-func (r *recording) sendPause(stack *stackCopy, now int64) {
+func (r *recording) sendPause(t *thread, stack *stackCopy, now int64) {
+	t.top = t.top[:0]
 	r.send(&record.Record{Kind: record.Pause, Time: now, Value: spotOf(&stack.registers)}, stack)
 }
 
@@ -90,7 +91,10 @@ const leastWait = int64(2 * time.Millisecond)
 func (r *recording) endPause(t *thread, now int64) {
 	// A stack that was read from the thread's memory is good only if the wait outlasted the reading.
 	if t.stack != nil && now > t.stack.takenAt && (r.isTraced(t) || now-t.stack.takenAt >= leastWait) {
-		r.sendPause(t.stack, now)
+		r.sendPause(t, t.stack, now)
+	}
+	if len(t.top) > 0 && t.pausedAt != 0 && now-t.pausedAt >= leastWait/2 {
+		r.sendPause(t, &stackCopy{tid: t.tid, registers: t.registers, memory: t.top}, now)
 	}
 	t.stack, t.pausedAt = nil, 0
 	if len(r.stackless) > 0 {
@@ -102,7 +106,7 @@ func (r *recording) endPause(t *thread, now int64) {
 func (r *recording) sendHeld(now int64) {
 	for _, t := range r.held {
 		if t.stack != nil && t.stack.takenAt <= now {
-			r.sendPause(t.stack, now)
+			r.sendPause(t, t.stack, now)
 		}
 		t.stack = nil
 	}

@@ -30,8 +30,10 @@ type thread struct {
 	pid, tid int32
 	// pausedAt is when it left its CPU, or 0 if it has been woken since, or that is not known.
 	pausedAt int64
-	// registers are those that it last left a CPU with.
+	// registers are those that it last left a CPU with, and top is the top of its stack then.
+	// That is emptied once a whole stack has been sent.
 	registers record.Registers
+	top       []byte
 	// stack is where it is while it has no CPU, until that has been sent.
 	stack   *stackCopy
 	samples int

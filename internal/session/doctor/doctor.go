@@ -39,6 +39,8 @@ type examination struct {
 	session *session.Session
 	self    string
 	beat    *symbols.Symbol
+	// profiled is a run of the subject under the profiler, which several trials look into.
+	profiled *trace.Trace
 }
 
 // Examine runs every trial, in a session that has nothing armed.
@@ -76,6 +78,9 @@ func Examine(ctx context.Context, s *session.Session) ([]Check, error) {
 	}
 	if checks[0].OK {
 		checks = append(checks, e.try(engineTrial(engine.BPF)), e.try(engineTrial(engine.Ftrace)))
+		for _, t := range sourceTrials() {
+			checks = append(checks, e.try(t))
+		}
 	}
 	manager := trial{"systemd user manager", false, (*examination).manager,
 		"only stop_scope() and launch(scope=...) need it; " +
@@ -123,14 +128,16 @@ func (e *examination) launch(args ...string) (*session.Process, error) {
 }
 
 // trace arms a probe, and runs the subject to its end.
-func (e *examination) trace(subject session.Subject, options session.ArmOptions) (*trace.Trace, error) {
+func (e *examination) trace(subject session.Subject, options session.ArmOptions, args ...string) (
+	*trace.Trace, error,
+) {
 	if err := e.arm(subject, options); err != nil {
 		return nil, err
 	}
 	if _, err := e.session.Read(e.ctx, session.ReadOptions{Fresh: true}); err != nil {
 		return nil, err
 	}
-	program, err := e.launch()
+	program, err := e.launch(args...)
 	if err != nil {
 		return nil, err
 	}

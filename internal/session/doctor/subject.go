@@ -13,16 +13,20 @@ const SubjectArg = "--internal-subject"
 
 const (
 	foreverArg   = "forever"
+	relayArg     = "relay"
 	subjectCalls = 3
 )
 
 // nameOf returns the name of the symbol of one of the subject's functions.
-func nameOf(function func(int) int) string {
+func nameOf[F func(int) int | func() int | func()](function F) string {
 	return runtime.FuncForPC(reflect.ValueOf(function).Pointer()).Name()
 }
 
 // SubjectMain calls beat a few times, or until it is stopped.
 func SubjectMain() int {
+	if os.Args[len(os.Args)-1] == relayArg {
+		return relay()
+	}
 	forever := os.Args[len(os.Args)-1] == foreverArg
 	for n := 1; n <= subjectCalls || forever; n++ {
 		if pulse(n) != 2*n+1 {

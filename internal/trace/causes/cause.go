@@ -67,6 +67,8 @@ type Cause struct {
 	IsCompared bool
 	// Lines is the stack that has the heaviest line of the user's own, innermost first.
 	Lines []trace.Line
+	// Truncated says that its outer functions are missing.
+	Truncated bool
 	// Kernel is the heaviest kernel stack, innermost first.
 	Kernel  []string
 	Samples int

@@ -28,7 +28,8 @@ func (l *ledger) causes() []Cause {
 		for _, p := range parts {
 			c.NS, c.Samples = c.NS+p.ns, c.Samples+p.samples
 		}
-		c.Lines = heaviest(parts, func(p part) string { return p.own }).lines
+		own := heaviest(parts, func(p part) string { return p.own })
+		c.Lines, c.Truncated = own.lines, own.truncated
 		c.Kernel = heaviest(parts, func(p part) string { return p.kernel.key }).kernel.names
 		if c.NS >= l.leastBlamed {
 			c.Culprit = l.culpritOf(parts, c.NS)

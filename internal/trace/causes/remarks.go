@@ -136,7 +136,7 @@ func (e *Explanation) ToTime() (next []trace.Line) {
 			}
 		}
 	}
-	rows := RowsOf(e.Causes)
+	rows := slices.DeleteFunc(RowsOf(e.Causes), func(r Row) bool { return r.State == Runnable })
 	for _, row := range rows[:min(leading, len(rows))] {
 		lines := slices.DeleteFunc(slices.Clone(row.Lines), func(l trace.Line) bool {
 			return l.Inlined || l.File == "" || l.IsSystem() || idle[l.Function]

@@ -20,8 +20,9 @@ type site struct {
 
 // program is what a user's stack means.
 type program struct {
-	lines []trace.Line
-	chain string // the functions' names
+	lines     []trace.Line
+	truncated bool
+	chain     string // the functions' names
 	// route is the lines of all the functions. It tells sites with one chain apart.
 	route string
 	own   string // the source of the user's own line
@@ -77,7 +78,7 @@ func (s *sites) programOf(stack *trace.Stack) program {
 	if known {
 		return p
 	}
-	p.lines = stack.Lines()
+	p.lines, p.truncated = stack.Lines(), stack.Truncated
 	var chain, route strings.Builder
 	for _, line := range p.lines {
 		chain.WriteString(line.Function)

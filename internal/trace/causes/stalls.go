@@ -39,7 +39,7 @@ func StallsOf(p *trace.Profile, during trace.Interval) []*Stalls {
 			continue
 		}
 		if idle, found := idlePlaceOf(line, known); found {
-			if stalls := idle.stallsOf(p, line, during); stalls.Len() > 0 {
+			if stalls := idle.stallsOf(p, line, during, known); stalls.Len() > 0 {
 				all = append(all, stalls)
 			}
 		}
@@ -56,6 +56,9 @@ type idlePlace struct {
 	seen  map[*trace.Stack]int
 	// score grows with how often and how long the thread waits there. One long wait counts for little.
 	score int64
+	// site is what the stack means, and alike whether each other site that was asked about is as good.
+	site  *site
+	alike map[*site]bool
 }
 
 // idlePlaceOf finds where a thread idles: the outermost of the places at which it waits again and again.
@@ -64,29 +67,26 @@ func idlePlaceOf(line *trace.Timeline, known *sites) (idle *idlePlace, found boo
 		longestCounted = int64(2 * time.Millisecond)
 		rivalShare     = 4 // a place with a quarter of the best score is a candidate too
 	)
-	bySpot, ruledOut := map[uint64]*idlePlace{}, map[uint64]bool{}
+	bySpot := map[uint64]*idlePlace{}
 	for _, s := range line.Stretches {
 		if s.State != trace.Blocked || s.At == nil || s.At.Spot == 0 {
 			continue
 		}
 		place := bySpot[s.At.Spot]
 		if place == nil {
-			place = &idlePlace{spot: s.At.Spot, seen: map[*trace.Stack]int{}}
+			place = &idlePlace{spot: s.At.Spot, seen: map[*trace.Stack]int{}, alike: map[*site]bool{}}
 			bySpot[place.spot] = place
 		}
 		place.score += min(s.Length(), longestCounted)
 		if s.At.Stack == nil {
 			continue
 		}
-		place.seen[s.At.Stack]++
-		if n := place.seen[s.At.Stack]; n > place.seen[place.stack] {
-			if place.stack != s.At.Stack {
-				ruledOut[place.spot] = isNeverIdle(known.siteOf(s.At))
-			}
-			place.stack = s.At.Stack
+		at := line.PlaceOf(&s)
+		if place.seen[at.Stack]++; place.seen[at.Stack] > place.seen[place.stack] {
+			place.stack, place.site = at.Stack, known.siteOf(at)
 		}
 	}
-	maps.DeleteFunc(bySpot, func(spot uint64, _ *idlePlace) bool { return ruledOut[spot] })
+	maps.DeleteFunc(bySpot, func(_ uint64, p *idlePlace) bool { return p.site != nil && isNeverIdle(p.site) })
 	places := slices.SortedFunc(maps.Values(bySpot), func(a, b *idlePlace) int {
 		return cmp.Or(cmp.Compare(b.score, a.score), cmp.Compare(a.spot, b.spot))
 	})
@@ -123,9 +123,12 @@ func (p *idlePlace) isOutside(other *idlePlace) bool {
 }
 
 // holds reports whether a stretch is a wait at the place. Another caller may reach the same spot.
-func (p *idlePlace) holds(s *trace.Stretch) bool {
-	if s.State != trace.Blocked || s.At == nil || s.At.Spot != p.spot {
+func (p *idlePlace) holds(line *trace.Timeline, s *trace.Stretch, known *sites) bool {
+	if s.State != trace.Blocked || s.At == nil {
 		return false
+	}
+	if s.At.Spot != p.spot {
+		return p.site != nil && p.isAlike(known.siteOf(line.PlaceOf(s)))
 	}
 	if s.At.Stack == nil || s.At.Stack == p.stack {
 		return true
@@ -135,10 +138,25 @@ func (p *idlePlace) holds(s *trace.Stretch) bool {
 		func(a, b *trace.StackEntry) bool { return a.Address == b.Address })
 }
 
+// isAlike reports whether a site is the same kind of wait in the same functions of the
+// program's own, as where a loop waits with a time limit and without.
+func (p *idlePlace) isAlike(other *site) bool {
+	alike, isKnown := p.alike[other]
+	if !isKnown {
+		own := func(at *site) []trace.Line { return slices.DeleteFunc(slices.Clone(at.lines), trace.Line.IsSystem) }
+		alike = other.blocked == p.site.blocked && !other.truncated && !isNeverIdle(other) && len(own(other)) > 0 &&
+			slices.EqualFunc(own(other), own(p.site), func(a, b trace.Line) bool { return a.Function == b.Function })
+		p.alike[other] = alike
+	}
+	return alike
+}
+
 // leastWork is what a thread must do in one go, at least once, not to be one that only idles.
 const leastWork = int64(500 * time.Microsecond)
 
-func (p *idlePlace) stallsOf(profile *trace.Profile, line *trace.Timeline, during trace.Interval) *Stalls {
+func (p *idlePlace) stallsOf(
+	profile *trace.Profile, line *trace.Timeline, during trace.Interval, known *sites,
+) *Stalls {
 	stalls := &Stalls{Thread: line.Thread, Idle: p.stack}
 	var away trace.Interval // the stall so far, or zero
 	var work, mostWork int64
@@ -148,7 +166,7 @@ func (p *idlePlace) stallsOf(profile *trace.Profile, line *trace.Timeline, durin
 			away = trace.Interval{}
 		}
 		switch {
-		case p.holds(s):
+		case p.holds(line, s, known):
 			if away.Length() > 0 && away.To > during.From && away.To <= during.To {
 				stalls.Times = append(stalls.Times, away)
 			}

@@ -18,15 +18,16 @@ func TestReleases(t *testing.T) {
 	}
 	for _, release := range releases {
 		t.Run(release, func(t *testing.T) {
-			calls, witnesses := run(t, "bpf", buildServer(t, "GOTOOLCHAIN=go"+release), append(plantedPaths(), "/syscall"))
+			paths := append([]string{"/syscall"}, plantedPaths()...)
+			calls, witnesses := run(t, "bpf", buildServer(t, "GOTOOLCHAIN=go"+release), paths)
+			checkClose(t, paths[0], timeOf(calls[0], "sleep"), int64(20*time.Millisecond))
+			calls, witnesses = calls[1:], witnesses[1:]
 			checkPlants(t, calls, witnesses)
 			for i, p := range plants {
 				if p.runtimeReason != "" {
 					checkClose(t, p.path, timeOf(calls[i], p.reason), witnesses[i].parked[p.runtimeReason])
 				}
 			}
-			inSyscall := calls[len(plants)]
-			checkClose(t, "/syscall", timeOf(inSyscall, "sleep"), int64(20*time.Millisecond))
 		})
 	}
 }

@@ -134,6 +134,9 @@ func main() {
 	}))
 	for round := 0; round < *rounds; round++ {
 		for _, path := range flag.Args() {
+			if path == "/stopped" { // the runtime's tracing stops goroutines too
+				trace.Stop()
+			}
 			response := must(http.Get("http://" + listener.Addr().String() + path))
 			must(io.Copy(io.Discard, response.Body))
 			response.Body.Close()

@@ -51,7 +51,8 @@ func armingBuiltins() Group {
 func armHelp() Help {
 	return Help{
 		Params: "target, name=None, ret=False, args=None, retval=None, stack=False, filter=None, control=False, " +
-			"everywhere=False, late=False, partial=False, ret_args=None, events=True, end=None, within=None",
+			"everywhere=False, late=False, partial=False, ret_args=None, events=True, end=None, within=None, " +
+			"over=None, typical=0",
 		Doc: `Puts a probe on a target, and returns the Probe, or a list of them for several targets.
 			On an error, nothing of the call stays armed. Arm before you launch.`,
 		Args: []Arg{
@@ -78,6 +79,8 @@ func armHelp() Help {
 				"A parameter has the value that it had at the entry. Implies `ret`"},
 			{"end", "a Symbol in the same file: each span lasts from the target to its thread's next hit of this"},
 			{"within", "for `profiler()`: a Probe with spans, or a list of them. Only what explains their calls is kept"},
+			{"over", "with `ret`: count every call, and record only those that take this long, in nanoseconds or as `\"20ms\"`"},
+			{"typical", "with `over`: also record up to this many calls a second, however fast, to set the slow ones against"},
 		},
 		Example: `arm(resolve("libc", "calloc"), args = {"size": "arg1"}, ret = True, filter = "size > 64")`,
 	}
@@ -97,7 +100,8 @@ func arm(c *Call) (starlark.Value, error) {
 		"retval??", intoRetval(&options.Options), "stack??", intoStack(&options.Options),
 		"filter??", &options.Filter, "control??", &options.Control,
 		"everywhere??", &options.Everywhere, "late??", &options.Late, "partial??", &options.Partial,
-		"ret_args??", &retArgs, "events??", &events, "end??", intoSymbol(&end), "within??", &within); err != nil {
+		"ret_args??", &retArgs, "events??", &events, "end??", intoSymbol(&end), "within??", &within,
+		"over??", intoNanoseconds(&options.Over), "typical??", &options.Typical); err != nil {
 		return nil, err
 	}
 	if err := cmp.Or(args.checkOwners(targets.items), retArgs.checkOwners(targets.items)); err != nil {

@@ -116,6 +116,7 @@ func probeRecords(p *session.Probe) string {
 	add(p.Info.HasRetval, "retval")
 	parts = append(parts, p.Info.RetLabels...)
 	add(p.Plan != nil && p.Plan.Stack != probe.NoStack, "stack")
+	add(p.Info.Over > 0, "over "+spellDuration(p.Info.Over))
 	add(p.Filter.Text != "", "if "+p.Filter.Text)
 	add(p.Everywhere(), "everywhere")
 	add(p.Info.Control, "as a control")

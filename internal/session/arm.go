@@ -21,6 +21,9 @@ type ArmOptions struct {
 	Partial bool
 	// CountOnly counts the calls, and records no events.
 	CountOnly bool
+	// Over, unless it is 0, records only the calls that take so long, and up to Typical others a second.
+	Over    int64
+	Typical int
 	// Quiet leaves out the warnings of what the probes cannot see.
 	Quiet bool
 }
@@ -31,6 +34,9 @@ func (s *Session) Arm(ctx context.Context, subjects []Subject, options ArmOption
 	err := s.do(func() (err error) {
 		if err := checkArmRule(s.processes, subjects, options.Late); err != nil {
 			return err
+		}
+		if options.Over > 0 && s.keptAs != "" {
+			return errOverKept
 		}
 		names, err = chooseNames(subjects, options.Name, s.byName)
 		return err

@@ -10,6 +10,8 @@ import (
 	"probesh/internal/keeper/wire"
 )
 
+var errOverKept = errors.New("over= takes a running probesh to tell the slow calls; arm it without over=")
+
 // Keep lets the session's probes outlive it, under a name.
 func (s *Session) Keep(name string) error {
 	if err := wire.CheckKeptName(name); err != nil {
@@ -18,6 +20,9 @@ func (s *Session) Keep(name string) error {
 	return s.do(func() error {
 		if len(s.probes) == 0 {
 			return errors.New("nothing is armed, so there is nothing to keep; arm() first")
+		}
+		if at := slices.IndexFunc(s.probes, func(p *Probe) bool { return p.Info.Over > 0 }); at >= 0 {
+			return fmt.Errorf("cannot keep %s: %w", s.probes[at].Info.Name, errOverKept)
 		}
 		all, err := s.Inventory.Sessions(s.life)
 		if err != nil {

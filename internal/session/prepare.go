@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"probesh/internal/binary/elffile"
 	"probesh/internal/engine"
@@ -24,6 +25,9 @@ func prepare(subject Subject, name string, options ArmOptions, arch elffile.Arch
 		return nil, errors.New("events=False only counts, so there is nowhere to put returns or stacks; " +
 			"leave out ret, retval, ret_args and stack, or events=False")
 	}
+	if err := p.setOver(options); err != nil {
+		return nil, err
+	}
 	var err error
 	if subject.Other != nil {
 		err = subject.Other.Prepare(p.Probe, options.Options)
@@ -34,6 +38,20 @@ func prepare(subject Subject, name string, options ArmOptions, arch elffile.Arch
 		return nil, err
 	}
 	return p, p.setFilter(options.Filter)
+}
+
+func (p *Probe) setOver(options ArmOptions) error {
+	switch {
+	case options.Typical < 0 || options.Typical > 0 && options.Over == 0:
+		return errors.New("typical= is how many faster calls a second to record beside those of over=; give both, above 0")
+	case options.Over > 0 && (!options.Return || p.Symbol == nil):
+		return errors.New("over= goes by the duration of a function's calls; add ret=True")
+	}
+	p.Info.Over = options.Over
+	if options.Typical > 0 {
+		p.Info.TypicalEvery = max(1, int64(time.Second)/int64(options.Typical))
+	}
+	return nil
 }
 
 func (p *Probe) setFilter(text string) (err error) {

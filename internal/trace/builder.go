@@ -117,6 +117,10 @@ func (b *Builder) Append(r *Record) {
 // AddCount notes calls of a probe that were counted, but left no event.
 func (b *Builder) AddCount(id ProbeID, calls uint64) { b.store.groupOf[id].unrecorded += int(calls) }
 
+// CountOnce takes back one of those, which has an event after all. It may have been counted in
+// an earlier trace.
+func (b *Builder) CountOnce(id ProbeID) { b.store.groupOf[id].unrecorded-- }
+
 // Lose notes that n events were lost between two times. An n of 0 means that
 // their number is unknown, which counts as at least one.
 func (b *Builder) Lose(from, to int64, n uint64) {

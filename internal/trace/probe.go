@@ -19,6 +19,9 @@ type Probe struct {
 	OneReturn bool
 	// CountOnly says that its calls are counted, and leave no events.
 	CountOnly bool
+	// Over, unless it is 0, is the least duration of a call that leaves events. TypicalEvery,
+	// unless it is 0, is the time between two calls that leave them however fast they are.
+	Over, TypicalEvery int64
 	// Unlisted leaves it out of Names while it has no events.
 	Unlisted bool
 	// File, BuildID, Function and Offset say where it was, if that is known.

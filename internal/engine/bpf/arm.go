@@ -18,7 +18,7 @@ func (e *Source) Arm(ctx context.Context, probes []*engine.Probe, partial bool) 
 	var refusals []engine.Refusal
 	builder := newSetBuilder(e.recorder.Target.Files().Arch(), len(probes))
 	for _, p := range probes {
-		if err := builder.add(p, e.stepsOf(p)); err != nil {
+		if err := builder.add(p, e.stepsOf(p, len(builder.probes))); err != nil {
 			refusals = append(refusals, engine.Refusal{Probe: p, Cause: err})
 		}
 	}
@@ -52,11 +52,13 @@ func (e *Source) Arm(ctx context.Context, probes []*engine.Probe, partial bool) 
 	return refusals, nil
 }
 
-func (e *Source) stepsOf(p *engine.Probe) []step {
+func (e *Source) stepsOf(p *engine.Probe, index int) []step {
 	if p.Plan == nil {
 		return e.kernelEvents[p.Key].steps()
 	}
-	return stepsOf(p)
+	steps := stepsOf(p)
+	addHolds(steps, p, index, e.settings.Limits())
+	return steps
 }
 
 // bufferKB is the size of the one buffer that all CPUs share. By default it holds a

@@ -63,7 +63,8 @@ type armed struct {
 
 // New returns a source that has touched nothing yet.
 func New(r *recorder.Recorder, out *console.Console) *Source {
-	e := &Source{recorder: r, console: out, reader: &reader{totals: map[int][]calls.Key{}}}
+	e := &Source{recorder: r, console: out}
+	e.reader = &reader{totals: map[int][]calls.Key{}, streams: map[uint16]*stream{}}
 	e.kernelEvents = map[calls.Key]KernelEvent{}
 	e.probes, e.sets, e.removals = map[calls.Key]*armed{}, map[int]*set{}, map[int][]int{}
 	r.Collector.With(func(in *collect.Intake) { in.SetReader(uprobes.Name, e.reader) })

@@ -18,7 +18,7 @@ type reader struct {
 	sites []*site
 	// totals has the key of each probe of each set.
 	totals  map[int][]calls.Key
-	streams []*stream
+	streams map[uint16]*stream
 }
 
 // site is what is needed to decode the records of one breakpoint.
@@ -82,9 +82,9 @@ func (r *reader) Receive(in *collect.Intake, pages wire.Pages, release func()) {
 		}
 		release()
 	default:
-		for len(r.streams) <= int(pages.Stream) {
-			r.streams = append(r.streams, &stream{reader: r})
-			in.AddQueue(r.streams[len(r.streams)-1])
+		if r.streams[pages.Stream] == nil {
+			r.streams[pages.Stream] = &stream{reader: r}
+			in.AddQueue(r.streams[pages.Stream])
 		}
 		r.streams[pages.Stream].queue(pages.Data, release)
 	}

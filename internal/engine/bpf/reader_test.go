@@ -23,7 +23,7 @@ func newCollector() *collect.Collector {
 	c.AddProbe(1, trace.Probe{Name: "f", Labels: []string{"n", "s"}}, nil, false)
 	c.With(func(in *collect.Intake) {
 		only := &site{Site: collect.Site{Probe: 1}, format: newFormat(in, &numberAndText, elffile.AMD64), values: 2}
-		in.SetReader(uprobes.Name, &reader{sites: []*site{only}})
+		in.SetReader(uprobes.Name, &reader{sites: []*site{only}, streams: map[uint16]*stream{}})
 	})
 	return c
 }

@@ -44,7 +44,8 @@ func (s *stream) take(in *collect.Intake) {
 		return
 	}
 	site := sites[origin.Site()]
-	if int64(binary.LittleEndian.Uint64(record[recipe.TimeAt:])) < site.from {
+	stamp := int64(binary.LittleEndian.Uint64(record[recipe.TimeAt:]))
+	if stamp < site.from {
 		return
 	}
 	if len(record) < site.Size {
@@ -57,6 +58,9 @@ func (s *stream) take(in *collect.Intake) {
 	hit := &s.hit.Hit
 	hit.Site, hit.Thread = &site.Site, in.Thread(origin.Thread(), hit.Thread)
 	hit.Time, hit.CPU = s.time, origin.CPU()
+	if site.Held && site.Role == probe.Entry {
+		hit.Time, hit.Abandoned, hit.Typical = stamp, record[recipe.AbandonedAt] != 0, record[recipe.TypicalAt] != 0
+	}
 	hit.Task, hit.Frame = recipe.Word(record, site.Task), recipe.Word(record, site.Frame)
 	hit.Caller = recipe.Word(record, site.Caller)
 	hit.Values, hit.Sample = hit.Values[:0], nil

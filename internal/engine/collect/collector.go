@@ -51,6 +51,8 @@ type Intake struct {
 	open      calls.Open
 	// recordedPIDs has the processes that have had events since they last began a program.
 	recordedPIDs map[int32]bool
+	// slowProbes are those that record only slow calls.
+	slowProbes []*probeState
 	// taps has the probes that are in no window.
 	taps map[calls.Key]Tap
 	// extended has, for each probe that only adds sites to another, that other.
@@ -80,6 +82,8 @@ type probeState struct {
 	tap        Tap
 	// moved has the threads that have changed over, while it moves to another source.
 	moved map[*Thread]bool
+	// slow is nil unless it records only slow calls.
+	slow *slowCalls
 	// openEnd is nil unless its plan has one.
 	openEnd *openEnd
 	// doubted says that the user has been warned of one of its values.
@@ -154,12 +158,18 @@ func (c *Collector) AddProbe(key calls.Key, info trace.Probe, plan *probe.Plan, 
 	if plan != nil {
 		p.finish = plan.Finish
 	}
+	if info.Over > 0 {
+		p.slow = newSlowCalls()
+	}
 	if plan != nil && plan.OpenEnd != nil {
 		p.openEnd = newOpenEnd()
 	}
 	c.With(func(in *Intake) {
 		p.id = in.builder.AddProbe(info)
 		in.probes.Set(key, p)
+		if p.slow != nil {
+			in.slowProbes = append(in.slowProbes, p)
+		}
 	})
 }
 

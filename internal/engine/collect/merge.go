@@ -57,6 +57,7 @@ func (c *Collector) Watermark(until int64) {
 		for in.takeNext(until) {
 			continue
 		}
+		in.storeOpenSlow(until)
 		in.storeBurst()
 		in.watermark = max(in.watermark, until)
 	})

@@ -9,6 +9,8 @@ const (
 	CutStack Notice = iota
 	// UnnumberedThread says that an event came from a thread whose id could not be had.
 	UnnumberedThread
+	// SharedStack says that slow calls may have no span, because fibers take turns on one stack.
+	SharedStack
 	noticeCount
 )
 

@@ -15,6 +15,9 @@ type Site struct {
 	Silent bool
 	// Keepable says that its source is the one that keep() moves probes to; see Intake.SetMoving.
 	Keepable bool
+	// Held says that the kernel counts the probe's calls, and holds each entry until it has judged
+	// the call. So an entry comes long after its time, and may come twice.
+	Held bool
 }
 
 // Hit is a record, decoded. Take keeps no reference to any part of it.
@@ -29,6 +32,9 @@ type Hit struct {
 	Values              []trace.Value
 	// Sample is nil unless the site records a stack.
 	Sample *stacks.Sample
+	// For the entry of a Held site: Abandoned says that another call has entered its frame, and
+	// Typical that it is to be stored however fast it is.
+	Abandoned, Typical bool
 
 	// callee is where a call through a pointer went, once Take has named that.
 	callee trace.Value
@@ -54,6 +60,9 @@ func (in *Intake) Take(hit *Hit) {
 	if thread.isLeftOut && !p.everywhere || p.moved != nil && !p.changeOver(hit) {
 		return
 	}
+	if site.Held && in.isHeldAlready(hit, p) {
+		return
+	}
 	if site.NeedsOpenCalls() && !in.admit(hit, p) {
 		return
 	}
@@ -63,11 +72,20 @@ func (in *Intake) Take(hit *Hit) {
 	if p.finish.CalleeHelpers > 0 && site.Role == probe.Entry && len(hit.Values) > 0 {
 		hit.callee = in.nameCallee(hit, p)
 	}
+	if p.slow != nil {
+		in.takeIfSlow(hit, p)
+	} else {
+		in.keep(hit, p)
+	}
+}
+
+// keep makes an event of a real entry, return or hit.
+func (in *Intake) keep(hit *Hit, p *probeState) {
 	p.tap.tell(in, hit)
 	switch {
-	case site.Silent, p.removed:
+	case hit.Site.Silent, p.removed:
 	case p.info.CountOnly:
-		in.AddCalls(site.Probe, 1)
+		in.AddCalls(p.key, 1)
 	case in.IsFull():
 		in.drop(hit)
 	case hit.Sample != nil:
@@ -129,6 +147,13 @@ func (in *Intake) tellPreferred() {
 
 func (in *Intake) store(hit *Hit, p *probeState, stack trace.StackID) {
 	in.storeBurst()
+	r := in.recordOf(hit, p, stack)
+	in.builder.Append(r)
+	p.count(r.Kind)
+}
+
+// recordOf is good until the next call.
+func (in *Intake) recordOf(hit *Hit, p *probeState, stack trace.StackID) *trace.Record {
 	r := &in.record
 	r.Time, r.CPU, r.Thread = hit.Time, hit.CPU, hit.Thread.idIn(in, hit.Task, p)
 	r.Probe, r.Kind = p.id, kindOf(hit.Site.Role)
@@ -139,8 +164,7 @@ func (in *Intake) store(hit *Hit, p *probeState, stack trace.StackID) {
 			r.Values = append(r.Values, hit.callee)
 		}
 	}
-	in.builder.Append(r)
-	p.count(r.Kind)
+	return r
 }
 
 func (in *Intake) addToBurst(hit *Hit, p *probeState) {

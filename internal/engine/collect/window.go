@@ -56,6 +56,7 @@ func (in *Intake) closeWindow() ClosedWindow {
 	if in.dropped > 0 {
 		in.builder.Lose(in.fullAt, in.watermark, in.dropped)
 	}
+	in.storeDoubtful()
 	for _, closer := range in.closers {
 		closer.CloseWindow(in)
 	}

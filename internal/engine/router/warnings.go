@@ -22,6 +22,9 @@ func warnOfNotices(out *console.Console, notices []collect.Notice, inUse engine.
 		case notice == collect.UnnumberedThread:
 			out.Warn("pid_namespace", "a traced program has made a pid namespace within probesh's, and its events there have "+
 				"made-up ids, no thread names and no callers; run probesh on the host to get those")
+		case notice == collect.SharedStack:
+			out.Warn(note.Untimed, "a traced program runs fibers in turn on one stack, so nothing tells whose a return "+
+				"is. Calls that overlap there are counted, but not recorded however slow they are")
 		case inUse.Name == engine.Ftrace:
 			out.Warn("stack_cut", "a stack was cut short, as ftrace copies only 3 KB of each; "+
 				"the bpf engine gives whole ones, but is not in use, since %s", inUse.WhyNotBPF)

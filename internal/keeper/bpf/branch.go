@@ -34,10 +34,10 @@ func (b *branch) write() {
 	}
 	b.readFrame()
 	b.recall()
+	b.checkHeld()
 	b.openRecord(noRoom)
 	b.filterAndFill(filtered)
-	b.count(passedAt)
-	b.send(lost)
+	b.deliver(lost)
 	b.closeRecord()
 	b.remember()
 	b.exit()
@@ -45,6 +45,7 @@ func (b *branch) write() {
 	b.place(filtered)
 	b.closeRecord()
 	b.forgetRecalled()
+	b.dropHeld()
 	b.count(filteredAt)
 	b.exit()
 
@@ -123,7 +124,7 @@ func (b *branch) readFrame() {
 		operand *probe.Operand
 		at      int
 	}{{b.Frame.Task, taskAt}, {b.Frame.Top, topAt}, {b.Frame.Base, frameAt}} {
-		if part.operand != nil || b.Memo != recipe.NoMemo {
+		if part.operand != nil || b.Memo != recipe.NoMemo || b.Hold.Step != recipe.NoHold {
 			b.storeOrZero(asm.RFP, part.at, part.operand)
 		}
 	}
@@ -151,13 +152,17 @@ func mostBytes(r *recipe.Recipe, layout recipe.Layout, limits recipe.Limits) int
 	if r.Filter != nil { // for the verifier, which cannot know where a tested string begins
 		size += limits.StringBytes
 	}
-	return size
+	return max(size, r.Hold.Room)
 }
 
 // needsPool says whether a recipe's records cannot be made on the stack.
 func needsPool(r *recipe.Recipe, layout recipe.Layout) bool {
 	isString := func(f probe.Fetch) bool { return f.Value != nil && f.Type.Kind == probe.String }
-	return layout.Size > smallRecord || r.Stack == probe.WholeStack || slices.ContainsFunc(r.Values, isString)
+	size := layout.Size
+	if r.Hold.Step == recipe.HoldEntry {
+		size = r.Hold.Room
+	}
+	return size > smallRecord || r.Stack == probe.WholeStack || slices.ContainsFunc(r.Values, isString)
 }
 
 // openRecord points recordReg at room for the record.
@@ -211,8 +216,25 @@ func (b *branch) filterAndFill(filtered label) {
 	b.readStack()
 }
 
-// send stamps the record last, so that reading an entry's values is no part of its span.
-func (b *branch) send(lost label) {
+// deliver counts the hit, and sends its record or holds that.
+func (b *branch) deliver(lost label) {
+	if b.Hold.Step == recipe.HoldEntry {
+		b.count(unrecordedAt)
+		b.stamp()
+		b.hold(lost)
+		return
+	}
+	b.count(passedAt)
+	if b.Hold.Step == recipe.HoldJudge {
+		b.releaseHeld(lost)
+	}
+	b.stamp()
+	b.set.ring.send(&b.code, recordReg, heldReg, lost)
+}
+
+// stamp comes last, so that reading an entry's values is no part of its span. It leaves the
+// record's size in heldReg.
+func (b *branch) stamp() {
 	b.call(asm.FnGetSmpProcessorId)
 	b.apply(asm.R0, asm.LSh, recipe.CPUShift)
 	b.load(asm.R1, asm.RFP, cookieAt)
@@ -227,7 +249,6 @@ func (b *branch) send(lost label) {
 	} else {
 		b.constant(heldReg, int64(b.layout.Size))
 	}
-	b.set.ring.send(&b.code, recordReg, heldReg, lost)
 }
 
 // loadEnd loads the size of a pooled record so far. The verifier must see it bounded.
@@ -245,6 +266,7 @@ func (b *branch) lose() {
 	if b.Memo != recipe.NoMemo {
 		b.forget()
 	}
+	b.dropHeld()
 	b.set.ring.lose(&b.code)
 	b.exit()
 }

@@ -26,6 +26,10 @@ func (t *Tracer) Read(room []byte, round int64) (stream uint16, data []byte, err
 			return uint16(number), data, nil
 		}
 	}
+	if len(t.slow) > 0 {
+		data, t.slow = t.slow[0], t.slow[1:]
+		return recipe.HeldStream, data, nil
+	}
 	if len(t.losses) > 0 {
 		return recipe.LossStream, encodeSome(room, &t.losses), nil
 	}
@@ -43,6 +47,9 @@ func (t *Tracer) beginRound(round int64) {
 		if loss := r.takeLoss(); loss.Records > 0 {
 			t.losses = append(t.losses, loss)
 		}
+	}
+	for _, h := range t.heldCalls {
+		t.slow = h.appendSlow(t.slow, round)
 	}
 	for _, s := range t.sets {
 		t.totals = s.appendTotals(t.totals)

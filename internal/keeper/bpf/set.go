@@ -49,7 +49,7 @@ type codePlace struct {
 
 // The parts of a set's control, and of a tally.
 const (
-	modeAt, recordsAllAt, talliesAt                 = 0, wordSize, cacheLine
+	modeAt, recordsAllAt, nextTypicalAt, talliesAt  = 0, wordSize, 2 * wordSize, cacheLine
 	strangersAt, filteredAt, passedAt, unrecordedAt = 0, wordSize, 2 * wordSize, 3 * wordSize
 	tallySize, cacheLine                            = 4 * wordSize, 64
 )
@@ -70,7 +70,7 @@ func (s *set) prepare() (err error) {
 	s.control = s.newShared("tallies", talliesAt+s.copies*s.copySize())
 	s.removed, s.generation, s.reported = make([]bool, s.Probes), firstGeneration, map[int]uint64{}
 	for _, site := range s.Sites {
-		if s.Recipes[site.Recipe].Quiet {
+		if r := &s.Recipes[site.Recipe]; r.Quiet || r.Hold.Step == recipe.HoldEntry {
 			s.reported[site.Probe] = 0
 		}
 	}
@@ -104,7 +104,7 @@ func (s *set) makeRoom() (err error) {
 		}
 	}
 	s.ring, err = s.tracer.ringFor(s.BufferKB)
-	return errors.Join(err, s.err)
+	return errors.Join(err, s.err, s.tracer.makeHeldCalls(s))
 }
 
 // loadPrograms loads the recipes of kernel return probes, or the others. A link can

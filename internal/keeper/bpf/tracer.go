@@ -36,13 +36,15 @@ type Tracer struct {
 	wake int
 
 	// mu guards what Read uses.
-	mu    sync.Mutex
-	sets  map[int]*set
-	rings []*ring
-	// round is that of the last Read, and totals and losses are what it has yet to give.
+	mu        sync.Mutex
+	sets      map[int]*set
+	rings     []*ring
+	heldCalls map[holdKind]*heldCalls
+	// round is that of the last Read, and the rest is what it has yet to give.
 	round  int64
 	totals []recipe.Total
 	losses []recipe.Loss
+	slow   [][]byte
 }
 
 // New returns a Tracer with no probes.
@@ -52,7 +54,7 @@ func New() (*Tracer, error) {
 	if err != nil {
 		return nil, err
 	}
-	t := &Tracer{family: family, sets: map[int]*set{}}
+	t := &Tracer{family: family, sets: map[int]*set{}, heldCalls: map[holdKind]*heldCalls{}}
 	t.wake, t.err = unix.EpollCreate1(unix.EPOLL_CLOEXEC)
 	t.marks = t.newMap(ebpf.MapSpec{
 		Name: "marks", Type: ebpf.LRUHash, KeySize: 2 * wordSize, ValueSize: wordSize, MaxEntries: marks,
@@ -189,7 +191,7 @@ func (t *Tracer) remove(sets []*set) error {
 		delete(t.sets, s.ID)
 		errs = append(errs, s.close())
 	}
-	return errors.Join(errs...)
+	return errors.Join(append(errs, t.closeHeldCalls())...)
 }
 
 // SetChildren says whether the descendants of followed processes are traced, as they are

@@ -108,15 +108,19 @@ func Overhead(timings []Timing) note.List {
 
 // Untimed returns a note on the calls that should have a span, and have none.
 func Untimed(t *trace.Trace) note.List {
-	var untimed []string
+	var untimed, onlySlow []string
 	for _, name := range t.Names() {
 		probe, _ := t.Probe(name)
 		calls := t.Count(trace.Named(name))
-		if missing := calls - t.Spans(trace.Named(name)).Len(); probe.Returns && missing > 0 {
+		if probe.Over > 0 {
+			onlySlow = append(onlySlow, fmt.Sprintf("%s (%s or more)", name, render.Duration(float64(probe.Over))))
+		} else if missing := calls - t.Spans(trace.Named(name)).Len(); probe.Returns && missing > 0 {
 			untimed = append(untimed, fmt.Sprintf("%s (%s of %s)", name, render.Count(missing), render.Count(calls)))
 		}
 	}
-	return noteOn(note.Untimed, "calls that were not seen from entry to return are counted, but not timed: ", untimed)
+	biased := noteOn("only_slow", "the times are not those of all calls, as mostly slow ones were recorded: ", onlySlow)
+	return append(biased,
+		noteOn(note.Untimed, "calls that were not seen from entry to return are counted, but not timed: ", untimed)...)
 }
 
 func noteOn(code note.Code, lead string, functions []string) note.List {

@@ -30,6 +30,12 @@ func addedSections() []section {
 		aboutProbes("ends", func(p *trace.Probe) bool { return len(p.Ends) > 0 }, encodeEnds, decodeEnds),
 		aboutProbes("one-return", func(p *trace.Probe) bool { return p.OneReturn },
 			func(*encoder, *trace.Probe) {}, func(_ *decoder, p *trace.Probe) { p.OneReturn = true }),
+		aboutProbes("over", func(p *trace.Probe) bool { return p.Over > 0 },
+			func(e *encoder, p *trace.Probe) {
+				e.int(p.Over)
+				e.int(p.TypicalEvery)
+			},
+			func(d *decoder, p *trace.Probe) { p.Over, p.TypicalEvery = d.int(), d.int() }),
 		aboutProbes("enums", func(p *trace.Probe) bool { return len(p.Enums) > 0 }, encodeEnums, decodeEnums),
 		{"counts", encodeCounts, decodeCounts},
 		{"goroutines", encodeGoroutines, decodeGoroutines},

@@ -37,6 +37,8 @@ type Recipe struct {
 	// Filter tests Values as its arguments, and the thread's id and the CPU.
 	Filter *probe.Condition `json:",omitempty"`
 
+	Hold Hold `json:",omitzero"`
+
 	// Memo is what the site does with the values that a call keeps for its return.
 	// SaveCount is how many those are, and Saves reads them.
 	Memo      Memo          `json:",omitempty"`
@@ -174,7 +176,7 @@ func (r *Recipe) Validate(arch elffile.Arch) error {
 			errs = append(errs, errors.New("only a number can be kept for a return"))
 		}
 	}
-	return errors.Join(append(errs, r.checkFilter())...)
+	return errors.Join(append(errs, r.checkFilter(), r.Hold.validate())...)
 }
 
 // checkFilter says why no program can be written for the filter. Whether it makes sense is for

@@ -91,6 +91,7 @@ func (r *Recipe) Layout(arch elffile.Arch) Layout {
 		}
 		return offset
 	}
+	place(1, r.Hold.Step == HoldEntry)
 	l.Frame = place(1, r.Frame.Base != nil)
 	l.Task = place(1, r.Frame.Task != nil)
 	l.Caller = place(1, r.Caller != nil)
@@ -145,9 +146,11 @@ type Loss struct {
 	Records  uint64
 }
 
-// The data of the BPF engine comes in numbered streams. These two hold Totals and
-// Losses, in little-endian order, and each of the others is one ring buffer.
+// The data of the BPF engine comes in numbered streams. The first two of these hold Totals and
+// Losses, in little-endian order. The third has copies of the held entries that have become slow,
+// laid out as in a ring buffer. Each of the others is one ring buffer.
 const (
 	TotalsStream = 0xffff - iota
 	LossStream
+	HeldStream
 )

@@ -80,6 +80,8 @@ type Site struct {
 	// After, unless it is 0, makes a Return site a return point; see OpenEnd. It is the
 	// file offset of the return address, which is at or just before Offset.
 	After uint64 `json:",omitempty"`
+	// When limits a Return site on a conditional jump to the hits after which the call ends.
+	When FlagStates `json:",omitempty"`
 	// Forgets marks a Reset site at which a call that is open in the frame is over.
 	Forgets bool `json:",omitempty"`
 	Frame   Frame

@@ -42,7 +42,7 @@ func (s *store) nestSpans() {
 }
 
 // hostsFirst yields the indexes of the spans in the order that they began. Where a
-// function's first instruction is a call site, the two begin at one breakpoint, and
+// function's entry is probed at a call site, the two begin at one breakpoint, and
 // the kernel may record either first. The function then goes before its call.
 func (s *store) hostsFirst(spans []pair) iter.Seq[int] {
 	return func(yield func(int) bool) {
@@ -76,8 +76,10 @@ func (s *store) lateHost(spans []pair, i int) (int, bool) {
 		if s.flowOf(spans[j].entry) == s.flowOf(spans[i].entry) {
 			host, frame := s.probeOf(spans[j]), s.frameAt(spans[j].entry)
 			inset := frame - s.frameAt(spans[i].entry)
-			holdsIt := frame == 0 || inset == tailInset || inset == callInset // a pair has no frame
-			return j, holdsIt && host.Offset == site.Offset && host.File == site.File && !host.IsCallSite()
+			// A pair has no frame.
+			isFirst := host.Offset == site.Offset && (frame == 0 || inset == tailInset || inset == callInset)
+			isMoved := inset == callInset && spans[j].entry < spans[i].end
+			return j, (isFirst || isMoved) && host.File == site.File && !host.IsCallSite()
 		}
 	}
 	return 0, false

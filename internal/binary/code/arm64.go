@@ -103,7 +103,7 @@ func (w word) describeTransfer(inst *Inst) {
 		inst.traits = indexed
 	}
 	isPair, isLoad := w.is(0x38000000, 0x28000000), w.field(loadBit, 1) == 1
-	writesBack := isPair && w.field(23, 1) == 1 || w.is(0x3b200400, 0x38000400)
+	writesBack := isPair && w.field(23, 1) == 1 || w.isIndexed()
 	switch {
 	case w.rn() == xsp && writesBack && isLoad:
 		inst.traits |= popsFrame

@@ -21,10 +21,11 @@ type Function struct {
 	// Insts is in order of address, so a cold part may come before the entry.
 	Insts []Inst
 
-	program *Program
-	parts   []Range
-	texts   [][]byte // of each part
-	frames  func() []frameSpan
+	program    *Program
+	parts      []Range
+	texts      [][]byte // of each part
+	frames     func() []frameSpan
+	unseenWays func() (targets []uint64, known bool)
 }
 
 // FunctionAt decodes the function that holds addr. It fails unless every byte
@@ -49,7 +50,7 @@ func (p *Program) FunctionAt(addr uint64) (*Function, error) {
 
 func (p *Program) decodeFunction(entry uint64, parts []Range) (*Function, error) {
 	f := &Function{Entry: entry, program: p}
-	f.frames = sync.OnceValue(f.readFrames)
+	f.frames, f.unseenWays = sync.OnceValue(f.readFrames), sync.OnceValues(f.findUnseenWays)
 	for _, part := range parts {
 		if err := f.decodePart(part); err != nil {
 			return nil, err

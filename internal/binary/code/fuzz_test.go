@@ -60,6 +60,8 @@ func askEverything(t *testing.T, program *Program, entry uint64) {
 		f.LinkageAt(inst.Address)
 		program.EpilogueAt(inst.Address)
 		f.ReturnPointOf(inst, false)
+		f.LaterEntry(inst.Address)
+		f.EarlyEnds(inst)
 	}
 	program.WayOutAt(entry, false)
 }

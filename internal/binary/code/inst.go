@@ -1,7 +1,5 @@
 package code
 
-import "probesh/internal/binary/elffile"
-
 // Inst is one machine instruction.
 type Inst struct {
 	Address uint64
@@ -104,12 +102,3 @@ func (i Inst) IsEasyToProbe() bool { return !i.has(refused | misread | longNop) 
 
 // IsNop reports whether the instruction does nothing.
 func (i Inst) IsNop() bool { return i.Kind == Plain && i.has(padding) }
-
-// IsEmulated reports whether the kernel emulates a probed instruction other than a
-// nop. It single-steps the rest, which takes several times as long.
-func IsEmulated(i Inst, arch elffile.Arch) bool {
-	if arch == elffile.ARM64 {
-		return i.Kind != Plain || i.has(takesTarget)
-	}
-	return i.IsPush() || i.jumps() || i.Kind == Call
-}

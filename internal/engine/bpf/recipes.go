@@ -163,6 +163,7 @@ func (s *step) beginCall(p *engine.Probe) {
 
 func (s *step) endCall(p *engine.Probe) {
 	site := s.site
+	s.When = site.When
 	switch {
 	case site.Retval != nil:
 		s.Values = append([]probe.Fetch{*site.Retval}, site.RetArgs...)

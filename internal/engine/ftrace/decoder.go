@@ -17,7 +17,7 @@ type decoder struct {
 	batch *batch
 	size  int // of a record without its strings
 
-	tid, site, frame, task, top, caller, address, stack field
+	tid, site, frame, task, top, caller, flags, address, stack field
 
 	registers []field
 	slots     []slot
@@ -71,6 +71,7 @@ func newDecoder(event *schema.Event, batch *batch) (*decoder, error) {
 	if event.Tracepoint == nil {
 		d.site, d.address, d.caller = find(schema.SiteField), find(schema.AddressField), find(schema.CallerField)
 		d.frame, d.task, d.top = find(schema.FrameField), find(schema.TaskField), find(schema.TopField)
+		d.flags = find(schema.FlagsField)
 		d.registers = numbered(schema.RegisterField, find)
 		for _, piece := range numbered(schema.StackField, find) { // they lie end to end
 			d.stack = field{piece.offset - d.stack.size, d.stack.size + piece.size}

@@ -24,7 +24,7 @@ type decoded struct {
 func (s *stream) take(in *collect.Intake) {
 	record, time := s.cursor.Record, s.cursor.Time
 	d, slot := s.slotOf(in, record)
-	if slot == nil {
+	if slot == nil || slot.When != 0 && !slot.When.Admits(d.flags.read(record)) {
 		return
 	}
 	tid := int32(d.tid.read(record))

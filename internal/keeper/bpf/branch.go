@@ -25,6 +25,9 @@ type branch struct {
 
 func (b *branch) write() {
 	stranger, filtered, noRoom, lost, done := b.newLabel(), b.newLabel(), b.newLabel(), b.newLabel(), b.newLabel()
+	if b.When != 0 {
+		b.checkFlags(done)
+	}
 	if b.Counts {
 		b.findTally(done)
 	}
@@ -74,6 +77,21 @@ func (b *branch) stayQuiet() {
 		b.closeRecord()
 		b.exit()
 	})
+}
+
+// checkFlags does what probe.FlagStates.Admits does.
+func (b *branch) checkFlags(unmet label) {
+	b.evaluate(probe.InRegister(probe.Flags), wordSize, unmet)
+	b.constant(asm.R1, int64(b.When))
+	for i, bit := range probe.StateFlags {
+		b.move(asm.R2, asm.R0)
+		b.apply(asm.R2, asm.RSh, int64(bit))
+		b.apply(asm.R2, asm.And, 1)
+		b.apply(asm.R2, asm.LSh, int64(i))
+		b.emit(asm.RSh.Reg(asm.R1, asm.R2))
+	}
+	b.apply(asm.R1, asm.And, 1)
+	b.jumpIf(asm.R1, asm.JEq, 0, unmet)
 }
 
 // findTally puts the address of this CPU's copy of the probe's tally at tallyAt.

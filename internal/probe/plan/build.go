@@ -38,6 +38,9 @@ type Options struct {
 	KernelReturns bool
 	// ResultOnly lets a call end as soon as its result is known, so that its span may be too short.
 	ResultOnly bool
+
+	// exact keeps an entry at the first instruction that can be probed.
+	exact bool
 }
 
 func (o *Options) wantsRetval() bool { return o.Retval || o.RetvalType != "" }
@@ -70,6 +73,7 @@ func Build(sym *symbols.Symbol, options Options) (_ *probe.Plan, err error) {
 		return nil, err
 	}
 	values.addToSites(plan, starts)
+	moveToEmulated(plan, sym, options)
 	recordCallee(plan, sym, options)
 	nameGoroutines(plan, sym)
 	doubtSemaphores(plan, sym)

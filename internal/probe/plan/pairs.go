@@ -18,6 +18,7 @@ func buildPair(pair *symbols.Symbol, options Options) (*probe.Plan, error) {
 	first := *pair
 	first.End = nil
 	options.Return, options.Retval, options.RetvalType = false, false, ""
+	options.exact = true // spans nest by where their ends are
 	plan, err := Build(&first, options)
 	if err != nil {
 		return nil, err

@@ -22,6 +22,8 @@ func describeSites(sym *symbols.Symbol, p *probe.Plan) string {
 		switch {
 		case site.KernelReturn:
 			role = "kernel"
+		case site.When != 0:
+			role = "branch"
 		case site.After != 0:
 			role = "point"
 		case site.Repeats:
@@ -38,6 +40,7 @@ func describeSites(sym *symbols.Symbol, p *probe.Plan) string {
 func TestSitesOfAssembly(t *testing.T) {
 	const x86, arm = "x86_64-linux-gnu-gcc", "aarch64-linux-gnu-gcc"
 	returns, fetches := plan.Options{Return: true}, plan.Options{Args: []plan.Arg{{Label: "a", Expr: "arg0", Param: -1}}}
+	result := plan.Options{RetvalType: "s32"}
 	kernel := plan.Options{Return: true, KernelReturns: true}
 	for _, c := range []struct {
 		compiler, body string
@@ -65,9 +68,20 @@ func TestSitesOfAssembly(t *testing.T) {
 		{x86, ".byte 0x66,0x2e,0x0f,0x1f,0x84,0,0,0,0,0; ret", plan.Options{}, `^entry\+10$`},
 		{arm, "nop; b usleep", returns, `^entry\+0 can end by jumping to usleep$`},
 		{arm, "nop; br x1", kernel, `^entry\+0 kernel\+4$`},
+		{x86, "sub $8,%rsp; test %edi,%edi; je 1f; call *%rsi; 1: add $8,%rsp; ret", returns, `^entry\+6 ret\+14$`},
+		{x86, "push %rbx; call *%rsi; test %eax,%eax; jne 1f; pop %rbx; ret; 1: ud2", returns, `^entry\+0 branch\+5$`},
+		{x86, "push %rbx; call *%rsi; test %eax,%eax; jne 1f; pop %rbx; ret; 1: ud2", result, `^entry\+0 ret\+8$`},
+		{x86, "test %edi,%edi; je 1f; ret; 1: inc %eax; ret", returns, `^entry\+2 ret\+2$`},
+		{x86, "push %rbx; 1: call *%rsi; dec %ebx; jne 1b; pop %rbx; ret", returns, `^entry\+0 ret\+8$`},
+		{x86, "inc %edi; jne 1f; 1: ret", fetches, `^entry\+0$`},
+		{x86, "inc %esi; jne 1f; 1: ret", fetches, `^entry\+2$`},
+		{x86, "mov (%rdi),%eax; jne 1f; 1: ret", plan.Options{}, `^entry\+0$`},
+		{x86, "inc %esi; 1: dec %edi; jne 1b; ret", plan.Options{}, `^entry\+0$`},
+		{arm, "stp x29,x30,[sp,-16]!; mov x0,x1; bl 0b; brk 0", fetches, `^entry\+0$`},
+		{arm, "stp x29,x30,[sp,-16]!; mov x2,x1; bl 0b; brk 0", fetches, `^entry\+8$`},
 		{x86, "1: pause; call *%rdi; jmp 1b", returns, `f never returns`},
 		{arm, "ldxr w1,[x0]; ret", plan.Options{}, `the instruction at offset \S+ is of a kind`},
-		{arm, "paciasp; stp x29,x30,[sp,-16]!; blr x0; ldp x29,x30,[sp],16; autiasp; ret", returns, `^entry\+0 ret\+20$`},
+		{arm, "paciasp; stp x29,x30,[sp,-16]!; blr x0; ldp x29,x30,[sp],16; autiasp; ret", returns, `^entry\+8 ret\+20$`},
 		{arm, ".arch armv8.3-a; paciasp; stp x29,x30,[sp,-16]!; blr x0; ldp x29,x30,[sp],16; retaa", returns,
 			`^entry\+0 point\+12 reset\+8 returns by an instruction that the kernel cannot probe$`},
 	} {

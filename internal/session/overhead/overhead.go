@@ -9,7 +9,6 @@ package overhead
 import (
 	"slices"
 
-	"probesh/internal/binary/code"
 	"probesh/internal/binary/symbols"
 	"probesh/internal/probe"
 	"probesh/internal/trace"
@@ -67,7 +66,7 @@ func (t *Table) running(site probe.Site, file *symbols.Binary) int64 {
 	switch {
 	case inst.IsNop():
 		like = onNop
-	case code.IsEmulated(inst, file.File.Arch):
+	case file.Code().IsEmulated(inst):
 		like = emulated
 	}
 	return max(0, t[like].Overhead-t[emulated].Overhead)

@@ -116,7 +116,9 @@ func (l *Layout) addSite(spec *Spec, index int, filter filter, t traits) {
 		if site.KernelReturn && !slices.Contains(t.noted, site.Offset) {
 			l.addNote(spec, index)
 		}
-		if !site.KernelReturn {
+		if slot.When = site.When; site.When != 0 {
+			row.add(FlagsField, word, probe.InRegister(probe.Flags))
+		} else if !site.KernelReturn {
 			row.caller(spec, site, site.Shared)
 		}
 	} else {

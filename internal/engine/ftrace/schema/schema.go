@@ -44,6 +44,7 @@ const (
 	TaskField    = "_task"
 	TopField     = "_top"
 	CallerField  = "_caller" // the return address, unless a return probe has replaced it
+	FlagsField   = "_flags"
 	AddressField = "__probe_ip"
 	// The fields of a stack are numbered from 0.
 	RegisterField = "_reg"
@@ -59,8 +60,9 @@ type Slot struct {
 	// Filter is a condition that the kernel cannot test, so that the decoder must.
 	Filter      *probe.Condition `json:",omitempty"`
 	Use         Use
-	FrameOffset int64   `json:",omitempty"`
-	Values      []Value `json:",omitempty"`
+	When        probe.FlagStates `json:",omitempty"`
+	FrameOffset int64            `json:",omitempty"`
+	Values      []Value          `json:",omitempty"`
 }
 
 // Use is what becomes of a site's records.

@@ -28,6 +28,8 @@ type Recipe struct {
 	Offset uint64 `json:",omitempty"`
 
 	Frame probe.Frame `json:",omitzero"`
+	// When, if set, makes it do nothing unless the flags are in one of these states.
+	When probe.FlagStates `json:",omitempty"`
 	// Caller, if set, reads the address that the function will return to.
 	Caller *probe.Operand   `json:",omitempty"`
 	Stack  probe.StackDepth `json:",omitempty"`

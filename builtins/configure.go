@@ -42,11 +42,15 @@ func configure(c *Call) (starlark.Value, error) {
 		buffer, memory, stack, text float64
 		name                        string
 		children                    *bool
-		scheduling                  starlark.Value
+		scheduling, percent         starlark.Value
 	)
 	err := c.Unpack("buffer_kb??", intoSize(&buffer), "memory_mb??", intoSize(&memory),
 		"scheduling??", &scheduling, "engine??", &name, "stack_kb??", intoSize(&stack),
-		"string_bytes??", intoSize(&text), "children??", intoChoice(&children))
+		"string_bytes??", intoSize(&text), "children??", intoChoice(&children), "budget??", &percent)
+	if err != nil {
+		return nil, err
+	}
+	budget, err := budgetOf(percent)
 	if err != nil {
 		return nil, err
 	}
@@ -56,6 +60,7 @@ func configure(c *Call) (starlark.Value, error) {
 		limits.Engine = cmp.Or(engine.Name(name), limits.Engine)
 		limits.StackKB = cmp.Or(roundUp(stack), limits.StackKB)
 		limits.StringBytes = cmp.Or(roundUp(text), limits.StringBytes)
+		limits.Budget = cmp.Or(budget, limits.Budget)
 		if scheduling != nil {
 			limits.Scheduling = bool(scheduling.Truth())
 		}
@@ -71,12 +76,33 @@ func configure(c *Call) (starlark.Value, error) {
 	}}, nil
 }
 
+// budgetOf returns a percentage as an engine.Settings.Budget, which is 0 if none is given.
+func budgetOf(percent starlark.Value) (float64, error) {
+	number, isNumber := starlark.AsFloat(percent)
+	switch {
+	case percent == nil:
+		return 0, nil
+	case percent == noBudget:
+		return engine.NoBudget, nil
+	case !isNumber || !(number > 0) || math.IsInf(number, 0):
+		return 0, fmt.Errorf("the budget is a percentage above 0, or %s; got %s", noBudget, percent)
+	}
+	return number / 100, nil
+}
+
+const noBudget = starlark.String("none")
+
 func settingsFields(limits session.Limits) starlark.StringDict {
 	size := starlark.Value(starlark.None)
 	if limits.BufferKB != 0 {
 		size = starlark.MakeInt(limits.BufferKB)
 	}
+	budget := starlark.Value(noBudget)
+	if share, isLimited := limits.BudgetShare(); isLimited {
+		budget = starlark.Float(100 * share)
+	}
 	return starlark.StringDict{
+		"budget":       budget,
 		"buffer_kb":    size,
 		"memory_mb":    starlark.Float(limits.MemoryBytes) / (1 << 20),
 		"stack_kb":     starlark.MakeInt(limits.Limits().StackKB),

@@ -12,7 +12,7 @@ func sessionBuiltins() Group {
 		statusBuiltin(),
 		{Name: "configure", Fn: configure, Help: Help{
 			Params: "buffer_kb=None, memory_mb=None, scheduling=None, engine=None, " +
-				"stack_kb=None, string_bytes=None, children=None",
+				"stack_kb=None, string_bytes=None, children=None, budget=None",
 			Doc: "Changes how probes are recorded, and returns a struct of all the settings.",
 			Args: []Arg{
 				{"buffer_kb", "the size of the kernel's buffer for each CPU: 4 MiB by default, " +
@@ -27,6 +27,8 @@ func sessionBuiltins() Group {
 				{"string_bytes", "a longer string is cut there, and ends in `...`: 4096 by default, and 65536 at most"},
 				{"children", "`False` traces only the launched or attached processes themselves, with their threads. " +
 					"Under `bpf`, other processes then get no breakpoints"},
+				{"budget", "how much CPU time the probes that probesh chooses by itself may add, in percent: " +
+					"10 by default, or `\"none\"`"},
 			},
 			Example: "configure(memory_mb = 512)",
 		}},

@@ -23,6 +23,7 @@ type Engine interface {
 	Following
 	Reading
 	Keeping
+	Budgeting
 }
 
 // Connection is the way to the keeper, which starts on first need.
@@ -120,6 +121,15 @@ type Keeping interface {
 	// that are still in the kernel, removes the probes unless they are kept, and
 	// forgets them in any case.
 	Salvage(ctx context.Context, id string) error
+}
+
+// Budgeting is how the probes that an engine arms by itself keep within Settings.Budget.
+type Budgeting interface {
+	// HasOwnProbes says whether there are such probes, be they armed at present or not.
+	HasOwnProbes() bool
+	// KeepBudget disarms them or arms them again, by what they have cost. It wants calling several
+	// times a second. hitCost returns the time that one hit takes, and may be slow at first.
+	KeepBudget(ctx context.Context, hitCost func() int64) error
 }
 
 // Resumed is a kept session that was taken over.

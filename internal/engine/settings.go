@@ -31,6 +31,17 @@ type Settings struct {
 	Alone bool
 	// Scheduling records context switches too.
 	Scheduling bool
+	// Budget is the share of the traced threads' CPU time that probesh's own choices may add, or NoBudget.
+	Budget float64
+}
+
+// NoBudget is a Budget without a limit.
+const NoBudget = -1
+
+// BudgetShare returns the Budget, if there is one.
+func (s Settings) BudgetShare() (share float64, isLimited bool) {
+	const usual = 0.1
+	return cmp.Or(s.Budget, usual), s.Budget != NoBudget
 }
 
 // Limits returns where strings and stacks are cut.

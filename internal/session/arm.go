@@ -99,6 +99,7 @@ func (s *Session) arm(probes []*Probe, left *omissions) ([]*Probe, error) {
 	}
 	s.adopt(probes)
 	s.watchReturns()
+	s.watchBudget()
 	if probes[0].Everywhere() {
 		setStates(probes, tracing)
 		return probes, nil

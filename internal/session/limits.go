@@ -43,6 +43,7 @@ func (s *Session) Configure(change func(*Limits)) (now Limits, err error) {
 		}
 		s.engine.SetLimit(wanted.MemoryBytes)
 		s.limits, now = wanted, wanted
+		s.watchBudget()
 		return nil
 	})
 	return now, err

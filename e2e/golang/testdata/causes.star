@@ -7,6 +7,7 @@ def describe(cause):
         found["meanwhile"] = [{"reason": c.reason, "source": c.source} for c in cause.culprit.causes]
     return found
 
+configure(budget = "none")
 serve = arm(resolve(argv[0], "main.serve"), ret = True)
 arm(profiler(), within = serve)
 trace = read_trace(until = launch(argv))

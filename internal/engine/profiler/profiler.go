@@ -142,6 +142,12 @@ func (s *Source) Configure(ctx context.Context, settings engine.Settings) error 
 	return nil
 }
 
+// CPUTime returns how long the traced threads have run while it recorded.
+func (s *Source) CPUTime() (ran int64) {
+	s.recorder.With(func(*collect.Intake) { ran = s.tracker.ran })
+	return ran
+}
+
 // Forget implements engine.Source.
 func (s *Source) Forget() {
 	s.armed = nil

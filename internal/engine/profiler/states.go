@@ -77,6 +77,9 @@ func (t *tracker) endStretch(th *thread) {
 	}
 	if ended.From != 0 && ended.Length() > 0 && !th.isGoneIn(&ended) {
 		th.knownUntil = t.now
+		if th.isTraced && ended.state == trace.Running {
+			t.ran += ended.Length()
+		}
 		t.addStretch(th, &ended)
 	}
 }

@@ -26,6 +26,8 @@ type tracker struct {
 	cpus            []cpu
 	kernelStacks    map[int32][]string
 	speeds          map[uint16]trace.Speed
+	// ran is the CPU time of the traced threads, up to when each last left a CPU.
+	ran int64
 
 	policy
 	histories

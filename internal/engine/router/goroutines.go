@@ -25,6 +25,14 @@ type schedulers struct {
 	files  map[*recorder.File]wire.Audience
 	plans  map[*recorder.File][]*probe.Plan
 	probes []*engine.Probe
+
+	// isWanted says that there are such programs, and isPaused that the budget allows them no probes at present.
+	isWanted, isPaused bool
+	pauses             int
+	allowance          goroutines.Allowance
+	// spent is the time that so many hits have taken.
+	spent int64
+	hits  uint64
 }
 
 // timedGoPrograms returns a probe of each file whose goroutines are to be followed.
@@ -46,17 +54,20 @@ func (r *Router) timedGoPrograms() map[*recorder.File]*engine.Probe {
 
 // followGoroutines brings the schedulers' probes into line with the others.
 func (r *Router) followGoroutines(ctx context.Context) error {
-	programs := r.timedGoPrograms()
+	s, programs := &r.schedulers, r.timedGoPrograms()
+	maps.DeleteFunc(s.plans, func(file *recorder.File, _ []*probe.Plan) bool { return programs[file] == nil })
+	s.isWanted = len(programs) > 0
+	if s.isPaused {
+		programs = nil
+	}
 	sameAudience := func(a wire.Audience, p *engine.Probe) bool { return a == p.Audience }
-	if maps.EqualFunc(r.schedulers.files, programs, sameAudience) {
+	if maps.EqualFunc(s.files, programs, sameAudience) {
 		return nil
 	}
 	if err := r.leaveGoroutines(ctx); err != nil {
 		return err
 	}
-	s := &r.schedulers
 	s.files = map[*recorder.File]wire.Audience{}
-	maps.DeleteFunc(s.plans, func(file *recorder.File, _ []*probe.Plan) bool { return programs[file] == nil })
 	hasAll := true
 	for file, timed := range programs {
 		s.files[file] = timed.Audience
@@ -126,4 +137,49 @@ func (r *Router) afterChange(ctx context.Context, probes []*engine.Probe) error 
 		}
 	}
 	return r.unpinUnused(ctx)
+}
+
+// HasOwnProbes implements engine.Budgeting.
+func (r *Router) HasOwnProbes() bool { return r.schedulers.isWanted }
+
+// KeepBudget implements engine.Budgeting.
+func (r *Router) KeepBudget(ctx context.Context, hitCost func() int64) error {
+	// ftrace cannot delete an event while it records, so each pause leaves a few behind.
+	const mostFtracePauses = 200
+	s, allowed := &r.schedulers, true
+	budget, isLimited := r.settings.BudgetShare()
+	if isLimited {
+		if err := r.Flush(ctx); err != nil {
+			return err
+		}
+		allowed = s.allowance.Allows(r.usage(hitCost), budget)
+	}
+	if allowed != s.isPaused || allowed && s.pauses >= mostFtracePauses && r.InUse().Name == engine.Ftrace {
+		return nil
+	}
+	s.isPaused = !allowed
+	if s.isPaused {
+		s.pauses++
+	}
+	if s.isPaused && s.pauses == 1 {
+		r.console.Warn("goroutines_left_out", "goroutines park so often that following them all the time would cost "+
+			"more than the budget of %.3g%%. They are followed by turns, and the time in between is unknown; "+
+			"--budget none follows them throughout", 100*budget)
+	}
+	return r.followGoroutines(ctx)
+}
+
+func (r *Router) usage(hitCost func() int64) goroutines.Usage {
+	const fewHits = 1000 // which are not worth measuring for
+	s, used := &r.schedulers, goroutines.Usage{Time: r.Now()}
+	var hits uint64
+	r.With(func(*collect.Intake) { hits = s.tracker.Hits() })
+	if hits-s.hits >= fewHits {
+		s.spent, s.hits = s.spent+int64(hits-s.hits)*hitCost(), hits
+	}
+	used.Spent = s.spent
+	for _, source := range sourcesThatAre[*profiler.Source](r) {
+		used.Ran += source.CPUTime()
+	}
+	return used
 }

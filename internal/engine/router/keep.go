@@ -136,5 +136,6 @@ func (r *Router) Salvage(ctx context.Context, id string) error {
 	r.keptAs = ""
 	clear(r.routes)
 	r.forgetGoroutines()
+	r.schedulers.isWanted = false
 	return err
 }

@@ -57,6 +57,9 @@ func (t *Table) Of(plan *probe.Plan, file *symbols.Binary) trace.Costs {
 	return sum(costs, t[kernelReturn], trace.Costs{Overhead: atJump, PerCall: atJump})
 }
 
+// OfReadingHit returns the time of one hit that follows a few pointers. That is about as much as two plain hits.
+func (t *Table) OfReadingHit() int64 { return t[emulated].PerCall }
+
 // running returns how much longer the kernel takes over a site's instruction than
 // over one that it emulates.
 func (t *Table) running(site probe.Site, file *symbols.Binary) int64 {

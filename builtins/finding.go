@@ -29,13 +29,15 @@ func findingBuiltins() Group {
 	}, {
 		Name: "functions", Fn: listFunctions,
 		Help: Help{
-			Params: `file, pattern="*", debug=None, check=True, pid=None`,
+			Params: `file, pattern="*", debug=None, check=True, pid=None, inlined=False`,
 			Doc: "Returns the Symbols whose mangled or demangled name matches a glob. " +
 				"Aliases of one address count as one function.",
 			Args: []Arg{file, {
 				"pattern", "has `*`, `?` and `[a-z]`; if no whole name matches, outer scopes may be left out, " +
 					"as in `Page::update*`",
-			}, debug, {"check", "warn if nothing matches and the file is stripped"}},
+			}, debug, {"check", "warn if nothing matches and the file is stripped"}, {
+				"inlined", "add the functions that exist only inlined; with over 32 MB of DWARF, only if no other matches",
+			}},
 			Example: `print([f.name for f in functions("libc", "pthread_mutex_*lock")])`,
 		},
 	}, {
@@ -75,16 +77,20 @@ func resolveFunction(c *Call) (starlark.Value, error) {
 }
 
 func listFunctions(c *Call) (starlark.Value, error) {
-	var file, debug string
+	var file string
+	var options symbols.ListOptions
 	pattern, check := "*", true
-	if err := c.unpackFile(&file, "pattern??", &pattern, "debug??", &debug, "check??", &check); err != nil {
+	var pid int32
+	err := c.Unpack("file", &file, "pattern??", &pattern, "debug??", &options.Debug, "check??", &check,
+		"pid??", &pid, "inlined?", &options.Inlined)
+	if err == nil {
+		file, err = c.fileIn(pid, file)
+	}
+	if err != nil {
 		return nil, err
 	}
-	list := c.Library.Functions
-	if !check {
-		list = c.Library.FunctionsQuietly
-	}
-	found, err := list(file, pattern, debug)
+	options.Quiet = !check
+	found, err := c.Library.List(file, pattern, options)
 	if err != nil {
 		return nil, err
 	}

@@ -57,6 +57,8 @@ func symbolClass() *Class[*symbols.Symbol] {
 					Doc:  "the file's build-id, or `None`",
 					Get:  func(s S) starlark.Value { return stringOrNone(s.Binary.File.BuildID) },
 				},
+				{Name: "inlined", Doc: "whether it exists only as inlined copies",
+					Get: func(s S) starlark.Value { return starlark.Bool(s.Entries[0].Inlined && s.Kind == symbols.Function) }},
 				{Name: "sites", Doc: "the file offsets of all its entries", Get: sitesOf},
 				{Name: "source", Doc: "`file:line`, or `None` without debug information", Try: sourceOf},
 				{Name: "end", Doc: "the Symbol at which a pair ends; else `None`", Get: func(s S) starlark.Value {

@@ -1,6 +1,7 @@
 """List a file's functions, with their offsets, sizes and sources.
 
 Each name is spelled so that it can be pasted into resolve(), latency or trace.
+One that exists only inlined needs --inlined there, and cannot be timed.
 """
 
 load("lib/finding.star", "file_of", "no_match")
@@ -16,7 +17,7 @@ args = parse_args(
 )
 
 def record(sym):
-    fields = {key: getattr(sym, key) for key in ["name", "spelling", "mangled", "offset", "size", "sites", "source"]}
+    fields = {key: getattr(sym, key) for key in ["name", "spelling", "mangled", "offset", "size", "sites", "source", "inlined"]}
     if args.params:
         fields["params"] = sym.params
     return fields
@@ -24,13 +25,13 @@ def record(sym):
 def row(sym):
     params = [", ".join([str(p) for p in sym.params])] if args.params else []
     source = sym.source and sym.source.rsplit("/", 1)[-1]
-    return [sym.offset, sym.size, source, sym.spelling] + params
+    return [sym.offset, sym.size, source, sym.spelling + ("  (only inlined)" if sym.inlined else "")] + params
 
 file = file_of(args)
 if args.markers:
     found = markers(file, args.pattern)
 else:
-    found = functions(file, args.pattern, debug = args.debug, check = False)
+    found = functions(file, args.pattern, debug = args.debug, check = False, inlined = True)
 if args.markers and not found:
     fail("no static marker in %s matches %s" % (args.file, args.pattern))
 if not found:

@@ -44,6 +44,8 @@ const (
 	// DoubtSign changes nothing. The value has no known type and is read as 64 bits,
 	// so the user is warned if it looks like a negative number of 32.
 	DoubtSign
+	// Choose puts the second helper in the value's place if the first is 0.
+	Choose
 )
 
 // Shown returns the labels of the values that were asked for, without the helpers.

@@ -16,15 +16,30 @@ func SignatureType(arch elffile.Arch, name string) *dwarfinfo.Type {
 	switch last := bare[max(0, len(bare)-1):]; {
 	case strings.HasSuffix(bare, "::*"):
 	case last == "*":
-		t.Kind, t.Elem = dwarfinfo.Pointer, SignatureType(arch, strings.TrimSuffix(bare, "*"))
+		t.Kind, t.Elem = dwarfinfo.Pointer, referredType(arch, strings.TrimSuffix(bare, "*"))
 	case last == "&":
-		t.Kind, t.Elem = dwarfinfo.Reference, SignatureType(arch, strings.TrimRight(bare, "&"))
+		t.Kind, t.Elem = dwarfinfo.Reference, referredType(arch, strings.TrimRight(bare, "&"))
 	case (last == ")" || last == "]") && pointsToDeclarator(bare), bare == "decltype(nullptr)":
 		t.Kind, t.Elem = dwarfinfo.Pointer, &dwarfinfo.Type{}
+	case isString(bare): // a class that must be copied by its own code is passed by its address
+		t.Kind, t.Elem = dwarfinfo.Reference, dwarfinfo.Type{}.Named(bare)
 	default:
 		t = builtin(arch, bare)
 	}
 	return t.Named(name)
+}
+
+func referredType(arch elffile.Arch, name string) *dwarfinfo.Type {
+	if isString(unqualified(name)) {
+		return dwarfinfo.Type{}.Named(name)
+	}
+	return SignatureType(arch, name)
+}
+
+func isString(name string) bool {
+	outermost, _, _ := strings.Cut(name, "<")
+	isLibrarys := strings.HasPrefix(outermost, "std::") && strings.HasSuffix(outermost, "::basic_string")
+	return isLibrarys && strings.HasSuffix(name, ">")
 }
 
 func unqualified(name string) string {

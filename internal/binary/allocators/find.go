@@ -57,7 +57,7 @@ func Find(library *symbols.Library, file *symbols.Binary, prefixes []string) ([]
 	slices.SortStableFunc(names, func(a, b string) int { return cmp.Or(isOperator(a)-isOperator(b), len(a)-len(b)) })
 	var entries []Entry
 	for _, name := range names {
-		found, err := library.FunctionsQuietly(file.File.Path, name, file.DebugPlace())
+		found, err := library.List(file.File.Path, name, symbols.ListOptions{Debug: file.DebugPlace(), Quiet: true})
 		if err != nil {
 			return nil, err
 		}

@@ -2,6 +2,7 @@ package dwarfinfo
 
 import (
 	"debug/dwarf"
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -189,6 +190,13 @@ func (f *Function) Typed() bool { return f.typed }
 
 // ByGCC reports whether GCC compiled the function.
 func (f *Function) ByGCC() bool { return strings.HasPrefix(f.producer, "GNU ") }
+
+// GoRelease returns the N of the Go 1.N that compiled the function, or 0.
+func (f *Function) GoRelease() (n int) {
+	_, release, _ := strings.Cut(f.producer, " go1.")
+	_, _ = fmt.Sscanf(release, "%d", &n)
+	return n
+}
 
 // Source returns where the function is defined. Its Line is 0 if that is not known.
 func (f *Function) Source() (Position, error) {

@@ -36,6 +36,32 @@ func (d *Data) InlinedCopies(names ...string) ([]*Function, error) {
 	})
 }
 
+// InlinedCopiesWhere returns the inlined copies of the functions that are wanted, in the units
+// that can be read. It reads them all.
+func (d *Data) InlinedCopiesWhere(wanted func(*Function) bool) ([]*Function, error) {
+	return query(d, func() (copies []*Function) {
+		for u := range d.main.allUnits() {
+			full, missing := u.entries()
+			if missing != nil {
+				continue
+			}
+			isWanted := func(origin die) bool {
+				return origin.exists() && wanted(&Function{
+					Name: origin.name(), QualifiedName: origin.qualifiedName(), LinkageName: origin.linkageName(),
+					Language: full.language(),
+				})
+			}
+			for _, e := range full.inlinedCopies(isWanted) {
+				copies = append(copies, newFunction(e))
+			}
+		}
+		return copies
+	})
+}
+
+// Size returns how many bytes of entries there are.
+func (d *Data) Size() uint64 { return d.main.info.size }
+
 // usesSourceOf reports whether the unit has lines from a file with the name of the one that defines f.
 func (u *unit) usesSourceOf(f *Function) bool {
 	source := path.Base(f.die.declaredAt().File)

@@ -1,6 +1,7 @@
 package dwarfinfo
 
 import (
+	"cmp"
 	"debug/dwarf"
 	"iter"
 	"strings"
@@ -164,4 +165,19 @@ func withGlobal(found []*Variable, v *Variable) []*Variable {
 
 func (e die) hasValue() bool {
 	return e.inherited(dwarf.AttrLocation).present() || e.inherited(dwarf.AttrConstValue).present()
+}
+
+// Defines reports whether the source defines a function with a name outside any class, even if
+// its code is gone. An alias has no definition. It may read every unit.
+func (d *Data) Defines(name string) bool {
+	found, _ := query(d, func() bool { // what cannot be read defines nothing
+		for e := range d.allDeclarations(false) {
+			isWritten := e.tag() == dwarf.TagSubprogram && !e.flag(dwarf.AttrDeclaration) && e.unit.language() != Assembly
+			if isWritten && cmp.Or(e.linkageName(), e.name()) == name {
+				return true
+			}
+		}
+		return false
+	})
+	return found
 }

@@ -47,20 +47,3 @@ func FateAfter(arch elffile.Arch, f *code.Function, call code.Inst, register str
 	}
 	return fate
 }
-
-// MayHandBack reports whether a function copies one register to another, directly or
-// by way of a third, in whatever order it does so.
-func MayHandBack(arch elffile.Arch, f *code.Function, from, to string) bool {
-	copies, sources := map[string]bool{from: true}, []string{}
-	for _, inst := range f.Insts {
-		e, _ := effectOf(arch, f, inst)
-		switch {
-		case e.copies == "" || len(e.writes) != 1:
-		case e.writes[0] == to:
-			sources = append(sources, e.copies)
-		case e.copies == from:
-			copies[e.writes[0]] = true
-		}
-	}
-	return slices.ContainsFunc(sources, func(source string) bool { return copies[source] })
-}

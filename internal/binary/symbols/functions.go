@@ -12,16 +12,24 @@ import (
 // demangled names match a glob. If none does, the pattern may leave out outer
 // scopes, or be any name that Resolve takes.
 func (l *Library) Functions(file, pattern, debug string) ([]*Symbol, error) {
-	return l.functions(file, pattern, debug, l.warn)
+	return l.List(file, pattern, ListOptions{Debug: debug})
 }
 
-// FunctionsQuietly is Functions without the warning that a stripped file has no match.
-func (l *Library) FunctionsQuietly(file, pattern, debug string) ([]*Symbol, error) {
-	return l.functions(file, pattern, debug, func(string, ...any) {})
+// ListOptions are the optional arguments of List.
+type ListOptions struct {
+	Debug string
+	// Quiet leaves out the warning that a stripped file has no match.
+	Quiet bool
+	// Inlined adds the functions that exist only inlined. That reads all of the DWARF, so
+	// where there is much, it is done only if nothing else matches.
+	Inlined bool
 }
 
-func (l *Library) functions(file, pattern, debug string, warnStripped func(string, ...any)) (_ []*Symbol, err error) {
-	b, err := l.Open(file, debug)
+const muchDWARF = 32 << 20
+
+// List is Functions with more options.
+func (l *Library) List(file, pattern string, options ListOptions) (_ []*Symbol, err error) {
+	b, err := l.Open(file, options.Debug)
 	if err != nil {
 		return nil, err
 	}
@@ -40,9 +48,15 @@ func (l *Library) functions(file, pattern, debug string, warnStripped func(strin
 	if err != nil {
 		return nil, err
 	}
-	found := c.symbolsOf(c.withoutAliases(functions))
-	if len(found) == 0 && c.stripped {
-		warnStripped("%s is stripped, so only the functions that it exports have names; %s", b.File.Path, b.debugAdvice())
+	var inlined []*function
+	if options.Inlined && c.dwarf != nil && (len(functions) == 0 || c.dwarf.Size() <= muchDWARF) {
+		if inlined, err = c.onlyInlinedMatching(glob, functions); err != nil {
+			l.warn("functions that exist only inlined may be missing: %v", err)
+		}
+	}
+	found := c.symbolsOf(append(c.withoutAliases(functions), inlined...))
+	if len(found) == 0 && c.stripped && !options.Quiet {
+		l.warn("%s is stripped, so only the functions that it exports have names; %s", b.File.Path, b.debugAdvice())
 	}
 	return found, nil
 }
@@ -59,12 +73,16 @@ func (c *catalog) matching(glob *names.Glob, pattern string) ([]*function, error
 		}
 		if len(matched) > 0 {
 			functions := c.group(slices.DeleteFunc(candidates, func(k *candidate) bool { return !matched[k.name.Full()] }))
+			functions = slices.DeleteFunc(functions, (*function).isGoWrapperOnly)
 			c.distinguish(functions)
 			return functions, nil
 		}
 	}
 	q := names.ParseQuery(pattern)
 	functions, err := c.namesakes(q, false)
+	if err == nil {
+		err = checkGoInstance(q, functions)
+	}
 	best, _ := c.choose(q, functions)
 	return best, err
 }

@@ -1,12 +1,15 @@
 package symbols
 
 import (
+	"fmt"
+	"slices"
 	"strings"
 	"sync"
 
 	"probesh/internal/binary/dwarfinfo"
 	"probesh/internal/binary/elffile"
 	"probesh/internal/binary/gotable"
+	"probesh/internal/binary/names"
 )
 
 // GoRuntime is what a Go program's own tables say, stripped or not. Each answer
@@ -86,4 +89,35 @@ func (b *Binary) TakesGoStackArguments(entry Entry) bool {
 	}
 	source, _ := b.golang.LineAt(entry.Address)
 	return strings.HasSuffix(source, ".s")
+}
+
+// checkGoInstance refuses a query for one instance of a Go generic. Its code is that of a shape,
+// which other instances share, and its own symbol is a wrapper that direct calls pass by.
+func checkGoInstance(q *names.Query, namesakes []*function) error {
+	const shape = "go.shape."
+	if !q.Templated() || strings.Contains(q.String(), shape) {
+		return nil
+	}
+	for _, f := range namesakes {
+		if f.name().Language != names.Go || !f.name().Path.Templated() {
+			continue
+		}
+		choices := []string{f.name().AllInstances()}
+		for _, k := range f.symbols {
+			if strings.Contains(k.name.Text, shape) {
+				choices = append(choices, k.name.Text)
+			}
+		}
+		return fmt.Errorf("%s cannot be counted alone, because Go compiles one body for all the types of a shape; "+
+			"give every instance, or one shape:%s", q, listed(slices.Compact(choices), maxChoices))
+	}
+	return nil
+}
+
+// isGoWrapperOnly reports whether a glob has matched an instance of a Go generic, and none of its shapes.
+func (f *function) isGoWrapperOnly() bool {
+	isCode := func(k *candidate) bool { return !k.name.Forwarder }
+	name := f.name()
+	isGeneric := name.Language == names.Go && name.Path.Templated() && name.Generic() != name.Short()
+	return isGeneric && !strings.Contains(name.Text, "[...]") && !slices.ContainsFunc(f.symbols, isCode)
 }

@@ -17,6 +17,8 @@ type function struct {
 	copies  []inlinedCopy
 	// where tells it from others of the same name, after an @.
 	where string
+	// byOffset says that the user has named it by its offset, and so means whatever code is there.
+	byOffset bool
 }
 
 func (f *function) name() *names.Name {

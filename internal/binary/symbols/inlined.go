@@ -97,6 +97,32 @@ func (c *catalog) withCopies(functions []*function, q *names.Query, fits func(*n
 	if err != nil {
 		return nil, err
 	}
+	return c.addCopies(functions, copies), nil
+}
+
+// onlyInlinedMatching returns the functions that match a glob and have no code of their own.
+func (c *catalog) onlyInlinedMatching(glob *names.Glob, known []*function) ([]*function, error) {
+	found, err := c.dwarf.InlinedCopiesWhere(func(f *dwarfinfo.Function) bool {
+		name := nameOf(f)
+		return glob.Match(name) || glob.MatchSuffix(name)
+	})
+	var copies []inlinedCopy
+	for _, f := range found {
+		if c.File.IsCode(f.Entry) {
+			copies = append(copies, inlinedCopy{f, nameOf(f), positionOf(f)})
+		}
+	}
+	var unchanged []*function // addCopies would give the copies to those that are known
+	for _, f := range known {
+		unchanged = append(unchanged, new(*f))
+	}
+	inlined := c.addCopies(unchanged, copies)[len(known):]
+	c.distinguish(inlined)
+	return inlined, err
+}
+
+// addCopies gives each copy to its function, and appends those functions that have nothing else.
+func (c *catalog) addCopies(functions []*function, copies []inlinedCopy) []*function {
 	positions, byName := c.positions(functions), map[string]*function{}
 	for _, f := range functions {
 		for _, k := range f.symbols {
@@ -119,7 +145,7 @@ func (c *catalog) withCopies(functions []*function, q *names.Query, fits func(*n
 			seen[inlined.Entry], f.copies = f, append(f.copies, inlined)
 		}
 	}
-	return slices.Clip(functions), nil
+	return slices.Clip(functions)
 }
 
 // linkName is the same for a function's symbols and its inlined copies.

@@ -38,7 +38,8 @@ func (c *catalog) onlyInlined(name, fragment string) error {
 	if fragment != "" {
 		fragment = ", but for the fragment " + fragment
 	}
-	return fmt.Errorf("%s exists only inlined in %s%s; probe its inlined copies with inlined=True or --inlined",
+	return fmt.Errorf("%s exists only inlined in %s%s, so it has no return to time; `probesh profile` shows its time, "+
+		"and with inlined=True or --inlined, count, trace and callers probe its copies",
 		name, c.File.Path, fragment)
 }
 

@@ -35,6 +35,28 @@ func (l *Library) At(file string, offset uint64) (_ *Symbol, err error) {
 	return s, nil
 }
 
+// labelledOffset recognises the label that stacks give a function without a name: its file's, and its offset.
+func (b *Binary) labelledOffset(name string) (uint64, bool) {
+	digits, isLabel := strings.CutPrefix(strings.TrimSpace(name), filepath.Base(b.File.Path)+"+0x")
+	offset, err := strconv.ParseUint(digits, 16, 64)
+	return offset, isLabel && err == nil
+}
+
+func (b *Binary) functionAtOffset(label string, offset uint64) (*Symbol, error) {
+	addr, loaded := b.File.AddressOf(offset)
+	if !loaded || !b.File.IsCode(addr) {
+		return nil, b.notCode(offset)
+	}
+	if len(b.program.Bounds(addr)) == 0 || !b.program.IsEntry(addr) {
+		return nil, fmt.Errorf("no function is known to begin at %s; at() probes any instruction", label)
+	}
+	c, entry := b.known.Load(), Entry{Address: addr}
+	if k, _ := c.holder(addr); k != nil {
+		entry.Name = k.name
+	}
+	return c.newSymbol(Function, strings.TrimSpace(label), []Entry{c.entry(entry)}), nil
+}
+
 func (b *Binary) notCode(offset uint64) error {
 	where := "outside its executable segments"
 	if addr, ok := b.File.AddressOf(offset); offset >= uint64(b.File.ID.Size) {

@@ -40,6 +40,9 @@ func (l *Library) Resolve(file, name string, options ResolveOptions) (_ *Symbol,
 			return marker, err
 		}
 	}
+	if offset, isLabel := b.labelledOffset(name); isLabel {
+		return b.functionAtOffset(name, offset)
+	}
 	source, line, isLine := cutLine(name)
 	if isLine || options.Inlined {
 		if _, err := b.DWARF(); err != nil {
@@ -70,6 +73,9 @@ func (l *Library) Resolve(file, name string, options ResolveOptions) (_ *Symbol,
 func (c *catalog) resolve(q *names.Query, inlined bool) (*Symbol, error) {
 	functions, err := c.namesakes(q, inlined)
 	if err != nil {
+		return nil, err
+	}
+	if err := checkGoInstance(q, functions); err != nil {
 		return nil, err
 	}
 	best, outranked := c.choose(q, functions)
@@ -171,7 +177,9 @@ func (c *catalog) narrow(q *names.Query, f *function) *function {
 	if offset, ok := q.Offset(); ok {
 		addr, _ := c.File.AddressOf(offset)
 		if f.address() == addr || slices.ContainsFunc(f.symbols, func(k *candidate) bool { return k.Value == addr }) {
-			return f
+			named := *f
+			named.byOffset, named.where = true, q.Where
+			return &named
 		}
 		return &function{}
 	}

@@ -40,6 +40,8 @@ type Symbol struct {
 	split bool
 	// unchecked is its function, unless the user has been told what shares its code.
 	unchecked *function
+	// folded is why it cannot be armed, if that check has found a reason.
+	folded error
 }
 
 // Entry is one site of a Symbol.

@@ -30,6 +30,9 @@ type Image struct {
 	// over an earlier. Elements never change, so that copies can share them.
 	Mappings []Mapping
 
+	// heap and stack are as they last grew, if that was seen.
+	heap, stack procfs.Mapping
+
 	threads  map[int32]struct{}
 	distinct bool
 }
@@ -55,7 +58,23 @@ func (i *Image) CodeAt(address uint64) (*Mapping, bool) {
 
 const maxMappings = 8192
 
+// IsLasting reports whether an address is known to be in the heap, the first thread's stack or
+// a file's data. Unmapping is not seen, and other memory comes and goes.
+func (i *Image) IsLasting(address uint64) bool {
+	holds := func(m *procfs.Mapping) bool { return m.Writable && m.Start <= address && address < m.End }
+	return holds(&i.heap) || holds(&i.stack) ||
+		slices.ContainsFunc(i.Mappings, func(m Mapping) bool { return holds(&m.Mapping) })
+}
+
 func (i *Image) add(m Mapping) {
+	switch m.Path {
+	case procfs.Heap:
+		i.heap = m.Mapping
+		return
+	case procfs.Stack:
+		i.stack = m.Mapping
+		return
+	}
 	isSame := func(old Mapping) bool { return old.Start == m.Start && old.Mapping == m.Mapping }
 	again := slices.IndexFunc(i.Mappings, isSame)
 	switch {
@@ -73,6 +92,7 @@ func (i *Image) add(m Mapping) {
 
 func (i *Image) inherit(parent *Image) {
 	i.Launch, i.Complete, i.Mappings = parent.Launch, parent.Complete, slices.Clip(parent.Mappings)
+	i.heap, i.stack = parent.heap, parent.stack
 }
 
 // signature is the same for images that are the same as evidence.

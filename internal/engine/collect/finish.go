@@ -27,6 +27,8 @@ func (in *Intake) finish(p *probeState, role probe.Role, values []trace.Value) [
 	for _, step := range steps {
 		value := &values[step.At]
 		switch helpers := values[step.Helpers:]; {
+		case step.Op == probe.Choose:
+			*value = choose(helpers[0], *value, helpers[1])
 		case value.Kind() == trace.None:
 		case step.Op == probe.CountElements:
 			*value = elementsBetween(helpers[0], *value, helpers[1].Int())
@@ -39,6 +41,18 @@ func (in *Intake) finish(p *probeState, role probe.Role, values []trace.Value) [
 		}
 	}
 	return values[:shown]
+}
+
+func choose(keeps, value, other trace.Value) trace.Value {
+	switch {
+	case keeps.Kind() == trace.None:
+		return keeps
+	case keeps.Uint() != 0:
+		return value
+	case other.Kind() == trace.Uint: // a length, which the value would have had with a sign
+		return trace.IntValue(other.Int())
+	}
+	return other
 }
 
 // elementsBetween gives None for two addresses that cannot be those of one list.

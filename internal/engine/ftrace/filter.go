@@ -58,6 +58,9 @@ func (c *candidate) meets(condition *probe.Condition) answer {
 	if condition.Against.Kind == probe.TextLiteral {
 		return c.testText(condition, value, cut)
 	}
+	if value.Kind() == trace.None {
+		return answerOf(condition.Op == probe.Unequal)
+	}
 	return answerOf(testNumber(condition, value))
 }
 

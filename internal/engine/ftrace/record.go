@@ -10,6 +10,7 @@ import (
 	"probesh/internal/engine/collect"
 	"probesh/internal/engine/ftrace/schema"
 	"probesh/internal/engine/stacks"
+	"probesh/internal/trace"
 )
 
 // decoded is a hit, with room for its parts.
@@ -53,6 +54,9 @@ func (s *stream) readValues(slot *slot, tid int32, record []byte) bool {
 	hit.cut = hit.cut[:0]
 	for i := range slot.values {
 		value, cut := slot.values[i].read(record)
+		if slot.values[i].isDoubtfulZero(record, hit.Thread.Image) {
+			value = trace.Value{}
+		}
 		hit.Values, hit.cut = append(hit.Values, value), append(hit.cut, cut)
 	}
 	if slot.Filter != nil && (&candidate{&hit.Hit, tid, hit.cut, s.automata}).meets(slot.Filter) == no {

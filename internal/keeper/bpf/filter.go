@@ -3,6 +3,7 @@ package bpf
 import (
 	"github.com/cilium/ebpf/asm"
 
+	"probesh/internal/keeper/bpf/recipe"
 	"probesh/internal/probe"
 )
 
@@ -40,6 +41,14 @@ func (b *branch) jumpWhenCompared(c *probe.Condition, wanted bool, to label) {
 	holds, fails := to, b.newLabel()
 	if !wanted {
 		holds = fails
+	}
+	if c.Subject.Source == probe.Argument && t.Kind != probe.String { // an absent number is only unequal
+		absent := fails
+		if wanted == (c.Op == probe.Unequal) {
+			absent = to
+		}
+		b.emit(asm.LoadMem(asm.R0, recordReg, int16(b.layout.States+c.Subject.Index), asm.Byte))
+		b.jumpIf(asm.R0, asm.JEq, int(recipe.Absent), absent)
 	}
 	switch t.Kind {
 	case probe.String:

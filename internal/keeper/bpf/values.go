@@ -26,8 +26,8 @@ func roomFor(f probe.Fetch, limits recipe.Limits) int {
 	return limits.StringBytes + 2 // a byte to show that it goes on, and a NUL
 }
 
-// readValue puts one of the recipe's values into the record. One that is absent reads
-// to a filter as 0 or as empty, as it does under ftrace.
+// readValue puts one of the recipe's values into the record. A string that is absent reads
+// to a filter as empty.
 func (b *branch) readValue(index int) {
 	fetch, at, stateAt := b.Values[index], b.layout.Values+index*wordSize, b.layout.States+index
 	b.storeConstant(recordReg, at, 0, asm.DWord)

@@ -43,6 +43,12 @@ func Mappings(pid int32) ([]Mapping, error) {
 // VDSO is the path that mappings give for the library that the kernel supplies. It counts as a file.
 const VDSO = "[vdso]"
 
+// What mappings call the heap that brk grows, and the first thread's stack.
+const (
+	Heap  = "[heap]"
+	Stack = "[stack]"
+)
+
 func parseMappings(text string) []Mapping {
 	var mappings []Mapping
 	for line := range strings.Lines(text) {

@@ -67,13 +67,17 @@ func split(data []byte) (record, rest []byte) {
 	return data[:size], data[size:]
 }
 
-// matters leaves out the bulk of the records: mappings that neither run a
-// file's code nor, being writable, could come to run it without breakpoints.
+// matters leaves out the bulk of the records: mappings that neither run a file's code nor, being
+// writable, could come to run it without breakpoints. It keeps the vDSO, the heap and the stack.
 func matters(record []byte) bool {
 	if le.Uint32(record) != unix.PERF_RECORD_MMAP2 {
 		return true
 	}
-	return len(record) > mapPath && le.Uint64(record[mapInode:]) != 0 &&
+	if len(record) <= mapPath {
+		return false
+	}
+	is := func(name string) bool { return bytes.HasPrefix(record[mapPath:], []byte(name)) }
+	return (le.Uint64(record[mapInode:]) != 0 || is(procfs.VDSO) || is(procfs.Heap) || is(procfs.Stack)) &&
 		le.Uint32(record[mapProtect:])&(unix.PROT_EXEC|unix.PROT_WRITE) != 0
 }
 

@@ -46,7 +46,9 @@ type call struct {
 // call and, if it asks for returns, those at which its calls end.
 func placeSites(plan *probe.Plan, sym *symbols.Symbol, starts []start, options Options) error {
 	p := placer{sym: sym, program: sym.Binary.Code(), returns: plan.Returns, options: options}
-	if warning := sym.Sharing(); warning != "" {
+	if warning, err := sym.Sharing(); err != nil {
+		return err
+	} else if warning != "" {
 		p.warnf("%s", warning)
 	}
 	if p.returns {

@@ -23,7 +23,7 @@ func (p *placer) checkHasReturns(starts []start) error {
 	}
 	if inlined == len(starts) {
 		return fmt.Errorf("%s exists only as inlined copies, which have no return; "+
-			"drop ret and retval, or time a function that holds it", p.sym.Name)
+			"`probesh profile` shows its time; or drop ret and retval, or time a function that holds it", p.sym.Name)
 	}
 	if p.sym.MakesFuture() {
 		p.warnf("%s is async: it only makes a future, so its spans leave out the work; "+

@@ -178,6 +178,7 @@ int Canvas::wrap(const Rect *r) { return r->x; }
 		checkFetches(t, gxxX86+level, source,
 			fetchCase{"area", "$params", "%di:s32 %si:s32"},
 			fetchCase{"describe", "$param0", "%si:s32"},
+			fetchCase{"blank", "$param0", "...cannot be told whether geo::blank returns a class..."},
 			fetchCase{"draw", "$param1 +8($param1):f32 $param2", "%si:x64 +8(%si):f32 +0(%dx):t0"},
 			fetchCase{"draw", "$param0", "...floating-point register..."},
 			fetchCase{"draw", "$param3", "...parameters number 3..."},
@@ -195,7 +196,6 @@ int Canvas::wrap(const Rect *r) { return r->x; }
 	checkFetches(t, gxxX86+"-O2", source,
 		fetchCase{"clip", "$param0",
 			"%si:x64 geo::Canvas::clip has no debug information, and its parameters are taken to begin at arg1..."},
-		fetchCase{"blank", "$param0", "...that is wrong if it is static or returns a class"},
 		fetchCase{"wrap", "$param0", "...cannot be told whether geo::Canvas::wrap takes `this`..."},
 		fetchCase{"forward", "$param0", "...cannot be told whether geo::forward takes `this`..."},
 	)

@@ -10,23 +10,22 @@ import (
 	"probesh/internal/binary/effects"
 )
 
-// checkResultIsSet refuses a result that the optimiser has surely dropped, and
-// warns of one that it may have. The debug information describes both as if it had not.
+// checkResultIsSet refuses a result that the optimiser may have dropped. The debug
+// information describes one as if it had not.
 func (s *Scope) checkResultIsSet(f *dwarfinfo.Function, place []dwarfinfo.Op) error {
 	// LLVM drops each word of a result on its own.
 	isIgnored := func(op dwarfinfo.Op) bool {
 		return op.Code == dwarfinfo.OpRegister && slices.Contains(s.convention().Results, op.Register) &&
 			!(&taking{s, op.Register, map[uint64]bool{}}).isTaken(s.entry.Address)
 	}
+	// GCC removes a result only from a clone.
+	mayBeDropped := strings.Contains(s.name().Symbol, ".isra") || s.mayBeRewrittenByLLVM(f)
 	switch {
 	case !s.setsResult():
 		return errors.New("the optimiser has dropped it, as no caller needs it; use ret without retval")
-	case strings.Contains(s.name().Symbol, ".isra"): // the clones from which GCC removes one
-		s.warnf("the optimiser may have dropped the result of %s if no caller uses it, and retval then means nothing",
-			s.name().Symbol)
-	case s.mayBeRewrittenByLLVM(f) && slices.ContainsFunc(place, isIgnored):
-		s.warnf("no caller takes the result of %s, or all of it, so the optimiser may not compute it, "+
-			"and retval then means nothing; build it with less optimisation to be sure", s.sym.Name)
+	case mayBeDropped && slices.ContainsFunc(place, isIgnored):
+		return errors.New("no caller is sure to take it, or all of it, so the optimiser may not compute it; " +
+			`build with less optimisation, or give retval a type, such as "s32", to see the register anyway`)
 	}
 	return nil
 }
@@ -76,7 +75,7 @@ func (s *taking) isTaken(entry uint64) bool {
 	})
 }
 
-// takesResultRegister reports whether a call may take an argument in the register
+// takesResultRegister reports whether a call is seen to take an argument in the register
 // that results come back in.
 func (s *taking) takesResultRegister(call code.Inst) bool {
 	c := s.convention()
@@ -84,7 +83,7 @@ func (s *taking) takesResultRegister(call code.Inst) bool {
 		return false
 	}
 	callee, err := s.sym.Binary.Code().FunctionAt(call.Target)
-	return err != nil || effects.Inputs(c.Arch, callee, []string{c.Name(s.number)})[0] != 0
+	return err == nil && effects.Inputs(c.Arch, callee, []string{c.Name(s.number)})[0]&effects.Read != 0
 }
 
 // passesResultOn reports whether anything takes what the function at entry leaves

@@ -25,6 +25,39 @@ func (c call) listsAll() bool {
 	return err == nil && c.convention().GoArgumentBytes(passed, results) >= c.sym.Binary.GoArgumentBytes(c.of.Entry)
 }
 
+// mayFollowBlank reports whether a parameter named _ may come before the one of an index, and
+// go unnoticed by listsAll because it fits in the padding between the others.
+func (c call) mayFollowBlank(i int) bool {
+	const listsBlanksFrom = 22
+	if release := c.of.GoRelease(); release == 0 || release >= listsBlanksFrom {
+		return false
+	}
+	passed, hidden := c.passedTypes()
+	if hidden >= 0 && hidden <= i {
+		i++
+	}
+	results, _ := c.of.Results()
+	blank := &dwarfinfo.Type{Kind: dwarfinfo.Bool, Size: 1}
+	for at := range i + 1 {
+		with := slices.Insert(slices.Clone(passed), at, blank)
+		if c.convention().GoArgumentBytes(with, results) <= c.sym.Binary.GoArgumentBytes(c.of.Entry) {
+			return true
+		}
+	}
+	return false
+}
+
+// firstRegister returns the first register in a location, or -1.
+func firstRegister(ops []dwarfinfo.Op) int {
+	if at := slices.IndexFunc(ops, func(op dwarfinfo.Op) bool { return op.Code == dwarfinfo.OpRegister }); at >= 0 {
+		return ops[at].Register
+	}
+	return -1
+}
+
+var errAfterBlank = errors.New("this release of Go may not describe a parameter named _, and one may come before it; " +
+	"name that, build with Go 1.22 or later, or fetch a register such as arg1")
+
 // dictionaryAt returns where among its listed parameters a generic Go function
 // is passed the description of its type arguments, if it is.
 func (c call) dictionaryAt() (index int, passed bool) {

@@ -54,6 +54,9 @@ func (c call) find(i int) ([]piece, error) {
 		return evaluate(claim, c), nil
 	}
 	conventional, err := c.byConvention(i)
+	if c.inGoRegisters() && firstRegister(conventional) != firstRegister(claim) && c.mayFollowBlank(i) {
+		return nil, errAfterBlank
+	}
 	if conventional != nil || err != nil {
 		return evaluate(conventional, c), err
 	}

@@ -56,7 +56,12 @@ func (s *Scope) recordObject(request fetch.Request) (probe.Fetch, error) {
 			return probe.Fetch{}, err
 		}
 	}
-	if result, counted, err := o.countedText(request.Type); counted {
+	if o.leadsToText() && (request.Type == nil && request.Op != fetch.AddressOf || isString(request.Type)) {
+		if o, err = o.target(); err != nil {
+			return probe.Fetch{}, err
+		}
+	}
+	if result, counted, err := s.countedText(o, request.Type); counted {
 		return result, err
 	}
 	if request.Type != nil {
@@ -77,6 +82,8 @@ func (s *Scope) recordObject(request fetch.Request) (probe.Fetch, error) {
 	}
 	return o.as(t)
 }
+
+func isString(given *probe.Type) bool { return given != nil && given.Kind == probe.String }
 
 func wantsReferred(given *probe.Type, referred *dwarfinfo.Type) bool {
 	if given == nil {
@@ -132,9 +139,15 @@ func text(start fetch.Operand, limit int64, err error) (probe.Fetch, error) {
 	return recorded(start.Load(), probe.Type{Kind: probe.String, Size: int(max(0, limit))}, err)
 }
 
+var errUnknownString = errors.New("it is a C++ string of wide characters, or one whose members are not described; " +
+	"for the second, build with -fstandalone-debug")
+
 // as reads a typed object as t, where that cannot give a wrong value.
 func (o object) as(t probe.Type) (probe.Fetch, error) {
 	switch {
+	case t.Kind == probe.String && o.is(dwarfinfo.Pointer) && (object{typ: o.typ.Elem}).isAnyString(),
+		t.Kind == probe.String && o.isAnyString():
+		return probe.Fetch{}, errUnknownString
 	case t.Kind == probe.String && o.typ.Size == 8 && o.is(dwarfinfo.Pointer, dwarfinfo.Signed, dwarfinfo.Unsigned):
 		start, err := o.pointer()
 		return text(start, 0, err)

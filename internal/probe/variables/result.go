@@ -95,6 +95,9 @@ var errResultPlace = errors.New("nothing says how a value of this type is return
 func (s *Scope) nativeResult(f *dwarfinfo.Function, t *dwarfinfo.Type) (object, error) {
 	c := s.convention()
 	place, inMemory := c.PlaceResult(t)
+	if _, isString := (object{typ: t}).stringLayout(); isString { // whose members may not be described
+		inMemory = true
+	}
 	_, isSequence := object{typ: t}.sequence()
 	switch {
 	case t.Kind == dwarfinfo.Float, t.Kind == dwarfinfo.Complex:

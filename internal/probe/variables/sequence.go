@@ -39,7 +39,8 @@ var sequenceTypes = [...]sequenceType{
 	{name: "alloc::string::String", start: "vec.buf", limit: "vec.len", isText: true},
 	{name: "alloc::vec::Vec<", start: "buf", limit: "len"},
 	{name: "std::basic_string_view<char,", start: "_M_str", limit: "_M_len", isText: true},
-	{name: gnuString, start: "_M_dataplus", limit: "_M_string_length", isText: true},
+	{name: "std::__1::basic_string_view<char,", start: "__data_", limit: "__size_", isText: true},
+	{name: "std::__1::basic_string_view<char,", start: "__data", limit: "__size", isText: true},
 	{name: "std::vector<", start: "_M_impl._M_start", limit: "_M_impl._M_finish", byEnd: true},
 	{name: "std::__1::vector<", start: "__begin_", limit: "__end_", byEnd: true},
 	{name: "WTF::Vector<", start: "m_buffer", limit: "m_size"},
@@ -52,25 +53,6 @@ var sliceTypes = map[dwarfinfo.Language]map[string]sequenceType{
 		"str len":       {start: "str", limit: "len", isText: true},
 	},
 	dwarfinfo.Rust: {"data_ptr length": {start: "data_ptr", limit: "length"}},
-}
-
-// Clang only declares libstdc++'s string, whose layout that library's ABI fixes.
-const (
-	gnuString     = "std::__cxx11::basic_string<char,"
-	gnuStringSize = 32
-)
-
-func (o object) isDeclaredString() bool {
-	return o.typ.Size == 0 && strings.HasPrefix(o.structName(), gnuString)
-}
-
-func (o object) asDeclaredString() sequence {
-	char := dwarfinfo.Type{Kind: dwarfinfo.Signed, Size: 1}.Named("char")
-	size := dwarfinfo.Type{Kind: dwarfinfo.Unsigned, Size: 8}.Named("size_t")
-	return sequence{
-		start: o.part(dwarfinfo.Member{Type: pointerTo(char)}),
-		limit: o.part(dwarfinfo.Member{Type: size, BitOffset: 64}), isText: true,
-	}
 }
 
 func (t sequenceType) isNamed(name string) bool {
@@ -91,7 +73,7 @@ func (o object) structName() string {
 func (o object) sequenceType() (_ sequenceType, ok bool) {
 	name := o.structName()
 	for _, t := range sequenceTypes {
-		if t.isNamed(name) {
+		if t.isNamed(name) && o.has(t.start) {
 			return t, true
 		}
 	}
@@ -114,11 +96,11 @@ func (o object) sequenceType() (_ sequenceType, ok bool) {
 
 // sequence reports false unless o is one.
 func (o object) sequence() (_ sequence, ok bool) {
+	if layout, isString := o.stringLayout(); isString {
+		return layout.asSequence(o), layout.form != packedString
+	}
 	if !o.is(dwarfinfo.Struct) {
 		return sequence{}, false
-	}
-	if o.isDeclaredString() {
-		return o.asDeclaredString(), true
 	}
 	t, ok := o.sequenceType()
 	if !ok {
@@ -142,6 +124,11 @@ func (o object) sequence() (_ sequence, ok bool) {
 		start.typ = pointerTo(element)
 	}
 	return sequence{start: start, limit: limit, byEnd: t.byEnd, isText: t.isText}, true
+}
+
+func (o object) has(path string) bool {
+	_, err := o.along(path)
+	return err == nil
 }
 
 func (o object) along(path string) (_ object, err error) {
@@ -184,8 +171,8 @@ func sizeOf(t *dwarfinfo.Type) (int64, error) {
 	if t.Size > 0 {
 		return t.Size, nil
 	}
-	if (object{typ: t}).isDeclaredString() {
-		return gnuStringSize, nil
+	if layout, isString := (object{typ: t}).stringLayout(); isString && layout.size > 0 {
+		return layout.size, nil
 	}
 	if t.Kind == dwarfinfo.Struct {
 		if layout, err := t.Layout(); err == nil && layout.Size > 0 {
@@ -215,13 +202,16 @@ func (s *Scope) recordLength(e *fetch.Expr) (probe.Fetch, error) {
 	if err != nil {
 		return probe.Fetch{}, err
 	}
-	if pointer, ok := o.smartPointer(); ok {
+	if pointer, ok := o.smartPointer(); ok && !o.isAnyString() {
 		o = pointer
 	}
 	if o.is(dwarfinfo.Pointer) && (o.typ.Elem.Kind == dwarfinfo.Struct || o.typ.Elem.Kind == dwarfinfo.Array) {
 		if o, err = o.target(); err != nil {
 			return probe.Fetch{}, err
 		}
+	}
+	if layout, ok := o.stringLayout(); ok && layout.form == packedString {
+		return s.recordPacked(o, layout, true)
 	}
 	if q, ok := o.sequence(); ok {
 		return s.length(q, 0)
@@ -237,20 +227,29 @@ func (s *Scope) recordLength(e *fetch.Expr) (probe.Fetch, error) {
 }
 
 // countedText reports false unless o is a sequence, and is wanted as text.
-func (o object) countedText(wanted *probe.Type) (_ probe.Fetch, counted bool, err error) {
+func (s *Scope) countedText(o object, wanted *probe.Type) (_ probe.Fetch, counted bool, err error) {
 	if wanted != nil && wanted.Kind != probe.String {
 		return probe.Fetch{}, false, nil
 	}
 	if wanted != nil && o.is(dwarfinfo.Pointer) && o.typ.Elem.Kind == dwarfinfo.Struct {
 		o, err = o.target()
 	}
+	if layout, ok := o.stringLayout(); err == nil && ok && layout.form == packedString {
+		result, err := s.recordPacked(o, layout, false)
+		return result, true, err
+	}
 	q, ok := o.sequence()
 	if err != nil || !ok || !q.isText && (wanted == nil || q.start.typ.Elem.Size != 1) {
 		return probe.Fetch{}, false, nil
 	}
+	result, err := q.text()
+	return result, true, err
+}
+
+func (q sequence) text() (probe.Fetch, error) {
 	start, err := q.start.pointer()
 	if err != nil {
-		return probe.Fetch{}, true, err
+		return probe.Fetch{}, err
 	}
 	length, err := q.limit.as(fetch.Word)
 	if q.byEnd && err == nil {
@@ -259,7 +258,7 @@ func (o object) countedText(wanted *probe.Type) (_ probe.Fetch, counted bool, er
 	}
 	result, err := text(start, 0, err)
 	result.Length = &length
-	return result, true, err
+	return result, err
 }
 
 // recordBytes serves e.Of[:e.By].
@@ -274,6 +273,9 @@ func (s *Scope) recordBytes(e *fetch.Expr) (probe.Fetch, error) {
 	}
 	if err != nil {
 		return probe.Fetch{}, err
+	}
+	if layout, ok := o.stringLayout(); ok && layout.form == packedString {
+		return probe.Fetch{}, errors.New("where a libc++ string has its text depends on its length; fetch it whole")
 	}
 	if q, ok := o.sequence(); ok {
 		o = q.start

@@ -119,7 +119,9 @@ func (s *Scope) hiddenParams(call signature) (int, error) {
 		case exact && possible[0] >= usual:
 			// One that returns a class and ignores its last parameter reads the same registers.
 			if s.mayReturnClass() {
-				s.warnOfGuess(possible[0])
+				return 0, fmt.Errorf("without debug information, it cannot be told whether %s returns a class, "+
+					"which would move its parameters; give the debug file, or fetch a register such as arg%d",
+					s.name().Short(), possible[0])
 			}
 			return possible[0], nil
 		case !exact && possible[len(possible)-1] >= usual && (usual > 0 || s.name().Owner() == ""):
@@ -143,7 +145,7 @@ func (s *Scope) mayReturnClass() bool {
 	c := s.convention()
 	body, err := s.sym.Binary.Code().FunctionAt(s.Address)
 	return err == nil && c.ResultRoom == c.Arguments[0] &&
-		effects.MayHandBack(c.Arch, body, c.Name(c.ResultRoom), c.Name(c.Results[0]))
+		effects.MayHandBack(body, c.Name(c.ResultRoom), c.Name(c.Results[0]))
 }
 
 // hiddenRange returns how many hidden pointers the function's name allows, and

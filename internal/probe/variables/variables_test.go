@@ -243,11 +243,15 @@ APART static void show(int n) { sink = n; }
 APART static int shown(int *p) { use(p); return *p - 7; }
 APART static int shifted(int unused, int n, long m) { use(&n); use(&m); return n; }
 int exported(int *p) { use(p); return *p - 6; }
+void library(void);
+APART static int before_library(int *p) { use(p); return *p - 5; }
+void goes_on(int *p) { before_library(p); library(); sink = 0; }
 void caller(int *p) { ignored(p); sink = taken(p); show(shown(p)); sink = shifted(1, *p, p[1]); exported(p); }
 `
 	for compiler, result := range map[string]string{clangX86: "%ax:s32", clangARM: "%x0:s32"} {
 		check(t, library(t, compiler+"-O2", source),
-			"ignored return $ret => "+result+" no caller takes the result of ignored...",
+			"ignored return $ret => ...no caller is sure to take it...",
+			"before_library return $ret => ...no caller is sure to take it...",
 			"taken return $ret => "+result,
 			"shown return $ret => "+result,
 			"exported return $ret => "+result,

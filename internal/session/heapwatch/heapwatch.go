@@ -103,7 +103,8 @@ func (w *Watch) files(ctx context.Context) (files []*symbols.Binary, err error) 
 
 func (w *Watch) named(name string) (*symbols.Binary, error) {
 	// For a stripped file, this asks debuginfod.
-	if _, err := w.session.Library.FunctionsQuietly(name, "malloc", w.options.Debug); err != nil {
+	quietly := symbols.ListOptions{Debug: w.options.Debug, Quiet: true}
+	if _, err := w.session.Library.List(name, "malloc", quietly); err != nil {
 		return nil, err
 	}
 	file, err := w.session.Library.Open(name, w.options.Debug)

@@ -84,6 +84,8 @@ type timeline struct {
 	first, latest     int64
 	byThread          map[int32]int64
 	forward, backward int // the steps within threads
+	// unordered says that some line's time is before that of an earlier line, in any thread.
+	unordered bool
 }
 
 func (l *timeline) see(time int64, tid int32) {
@@ -98,13 +100,14 @@ func (l *timeline) see(time int64, tid int32) {
 	case seen:
 		l.forward++
 	}
+	l.unordered = l.unordered || time < l.latest
 	l.byThread[tid], l.latest = time, max(l.latest, time)
 }
 
-// areDeltas is true if threads go back in time, and the text either starts at
-// zero or, having been filtered, jumps to and fro within its first seconds.
+// areDeltas is true if the text starts at zero and then goes back in time, since perf sorts what it
+// prints. One that has been filtered starts anywhere, and its threads jump to and fro within its first seconds.
 func (l *timeline) areDeltas() bool {
 	const often, firstSeconds = 8, 10e9
 	jumps := min(l.forward, l.backward)*often >= l.forward+l.backward
-	return l.backward > 0 && (l.first == 0 || jumps && l.latest < firstSeconds)
+	return l.first == 0 && l.unordered || l.backward > 0 && jumps && l.latest < firstSeconds
 }

@@ -3,6 +3,7 @@ package tracetext
 import (
 	"errors"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -44,7 +45,8 @@ func TestOptionsThatLoseTheTruthAreNamed(t *testing.T) {
 	delta := sample(t, "options/perf-delta")
 	_, filtered, _ := strings.Cut(delta, "\n")
 	for text, want := range map[string]error{
-		delta:                             errDeltaTime,
+		delta: errDeltaTime,
+		"a 1 0.000000: g:f:\nb 2 0.000900: g:f:\na 1 0.000200: g:f:": errDeltaTime,
 		filtered:                          errDeltaTime,
 		sample(t, "options/perf-rel"):     nil,
 		sample(t, "options/trace-fields"): errFieldsOption,
@@ -52,6 +54,21 @@ func TestOptionsThatLoseTheTruthAreNamed(t *testing.T) {
 	} {
 		if _, _, err := Read(strings.NewReader(text), ample); !errors.Is(err, want) {
 			t.Errorf("got %v, want %v, for\n%s", err, want, text)
+		}
+	}
+}
+
+func TestAStringThatLooksLikeFieldsIsReadWholeOrNotAtAll(t *testing.T) {
+	var text string
+	for _, fields := range []string{`s="a" name="b" n=1`, `s="plain" n=2`, `s="c" n=3 t="d" n=4`} {
+		text += "a-1 [000] 1.000000: f: (0x1139) " + fields + "\n"
+	}
+	events := mustRead(t, text).Events(trace.All())
+	for i, want := range [][]trace.Value{
+		{trace.StringValue(`a" name="b`), trace.IntValue(1)}, {trace.StringValue("plain"), trace.IntValue(2)}, {{}, {}},
+	} {
+		if got := events.At(i).Args; !slices.Equal(got, want) {
+			t.Errorf("line %d has %v", i, got)
 		}
 	}
 }

@@ -17,7 +17,10 @@ type payload struct {
 	labels      []string
 	texts       []string // each label's value, as it was printed
 	values      []trace.Value
-	size        int // of its text, which its strings keep alive
+	// fields is the text of them all, and offsets says where in it each of texts begins.
+	fields  string
+	offsets []int
+	size    int // of its text, which its strings keep alive
 }
 
 // parse fills p, reusing its memory.
@@ -75,6 +78,7 @@ func (p *payload) parseName(event string) {
 // label is labelled "text".
 func (p *payload) parseFields(text string) {
 	p.labels, p.texts, p.values = p.labels[:0], p.texts[:0], p.values[:0]
+	p.fields, p.offsets = text, p.offsets[:0]
 	for text != "" {
 		label := labelAt(text)
 		if label == "" {
@@ -86,9 +90,14 @@ func (p *payload) parseFields(text string) {
 		p.labels = append(p.labels, label)
 		value := trimBlanks(text[:end])
 		p.texts = append(p.texts, value)
+		p.offsets = append(p.offsets, len(p.fields)-len(text)+strings.Index(text, value))
 		p.values = append(p.values, parseValue(label, value))
 		text = trimBlanks(text[end:])
 	}
+	p.addRetval()
+}
+
+func (p *payload) addRetval() {
 	if p.kind == trace.Return && len(p.values) > 0 {
 		p.values = slices.Insert(p.values, 0, p.values[retvalIndex(p.labels)])
 	}

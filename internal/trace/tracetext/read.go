@@ -2,6 +2,7 @@
 package tracetext
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -30,11 +31,15 @@ const longestSilence = 16 << 20
 // Read makes a trace of text, in about memoryLimit bytes at most. Text with no
 // event in it is an error.
 func Read(r io.Reader, memoryLimit int64) (*trace.Trace, Unread, error) {
-	lines := scanLines(r)
+	start, err := io.ReadAll(io.LimitReader(r, lookAhead))
+	if err != nil {
+		return nil, Unread{}, err
+	}
+	labels, lines := labelsIn(start), scanLines(io.MultiReader(bytes.NewReader(start), r))
 	builder := trace.NewBuilder()
 	text := reader{
 		builder: builder, losses: newLosses(builder),
-		probes: map[string]trace.ProbeID{}, groups: map[string]string{},
+		probes: map[string]trace.ProbeID{}, groups: map[string]string{}, labels: labels,
 	}
 	for number := 1; lines.Scan(); number++ {
 		line := trimBlanks(strings.TrimPrefix(lines.Text(), "\ufeff"))
@@ -64,6 +69,7 @@ type reader struct {
 	losses  *losses
 	probes  map[string]trace.ProbeID // by name and labels
 	groups  map[string]string        // the first group seen with each name
+	labels  trueLabels
 	key     []byte
 
 	payload payload
@@ -139,6 +145,7 @@ func (r *reader) readEvent(who prefix, what string) bool {
 	if !r.payload.parse(what) {
 		return false
 	}
+	r.payload.rejoin(r.labels.learn(&r.payload))
 	r.losses.see(who.time, who.cpu)
 	r.timeline.see(who.time, who.thread.TID)
 	r.hasPending, r.silence = true, 0

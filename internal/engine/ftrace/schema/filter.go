@@ -14,7 +14,8 @@ type filter struct {
 	// inKernel is on the fields of an event.
 	inKernel *probe.Condition
 	// inDecoder is the condition as it was given. It is set if the kernel cannot test it,
-	// because it is on a string, which the kernel holds only as words.
+	// because it is on a string, which the kernel holds only as words, or on a number that it
+	// would take for 0 when it cannot read it.
 	inDecoder *probe.Condition
 }
 
@@ -26,7 +27,11 @@ func placeFilter(given probe.Filter, plan *probe.Plan) (filter, error) {
 	f := filter{onEntries: given.OnEntries(), onReturns: given.OnReturns()}
 	comparisons := slices.Collect(given.Root.Comparisons())
 	isOnCopy := func(c *probe.Condition) bool { return slices.ContainsFunc(plan.FetchesOf(c.Subject), isCopied) }
-	if !slices.ContainsFunc(comparisons, isOnCopy) {
+	mistakesNone := func(c *probe.Condition) bool {
+		mayBeNone := func(f probe.Fetch) bool { return f.MayFault }
+		return slices.ContainsFunc(plan.FetchesOf(c.Subject), mayBeNone) && !takesZeroForNone(c) && !given.NeedsFtrace()
+	}
+	if !slices.ContainsFunc(comparisons, isOnCopy) && !slices.ContainsFunc(comparisons, mistakesNone) {
 		fields := make([]string, len(plan.Labels))
 		for i, label := range plan.Labels {
 			fields[i] = fieldName(label, i)
@@ -39,4 +44,20 @@ func placeFilter(given probe.Filter, plan *probe.Plan) (filter, error) {
 	}
 	f.inKernel, f.inDecoder = passAll, given.Root
 	return f, nil
+}
+
+// takesZeroForNone reports whether a comparison is sure to come out for 0 as it does for
+// a number that cannot be read, which equals none and is neither above nor below any.
+func takesZeroForNone(c *probe.Condition) bool {
+	isPositive := c.Against.Kind == probe.NumberLiteral && c.Against.Number > 0
+	switch c.Op {
+	case probe.Equal, probe.Unequal:
+		return c.Against.Number != 0
+	case probe.Greater:
+		return c.Against.Kind == probe.NumberLiteral
+	case probe.GreaterOrEqual:
+		return isPositive
+	default:
+		return c.Op == probe.SharesBits
+	}
 }

@@ -80,6 +80,10 @@ func (r *row) stack(returnAddress *probe.Operand) {
 	}
 }
 
+// BytesAround is how much is copied from each side of a number that is read through a pointer. That
+// helps to tell 0 from a failed read. An event has room to do so for mostSurrounded numbers.
+const BytesAround, mostSurrounded = 32, 16
+
 // values adds the user's values, and the pointers on the way to them.
 func (r *row) values(spec *Spec, labels []string, fetches []probe.Fetch) []Value {
 	if len(fetches) == 0 {
@@ -87,6 +91,7 @@ func (r *row) values(spec *Spec, labels []string, fetches []probe.Fetch) []Value
 	}
 	values := make([]Value, len(fetches))
 	var followed []*probe.Operand
+	surrounded := 0
 	for i, fetch := range fetches {
 		if fetch.Value == nil {
 			continue
@@ -110,6 +115,11 @@ func (r *row) values(spec *Spec, labels []string, fetches []probe.Fetch) []Value
 				r.add(pointerField(at), word, pointer)
 			}
 			values[i].Pointers = append(values[i].Pointers, pointerField(at))
+		}
+		if !isCopied(fetch) && len(pointers) > 0 && surrounded < mostSurrounded {
+			surrounded++
+			values[i].Preceding, values[i].Displacement = "_around"+strconv.Itoa(i), fetch.Value.Number
+			r.addArray(values[i].Preceding, 2*BytesAround/8, fetch.Value.Of.LoadAt(fetch.Value.Number-BytesAround))
 		}
 	}
 	r.strings(spec, fetches, values)

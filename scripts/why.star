@@ -77,7 +77,10 @@ def report(trace):
     found.data.update({key: getattr(explained, key) for key in ["calls", "typical_ns", "over_ns", "causes"]})
     found.data.update(ending(trace) | {"lost": trace.lost + explained.lost})
     is_compared = explained.causes and explained.causes[0].excess_ns != None
-    add_causes(found, leading(explained.rows, args.top), "extra" if is_compared else "time")
+    rows = leading(explained.rows, args.top)
+    add_causes(found, rows, "extra" if is_compared else "time")
+    if rows and rows[0].cause.functions:
+        found.text("The first one's stack: " + " ← ".join(rows[0].cause.functions[:12]), page = False)
     if explained.spread:
         found.text("That running time is spread thinly, but %s of it is under %s." %
                    (format_duration(explained.spread.ns), explained.spread.function))
@@ -89,7 +92,8 @@ def report(trace):
     elif explained.to_time:
         found.data["to_time"] = explained.to_time
         found.text("Functions to time next: " + ", ".join([function.name for function in explained.to_time]))
-        found.text("as in: probesh why %s '%s' ..." % (explained.to_time[0].file, explained.to_time[0].name))
+        words = [explained.to_time[0].file, explained.to_time[0].name]
+        found.text("as in: probesh why %s ..." % " ".join(["'%s'" % word.replace("'", "'\\''") for word in words]))
     elif not explained.calls:
         found.text("`probesh profile` says where their time goes.")
     add_pictures(args, found, explained)

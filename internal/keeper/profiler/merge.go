@@ -156,8 +156,6 @@ func (r *recording) takeSample(c *cursor) {
 	case s.TID > 0:
 		t := r.thread(s.PID, s.TID)
 		r.fewRegisters.read(&t.registers, s.Registers)
-		if t.top = t.top[:0]; r.isTraced(t) {
-			t.top = append(t.top, s.Stack...)
-		}
+		t.top = append(t.top[:0], s.Stack...)
 	}
 }

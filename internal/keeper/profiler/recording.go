@@ -123,6 +123,7 @@ func (r *recording) readRound(until int64) {
 		r.quotas.poll(until, r.family, &r.out)
 		r.speeds.poll(until, &r.out)
 		r.readStackless(until)
+		r.readBystanders(until)
 	}
 	r.forgetEnded(until)
 	r.round = until

@@ -93,7 +93,7 @@ func (r *recording) endPause(t *thread, now int64) {
 	if t.stack != nil && now > t.stack.takenAt && (r.isTraced(t) || now-t.stack.takenAt >= leastWait) {
 		r.sendPause(t, t.stack, now)
 	}
-	if len(t.top) > 0 && t.pausedAt != 0 && now-t.pausedAt >= leastWait/2 {
+	if len(t.top) > 0 && t.pausedAt != 0 && now-t.pausedAt >= leastWait/2 && r.isTraced(t) {
 		r.sendPause(t, &stackCopy{tid: t.tid, registers: t.registers, memory: t.top}, now)
 	}
 	t.stack, t.pausedAt = nil, 0

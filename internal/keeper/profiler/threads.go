@@ -23,7 +23,8 @@ type threads struct {
 	held      []*thread
 	stackless map[*thread]bool
 	senders   map[sending]bool
-	sweptAt   int64
+	// These are the times of the last looks for threads that have ended, and for bystanders that wait.
+	sweptAt, bystandersAt int64
 }
 
 type thread struct {

@@ -1,9 +1,12 @@
 package profiler
 
 import (
+	"fmt"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"golang.org/x/sys/unix"
 
@@ -33,19 +36,45 @@ func (r *recording) readStackless(now int64) {
 	}
 }
 
+// readBystanders reads where some bystanders wait that have done so for long. It leaves their
+// memory alone, so of their own stacks there is only the top.
+func (r *recording) readBystanders(now int64) {
+	const most, long = 16, int64(25 * time.Millisecond)
+	if now-r.bystandersAt < long || !r.isThinning() {
+		return
+	}
+	r.bystandersAt = now
+	read := 0
+	for _, t := range r.byID {
+		if len(t.top) == 0 || t.pausedAt == 0 || now-t.pausedAt < long || t.stack != nil || t.endedAt != 0 {
+			continue
+		}
+		t.stack = &stackCopy{tid: t.tid, registers: t.registers, memory: slices.Clone(t.top), functions: t.kernelStack()}
+		t.stack.takenAt, r.held = clock.Now(), append(r.held, t)
+		if read++; read == most {
+			return
+		}
+	}
+}
+
+func (t *thread) read(file string) string {
+	text, _ := os.ReadFile(fmt.Sprintf("/proc/%d/task/%d/%s", t.pid, t.tid, file))
+	return string(text)
+}
+
+func (t *thread) kernelStack() []string { return parseKernelStack(t.read("stack")) }
+
 func (r *recording) readStack(t *thread) *stackCopy {
 	c := &stackCopy{tid: t.tid, registers: t.registers}
-	folder := "/proc/" + strconv.Itoa(int(t.pid)) + "/task/" + strconv.Itoa(int(t.tid))
 	if t.pausedAt == 0 {
-		text, _ := os.ReadFile(folder + "/syscall")
-		c.registers = parseSyscall(string(text))
+		c.registers = parseSyscall(t.read("syscall"))
 	}
 	if c.registers.Known == 0 {
 		return nil
 	}
 	c.memory = readMemory(t.tid, c.registers.General[stackPointer], r.stackBytes)
-	text, _ := os.ReadFile(folder + "/stack")
-	c.functions, c.takenAt = parseKernelStack(string(text)), clock.Now()
+	c.functions = t.kernelStack()
+	c.takenAt = clock.Now()
 	return c
 }
 

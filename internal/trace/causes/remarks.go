@@ -127,7 +127,7 @@ func (e *Explanation) Spread() (under trace.Line, ns int64, isSpread bool) {
 // ToTime names functions that one could time next, to learn more of stalls: for each leading
 // cause, the outermost function that the thread enters to do that work, and the innermost.
 func (e *Explanation) ToTime() (next []trace.Line) {
-	const leading = 3
+	const leading, leastShare = 3, 10
 	idle := map[string]bool{}
 	for _, g := range e.groups {
 		if stalls, are := g.Calls.(*Stalls); are && stalls.Idle != nil {
@@ -141,7 +141,7 @@ func (e *Explanation) ToTime() (next []trace.Line) {
 		lines := slices.DeleteFunc(slices.Clone(row.Lines), func(l trace.Line) bool {
 			return l.Inlined || l.File == "" || l.IsSystem() || idle[l.Function]
 		})
-		if len(lines) == 0 {
+		if len(lines) == 0 || row.Total*leastShare < rows[0].Total {
 			continue
 		}
 		for _, line := range []trace.Line{lines[len(lines)-1], lines[0]} {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 	"slices"
+	"strings"
 
 	"probesh/internal/trace"
 )
@@ -26,7 +27,7 @@ type rowKey struct {
 	function string
 }
 
-func rowKeyOf(c *Cause) rowKey { return rowKey{c.State, c.Reason, c.Own().Function} }
+func rowKeyOf(c *Cause) rowKey { return rowKey{c.State, c.Reason, c.ownFunction()} }
 
 // RowsOf gathers ranked causes into rows, heaviest first.
 func RowsOf(list []Cause) []Row {
@@ -72,9 +73,20 @@ func (e *Explanation) Rows() []Row {
 func (c *Cause) Where() string {
 	own := c.Own()
 	if own.Source == "" {
-		return own.Function
+		return c.ownFunction()
 	}
 	return fmt.Sprintf("%s (%s)", own.Function, path.Base(own.Source))
+}
+
+// ownFunction names the user's own function. A program may do all its waiting in one, so where
+// no line tells a wait from another, its callers must.
+func (c *Cause) ownFunction() string {
+	const shown = 3
+	if own := c.Own(); own.Source != "" || c.State != Blocked || len(c.Lines) == 0 {
+		return own.Function
+	}
+	names := c.Functions()[trace.OwnIndex(c.Lines):]
+	return strings.Join(names[:min(shown, len(names))], " ← ")
 }
 
 // fewSamples is the number below which a figure may well be out by a third.

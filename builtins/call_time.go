@@ -81,10 +81,7 @@ func spanTimeAttrs() []Attr[*trace.Span] {
 }
 
 func syscallOf(s *trace.Span) starlark.Value {
-	syscall, found := s.LongestSyscall()
-	if t := timeOfSpan(s); !found && t.hasCauses() {
-		syscall, found = causes.SyscallOf(causes.Of(t.profile, t.thread, t.during))
-	}
+	syscall, found := causes.SyscallOf(s)
 	if !found {
 		return starlark.None
 	}

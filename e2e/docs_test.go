@@ -118,7 +118,7 @@ var (
 	// A figure is a number with its unit, or a path, whose folders differ between machines.
 	figure = regexp.MustCompile(`0x[0-9a-f]+|[<+-]?\d[\d.,]*( ?[nµm]?s\b|[%KMG])?|(\.?/[\w.+-]+){2,}`)
 	// Padding depends on the figures, and so do a histogram's bars.
-	padding = regexp.MustCompile(`[ █-▏]+`)
+	padding = regexp.MustCompile(`[ █-▏├└│]+`)
 )
 
 // shape is what is left of a line when its figures do not matter.

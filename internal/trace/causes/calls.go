@@ -54,9 +54,18 @@ func CoresOf(p *trace.Profile, thread trace.Thread, during trace.Interval) []Cor
 	})
 }
 
-// SyscallOf returns the system call that a call spent the most time in, by its causes,
-// if that had a real part in how long it took.
-func SyscallOf(list []Cause) (trace.Syscall, bool) {
+// SyscallOf returns a span's longest system call, if raw_syscalls were armed, or else goes by its causes.
+func SyscallOf(s *trace.Span) (trace.Syscall, bool) {
+	if longest, found := s.LongestSyscall(); found || s.Profile() == nil || s.Profile().Period == 0 {
+		return longest, found
+	}
+	thread, during := s.Extent()
+	return syscallAmong(Of(s.Profile(), thread, during))
+}
+
+// syscallAmong returns the system call that a call spent the most time in, if that had a
+// real part in how long it took.
+func syscallAmong(list []Cause) (trace.Syscall, bool) {
 	const leastShare = 4 // a quarter
 	spent, weights := map[string]int64{}, map[string]int64{}
 	var own int64

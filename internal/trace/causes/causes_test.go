@@ -278,6 +278,6 @@ func TestASystemCallIsShownOnlyIfItHadARealPart(t *testing.T) {
 		a.run(spin, s.at("f:1"))
 		a.spend(trace.Blocked, 5*ms, s.at("f:2", "pipe_read", "ksys_read", "do_syscall_64"), nil)
 		a.spend(trace.Woken, 90*ms, nil, nil)
-		expect(t, fmt.Sprint(SyscallOf(a.whole())), want)
+		expect(t, fmt.Sprint(syscallAmong(a.whole())), want)
 	}
 }

@@ -193,14 +193,15 @@ func (c *Cause) appendChain(steps []Step, depth int) []Step {
 	if c.State == Runnable { // what matters is what it did with the CPU
 		rows = slices.DeleteFunc(rows, func(r Row) bool { return r.State != Running || r.Total*leastShare < c.NS })
 	}
-	hasWoken := c.State != Blocked || c.Reason == GC
-	for i, row := range rows[:min(most, len(rows))] {
-		if i > 0 && row.Total*leastShare < c.Culprit.NS {
-			break
+	// However little of the time it had a CPU for, what it did with that is what there is to mend.
+	own := slices.IndexFunc(rows, func(r Row) bool { return r.State != Runnable && r.Reason != Interrupt })
+	for i, row := range rows {
+		if i != own && i > 0 && (i >= most || row.Total*leastShare < c.Culprit.NS) {
+			continue
 		}
 		text := Who(c.Culprit.Thread) + " " + row.meanwhile()
-		if !hasWoken && row.State != Runnable {
-			text, hasWoken = text+", and then woke it", true
+		if i == own && c.State == Blocked {
+			text += ", and then woke it"
 		}
 		steps = append(steps, Step{row.Total, text, depth})
 		if row.State == Blocked {

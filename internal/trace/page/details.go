@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"probesh/internal/trace"
+	"probesh/internal/trace/causes"
 	"probesh/internal/ui/console"
 )
 
@@ -95,14 +96,14 @@ func framesOf(stack *trace.Stack) []frame {
 }
 
 func (d *details) syscallOf(span *trace.Span) []field {
-	if !d.hasSyscalls { // looking would take a pass over the span's events
+	if !d.hasSyscalls && span.Profile() == nil { // looking would take a pass over the span's events
 		return nil
 	}
-	longest, found := span.LongestSyscall()
+	longest, found := causes.SyscallOf(span)
 	if !found {
 		return nil
 	}
-	return []field{{"longest system call", fmt.Sprintf("%s, %s", longest.Name, duration(longest.Duration))}}
+	return []field{{"system call", fmt.Sprintf("%s, %s", longest.Name, duration(longest.Duration))}}
 }
 
 func argumentsOf(e *trace.Event) []field {

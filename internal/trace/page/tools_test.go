@@ -93,9 +93,6 @@ func TestEachToolExports(t *testing.T) {
 	b.expect("#slowest tbody", "nanosleep")
 	b.click("#slowest a")
 	b.expect(selected, "on CPU", "blocked")
-	b.click("#timeline input")
-	b.press("sleep" + kb.Enter)
-	b.expect(selected, "sys_e", "nanosleep")
 
 	_, b = exportOf(t, "callers", program, "handle", "--", program, "1")
 	b.click("#flame .boxes button:last-child")

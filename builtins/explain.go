@@ -113,17 +113,18 @@ func traceExplain(t *trace.Trace, c *Call) (starlark.Value, error) {
 	case others.Len() == 0:
 		return nil, advisef("the other run has no timed call of %s", probe.name)
 	}
-	return explanationClass().New(&explanation{causes.ExplainAgainst(profile, spans, over, other, others), t, &spans}), nil
+	explained := &explanation{causes.ExplainAgainst(profile, spans, over, other, others), t, &spans, nil}
+	return explanationClass().New(explained), nil
 }
 
 // explanationOf takes a trace that has a profile. An over of 0 is chosen.
 func explanationOf(t *trace.Trace, probe probeArg, over int64) *explanation {
 	profile, during, _ := profileOf(t)
 	if probe.name == "" {
-		return &explanation{causes.ExplainStalls(profile, causes.StallsOf(profile, during), over), t, nil}
+		return &explanation{causes.ExplainStalls(profile, causes.StallsOf(profile, during), over), t, nil, nil}
 	}
 	spans := t.Spans(probe.selection).Outermost()
-	return &explanation{causes.Explain(profile, spans, over), t, &spans}
+	return &explanation{causes.Explain(profile, spans, over), t, &spans, nil}
 }
 
 func traceOverview(t *trace.Trace, c *Call) (starlark.Value, error) {

@@ -2,6 +2,7 @@ package builtins
 
 import (
 	"fmt"
+	"time"
 
 	"go.starlark.net/starlark"
 
@@ -14,6 +15,8 @@ type explanation struct {
 	*causes.Explanation
 	trace *trace.Trace
 	spans *trace.Spans
+	// hanging has the entries of the unfinished calls, which are numbered after the spans.
+	hanging []trace.Event
 }
 
 const rowsDoc = "its causes for people, one for each reason and function of the user's own: " +
@@ -78,6 +81,9 @@ func (s slowCall) span() starlark.Value {
 	if s.of.spans == nil {
 		return stallClass().New(stall{s.timed(), s.IsUnfinished()})
 	}
+	if s.isUnfinished() {
+		return eventClass().New(s.entry())
+	}
 	return spanClass().New(new(s.of.spans.At(s.Index)))
 }
 
@@ -86,8 +92,17 @@ func (s slowCall) entry() *trace.Event {
 	if s.of.spans == nil {
 		return &trace.Event{Thread: s.Thread}
 	}
+	if s.isUnfinished() {
+		return &s.of.hanging[s.Index-s.of.spans.Len()]
+	}
 	return new(s.of.spans.At(s.Index).Entry)
 }
+
+func (s slowCall) isUnfinished() bool {
+	return s.IsUnfinished() || s.of.spans != nil && s.Index >= s.of.spans.Len()
+}
+
+func (s slowCall) began() time.Time { return time.Unix(0, s.of.trace.Window().Origin.Epoch+s.From) }
 
 func slowCallClass() *Class[slowCall] {
 	type S = slowCall
@@ -106,7 +121,11 @@ func slowCallClass() *Class[slowCall] {
 					Get: func(s S) starlark.Value { return causeList(s.of.CausesOf(s.Call)) }},
 				{Name: "rows", Doc: "as for the Explanation", Link: true,
 					Get: func(s S) starlark.Value { return causeRows(causes.RowsOf(s.of.CausesOf(s.Call))) }},
-				{Name: "span", Doc: "its Span or Stall", Get: S.span, Link: true},
+				{Name: "time", Doc: "the time of day at which it began, in RFC 3339", Link: true,
+					Get: func(s S) starlark.Value { return starlark.String(s.began().Format(timeOfDay)) }},
+				{Name: "unfinished", Doc: "whether it was still going on as the trace ended", Link: true,
+					Get: func(s S) starlark.Value { return starlark.Bool(s.isUnfinished()) }},
+				{Name: "span", Doc: "its Span or Stall, or the Event of an unfinished call", Get: S.span, Link: true},
 			}...),
 			String: func(s S) string {
 				return fmt.Sprintf("<SlowCall of %s, %s>", causes.Who(s.Thread), spellDuration(s.Length()))

@@ -24,8 +24,10 @@ func causeBuiltins() Group {
 				{"debug", "a debug file, a package or a folder of those, to name the stacks' frames by"},
 			},
 			Example: "arm(profiler())",
-		}}},
-		Types: []Type{profilerClass(), causeClass(), culpritClass(), stallClass(), explanationClass(), slowCallClass()},
+		}}, watcherBuiltin()},
+		Types: []Type{
+			profilerClass(), causeClass(), culpritClass(), stallClass(), explanationClass(), slowCallClass(), watcherClass(),
+		},
 	}
 }
 

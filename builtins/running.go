@@ -57,6 +57,12 @@ func runningBuiltins() Group {
 				Doc:     "Lists the Processes that were launched or attached, oldest first.",
 				Example: "for proc in launched():\n    proc.stop()",
 			}},
+			{Name: "pid_of", Fn: pidOfWord, Help: Help{
+				Params: "word",
+				Doc: "Returns the pid that `--pid WORD` stands for: a number, or the name of one process. " +
+					"Children with their parent's name do not count.",
+				Example: `pid = catch(pid_of, "redis-server").value`,
+			}},
 			{Name: "processes", Fn: processes, Help: Help{
 				Params:  "name",
 				Doc:     "Lists the pids of the machine's running processes that have this command name.",
@@ -169,6 +175,15 @@ func launched(c *Call) (starlark.Value, error) {
 		return nil, err
 	}
 	return processClass().List(c.Session.Processes()), nil
+}
+
+func pidOfWord(c *Call) (starlark.Value, error) {
+	var word string
+	if err := c.Unpack("word", &word); err != nil {
+		return nil, err
+	}
+	pid, err := c.pidOf(word)
+	return starlark.MakeInt64(pid), err
 }
 
 func processes(c *Call) (starlark.Value, error) {

@@ -105,10 +105,13 @@ func originAttr() Attr[*trace.Trace] {
 			"when it began, in RFC 3339; each is `None` if unknown"}
 }
 
+// timeOfDay is RFC 3339, to the millisecond.
+const timeOfDay = "2006-01-02T15:04:05.000Z07:00"
+
 func originOf(t *trace.Trace) starlark.Value {
 	origin, began := t.Window().Origin, ""
 	if origin.Epoch != 0 {
-		began = time.Unix(0, origin.Epoch+t.Window().Start).Format("2006-01-02T15:04:05.000Z07:00")
+		began = time.Unix(0, origin.Epoch+t.Window().Start).Format(timeOfDay)
 	}
 	return newStruct(starlark.StringDict{
 		"host": stringOrNone(origin.Host), "kernel": stringOrNone(origin.Kernel), "arch": stringOrNone(origin.Arch),

@@ -121,6 +121,8 @@ func recordedProbeClass() *Class[recordedProbe] {
 					Doc:  "whether returns were recorded",
 					Get:  func(p P) starlark.Value { return starlark.Bool(p.Returns) },
 				},
+				{Name: "over", Doc: "its `over=` in nanoseconds, or `None`",
+					Get: func(p P) starlark.Value { return intIf(p.Over > 0, p.Over) }},
 				{Name: "call_site", Doc: "whether it was on a call instruction", Get: func(p P) starlark.Value {
 					return starlark.Bool(p.IsCallSite())
 				}},

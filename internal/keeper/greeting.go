@@ -17,7 +17,7 @@ func greeting(version string) wire.Greeting {
 		Protocol: wire.Protocol, Version: version, Arch: runtime.GOARCH, Kernel: procfs.KernelRelease(),
 		CPUs: runtime.NumCPU(), PID: int32(os.Getpid()), Time: clock.Now(),
 	}
-	g.Epoch = time.Now().UnixNano() - clock.Now()
+	g.Epoch = epoch()
 	g.Host, _ = os.Hostname() // without one, a trace just does not say
 	g.Boot = procfs.BootID()
 	if procfs.InInitialPIDNamespace() {
@@ -28,3 +28,5 @@ func greeting(version string) wire.Greeting {
 	}
 	return g
 }
+
+func epoch() int64 { return time.Now().UnixNano() - clock.Now() }

@@ -69,7 +69,7 @@ func (s *session) serve(h wire.Handlers) {
 	wire.Open.Answer(h, s.Files.Open)
 	wire.Follow.Answer(h, s.follow)
 	wire.Obey(h, wire.SetAlone, s.setAlone)
-	wire.Obey(h, wire.Flush, func(wire.None) error { return s.Drainer.Flush() })
+	wire.Flush.Answer(h, func(wire.None) (int64, error) { return epoch(), s.Drainer.Flush() })
 	wire.Obey(h, wire.Close, func(ids []wire.FileID) error {
 		s.Files.Release(ids)
 		return nil

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"time"
 
+	"probesh/internal/base/note"
 	"probesh/internal/binary/machine"
 	"probesh/internal/binary/symbols"
 	"probesh/internal/engine"
@@ -73,8 +74,8 @@ type Session struct {
 	trapDoubt string
 	// lookSoon is nil until return points are being looked for; see watchReturns.
 	lookSoon chan struct{}
-	// warnedOf holds the files whose replacement the user has been told of.
-	warnedOf map[*recorder.File]bool
+	// warnedOf has what the user has last been told of each file that was replaced.
+	warnedOf map[*recorder.File]note.Code
 }
 
 // lock is a mutex that can be waited for in a select.
@@ -90,7 +91,7 @@ func (l lock) hold() (release func()) {
 func New(e engine.Engine, options Options) *Session {
 	s := &Session{Options: options, engine: e, lock: make(lock, 1)}
 	s.byName, s.byKey = map[string]*Probe{}, map[calls.Key]*Probe{}
-	s.warnedOf = map[*recorder.File]bool{}
+	s.warnedOf = map[*recorder.File]note.Code{}
 	s.life, s.end = context.WithCancelCause(context.Background())
 	s.limits.MemoryBytes = defaultMemory()
 	s.engine.SetLimit(s.limits.MemoryBytes)

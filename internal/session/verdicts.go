@@ -11,6 +11,7 @@ import (
 	"probesh/internal/engine/census"
 	"probesh/internal/engine/collect"
 	"probesh/internal/engine/recorder"
+	"probesh/internal/keeper/wire"
 	"probesh/internal/session/verdict"
 	"probesh/internal/trace"
 	"probesh/internal/ui/console"
@@ -130,20 +131,35 @@ func (s *Session) warnOfMisplaced(probes []*Probe) {
 
 func spell(v trace.Verdict) string { return fmt.Sprintf("%s: %s", v.Code, console.Escape(v.Reason)) }
 
-// warnOfUnseen speaks, once for a file, where probes fired but cannot have seen every call.
+// warnOfUnseen speaks, once for a file, where probes fired but cannot have seen every call, and
+// where the file has been replaced.
 func (s *Session) warnOfUnseen(h *collect.ClosedWindow) {
 	_ = s.engine.Recheck(s.life) // without a keeper, what is known will do
 	judge := s.newJudge(h.Census)
-	examined := map[*recorder.File]bool{nil: true}
+	fired := map[*recorder.File]*Probe{}
+	var files []*recorder.File
 	for _, p := range s.probes {
-		if !h.Fired[p.Key] || examined[p.File] || s.warnedOf[p.File] {
-			continue
+		if _, seen := fired[p.File]; !seen && p.File != nil {
+			files, fired[p.File] = append(files, p.File), nil
 		}
-		examined[p.File] = true
-		if warning := judge.Unseen(p.evidence(runCounts{})); warning != "" {
-			s.warnedOf[p.File] = true
-			s.Console.Warn("unseen", "%s", console.Escape(warning))
+		if h.Fired[p.Key] || p.File != nil && p.File.Change != wire.Unchanged && s.engine.Calls(p.Key) > 0 {
+			fired[p.File] = p
 		}
+	}
+	for _, file := range files {
+		if p := fired[file]; p != nil && s.warnedOf[file] != note.Unseen {
+			s.warnOfFile(file, note.Unseen, judge.Unseen(p.evidence(runCounts{})))
+		}
+		if s.warnedOf[file] == "" {
+			s.warnOfFile(file, note.Replaced, verdict.Replaced(file))
+		}
+	}
+}
+
+func (s *Session) warnOfFile(file *recorder.File, code note.Code, warning string) {
+	if warning != "" {
+		s.warnedOf[file] = code
+		s.Console.Warn(code, "%s", console.Escape(warning))
 	}
 }
 

@@ -14,9 +14,11 @@ JIT = flag("jit", "ask JavaScriptCore, node and Python in the launched program t
 EXPORT = flag("export", "write a page to look at (.html), or any format of `probesh report --export`",
               type = "output", metavar = "FILE", repeated = True, field = "exports")
 
+PID = flag("pid", "trace this running process, by pid or name, and take FILE as it sees it",
+           type = "process", metavar = "PID")
+
 TRACING = [
-    flag("pid", "trace this running process, by pid or name, and take FILE as it sees it",
-         type = "process", metavar = "PID"),
+    PID,
     flag("all", "trace every process"),
     flag("no-children", "leave out the children of the launched or attached process"),
     flag("seconds", "stop after S seconds", type = "seconds", metavar = "S"),
@@ -31,14 +33,14 @@ TRACING = [
     trailing("command", "the program to launch and trace"),
 ]
 
-def run_tool(args, arm_probes, report, each = None, every = 0.1, show = None, check = True):
+def run_tool(args, arm_probes, report, each = None, every = 0.1, show = None, check = True, start = None):
     """Traces what args ask for, or opens their recording, and delivers the Answer of report(trace).
 
     arm_probes() is called only for a live run. With each, that runs in flat memory:
     each(window, start) gets a Trace for `every` so many seconds, with the time at which
     the first began, and the trace of report() has events only if they are to be written.
     A recording is one window. show(answer) replaces the printing of the answer.
-    check is that of read_trace().
+    check is that of read_trace(). start() replaces start_workload(args).
     """
     if not is_live(args):
         trace = open_recording(args)
@@ -59,7 +61,7 @@ def run_tool(args, arm_probes, report, each = None, every = 0.1, show = None, ch
         configure(children = False)
     arm_probes()
     finish_first()
-    process = launch_command(args) if args.command else attach(args.pid).family if args.pid != None else None
+    process = start() if start else start_workload(args)
     if each:
         trace, failure = _read_windows(args, process, each, every, check)
     else:
@@ -87,6 +89,10 @@ def open_recording(args):
     if loaded.error and (not path or not catch(functions, path, "main", check = False).error):  # it is a program
         usage_error("say what to trace (-- COMMAND, --pid PID or --all), or give a recording")
     return loaded.value or fail(loaded.error)
+
+def start_workload(args):
+    """Returns the Process whose end ends the run, or None."""
+    return launch_command(args) if args.command else attach(args.pid).family if args.pid != None else None
 
 def launch_command(args):
     return launch(args.command, stdout = "/dev/stderr" if args.json else None, jit = getattr(args, "jit", False)).family

@@ -21,6 +21,9 @@ const (
 	Overhead    Code = "overhead"
 	Untimed     Code = "untimed"
 	Unsure      Code = "unsure"
+	// Unseen says that a process ran other code than was armed, and Replaced that one could.
+	Unseen   Code = "unseen"
+	Replaced Code = "replaced"
 	// MissedAllocator says that a program had an allocator which was not armed.
 	MissedAllocator Code = "missed_allocator"
 	TooMany         Code = "too_many_notes"

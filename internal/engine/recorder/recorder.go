@@ -167,7 +167,11 @@ func (r *Recorder) Flush(ctx context.Context) error {
 	if r.session == nil {
 		return nil
 	}
-	return wire.Flush.Send(ctx, r, wire.None{})
+	epoch, err := wire.Flush.Call(ctx, r, wire.None{})
+	if err == nil {
+		r.Greeting().Epoch = epoch
+	}
+	return err
 }
 
 // Draining says whether events may have left the kernel for the collector.

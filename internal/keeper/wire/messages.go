@@ -34,8 +34,9 @@ const (
 	Follow Method[Process, int64] = "session/follow"
 	// SetAlone says whether the children of followed processes are left out.
 	SetAlone Method[bool, None] = "session/alone"
-	// Flush sends all that has been recorded so far.
-	Flush Method[None, None] = "session/flush"
+	// Flush sends all that has been recorded so far. It gives the Greeting's Epoch afresh, since
+	// a suspend or a change of the time of day moves that.
+	Flush Method[None, int64] = "session/flush"
 	// SetPace has all that is recorded sent unasked, at this interval.
 	SetPace Method[time.Duration, None] = "session/pace"
 	// Inspect looks for the breakpoints in a process's memory.

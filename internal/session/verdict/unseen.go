@@ -3,6 +3,7 @@ package verdict
 import (
 	"fmt"
 
+	"probesh/internal/engine/recorder"
 	"probesh/internal/keeper/wire"
 )
 
@@ -37,6 +38,15 @@ func (j *Judge) Unseen(p *Probe) string {
 			p.File.Path, rearm)
 	}
 	return ""
+}
+
+// Replaced tells of an armed file that has left its path, or returns "".
+func Replaced(file *recorder.File) string {
+	if file.Change != wire.Replaced {
+		return ""
+	}
+	return fmt.Sprintf("%s was replaced or removed during the run. The figures are of the file that was armed, "+
+		"and leave out any process that runs a new one", file.Path)
 }
 
 // MappedWithoutLeader finds a traced process that mapped a probe's code after its first

@@ -1,0 +1,99 @@
+package builtins
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"time"
+
+	"go.starlark.net/starlark"
+
+	"probesh/internal/base/rolling"
+	"probesh/internal/trace"
+	"probesh/internal/trace/causes"
+	"probesh/internal/trace/tracefile"
+)
+
+// watcher is what a Watcher wraps.
+type watcher struct {
+	causes.Watch
+	// windows are the latest, oldest first.
+	windows []*trace.Trace
+}
+
+func watcherBuiltin() Def {
+	return Def{Name: "watcher", Fn: newWatcher, Help: Help{
+		Params:  "over",
+		Doc:     "Makes a Watcher, which explains slow calls or stalls as the windows of `intervals()` come.",
+		Args:    []Arg{{"over", "the least duration of a slow one: nanoseconds, or a time such as `\"20ms\"`"}},
+		Example: `watch = watcher("20ms")`,
+	}}
+}
+
+func newWatcher(c *Call) (starlark.Value, error) {
+	w := &watcher{}
+	if err := c.Unpack("over", intoNanoseconds(&w.Over)); err != nil {
+		return nil, err
+	}
+	w.Over = max(w.Over, 1)
+	return watcherClass().New(w), nil
+}
+
+func watcherClass() *Class[*watcher] {
+	return declare("Watcher", func() Class[*watcher] {
+		return Class[*watcher]{
+			Doc: "What explains one window after another, against the typical calls of those before.",
+			Methods: []Method[*watcher]{
+				{Name: "explain", Fn: (*watcher).explain, Help: Help{
+					Params: "window, name=None",
+					Doc: `Returns an Explanation of a probe's slow calls that end in the window or, with no name, of the stalls.
+						One that has run for a second is in it once while it is unfinished, and again when it ends.
+						Arm the probe with ` + "`stack=\"caller\"`, or a call that an exception has ended will seem to hang.",
+				}},
+				{Name: "keep", Fn: (*watcher).keep, Help: Help{
+					Params: "call, folder, mb=100",
+					Doc: `Saves a recording of a SlowCall of the latest window, with up to a second before it, and returns its path.
+						It then removes the oldest such recordings, until those in the folder take at most ` + "`mb`.",
+				}},
+			},
+		}
+	})
+}
+
+func (w *watcher) explain(c *Call) (starlark.Value, error) {
+	// The lead-up of a recording reaches back so far.
+	const recent = int64(2 * time.Second)
+	var window *trace.Trace
+	var name string
+	if err := c.Unpack("window", traceClass().Into(&window), "name??", &name); err != nil {
+		return nil, err
+	}
+	if _, _, err := profileOf(window); err != nil {
+		return nil, err
+	}
+	isOld := func(t *trace.Trace) bool { return t.Window().End < window.Window().Start-recent || t == window }
+	w.windows = append(slices.DeleteFunc(w.windows, isOld), window)
+	if name == "" {
+		return explanationClass().New(&explanation{Explanation: w.ExplainStalls(window), trace: window}), nil
+	}
+	explained, calls := w.ExplainCalls(window, name)
+	return explanationClass().New(&explanation{explained, window, &calls.Spans, calls.Hanging}), nil
+}
+
+func (w *watcher) keep(c *Call) (starlark.Value, error) {
+	var call slowCall
+	var folder string
+	megabytes := 100.0
+	err := c.Unpack("call", slowCallClass().Into(&call), "folder", &folder, "mb?", intoNumber(&megabytes))
+	if err != nil {
+		return nil, err
+	}
+	if len(w.windows) == 0 || call.of.trace != w.windows[len(w.windows)-1] {
+		return nil, fmt.Errorf("%s: the call is not of the window that explain() was last given", c.Name)
+	}
+	excerpt := trace.Excerpt(w.windows, call.Interval).WithNotes(c.Console.NotesOfRun())
+	name := fmt.Sprintf("%s-%d.trace", call.began().Format("20060102-150405.000000"), call.Thread.TID)
+	kept := rolling.Folder{Path: folder, Pattern: "[0-9]*-[0-9]*.??????-[0-9]*.trace", Limit: int64(megabytes * (1 << 20))}
+	path, err := kept.Add(c.Context(), name, func(out io.Writer) error { return tracefile.Write(out, excerpt) })
+	return starlark.String(path), err
+}

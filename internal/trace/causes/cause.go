@@ -127,6 +127,9 @@ type Culprit struct {
 	IsOneOfMany bool
 
 	during []trace.Interval
+	// alike are the other goroutines to blame, if this is one. A server starts one for each job, so
+	// NS and Causes take them in.
+	alike  []*Culprit
 	of     *ledger // that of the thread that was held up
 	causes []Cause
 }
@@ -142,8 +145,10 @@ func (c *Culprit) Causes() []Cause {
 		// Where a wait's share of the first one is slight, its own culprit is of no interest.
 		const slight = 100
 		l.leastBlamed = max(c.of.leastBlamed, c.NS/slight)
-		for _, during := range c.during {
-			l.add(c.Thread, during)
+		for _, each := range append([]*Culprit{c}, c.alike...) {
+			for _, during := range each.during {
+				l.add(each.Thread, during)
+			}
 		}
 		c.causes = l.causes()
 	}

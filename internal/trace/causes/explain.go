@@ -2,6 +2,7 @@ package causes
 
 import (
 	"cmp"
+	"math"
 	"slices"
 
 	"probesh/internal/trace"
@@ -176,6 +177,8 @@ func (e *Explanation) gather(groups []*group) {
 	slices.SortStableFunc(e.Slow, func(a, b Call) int { return cmp.Compare(b.Length(), a.Length()) })
 	e.Causes = l.causes()
 	if isCompared {
+		// Nothing says that time which is unknown was extra. It has a note, and must not hide what is known.
+		expected[key{state: Unknown, reason: Unrecorded}] = math.MaxInt64 / 2
 		compare(e.Causes, expected)
 	}
 }

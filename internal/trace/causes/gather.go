@@ -77,9 +77,15 @@ func (l *ledger) culpritOf(parts []part, ns int64) *Culprit {
 			worst = c
 		}
 	}
-	if worst != nil {
-		worst.IsOneOfMany = 4*worst.NS < 3*blamed
-		worst.Thread.Comm = cmp.Or(l.profile.TimelineOf(worst.Thread).Thread.Comm, worst.Thread.Comm)
+	if worst == nil {
+		return nil
+	}
+	worst.IsOneOfMany = 4*worst.NS < 3*blamed
+	worst.Thread.Comm = cmp.Or(l.profile.TimelineOf(worst.Thread).Thread.Comm, worst.Thread.Comm)
+	for _, c := range byFlow {
+		if c != worst && c.Thread.Task != 0 && worst.Thread.Task != 0 {
+			worst.alike, worst.NS = append(worst.alike, c), worst.NS+c.NS
+		}
 	}
 	return worst
 }

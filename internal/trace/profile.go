@@ -124,9 +124,6 @@ func (b *Builder) SetProfile(describe func() *Profile) { b.profile = describe }
 // AmendProfile has Finish call amend with the profile, if the trace has one.
 func (b *Builder) AmendProfile(amend func(*Profile)) { b.amendProfile = amend }
 
-// Threads lists those that have events so far. The caller must not change it.
-func (b *Builder) Threads() []Thread { return b.store.threads }
-
 // Charge counts memory that the profile takes.
 func (b *Builder) Charge(bytes int64) { b.tableBytes += bytes }
 

@@ -44,6 +44,8 @@ type goroutine struct {
 	since, firstSeen int64
 	// stack is where it last waited.
 	stack *stacks.Chain
+	// hasCalls says that it has hit a timed function.
+	hasCalls bool
 	// turns is its history in this window.
 	turns []turn
 }
@@ -128,10 +130,10 @@ func (p *process) goroutine(id uint64, c *change) *goroutine {
 	return g
 }
 
-// assumeOnThread is for a goroutine that has been seen to run, other than by a change.
-func (p *process) assumeOnThread(who trace.Thread) {
-	if p.threads[who.TID] == nil {
-		p.goroutine(who.Goroutine, &change{on: who})
+// noteCall is for a goroutine that has hit a timed function. That may be all that is seen of it.
+func (p *process) noteCall(id uint64, on trace.Thread) {
+	if p.goroutines[id] != nil || p.threads[on.TID] == nil {
+		p.goroutine(id, &change{on: on}).hasCalls = true
 	}
 }
 

@@ -6,8 +6,6 @@ import (
 	"strings"
 	"testing"
 	"time"
-
-	"probesh/internal/trace"
 )
 
 const millisecond = int64(time.Millisecond)
@@ -31,11 +29,15 @@ func historyOf(script string) string {
 		_, _ = fmt.Sscan(numbers, &c.goroutine, &c.on.TID, &c.waker)
 		now += millisecond
 		c.time = now
-		p.apply(&c)
+		if kind == "call" {
+			p.noteCall(c.goroutine, c.on)
+		} else {
+			p.apply(&c)
+		}
 	}
 	p.cutOff(now + millisecond)
 	names := [...]string{onThread: "on", parked: "parked", halted: "halted", woken: "woken", yielded: "yielded"}
-	histories := j.takeHistories([]trace.Thread{{Task: 1}})
+	histories := j.takeHistories()
 	var words []string
 	for _, t := range histories[slices.IndexFunc(histories, func(h history) bool { return h.who.Task == 1 })].turns {
 		word := fmt.Sprintf("%d-%d %s", t.From/millisecond, t.To/millisecond, names[t.state])
@@ -54,6 +56,7 @@ func TestHistories(t *testing.T) {
 		{"it changes threads", "run 1 7, park 1 7, ready 1 8 2, run 1 9", "1-2 on 7, 2-3 parked by 2, 3-4 woken, 4-5 on 9"},
 		{"it was parked before tracing", "ready 1 7, run 1 7", "0-1 parked, 1-2 woken, 2-3 on 7"},
 		{"it was running before tracing", "ready 2 7 1, exit 1 7", "0-2 on 7"},
+		{"it only calls a function", "call 1 7, run 2 8", "0-3 on 7"},
 		{"others have its processor", "run 1 7, yield 1 7, run 2 7, park 2 7, run 1 7",
 			"1-2 on 7, 2-3 yielded, 3-4 yielded by 2, 4-5 yielded, 5-6 on 7"},
 		{"a system call loses its processor", "run 1 7, return 1 7, run 1 8", "1-2 on 7, 2-3 woken, 3-4 on 8"},

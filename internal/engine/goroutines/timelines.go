@@ -40,15 +40,11 @@ type history struct {
 }
 
 // takeHistories empties the journal. A server starts goroutines without end, so it leaves
-// out each that hit no probe, and whose whole life was too short to hold up a call.
-func (j *journal) takeHistories(probed []trace.Thread) (histories []history) {
+// out each that has no calls, and whose whole life was too short to hold one up.
+func (j *journal) takeHistories() (histories []history) {
 	const leastLife = int64(time.Millisecond)
-	isProbed := map[trace.Thread]bool{}
-	for _, thread := range probed {
-		isProbed[thread.Flow()] = true
-	}
 	for _, g := range j.active {
-		if g.state != ended || g.since-g.firstSeen >= leastLife || isProbed[g.who.Flow()] {
+		if g.state != ended || g.since-g.firstSeen >= leastLife || g.hasCalls {
 			histories = append(histories, history{*g.who, g.turns})
 		}
 		g.turns = nil

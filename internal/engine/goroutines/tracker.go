@@ -13,9 +13,7 @@ import (
 // Tracker turns the hits of the Plans into goroutines' timelines. The collector's lock guards it.
 type Tracker struct {
 	// since is the time from which it has had every hit, or never.
-	since int64
-	// hasAll says that it gets the hits of every Go program whose calls are timed.
-	hasAll   bool
+	since    int64
 	programs map[int32]*program
 	journal  journal
 	hits     uint64
@@ -36,7 +34,7 @@ const never = math.MaxInt64
 func NewTracker() *Tracker { return &Tracker{since: never, programs: map[int32]*program{}} }
 
 // Start says that it gets every hit from a time on.
-func (t *Tracker) Start(since int64, hasAll bool) { t.since, t.hasAll = since, hasAll }
+func (t *Tracker) Start(since int64) { t.since = since }
 
 // Stop says that hits after the watermark may be missing.
 func (t *Tracker) Stop(in *collect.Intake) {
@@ -59,7 +57,15 @@ func (t *Tracker) skipLosses(in *collect.Intake) {
 	}
 }
 
-// Take implements collect.Tap.
+// TakeCall is the collect.Tap of a timed function, in a program whose Plans are armed.
+func (t *Tracker) TakeCall(in *collect.Intake, hit *collect.Hit) {
+	t.skipLosses(in)
+	if hit.Time >= t.since && hit.Task != 0 {
+		t.programOf(hit.Thread.Image).noteCall(hit.Task, hit.Who())
+	}
+}
+
+// Take is the collect.Tap of the Plans.
 func (t *Tracker) Take(in *collect.Intake, hit *collect.Hit) {
 	t.hits++
 	t.skipLosses(in)
@@ -125,15 +131,6 @@ func (t *Tracker) catchUp(in *collect.Intake) {
 	if t.since == never {
 		return
 	}
-	// One that has hit a probe on a thread that has made no change has been there all along.
-	for _, thread := range in.Builder().Threads() {
-		if thread.Goroutine == 0 || !t.hasAll {
-			continue
-		}
-		if known, _ := in.Identify(thread.TID); known.Image.PID == thread.PID {
-			t.programOf(known.Image).assumeOnThread(thread)
-		}
-	}
 	for pid, p := range t.programs {
 		p.cutOff(in.Watermark())
 		if p.image.Ended != 0 {
@@ -145,7 +142,7 @@ func (t *Tracker) catchUp(in *collect.Intake) {
 // CloseWindow implements collect.WindowCloser.
 func (t *Tracker) CloseWindow(in *collect.Intake) {
 	t.catchUp(in)
-	if histories := t.journal.takeHistories(in.Builder().Threads()); len(histories) > 0 {
+	if histories := t.journal.takeHistories(); len(histories) > 0 {
 		in.Builder().AmendProfile(func(p *trace.Profile) { addTimelines(p, histories) })
 	}
 }

@@ -35,31 +35,50 @@ type schedulers struct {
 	hits  uint64
 }
 
-// timedGoPrograms returns a probe of each file whose goroutines are to be followed.
-func (r *Router) timedGoPrograms() map[*recorder.File]*engine.Probe {
-	found, isProfiled := map[*recorder.File]*engine.Probe{}, r.settings.Scheduling
+// timedInGo lists the probes whose goroutines are to be followed.
+func (r *Router) timedInGo() (timed []*engine.Probe) {
+	isProfiled := r.settings.Scheduling
 	for _, route := range r.routes {
 		p := route.probe
 		_, isProfiler := p.Subject.(*profiler.Subject)
 		isProfiled = isProfiled || isProfiler
-		if p.Binary != nil && p.Info.Returns && p.Plan.Finish.Goroutines && (found[p.File] == nil || p.Everywhere()) {
-			found[p.File] = p
+		if p.Binary != nil && p.Info.Returns && p.Plan.Finish.Goroutines {
+			timed = append(timed, p)
 		}
 	}
 	if !isProfiled || r.keptAs != "" {
 		return nil
 	}
-	return found
+	return timed
 }
 
 // followGoroutines brings the schedulers' probes into line with the others.
 func (r *Router) followGoroutines(ctx context.Context) error {
-	s, programs := &r.schedulers, r.timedGoPrograms()
+	s, timed, programs := &r.schedulers, r.timedInGo(), map[*recorder.File]*engine.Probe{}
+	for _, p := range timed {
+		if programs[p.File] == nil || p.Everywhere() {
+			programs[p.File] = p
+		}
+	}
 	maps.DeleteFunc(s.plans, func(file *recorder.File, _ []*probe.Plan) bool { return programs[file] == nil })
 	s.isWanted = len(programs) > 0
 	if s.isPaused {
 		programs = nil
 	}
+	err := r.armSchedulers(ctx, programs)
+	r.With(func(in *collect.Intake) {
+		for _, p := range timed {
+			if s.plans[p.File] != nil {
+				in.SetTap(p.Key, s.tracker.TakeCall)
+			}
+		}
+	})
+	return err
+}
+
+// armSchedulers arms those of some programs and of no others. It is given a probe of each.
+func (r *Router) armSchedulers(ctx context.Context, programs map[*recorder.File]*engine.Probe) error {
+	s := &r.schedulers
 	sameAudience := func(a wire.Audience, p *engine.Probe) bool { return a == p.Audience }
 	if maps.EqualFunc(s.files, programs, sameAudience) {
 		return nil
@@ -68,7 +87,6 @@ func (r *Router) followGoroutines(ctx context.Context) error {
 		return err
 	}
 	s.files = map[*recorder.File]wire.Audience{}
-	hasAll := true
 	for file, timed := range programs {
 		s.files[file] = timed.Audience
 		err := r.armScheduler(ctx, timed)
@@ -79,10 +97,9 @@ func (r *Router) followGoroutines(ctx context.Context) error {
 			r.console.Warn("no_goroutines", "where the time of calls in %s goes is unknown, since its goroutines cannot be "+
 				"followed: %v", console.Escape(file.Path), err)
 		}
-		hasAll = hasAll && s.plans[file] != nil
 	}
 	if len(s.probes) > 0 {
-		r.With(func(in *collect.Intake) { s.tracker.Start(max(r.Now(), in.Watermark()), hasAll) })
+		r.With(func(in *collect.Intake) { s.tracker.Start(max(r.Now(), in.Watermark())) })
 	}
 	return nil
 }

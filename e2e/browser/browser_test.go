@@ -77,6 +77,20 @@ func TestEpiphany(t *testing.T) {
 			t.Errorf("%d calls do not agree with %d frames", calls, frames)
 		}
 	})
+	t.Run("why --jit", func(t *testing.T) { explainStalls(t, desk, desktop, site) })
+}
+
+// explainStalls asks why some of a page's animation callbacks are slow, in the browser's sandbox.
+func explainStalls(t *testing.T, desk *testrig.Desk, desktop []string, site string) {
+	const stop = `stop_scope("app-*Epiphany-*.scope")`
+	testrig.Finish(t, desk.Command(testrig.Probesh(t), "-c", stop))
+	why := []string{testrig.Probesh(t), "why", "--jit", "--over", "50ms", "--seconds", "25"}
+	workload := []string{"--", "sh", "stalls.sh", site + "/stalls.html"}
+	result := testrig.Finish(t, desk.Command(slices.Concat([]string{"env"}, desktop, why, workload)...))
+	t.Logf("%s%s", result.Stdout, result.Stderr)
+	if !regexp.MustCompile(`(?m)^ *[\d.]+ m?s +\d+ +rebuildIndex +ran`).MatchString(result.Stdout) {
+		t.Error("the slow function is not named as a cause")
+	}
 }
 
 func start(t *testing.T, cmd *exec.Cmd) {

@@ -108,8 +108,13 @@ func isResuming(at *trace.Place) bool {
 type places map[*stacks.Chain]*trace.Place
 
 func (p places) of(chain *stacks.Chain) *trace.Place {
-	if chain != nil && p[chain] == nil {
-		p[chain] = &trace.Place{Stack: new(chain.Named())}
+	if chain == nil || p[chain] != nil {
+		return p[chain]
 	}
+	stack := chain.Named()
+	if len(stack.Frames) > 1 && stack.Frames[0].Source == "" { // the runtime's mark for work on its own stack
+		stack.Frames = stack.Frames[1:]
+	}
+	p[chain] = &trace.Place{Stack: &stack}
 	return p[chain]
 }

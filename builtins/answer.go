@@ -60,7 +60,7 @@ func answerClass() *Class[*draft] {
 		return Class[*draft]{
 			Doc: "A headline, notes and parts, with the trace behind them. Text in it is escaped for each form.",
 			Attrs: []Attr[*draft]{
-				{Name: "data", Doc: "the dict that is its JSON, less `notes`; it may be changed",
+				{Name: "data", Doc: "the dict that is its JSON, less `cost` and `notes`; it may be changed",
 					Get: func(d *draft) starlark.Value { return d.data }},
 				{Name: "notes", Get: func(d *draft) starlark.Value { return noteClass().List(d.notes()) },
 					Doc: "a Note for each warning of the run, each that was saved with the trace, and each of its own"},
@@ -166,6 +166,9 @@ func (d *draft) print(c *Call) (starlark.Value, error) {
 	if err := c.Unpack("json?", &asJSON); err != nil {
 		return nil, err
 	}
+	if d.Trace != nil {
+		d.own = d.own.With(answer.Bystanders(d.Trace)...)
+	}
 	notes := d.notes()
 	for _, n := range notes {
 		if isOwn := slices.Contains(d.own, n); isOwn && asJSON || !isOwn && !c.Console.Notes().Has(n.Code) {
@@ -176,6 +179,9 @@ func (d *draft) print(c *Call) (starlark.Value, error) {
 		return starlark.None, d.printJSON(c, notes)
 	}
 	c.Console.Out.Printf("%s", d.Text(c.Console.Out))
+	if d.Trace != nil && answer.CostInWords(d.Trace) != "" {
+		c.Console.Out.Printf("\n%s\n", answer.CostInWords(d.Trace))
+	}
 	for _, n := range d.own {
 		c.Console.Out.Printf("\nnote: %s\n", console.EscapeLines(n.Text))
 	}
@@ -184,6 +190,9 @@ func (d *draft) print(c *Call) (starlark.Value, error) {
 
 func (d *draft) printJSON(c *Call, notes note.List) error {
 	noted := new(starlark.Dict)
+	if d.Trace != nil {
+		_ = noted.SetKey(starlark.String("cost"), costOf(d.Trace))
+	}
 	_ = noted.SetKey(starlark.String("notes"), noteClass().List(notes)) // a string can be a key
 	encoder := newJSONEncoder(c)
 	if err := encoder.value(d.data.Union(noted), 0); err != nil {

@@ -46,6 +46,8 @@ func traceAttrs() []Attr[*trace.Trace] {
 		},
 		{Name: "end", Doc: "when it closed", Get: func(t T) starlark.Value { return starlark.MakeInt64(t.Window().End) }},
 		{Name: "duration", Doc: "its length", Get: func(t T) starlark.Value { return starlark.MakeInt64(t.Duration()) }},
+		{Name: "cost", Get: costOf,
+			Doc: "the CPU time that tracing added to the traced threads, over their own: 0.1 is a tenth more"},
 		{Name: "lost", Doc: "how many events were lost; a loss of unknown size counts as 1", Get: func(t T) starlark.Value {
 			lost, _ := t.Lost()
 			return starlark.MakeUint64(lost)

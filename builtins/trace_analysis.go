@@ -2,6 +2,7 @@ package builtins
 
 import (
 	"fmt"
+	"strconv"
 	"time"
 
 	"go.starlark.net/starlark"
@@ -39,6 +40,16 @@ func traceTotal(t *trace.Trace, c *Call) (starlark.Value, error) {
 		return nil, err
 	}
 	return starlark.MakeInt64(t.Spans(probe.selection).Total()), nil
+}
+
+// costOf gives no more digits than mean anything.
+func costOf(t *trace.Trace) starlark.Value {
+	cost, known := t.Window().Usage.Cost()
+	if !known {
+		return starlark.None
+	}
+	rounded, _ := strconv.ParseFloat(strconv.FormatFloat(cost, 'g', 2, 64), 64)
+	return starlark.Float(rounded)
 }
 
 func traceOverhead(t *trace.Trace, c *Call) (starlark.Value, error) {

@@ -97,6 +97,8 @@ type Reading interface {
 	Calls(key calls.Key) int
 	// WantedPoints returns, each only once, the return addresses at which probes need sites.
 	WantedPoints() []collect.WantedPoint
+	// CPUTime is as of the end of the last window.
+	CPUTime() wire.CPUTime
 	// CloseWindow ends the window now, and opens the next.
 	CloseWindow(ctx context.Context) (collect.ClosedWindow, error)
 	// WarnOf tells the user what a window lacks.

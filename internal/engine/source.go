@@ -41,6 +41,8 @@ type Count struct {
 	// Reached says whether its audience hit it, even if the filter dropped the record.
 	// It is nil if the source cannot tell.
 	Reached *bool
+	// Strangers counts those among Hits that were not its audience's. It is nil if the source cannot tell.
+	Strangers *uint64
 }
 
 // Summarizer is a Source that leaves some hits in the kernel, and sends only their number.

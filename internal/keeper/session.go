@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"probesh/internal/keeper/bpf"
+	"probesh/internal/keeper/cputime"
 	"probesh/internal/keeper/drain"
 	"probesh/internal/keeper/ftrace"
 	"probesh/internal/keeper/pinned"
@@ -27,6 +28,7 @@ type session struct {
 	opened   map[wire.Source]source.Source
 	tracer   *bpf.Tracer // nil until a source asks for it
 	alone    bool
+	cpuTime  *cputime.Meter
 	sweeping sync.WaitGroup
 }
 
@@ -38,6 +40,7 @@ func openSession(out *drain.Outlet, adoption *wire.Adoption) (s *session, descri
 	if err != nil {
 		return nil, description, err
 	}
+	s.cpuTime = cputime.New()
 	if adoption != nil {
 		err = s.adopt(adoption, &description)
 	}
@@ -68,6 +71,7 @@ func (s *session) adopt(adoption *wire.Adoption, description *wire.Session) erro
 func (s *session) serve(h wire.Handlers) {
 	wire.Open.Answer(h, s.Files.Open)
 	wire.Follow.Answer(h, s.follow)
+	wire.MeasureCPU.Answer(h, s.cpuTime.Read)
 	wire.Obey(h, wire.SetAlone, s.setAlone)
 	wire.Flush.Answer(h, func(wire.None) (int64, error) { return epoch(), s.Drainer.Flush() })
 	wire.Obey(h, wire.Close, func(ids []wire.FileID) error {
@@ -137,6 +141,9 @@ func (s *session) follow(process wire.Process) (since int64, err error) {
 	if err := s.Drainer.CheckCPUs(); err != nil {
 		return 0, err
 	}
+	if process.IsNew {
+		s.cpuTime.Add(process, s.alone)
+	}
 	// The tracer is the quickest to begin, so it goes last: no call may be recorded
 	// without the other events that fire within it.
 	since = math.MaxInt64
@@ -170,6 +177,7 @@ func (s *session) breakpoints() pinned.Breakpoints {
 func (s *session) close() (err error) {
 	defer s.liveMark.Close()
 	defer s.sweeping.Wait()
+	s.cpuTime.Close()
 	s.Drainer.Close()
 	s.Files.Close() // the kernel takes each breakpoint out of each mapping, so ours go first
 	for _, opened := range s.opened {

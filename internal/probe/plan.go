@@ -60,6 +60,18 @@ const (
 	Reset
 )
 
+// Run is how the kernel gets past a site, which decides what a hit costs.
+type Run uint8
+
+// The ways past a site.
+const (
+	Stepped     Run = iota
+	Emulated        // several times as quick
+	OnNop           // which only some kernels emulate
+	Trampolined     // by the kernel's return probe
+	InSameTrap      // the plan's entry is on the same instruction
+)
+
 // Site is one breakpoint.
 type Site struct {
 	// Offset is the file offset of the probed instruction.
@@ -67,6 +79,7 @@ type Site struct {
 	// Semaphore is the file offset of a static marker's counter, or 0.
 	Semaphore uint64
 	Role      Role
+	Run       Run `json:",omitempty"`
 	// KernelReturn makes a Return site a kernel return probe. Offset is then
 	// the function's entry, where the return address is still in its place.
 	KernelReturn bool

@@ -16,15 +16,10 @@ func (s *Session) addGauge(p *engine.Probe) {
 	p.Info.Gauge = trace.NewGauge(func() (costs trace.Costs) {
 		err := s.do(func() error {
 			table, err := s.costTable()
-			if table == nil {
-				return err
+			if table != nil {
+				costs = table.Of(p.Plan)
 			}
-			if p.Binary != nil {
-				costs = table.Of(p.Plan, p.Binary)
-			} else if file, err := s.Library.Open(p.Info.File, ""); err == nil && file.File.BuildID == p.Info.BuildID {
-				costs = table.Of(p.Plan, file)
-			}
-			return nil
+			return err
 		})
 		if err != nil && !errors.Is(err, errClosed) {
 			s.Console.Warn("overhead_unknown", "the probes' own overhead is not known, since measuring it failed: %v", err)
@@ -40,7 +35,9 @@ func (s *Session) costTable() (*overhead.Table, error) {
 	}
 	s.costsTried = true
 	bench := overhead.Bench{Target: s.Target, Engine: s.engine, Library: s.Library, BufferKB: s.limits.BufferKB}
-	table, err := bench.Table(s.life)
+	// Prices change with the machine's load, and a long run can afford to ask for the present ones.
+	const longRun = 200_000
+	table, err := bench.Table(s.life, s.traps >= longRun)
 	s.costs = table
 	if errors.Is(err, overhead.ErrSmallBuffer) {
 		return nil, nil

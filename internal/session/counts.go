@@ -35,7 +35,7 @@ func (s *Session) readCounts(use hitsUse) error {
 			t.hits += count.Hits - t.mark
 			t.reached = count.Reached
 		}
-		t.mark = count.Hits
+		t.mark, s.byKey[key].account.latest = count.Hits, count
 	}
 	return nil
 }

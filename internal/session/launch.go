@@ -92,7 +92,9 @@ func (s *Session) attach(p *Process) error {
 	if alive {
 		s.warnOfMisplaced(s.probes)
 	}
-	return s.readCounts(skipHits) // the process's hits until now were not recorded
+	err = s.readCounts(skipHits) // the process's hits until now were not recorded
+	s.openAccounts()
+	return err
 }
 
 // prepareRun readies the probes for a process that is about to be traced. It says

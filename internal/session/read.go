@@ -101,6 +101,7 @@ func (s *Session) closeWindow() (collect.ClosedWindow, verdictFunc, error) {
 	if err != nil {
 		return h, nil, err
 	}
+	s.noteUsage(&h)
 	s.noteTraps()
 	s.warnOfUntimed(h.Untimed)
 	s.lastCensus = h.Census

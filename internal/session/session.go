@@ -20,6 +20,7 @@ import (
 	"probesh/internal/engine/census"
 	"probesh/internal/engine/recorder"
 	"probesh/internal/keeper/client"
+	"probesh/internal/keeper/wire"
 	"probesh/internal/session/inventory"
 	"probesh/internal/session/overhead"
 	"probesh/internal/target"
@@ -62,6 +63,11 @@ type Session struct {
 	costsTried       bool
 	isWatchingBudget bool
 
+	pricer *trace.Pricer
+	// cpuTime and traps are as of the end of the last window.
+	cpuTime wire.CPUTime
+	traps   float64
+
 	processes []*Process
 	naming    []namingLaunch
 	// readUntil is the end of the last read, or 0 if this run has had none.
@@ -92,6 +98,7 @@ func New(e engine.Engine, options Options) *Session {
 	s := &Session{Options: options, engine: e, lock: make(lock, 1)}
 	s.byName, s.byKey = map[string]*Probe{}, map[calls.Key]*Probe{}
 	s.warnedOf = map[*recorder.File]note.Code{}
+	s.pricer = &trace.Pricer{Price: s.price}
 	s.life, s.end = context.WithCancelCause(context.Background())
 	s.limits.MemoryBytes = defaultMemory()
 	s.engine.SetLimit(s.limits.MemoryBytes)

@@ -28,6 +28,7 @@ func (p *Probe) Costs() Costs {
 // DropGauges leaves unknown the costs that were not saved with the probes, so that
 // nothing that reads the trace starts a measurement.
 func (t *Trace) DropGauges() {
+	t.window.Usage.Pricer = nil
 	for i := range t.store.probes {
 		t.store.probes[i].Gauge = nil
 	}

@@ -27,7 +27,7 @@ func (f Frames) Len() int { return len(f.starts) }
 func (f Frames) At(i int) *Trace {
 	frame := *f.whole
 	frame.isFrame, frame.read = true, nil
-	frame.first = f.starts[i]
+	frame.first, frame.window.Usage = f.starts[i], Usage{}
 	frame.window.Start = frame.store.rows.time(frame.first)
 	if i+1 < len(f.starts) {
 		frame.end = f.starts[i+1]

@@ -34,6 +34,7 @@ func Join(parts []*Trace) *Trace {
 type joiner struct {
 	*Builder
 	window     Window
+	usage      Usage // of the parts so far
 	probeIDs   map[string][]ProbeID
 	latestPart map[string]*Trace
 	joined     *Profile
@@ -68,6 +69,8 @@ func (j *joiner) extendWindow(part *Trace) {
 		j.AddGap(gap)
 	}
 	j.window.Origin.Command = cmp.Or(j.window.Origin.Command, w.Origin.Command)
+	j.usage.add(w.Usage)
+	j.window.Usage = j.usage
 	j.window.End = max(j.window.End, w.End)
 	j.window.Interrupted = j.window.Interrupted || w.Interrupted
 	j.window.Truncated = j.window.Truncated || w.Truncated

@@ -9,6 +9,7 @@ type Window struct {
 	// fired: a name that it lacks may have been armed all the same.
 	Imported bool
 	Origin   Origin
+	Usage    Usage
 }
 
 // Origin is where and when a trace was recorded. What is not known is empty.

@@ -82,7 +82,7 @@ func (e *Source) Counts(ctx context.Context, reset bool) (map[calls.Key]engine.C
 	counts := make(map[calls.Key]engine.Count, len(e.probes))
 	for key, p := range e.probes {
 		reached := p.tally.Filtered + p.tally.Passed
-		counts[key] = engine.Count{Hits: p.hits(), Reached: new(reached > p.unreached)}
+		counts[key] = engine.Count{Hits: p.hits(), Reached: new(reached > p.unreached), Strangers: new(p.tally.Strangers)}
 		if reset {
 			p.unreached = reached
 		}

@@ -18,6 +18,7 @@ type Key int
 // Rule is how the hits of one site are judged. A kept session stores it as JSON.
 type Rule struct {
 	Role probe.Role
+	Run  probe.Run `json:",omitempty"`
 	// Opens says that the site's calls must be remembered until they return,
 	// and Repeats that a call that is already open is not a new one.
 	Opens, Repeats bool `json:",omitempty"`
@@ -37,7 +38,7 @@ func Rules(plan *probe.Plan, filtersEntries bool) []Rule {
 	remember := filtersEntries && plan.Returns || plan.OpenEnd != nil || slices.ContainsFunc(plan.Sites, isAmbiguous)
 	rules := make([]Rule, len(plan.Sites))
 	for i, site := range plan.Sites {
-		rule := Rule{Role: site.Role, Forgets: site.Forgets || plan.CallSite && site.Role != probe.Return}
+		rule := Rule{Role: site.Role, Run: site.Run, Forgets: site.Forgets || plan.CallSite && site.Role != probe.Return}
 		switch site.Role {
 		case probe.Entry:
 			rule.Opens, rule.Repeats = remember, site.Repeats

@@ -86,6 +86,11 @@ type probeState struct {
 	slow *slowCalls
 	// openEnd is nil unless its plan has one.
 	openEnd *openEnd
+	inCode  bool
+	// load is the work of its recorded hits since it was armed. charged counts those of them, in
+	// the current window, that the kernel counts too.
+	load    trace.Load
+	charged int
 	// doubted says that the user has been warned of one of its values.
 	doubted bool
 	// callees has the names of the places that its calls through a pointer have gone to.
@@ -156,7 +161,7 @@ func (c *Collector) ExpectProbes(n int) { c.With(func(in *Intake) { in.builder.E
 func (c *Collector) AddProbe(key calls.Key, info trace.Probe, plan *probe.Plan, everywhere bool) {
 	p := &probeState{key: key, info: info, everywhere: everywhere}
 	if plan != nil {
-		p.finish = plan.Finish
+		p.finish, p.inCode = plan.Finish, true
 	}
 	if info.Over > 0 {
 		p.slow = newSlowCalls()

@@ -51,6 +51,7 @@ func (in *Intake) Take(hit *Hit) {
 		p = in.probes.Get(in.extended[site.Probe])
 	}
 	if p == nil {
+		in.charge(hit, nil)
 		in.taps[site.Probe].tell(in, hit)
 		return
 	}
@@ -63,6 +64,7 @@ func (in *Intake) Take(hit *Hit) {
 	if site.Held && in.isHeldAlready(hit, p) {
 		return
 	}
+	in.charge(hit, p)
 	if site.NeedsOpenCalls() && !in.admit(hit, p) {
 		return
 	}

@@ -20,6 +20,7 @@ type window struct {
 	fault   error
 	// counted is the calls of the probes that record no events.
 	counted int
+	load    trace.Load
 	notices []Notice
 	doubts  []Doubt
 }
@@ -41,6 +42,8 @@ type ClosedWindow struct {
 	Doubts  []Doubt
 	Notices []Notice
 	Untimed []Untimed
+	// Charged has each probe's entries and hits that are in the Window's Usage.
+	Charged map[calls.Key]int
 }
 
 // CloseWindow closes the window at the watermark, and opens the next.
@@ -71,9 +74,13 @@ func (in *Intake) closeWindow() ClosedWindow {
 		Overrun: in.lost, Dropped: in.dropped, Census: in.census.Snapshot(), Fault: in.fault, Doubts: in.doubts,
 		Notices: in.notices,
 	}
+	h.Window.Usage.Traced, h.Charged = in.load, map[calls.Key]int{}
 	for key, p := range in.probes {
 		if p == nil {
 			continue
+		}
+		if p.charged > 0 {
+			h.Charged[p.key], p.charged = p.charged, 0
 		}
 		h.Keys[p.id], h.Fired[calls.Key(key)] = calls.Key(key), p.events > 0
 		if lost := p.openEnd.takeLost(); lost > 0 {

@@ -95,6 +95,7 @@ func (t *tracker) takeSwitch(r *record.Record) {
 	if r.TID > 0 {
 		leaving = t.thread(r.TID)
 		t.leave(leaving, r)
+		t.charge(leaving, switchLoad)
 	}
 	// The thread that had the CPU has lost its id, by an exec or by its end.
 	if last := cpu.current(); last != nil && last != leaving && last.isRunningOn(r.CPU) {
@@ -160,6 +161,7 @@ func (t *tracker) takeSample(r *record.Record) {
 	if cpu := t.cpu(r.CPU); len(cpu.turns) == 0 {
 		cpu.giveTo(th, false, t.knownSince)
 	}
+	t.charge(th, trace.Load{Samples: 1})
 	at := t.placeOf(th, r)
 	t.mayEvict(at)
 	t.addSample(th, sample{t.now, at})
@@ -190,4 +192,13 @@ func (t *tracker) forget(th *thread) {
 		delete(t.threads, th.tid)
 	}
 	th.current, th.history = stretch{}, history{}
+}
+
+// switchLoad is the records of a thread's leaving its CPU, waking and coming back, and its stack there.
+var switchLoad = trace.Load{Records: 3, Stacks: 0.5}
+
+func (t *tracker) charge(th *thread, load trace.Load) {
+	if th.isTraced {
+		t.in.Charge(load)
+	}
 }

@@ -34,7 +34,7 @@ func (r *Recorder) FollowRunning(ctx context.Context, pid int32, opensWindow boo
 }
 
 func (r *Recorder) follow(ctx context.Context, process wire.Process, opensWindow bool) error {
-	r.following = true
+	r.following, process.IsNew = true, true
 	since, err := wire.Follow.Call(ctx, r, process)
 	if err != nil {
 		return err

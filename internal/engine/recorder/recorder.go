@@ -33,7 +33,8 @@ type Recorder struct {
 	// surveyed that the census has been told of every process.
 	following, surveyed bool
 	// roots are the processes that were launched or attached.
-	roots []int32
+	roots   []int32
+	cpuTime wire.CPUTime
 	// held says that the keeper has sent nothing yet of a session that it adopted.
 	held bool
 	// standing has the requests that follow the start of every session, by method.
@@ -173,6 +174,24 @@ func (r *Recorder) Flush(ctx context.Context) error {
 	}
 	return err
 }
+
+// FlushAndMeasure is Flush, and brings CPUTime up to date in the same round trip.
+func (r *Recorder) FlushAndMeasure(ctx context.Context) error {
+	if r.session == nil {
+		return nil
+	}
+	keeper := r.keeper.Load()
+	measured := keeper.Send(wire.MeasureCPU.Request(wire.None{}))
+	if err := r.Flush(ctx); err != nil {
+		return err
+	}
+	reply, err := keeper.Await(ctx, measured)
+	r.cpuTime, _ = wire.MeasureCPU.Result(reply) // or it is not known
+	return err
+}
+
+// CPUTime implements engine.Reading.
+func (r *Recorder) CPUTime() wire.CPUTime { return r.cpuTime }
 
 // Draining says whether events may have left the kernel for the collector.
 func (r *Recorder) Draining() bool { return !r.held }

@@ -13,7 +13,7 @@ import (
 
 // CloseWindow implements engine.Reading.
 func (r *Router) CloseWindow(ctx context.Context) (collect.ClosedWindow, error) {
-	if err := r.Flush(ctx); err != nil {
+	if err := r.FlushAndMeasure(ctx); err != nil {
 		return collect.ClosedWindow{}, err
 	}
 	closed := r.Collector.CloseWindow()

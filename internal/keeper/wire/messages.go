@@ -37,6 +37,8 @@ const (
 	// Flush sends all that has been recorded so far. It gives the Greeting's Epoch afresh, since
 	// a suspend or a change of the time of day moves that.
 	Flush Method[None, int64] = "session/flush"
+	// MeasureCPU gives the time that has been used since the session began.
+	MeasureCPU Method[None, CPUTime] = "session/cpu"
 	// SetPace has all that is recorded sent unasked, at this interval.
 	SetPace Method[time.Duration, None] = "session/pace"
 	// Inspect looks for the breakpoints in a process's memory.
@@ -103,7 +105,13 @@ type Process struct {
 	Family bool
 	// EndsWithShell has the keeper end it, with its descendants, if the shell is killed.
 	EndsWithShell bool `json:",omitempty"`
+	// IsNew says that it has not been followed yet, so that its CPU time is not being counted.
+	IsNew bool `json:",omitempty"`
 }
+
+// CPUTime is the nanoseconds that the followed threads have run for, and those of all programs
+// together. Each is 0 if it is not known.
+type CPUTime struct{ Traced, Machine int64 }
 
 // Session describes the keeper's session.
 type Session struct {

@@ -74,6 +74,7 @@ func Build(sym *symbols.Symbol, options Options) (_ *probe.Plan, err error) {
 	}
 	values.addToSites(plan, starts)
 	moveToEmulated(plan, sym, options)
+	noteRuns(plan.Sites, sym.Binary)
 	recordCallee(plan, sym, options)
 	nameGoroutines(plan, sym)
 	doubtSemaphores(plan, sym)

@@ -129,3 +129,21 @@ func addEarlyEnd(sites []probe.Site, branches map[uint64]int, site probe.Site, e
 	}
 	return sites
 }
+
+// noteRuns says of each site how the kernel gets past it.
+func noteRuns(sites []probe.Site, file *symbols.Binary) {
+	for i := range sites {
+		site := &sites[i]
+		addr, _ := file.File.AddressOf(site.Offset)
+		switch inst, _ := file.Code().InstAt(addr); { // it was decoded when it was chosen
+		case site.KernelReturn:
+			site.Run = probe.Trampolined
+		case i > 0 && site.Offset == sites[0].Offset:
+			site.Run = probe.InSameTrap
+		case inst.IsNop():
+			site.Run = probe.OnNop
+		case file.Code().IsEmulated(inst):
+			site.Run = probe.Emulated
+		}
+	}
+}

@@ -28,7 +28,7 @@ func ExtendTo(sym *symbols.Symbol, plan *probe.Plan, program *symbols.Binary, li
 	var found []Extension
 	add := func(file *symbols.Binary, sites []probe.Site) {
 		if len(sites) > 0 {
-			found = append(found, Extension{file, extensionPlan(plan, sites)})
+			found = append(found, newExtension(plan, file, sites))
 		}
 	}
 	files := append([]*symbols.Binary{program}, libraries...)
@@ -67,12 +67,13 @@ func ExtendAt(plan *probe.Plan, file *symbols.Binary, offsets []uint64) (_ Exten
 		}
 	}
 	sites := pointSites(file, plan.OpenEnd, calls, nil)
-	return Extension{file, extensionPlan(plan, sites)}, len(sites) > 0
+	return newExtension(plan, file, sites), len(sites) > 0
 }
 
-// extensionPlan leaves out the values that only the plan's own sites can read: those that
+// newExtension leaves out the values that only the plan's own sites can read: those that
 // an entry kept, and the globals of its file.
-func extensionPlan(plan *probe.Plan, sites []probe.Site) *probe.Plan {
+func newExtension(plan *probe.Plan, file *symbols.Binary, sites []probe.Site) Extension {
+	noteRuns(sites, file)
 	for i := range sites {
 		sites[i].RetArgs = slices.Clone(sites[i].RetArgs)
 		for j, fetch := range sites[i].RetArgs {
@@ -81,9 +82,9 @@ func extensionPlan(plan *probe.Plan, sites []probe.Site) *probe.Plan {
 			}
 		}
 	}
-	return &probe.Plan{
+	return Extension{file, &probe.Plan{
 		Arch: plan.Arch, RetLabels: plan.RetLabels, Returns: plan.Returns, Finish: plan.Finish, Sites: sites,
-	}
+	}}
 }
 
 // exportedNames returns the names under which other files can call the functions at some addresses.

@@ -55,6 +55,7 @@ func placeEnd(end *symbols.Symbol) (*probe.Plan, error) {
 	if err := placeSites(plan, end, starts, Options{}); err != nil {
 		return nil, err
 	}
+	noteRuns(plan.Sites, end.Binary)
 	nameGoroutines(plan, end)
 	doubtSemaphores(plan, end)
 	return plan, nil

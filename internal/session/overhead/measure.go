@@ -34,8 +34,8 @@ type Bench struct {
 var ErrSmallBuffer = errors.New("the kernel's buffers are too small to measure with")
 
 // Table returns the costs on the traced machine. They are measured once for each
-// of its boots and engines, and kept in the user's cache.
-func (b Bench) Table(ctx context.Context) (*Table, error) {
+// of its boots and engines, and kept in the user's cache. With afresh they are measured anyway.
+func (b Bench) Table(ctx context.Context, afresh bool) (*Table, error) {
 	choice, err := b.Engine.Choose(ctx)
 	if err != nil {
 		return nil, err
@@ -46,7 +46,7 @@ func (b Bench) Table(ctx context.Context) (*Table, error) {
 	if err != nil || machine.Boot == "" {
 		return b.measure(ctx)
 	}
-	if table := readCached(store, key); table != nil {
+	if table := readCached(store, key); table != nil && !afresh {
 		return table, nil
 	}
 	table, err := b.measure(ctx)
@@ -61,7 +61,7 @@ func readCached(store cache.Cache, key string) *Table {
 	path, _ := store.Find(key)
 	text, err := os.ReadFile(path)
 	var table Table
-	if err != nil || json.Unmarshal(text, &table) != nil || table[emulated].Overhead <= 0 {
+	if err != nil || json.Unmarshal(text, &table) != nil || table[together].PerCall <= 0 {
 		return nil
 	}
 	return &table
@@ -135,6 +135,9 @@ func planOf(k kind, sym *symbols.Symbol) *probe.Plan {
 	end := probe.Site{Offset: leaf + leafEnd, Role: probe.Return, Frame: frame}
 	if k == kernelReturn {
 		end.Offset, end.KernelReturn = leaf, true
+	}
+	if k == together {
+		end.Offset = leaf
 	}
 	if k == withStack {
 		plan.Stack = probe.WholeStack

@@ -13,6 +13,7 @@ TEXT ·leaves(SB), NOSPLIT|NOFRAME, $0-0
 	NOPS; END
 	JUMP; END
 	JUMP; END
+	JUMP; END
 	RET
 
 TEXT ·exercise(SB), NOSPLIT, $0-24

@@ -96,6 +96,7 @@ func Overhead(timings []Timing) note.List {
 		if t.Median == 0 || t.Overhead < t.Median/10 {
 			continue
 		}
+		t.Overhead = min(t.Overhead, t.Median)
 		share := fmt.Sprintf("%d%%", int(100*t.Overhead/t.Median))
 		if t.Overhead >= 0.9*t.Median {
 			share = "most"

@@ -44,6 +44,7 @@ func addedSections() []section {
 		{"scheduling", nil, decodeSwitches},
 		{"profile", encodeProfile, decodeProfile},
 		{"restarts", encodeRestarts, decodeRestarts},
+		{"usage", encodeUsage, decodeUsage},
 		{"notes", encodeNotes, decodeNotes},
 	}
 }
@@ -57,6 +58,20 @@ func encodeOrigin(e *encoder, t *trace.Trace) {
 func decodeOrigin(d *decoder) {
 	d.window.Origin = trace.Origin{
 		Host: d.string(), Kernel: d.string(), Arch: d.string(), Engine: d.string(), Command: d.string(), Epoch: d.int(),
+	}
+}
+
+func encodeUsage(e *encoder, t *trace.Trace) {
+	usage := t.Window().Usage.Priced()
+	e.int(usage.CPU)
+	e.int(usage.InProbes)
+	e.int(usage.OthersInProbes)
+	e.int(usage.Hits)
+}
+
+func decodeUsage(d *decoder) {
+	d.window.Usage = trace.Usage{
+		CPU: max(0, d.int()), InProbes: max(0, d.int()), OthersInProbes: max(0, d.int()), Hits: d.int(),
 	}
 }
 

@@ -75,7 +75,8 @@ func laterSample() *trace.Trace {
 	origin := trace.Origin{
 		Host: "phone", Kernel: "7.2.2", Arch: "arm64", Engine: "bpf", Command: "ls /", Epoch: 1_700_000_000e9,
 	}
-	return b.Finish(trace.Window{Start: 100, End: 200, Origin: origin}, nil)
+	usage := trace.Usage{CPU: 90, InProbes: 30, OthersInProbes: 7}
+	return b.Finish(trace.Window{Start: 100, End: 200, Origin: origin, Usage: usage}, nil)
 }
 
 // longSample needs several sections for its events.

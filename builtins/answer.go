@@ -190,7 +190,7 @@ func (d *draft) print(c *Call) (starlark.Value, error) {
 
 func (d *draft) printJSON(c *Call, notes note.List) error {
 	noted := new(starlark.Dict)
-	if d.Trace != nil {
+	if d.Trace != nil && !d.Trace.Window().Imported {
 		_ = noted.SetKey(starlark.String("cost"), costOf(d.Trace))
 	}
 	_ = noted.SetKey(starlark.String("notes"), noteClass().List(notes)) // a string can be a key

@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"errors"
 
 	"probesh/internal/engine"
@@ -28,19 +29,21 @@ func (s *Session) addGauge(p *engine.Probe) {
 	})
 }
 
-// costTable tries once. After that has failed, it returns neither a table nor an error.
+// costTable measures when it is first asked, and once more after a busy run: prices change with
+// the machine's load, and such a run can afford to ask for the present ones. After a failure it
+// returns neither a table nor an error.
 func (s *Session) costTable() (*overhead.Table, error) {
-	if s.costsTried || s.engine.SessionID() == "" {
+	const busy = 20_000
+	afresh := s.traps >= busy && !s.costsFresh && (s.costs != nil || !s.costsTried)
+	if s.costsTried && !afresh || s.engine.SessionID() == "" {
 		return s.costs, nil
 	}
-	s.costsTried = true
+	s.costsTried, s.costsFresh = true, afresh
 	bench := overhead.Bench{Target: s.Target, Engine: s.engine, Library: s.Library, BufferKB: s.limits.BufferKB}
-	// Prices change with the machine's load, and a long run can afford to ask for the present ones.
-	const longRun = 200_000
-	table, err := bench.Table(s.life, s.traps >= longRun)
-	s.costs = table
+	table, err := bench.Table(s.life, afresh)
+	s.costs = cmp.Or(table, s.costs)
 	if errors.Is(err, overhead.ErrSmallBuffer) {
 		return nil, nil
 	}
-	return table, err
+	return s.costs, err
 }

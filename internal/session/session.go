@@ -59,9 +59,9 @@ type Session struct {
 	byKey    map[calls.Key]*Probe // also those that the next read will still report
 	hasArmed bool
 	// costs is what probes cost on this machine, if measuring has been tried and has worked.
-	costs            *overhead.Table
-	costsTried       bool
-	isWatchingBudget bool
+	costs                  *overhead.Table
+	costsTried, costsFresh bool
+	isWatchingBudget       bool
 
 	pricer *trace.Pricer
 	// cpuTime and traps are as of the end of the last window.

@@ -75,8 +75,7 @@ func laterSample() *trace.Trace {
 	origin := trace.Origin{
 		Host: "phone", Kernel: "7.2.2", Arch: "arm64", Engine: "bpf", Command: "ls /", Epoch: 1_700_000_000e9,
 	}
-	usage := trace.Usage{CPU: 90, InProbes: 30, OthersInProbes: 7}
-	return b.Finish(trace.Window{Start: 100, End: 200, Origin: origin, Usage: usage}, nil)
+	return b.Finish(trace.Window{Start: 100, End: 200, Origin: origin}, nil)
 }
 
 // longSample needs several sections for its events.
@@ -171,7 +170,10 @@ func TestMalformedSectionsAreRefused(t *testing.T) {
 func TestWhatIsSavedComesBack(t *testing.T) {
 	empty := trace.NewBuilder().Finish(trace.Window{Imported: true}, nil)
 	noted := sample().WithNotes(note.List{{Code: note.Overhead, Text: "two\nlines"}, {Code: "a script's own"}})
-	for _, want := range []*trace.Trace{sample(), laterSample(), longSample(), profileSample(), empty, noted} {
+	usage := trace.Usage{CPU: 9, InProbes: 3, OthersInProbes: 7, Hits: 2}
+	costly := trace.NewBuilder().Finish(trace.Window{Usage: usage}, nil)
+	samples := []*trace.Trace{sample(), laterSample(), longSample(), profileSample(), empty, noted, costly}
+	for _, want := range samples {
 		for _, file := range [][]byte{saved(t, want), gzipped(saved(t, want))} {
 			if got, _, err := readAny(bytes.NewReader(file), 1<<30); err != nil || dump(got) != dump(want) {
 				t.Errorf("error %v; want\n%s", err, dump(want))

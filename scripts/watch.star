@@ -18,7 +18,7 @@ args = parse_args(
     flag("keep", "save a small recording of each into this folder", type = "path", metavar = "FOLDER"),
     flag("keep-mb", "remove the oldest of those beyond this size", type = "float", default = 100, metavar = "MB"),
     flag("top", "show the N largest causes of each", default = 3, metavar = "N"),
-    flag("hz", "samples a second; by default enough for 10 in a slow call", type = "int", metavar = "N"),
+    flag("hz", "samples a second; by default enough for 5 in a slow call", type = "int", metavar = "N"),
     flag("pid", "watch this running process; by its name, also after a restart", metavar = "PID"),
     NO_SOURCE,
     [each for each in TRACING if each != PID],
@@ -38,7 +38,7 @@ told = set()
 
 def arm_for(pid):
     over = required(args.over, "--over")
-    sampler = profiler(hz = args.hz or min(997, max(97, int(1e10 // over))), debug = args.debug)
+    sampler = profiler(hz = args.hz or min(997, max(97, int(5e9 // over))), debug = args.debug)
     if args.file:
         place = struct(file = args.file, pid = pid, debug = args.debug, inlined = args.inlined)
         function = find(place, required(args.function, "FUNCTION"))

@@ -71,7 +71,7 @@ func TestQueuesAreMergedInTimeOrderUpToTheWatermark(t *testing.T) {
 	c := newCollector(trace.Probe{}, hitsAt(1, 2, 6, 9), hitsAt(3, 4, 7), hitsAt(5, 8))
 	var taken []int64
 	c.With(func(in *Intake) {
-		in.SetTap(1, func(_ probe.Role, _ int32, time int64) { taken = append(taken, time) })
+		in.SetTap(1, func(_ *Intake, hit *Hit) { taken = append(taken, hit.Time) })
 	})
 	first, second := timesOf(readUntil(c, 6)), timesOf(readUntil(c, 20))
 	if !slices.Equal(first, []int64{1, 2, 3, 4, 5, 6}) || !slices.Equal(second, []int64{7, 8, 9}) {

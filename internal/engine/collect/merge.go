@@ -54,16 +54,21 @@ func (c *Collector) Sideband(data []byte) {
 func (c *Collector) Watermark(until int64) {
 	c.With(func(in *Intake) {
 		slices.SortStableFunc(in.pending, func(a, b sideband.Record) int { return cmp.Compare(a.Time, b.Time) })
-		for in.takeNext(until) {
-			continue
-		}
+		in.takeAll(until)
 		in.storeOpenSlow(until)
+		in.takeAll(until) // the taps of those calls may have left work in a queue
 		in.storeBurst()
 		in.watermark = max(in.watermark, until)
 	})
 }
 
 const never = math.MaxInt64
+
+func (in *Intake) takeAll(until int64) {
+	for in.takeNext(until) {
+		continue
+	}
+}
 
 // takeNext takes the earliest side-band record, or else the earliest queue's
 // records up to anyone else's. It returns false if all are later than until.

@@ -19,6 +19,13 @@ type policy struct {
 	within []*engine.Probe
 	// blamed are the waits whose culprits have yet to be kept.
 	blamed []stretch
+	// entered are the calls whose time so far has yet to be kept.
+	entered []entered
+}
+
+type entered struct {
+	thread *thread
+	trace.Interval
 }
 
 // keeping is the policy's state for one thread.
@@ -57,7 +64,7 @@ func (t *tracker) takeCall(role probe.Role, th *thread, time int64) {
 	switch role {
 	case probe.Entry:
 		th.inCalls++
-		t.keepHistory(th, trace.Interval{From: time, To: max(time, t.now) + 1}, 0)
+		t.entered = append(t.entered, entered{th, trace.Interval{From: time, To: max(time, t.now) + 1}})
 	case probe.Return:
 		th.inCalls, th.keepUntil = max(0, th.inCalls-1), max(th.keepUntil, time)
 	}
@@ -84,12 +91,9 @@ func (t *tracker) addStretch(th *thread, s *stretch) {
 		th.stretches = append(th.stretches, *s)
 		t.added++
 	}
-	// Whether a traced thread's wait matters may be known only later, when stacks cannot be unwound.
-	if (th.isTraced || th.inCalls > 0) && isWorthBlame(s, 0) {
+	if isWanted && (th.isTraced || th.inCalls > 0) && isWorthBlame(s, 0) {
 		t.unwindHistory(s.culprit, s.Interval, 1)
-		if isWanted {
-			t.blamed = append(t.blamed, *s)
-		}
+		t.blamed = append(t.blamed, *s)
 	}
 }
 
@@ -154,6 +158,10 @@ func (t *tracker) keepCulprits() {
 	for _, s := range t.blamed {
 		t.keepHistory(s.culprit, s.Interval, 1)
 	}
+	for _, call := range t.entered {
+		t.keepHistory(call.thread, call.Interval, 0)
+	}
+	t.entered = slices.Delete(t.entered, 0, len(t.entered))
 	t.fresh, t.blamed = slices.Delete(t.fresh, 0, len(t.fresh)), slices.Delete(t.blamed, 0, len(t.blamed))
 }
 

@@ -67,6 +67,9 @@ func (t *tracker) Receive(_ *collect.Intake, pages wire.Pages, release func()) {
 
 // Peek implements collect.Queue.
 func (t *tracker) Peek(in *collect.Intake) (time int64, ok bool) {
+	if len(t.entered) > 0 { // a tap cannot unwind their stacks, but Feed can
+		return 0, true
+	}
 	for len(t.runs) > 0 {
 		time, size := record.First(t.runs[0].data)
 		if size > 0 {
@@ -84,6 +87,7 @@ func (t *tracker) Peek(in *collect.Intake) (time int64, ok bool) {
 // Feed implements collect.Queue.
 func (t *tracker) Feed(in *collect.Intake, until int64) {
 	t.in = in
+	t.settle()
 	for time, ok := t.Peek(in); ok && time <= until; time, ok = t.Peek(in) {
 		data := t.runs[0].data
 		_, size := record.First(data)
@@ -162,6 +166,9 @@ func (t *tracker) lose(until int64) {
 
 // settle does what needs the collector's lock let go, at a point where nothing is half done.
 func (t *tracker) settle() {
+	for _, call := range t.entered {
+		t.unwindHistory(call.thread, call.Interval, 0)
+	}
 	for len(t.toUnwind) > 0 {
 		next := t.toUnwind[len(t.toUnwind)-1]
 		t.toUnwind = t.toUnwind[:len(t.toUnwind)-1]

@@ -115,8 +115,12 @@ func (l *locator) inGeneratedCode(signed uint64, afterCall, mustBeNamed bool) *l
 	if afterCall {
 		within--
 	}
-	p, named := code.placeAt(within, l.time, l.arch)
 	mapping, mapped := l.process.MappingAt(pc)
+	when := l.time
+	if mapping.Path == uprobesPage { // it never gets a name, so the latest names need not be read
+		when = 0
+	}
+	p, named := code.placeAt(within, when, l.arch)
 	isCode := named || mapped && mapping.Path != uprobesPage
 	if !named && mustBeNamed || !isCode && !l.process.Complete {
 		return nil // it may be in a library, where the frame pointer cannot be trusted

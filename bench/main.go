@@ -41,13 +41,14 @@ var rows = []row{
 	{"bystander", (*bench).bystander},
 	{"stacks", (*bench).stacks},
 	{"why", (*bench).why},
+	{"watch", (*bench).watch},
 	{"symbols", (*bench).symbols},
 	{"idle", (*bench).idle},
 	{"remote", (*bench).remote},
 }
 
 // onRequest are the rows that take too long to be run unasked.
-var onRequest = []row{{"scale", (*bench).scale}}
+var onRequest = []row{{"scale", (*bench).scale}, {"restarts", (*bench).restarts}}
 
 // A bench is one run, in a scratch folder that is the current one.
 type bench struct {

@@ -18,7 +18,7 @@ type WayOut struct {
 }
 
 // How many instructions are looked at.
-const longestEpilogue, longestWayOut = 32, 2048
+const longestEpilogue, longestWayOut = 32, 8192
 
 // EpilogueAt returns the rules at addr if only a few instructions, and no call, are left to run.
 func (p *Program) EpilogueAt(addr uint64) (cfi.Row, bool) {

@@ -21,13 +21,16 @@ type NamesRequest struct {
 }
 
 // GeneratedNames implements Files.
-func (Local) GeneratedNames(r NamesRequest) (jit.Batch, error) {
+func (l Local) GeneratedNames(r NamesRequest) (jit.Batch, error) {
 	root, pid, lives := insideOf(r.PID)
 	path := r.Path
 	if path == "" {
 		path = UsualNamesPath(r.Format, pid)
 	}
 	batch, err := jit.Read(root+path, r.Format, r.From, clock.Now())
+	if _, gone := os.Stat(root); lives && gone != nil { // it has ended meanwhile
+		return l.GeneratedNames(r)
+	}
 	// Once the process has ended, only this machine's root is left, which may have another file there.
 	if !lives && r.From.Inode != 0 && batch.Next.Inode != r.From.Inode {
 		r.From.Time = batch.Next.Time

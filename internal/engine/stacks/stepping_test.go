@@ -30,7 +30,7 @@ KEEP void aligned(int n) { _Alignas(64) volatile char a[64]; volatile char b[n];
 KEEP void library(void) {
     struct timespec now;
     char text[32];
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now); // for other clocks, the vDSO starts again if a tick passes
     snprintf(text, sizeof text, "%d", sink);
     leaf(text);
     raise(SIGUSR1);

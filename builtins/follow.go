@@ -185,7 +185,10 @@ type streamIterator struct {
 	release func() bool
 }
 
-func (it *streamIterator) Done() { it.release() }
+func (it *streamIterator) Done() {
+	it.run.Pause()
+	it.release()
+}
 
 func (it *streamIterator) Next(item *starlark.Value) bool {
 	next, err := it.next(it.ctx)

@@ -107,6 +107,8 @@ type Reading interface {
 	NewRun(ctx context.Context, since int64) error
 	// SetLimit changes how many bytes of events a window may hold.
 	SetLimit(limit int64)
+	// UseOneCPU has the shell and the keeper each run on one CPU at a time, or on all again.
+	UseOneCPU(ctx context.Context, on bool) error
 	// Draining says whether events may have left the kernel.
 	Draining() bool
 }

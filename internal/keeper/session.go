@@ -8,6 +8,7 @@ import (
 	"sync"
 	"time"
 
+	"probesh/internal/base/onecpu"
 	"probesh/internal/keeper/bpf"
 	"probesh/internal/keeper/cputime"
 	"probesh/internal/keeper/drain"
@@ -80,6 +81,10 @@ func (s *session) serve(h wire.Handlers) {
 	})
 	wire.Obey(h, wire.SetPace, func(pace time.Duration) error {
 		s.Drainer.SetPace(pace)
+		return nil
+	})
+	wire.Obey(h, wire.UseOneCPU, func(on bool) error {
+		onecpu.Set(on)
 		return nil
 	})
 	wire.Inspect.Answer(h, func(pid int32) ([]wire.Placement, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -71,6 +72,18 @@ func (s *Session) Read(ctx context.Context, options ReadOptions) (*trace.Trace, 
 		return t, fmt.Errorf("%w\nread_trace(check=False) returns this run's events all the same", void)
 	}
 	return t, void
+}
+
+// AwaitsSlowCalls reports whether the armed probes record only slow calls, and where the time goes.
+func (s *Session) AwaitsSlowCalls() bool {
+	defer s.lock.hold()()
+	return !slices.ContainsFunc(s.probes, func(p *Probe) bool { return p.Info.Over == 0 && !p.Info.Unlisted })
+}
+
+// UseOneCPU has the shell and the keeper each run on one CPU at a time, or on all again.
+func (s *Session) UseOneCPU(on bool) {
+	defer s.lock.hold()()
+	_ = s.engine.UseOneCPU(s.life, on) // if the keeper is gone, the next read says so
 }
 
 func (s *Session) openWindow(fresh bool) error {

@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	"probesh/internal/base/onecpu"
 	"probesh/internal/engine/collect"
 	"probesh/internal/keeper/client"
 	"probesh/internal/keeper/wire"
@@ -161,6 +162,16 @@ func (r *Recorder) Set(ctx context.Context, request wire.Request) error {
 	}
 	r.standing[request.Method] = request
 	return nil
+}
+
+// UseOneCPU has the shell and the keeper each run on one CPU at a time, or on all again.
+func (r *Recorder) UseOneCPU(ctx context.Context, on bool) error {
+	onecpu.Set(on)
+	if r.session == nil {
+		return nil
+	}
+	_, err := wire.UseOneCPU.Call(ctx, r, on)
+	return err
 }
 
 // Flush brings the collector up to the present.

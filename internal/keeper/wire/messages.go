@@ -41,6 +41,8 @@ const (
 	MeasureCPU Method[None, CPUTime] = "session/cpu"
 	// SetPace has all that is recorded sent unasked, at this interval.
 	SetPace Method[time.Duration, None] = "session/pace"
+	// UseOneCPU says whether the keeper has so little to do that it is to run on one CPU at a time.
+	UseOneCPU Method[bool, None] = "session/onecpu"
 	// Inspect looks for the breakpoints in a process's memory.
 	Inspect Method[int32, []Placement] = "session/inspect"
 	// Recheck asks what has become of the probed files.

@@ -39,6 +39,7 @@ type Run struct {
 	keptBytes int64
 	// overflow counts the reads for which there was no room in kept.
 	overflow *trace.Trace
+	thrift   thrift
 }
 
 // New returns a Run, whose time starts at its first Next.
@@ -55,6 +56,7 @@ func (r *Run) Next(ctx context.Context) (*trace.Trace, error) {
 		r.ended = true
 		return nil, r.failure
 	}
+	r.economize()
 	wait, isLast := r.nextWait()
 	hadExited := r.hasExited()
 	read, err := r.session.Read(ctx, session.ReadOptions{Wait: &wait, Until: r.options.Until})

@@ -78,7 +78,8 @@ func armHelp() Help {
 			{"ret_args", "like `args`, but read as the call returns: `$ret1`, `*out`, `buf[:$ret]`. " +
 				"A parameter has the value that it had at the entry. Implies `ret`"},
 			{"end", "a Symbol in the same file: each span lasts from the target to its thread's next hit of this"},
-			{"within", "for `profiler()`: a Probe with spans, or a list of them. Only what explains their calls is kept"},
+			{"within", "for `profiler()`: a Probe with spans, or a list of them. Only what explains their calls is kept. " +
+				"For call sites: one such Probe. The hottest are then disarmed as need be, to keep within the budget"},
 			{"over", "with `ret`: count every call, and record only those that take this long, in nanoseconds or as `\"20ms\"`"},
 			{"typical", "with `over`: also record up to this many calls a second, however fast, to set the slow ones against"},
 		},
@@ -107,7 +108,7 @@ func arm(c *Call) (starlark.Value, error) {
 	if err := cmp.Or(args.checkOwners(targets.items), retArgs.checkOwners(targets.items)); err != nil {
 		return nil, err
 	}
-	if err := targets.profileWithin(c, within); err != nil {
+	if err := targets.setWithin(c, within, &options); err != nil {
 		return nil, err
 	}
 	if end != nil {

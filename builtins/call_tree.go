@@ -17,7 +17,9 @@ func callTreeMethod() Method[*trace.Trace] {
 		Params: "name, depth=2, over=None",
 		Doc: "Adds a timed probe's spans and those of the trace's call sites up into a tree. " +
 			"The result has `.top`, the dict that `tree --json` prints; `.slow`, how many outermost calls it holds; " +
-			"and `.unreturned`, a dict from each callee to its calls that never came back.",
+			"`.unreturned`, a dict from each callee to its calls that never came back; `.dropped`, how many sites were " +
+			"disarmed to keep within the budget; `.bent`, how many calls they had slowed down; and `.unsampled`, " +
+			"which says that no profile tells their time.",
 		Args: []Arg{{"over", "only the calls that take this many nanoseconds"}},
 	}}
 }
@@ -44,18 +46,31 @@ func traceCallTree(t *trace.Trace, c *Call) (starlark.Value, error) {
 	}
 	return newStruct(starlark.StringDict{
 		"top": nodeDict(tree.Top), "slow": starlark.MakeInt(tree.Slow), "unreturned": newDict(unreturned),
+		"dropped": starlark.MakeInt(tree.Dropped), "bent": starlark.MakeInt(tree.Bent),
+		"unsampled": starlark.Bool(tree.Unsampled),
 	}), nil
 }
 
 func nodeDict(n *calltree.Node) starlark.Value {
 	timing := summary{Summary: stats.OfInts(n.Durations)}
-	return newDict(starlark.StringDict{
+	overhead := n.Probe.Costs().Overhead
+	if timing.N > 0 {
+		overhead = min(overhead, int64(timing.P50.Float))
+	}
+	fields := starlark.StringDict{
 		"name": starlark.String(n.Name), "source": stringOrNone(n.Source), "offset": starlark.MakeUint64(n.Probe.Offset),
 		"calls": starlark.MakeInt(n.Calls), "timed": starlark.MakeInt(timing.N), "p50_ns": timing.orNone(timing.P50),
 		"total_ns": starlark.MakeInt64(n.Total), "self_ns": starlark.MakeInt64(n.Self),
-		"overhead_ns": nanosecondsOrNone(n.Probe.Costs().Overhead), "probes_ns": starlark.MakeInt64(n.InProbes),
+		"overhead_ns": nanosecondsOrNone(overhead), "probes_ns": starlark.MakeInt64(n.InProbes),
 		"recursion": starlark.Bool(n.Recursion), "children": listOf(n.Children, nodeDict),
-	})
+	}
+	if n.Estimated {
+		fields["estimated"], fields["overhead_ns"] = starlark.True, starlark.None
+		if n.Calls == 0 {
+			fields["calls"] = starlark.None
+		}
+	}
+	return newDict(fields)
 }
 
 // newDict returns a dict of the fields, sorted by name.

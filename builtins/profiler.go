@@ -9,6 +9,7 @@ import (
 
 	"probesh/internal/engine/profiler"
 	"probesh/internal/keeper/profiler/record"
+	"probesh/internal/session"
 )
 
 func causeBuiltins() Group {
@@ -60,29 +61,38 @@ func profilerClass() *Class[*profiler.Subject] {
 	})
 }
 
-// profileWithin applies the within= of arm(), which may be nil.
-func (l *targetList) profileWithin(c *Call, within starlark.Value) error {
+// setWithin applies the within= of arm(), which may be nil.
+func (l *targetList) setWithin(c *Call, within starlark.Value, options *session.ArmOptions) error {
 	if within == nil {
 		return nil
 	}
+	var explained []*session.Probe
+	for _, each := range oneOrMany(within) {
+		name, isNamed := probeName(each)
+		if !isNamed {
+			return fmt.Errorf("within= takes a Probe that arm() returned, or its name, not a %s", each.Type())
+		}
+		p, err := c.Session.Find(name)
+		if err != nil {
+			return err
+		}
+		explained = append(explained, p)
+	}
 	for i, item := range l.items {
 		subject, isProfiler := item.Other.(*profiler.Subject)
-		if !isProfiler {
-			return errors.New("within= is for the profiler alone, as in arm(profiler(), within = probe)")
-		}
-		own := *subject
-		for _, each := range oneOrMany(within) {
-			name, isNamed := probeName(each)
-			if !isNamed {
-				return fmt.Errorf("within= takes a Probe that arm() returned, or its name, not a %s", each.Type())
+		switch {
+		case isProfiler:
+			own := *subject
+			for _, p := range explained {
+				own.Within = append(own.Within, p.Probe)
 			}
-			p, err := c.Session.Find(name)
-			if err != nil {
-				return err
-			}
-			own.Within = append(own.Within, p.Probe)
+			l.items[i].Other = &own
+		case item.Symbol != nil && item.Symbol.Call != nil && len(explained) == 1:
+			options.Within = explained[0]
+		default:
+			return errors.New("within= is for the profiler, as in arm(profiler(), within = probe), " +
+				"or for call sites within one probe")
 		}
-		l.items[i].Other = &own
 	}
 	return nil
 }

@@ -3,10 +3,13 @@
 The probes are on its call instructions, so calls from elsewhere neither count
 nor pay. Deeper levels probe the callees that are in the same file. A call of
 the function itself is folded into the top line, so no time counts twice.
+Calls that prove too hot to probe within --budget are sampled instead.
 """
 
+load("lib/causes.star", "arm_profiler")
 load("lib/finding.star", "find", "one_timed")
-load("lib/tracing.star", "TRACING", "add_silent", "is_live", "required", "returns", "run_tool")
+load("lib/stacks.star", "plural")
+load("lib/tracing.star", "TRACING", "add_silent", "budget_of", "is_live", "required", "returns", "run_tool")
 
 args = parse_args(
     positional("file", "a library or program; or a recording", type = "path"),
@@ -38,10 +41,17 @@ def find_sites(top):
 
 def arm_probes():
     top = find(args, required(args.function, "FUNCTION"))
-    arm(top, ret = returns(args), everywhere = args.all)
     sites = find_sites(top)
+    may_sample = sites and budget_of(args)
+
+    # Without the profiler there is still a tree, and a note if a dropped call's time is missing from it.
+    if may_sample and args.all:
+        catch(arm_profiler, args)
+    probe = arm(top, ret = returns(args), everywhere = args.all)
+    if may_sample and not args.all:
+        catch(arm_profiler, args, within = probe)
     if sites:
-        arm(sites, ret = returns(args), everywhere = args.all, partial = True)
+        arm(sites, ret = returns(args), everywhere = args.all, partial = True, within = probe)
 
 def add_table(found, top):
     whole = max(top["total_ns"], 1)
@@ -51,19 +61,25 @@ def add_table(found, top):
         small = [child for child in node.get("children", []) if child["total_ns"] < whole * args.min_share / 100]
         if len(small) < 2:
             return node.get("children")
-        rest = {key: sum([child[key] for child in small]) for key in ["calls", "total_ns", "self_ns", "probes_ns"]}
+        rest = {key: sum([child[key] or 0 for child in small]) for key in ["calls", "total_ns", "self_ns", "probes_ns"]}
+        rest["estimated"] = any([child.get("estimated") for child in small])
         return node["children"][:-len(small)] + [rest | {"name": "(%d others)" % len(small)}]
 
     def place(node):
         return node["source"].rsplit("/", 1)[-1] if node.get("source") else node.get("offset") and hex(node["offset"])
 
+    def calls(node):
+        if not node.get("estimated"):
+            return node["calls"]
+        return "~%d" % node["calls"] if node["calls"] else "?"
+
     columns = {"share": (lambda node: node["total_ns"] / whole, "share")}
-    columns |= {"total": "total_ns", "self": "self_ns", "probes": "probes_ns", "calls": "calls"}
+    columns |= {"total": "total_ns", "self": "self_ns", "probes": "probes_ns", "calls": calls}
     columns |= {"function": lambda node: node["name"] + (" (recursion)" if node.get("recursion") else "")}
     found.table([top], columns | {"source": place}, label = "function", children = rows_under)
 
 def add_notes(found, top, unreturned):
-    timings = [(top["name"], top["probes_ns"] // max(top["calls"], 1), top["p50_ns"])]
+    timings = [(top["name"], top["probes_ns"] // max(top["timed"], 1), top["p50_ns"])]
     found.note_overhead(timings + [(node["name"], node["overhead_ns"], node["p50_ns"]) for node in top["children"]])
     if any([node["children"] for node in top["children"]]) and top["probes_ns"] > top["total_ns"] / 2:
         found.note("overhead", "the probes take over half of the time, which bends the shares; --depth 1 needs fewer")
@@ -71,6 +87,16 @@ def add_notes(found, top, unreturned):
     if counts:
         listed = ", ".join(counts[:3] + ["…"] if counts[3:] else counts)
         found.note("untimed", "a call with no recorded return counts as its caller's own time: " + listed)
+
+def note_dropped(found, tree):
+    text = "to keep within the budget, the probes of %s were dropped, so " % plural(tree.dropped, "call site")
+    if tree.unsampled:
+        text += "their time counts as their callers' own: the profiler could not be used (see `probesh doctor`)"
+    else:
+        text += "their time is from samples, and their calls (~) are estimates"
+    if tree.bent:
+        text += ". The times leave out what they had slowed down, in %s" % plural(tree.bent, "call")
+    found.note("budget", text + "; --budget none probes them all")
 
 def report(trace):
     name = one_timed(trace, None if is_live(args) else args.function)
@@ -84,6 +110,8 @@ def report(trace):
     elif not calls:
         add_silent(found, trace, [name])
     add_notes(found, tree.top, tree.unreturned)
+    if tree.dropped:
+        note_dropped(found, tree)
     return found
 
 run_tool(args, arm_probes, report)

@@ -13,6 +13,7 @@ import (
 	"probesh/internal/engine/collect"
 	"probesh/internal/engine/recorder"
 	"probesh/internal/keeper/wire"
+	"probesh/internal/trace"
 )
 
 // Engine is all that a session asks of the traced kernel. Apart from Call, it is not safe for
@@ -33,6 +34,8 @@ type Connection interface {
 	Connect(ctx context.Context) error
 	// Greeting describes the keeper and its machine. It is zero before Connect.
 	Greeting() *wire.Greeting
+	// Now is the traced machine's clock, as of the keeper's latest reply.
+	Now() int64
 	// SessionID names the keeper's session. It is empty until that has begun.
 	SessionID() string
 	// Gone is closed once the keeper has ended, and Err then says how. Gone is nil if there is none.
@@ -97,7 +100,8 @@ type Reading interface {
 	Calls(key calls.Key) int
 	// WantedPoints returns, each only once, the return addresses at which probes need sites.
 	WantedPoints() []collect.WantedPoint
-	// CPUTime is as of the end of the last window.
+	// FlushAndMeasure is Flush, and brings CPUTime up to date, as CloseWindow does too.
+	FlushAndMeasure(ctx context.Context) error
 	CPUTime() wire.CPUTime
 	// CloseWindow ends the window now, and opens the next.
 	CloseWindow(ctx context.Context) (collect.ClosedWindow, error)
@@ -127,9 +131,12 @@ type Keeping interface {
 	Salvage(ctx context.Context, id string) error
 }
 
-// Budgeting is how the probes that an engine arms by itself keep within Settings.Budget.
+// Budgeting is how the probes that the user has not named keep within Settings.Budget.
 type Budgeting interface {
-	// HasOwnProbes says whether there are such probes, be they armed at present or not.
+	// Spending says what a probe has cost, and MarkDropped that it was disarmed for that.
+	Spending(key calls.Key) collect.Spending
+	MarkDropped(key calls.Key, during trace.Interval)
+	// HasOwnProbes says whether the engine has probes of its own, be they armed at present or not.
 	HasOwnProbes() bool
 	// KeepBudget disarms them or arms them again, by what they have cost. It wants calling several
 	// times a second. hitCost returns the time that one hit takes, and may be slow at first.

@@ -19,6 +19,8 @@ type ArmOptions struct {
 	Late bool
 	// Partial leaves out, with a warning, the subjects that cannot be armed.
 	Partial bool
+	// Within makes probes in code optional: they only explain the calls of this one.
+	Within *Probe
 	// CountOnly counts the calls, and records no events.
 	CountOnly bool
 	// Over, unless it is 0, records only the calls that take so long, and up to Typical others a second.
@@ -82,6 +84,9 @@ func (s *Session) Arm(ctx context.Context, subjects []Subject, options ArmOption
 func (s *Session) arm(probes []*Probe, left *omissions) ([]*Probe, error) {
 	if err := s.suitEngine(probes); err != nil {
 		return nil, err
+	}
+	if probes[0].within != nil {
+		s.watchOptional()
 	}
 	for _, p := range probes {
 		s.addGauge(p.Probe)

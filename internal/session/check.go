@@ -22,7 +22,7 @@ func ReportSilences(out *console.Console, t *trace.Trace) (void error) {
 		case info.Control && void == nil:
 			void = fmt.Errorf("the run is void: the control probe %s never fired, "+
 				"so no count or zero here can be trusted\n%s", name, spell(v))
-		case v.Code == trace.NeverCalled && info.IsCallSite():
+		case info.IsCallSite() && (v.Code == trace.NeverCalled || info.Dropped != trace.Interval{}):
 			// Most of a function's calls are on paths that a run does not take.
 		default:
 			if names[v] == nil {

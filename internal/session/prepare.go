@@ -1,6 +1,7 @@
 package session
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -25,7 +26,8 @@ func prepare(subject Subject, name string, options ArmOptions, arch elffile.Arch
 		return nil, errors.New("events=False only counts, so there is nowhere to put returns or stacks; " +
 			"leave out ret, retval, ret_args and stack, or events=False")
 	}
-	if err := p.setOver(options); err != nil {
+	p.within = options.Within
+	if err := cmp.Or(p.setOver(options), checkWithin(p.within)); err != nil {
 		return nil, err
 	}
 	var err error

@@ -28,8 +28,10 @@ type Probe struct {
 	// options are what its Plan was built from, unless the subject came with one.
 	options plan.Options
 
-	state   probeState
-	counts  runCounts
+	state  probeState
+	counts runCounts
+	// within is the probe whose calls it explains, if it is optional; see optional.go.
+	within  *Probe
 	account hitAccount
 	// ends has the role of each of its return points, and of the sites that it was given later.
 	ends        map[place]probe.Role

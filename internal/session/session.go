@@ -63,6 +63,7 @@ type Session struct {
 	costsTried, costsFresh bool
 	isWatchingBudget       bool
 
+	purse  *purse // nil unless optional probes are being watched
 	pricer *trace.Pricer
 	// cpuTime and traps are as of the end of the last window.
 	cpuTime wire.CPUTime

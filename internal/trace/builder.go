@@ -70,6 +70,9 @@ func (b *Builder) Unlist(id ProbeID) {
 	}
 }
 
+// MarkDropped sets a probe's Dropped.
+func (b *Builder) MarkDropped(id ProbeID, during Interval) { b.store.probes[id].Dropped = during }
+
 // Thread returns the number of a thread, the same each time.
 func (b *Builder) Thread(t Thread) ThreadID {
 	id, seen := b.threadIDs[t]

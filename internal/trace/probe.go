@@ -22,6 +22,8 @@ type Probe struct {
 	// Over, unless it is 0, is the least duration of a call that leaves events. TypicalEvery,
 	// unless it is 0, is the time between two calls that leave them however fast they are.
 	Over, TypicalEvery int64
+	// Dropped is zero unless it was disarmed, at some moment of this time, to keep within the budget.
+	Dropped Interval
 	// Unlisted leaves it out of Names while it has no events.
 	Unlisted bool
 	// File, BuildID, Function and Offset say where it was, if that is known.

@@ -1,11 +1,20 @@
 """What the tools share that say where the time went."""
 
-HZ = flag("hz", "samples a second; 997 by default", type = "int", metavar = "N")
+load("tracing.star", "budget_of")
+
+HZ = flag("hz", "samples a second; 997 by default, or fewer for a small --budget", type = "int", metavar = "N")
 NO_SOURCE = flag("no-source", "keep lines of source off the page of --export")
 
 def arm_profiler(args, within = None):
     """With --all, recording begins at once, so the profiler must be armed before any probe."""
-    return arm(profiler(hz = args.hz, debug = args.debug), within = within, everywhere = args.all)
+    return arm(profiler(hz = _hz(args), debug = args.debug), within = within, everywhere = args.all)
+
+def _hz(args):
+    """Samples get half of the budget. One takes up to 16 µs, so each percent of the budget pays for 300."""
+    if getattr(args, "hz", None) != None:
+        return args.hz
+    affordable = int(300 * (budget_of(args) or 100)) | 1
+    return affordable if affordable < 997 else None
 
 def leading(rows, top):
     """Returns the first rows of causes, less those that are next to nothing."""

@@ -9,6 +9,9 @@ ENGINE = flag("engine", "how to record; $PROBESH_ENGINE gives the default", choi
 
 KERNEL_RETURNS = flag("kernel-returns", "put the kernel's return probe on tail jumps, which can kill the program")
 
+BUDGET = flag("budget", "what the probes and samples that the tool chooses may add to the CPU time: 10, or none",
+              metavar = "PERCENT")
+
 JIT = flag("jit", "ask JavaScriptCore, node and Python in the launched program to name their generated code")
 
 EXPORT = flag("export", "write a page to look at (.html), or any format of `probesh report --export`",
@@ -25,6 +28,7 @@ TRACING = [
     flag("debug", "the debug file or package, or a folder that holds it", type = "path", metavar = "FILE"),
     flag("inlined", "count inlined copies too"),
     KERNEL_RETURNS,
+    BUDGET,
     JIT,
     flag("save", "keep the recording, which the tool then takes in place of FILE", type = "output", metavar = "FILE"),
     EXPORT,
@@ -79,7 +83,20 @@ def prepare(args):
     for path in args.exports:
         if catch(export_format, path).error:
             usage_error("--export: " + catch(export_format, path).error)
-    configure(buffer_kb = args.buffer_kb, memory_mb = args.memory_mb, engine = args.engine)
+    configure(buffer_kb = args.buffer_kb, memory_mb = args.memory_mb, engine = args.engine,
+              budget = budget_of(args) or "none")
+
+def budget_of(args):
+    """Returns the percentage of --budget, or None if there is no limit."""
+    given = getattr(args, "budget", None)
+    if given == None:
+        return 10
+    if given == "none":
+        return None
+    percent = catch(float, given.removesuffix("%")).value
+    if not percent or not (0 < percent and percent < float("inf")):
+        usage_error("--budget is a percentage above 0, or none; got %r" % given)
+    return percent
 
 def open_recording(args):
     """Returns the Trace of --from, or else of FILE."""

@@ -91,6 +91,7 @@ type probeState struct {
 	// the current window, that the kernel counts too.
 	load    trace.Load
 	charged int
+	clock   callClock
 	// doubted says that the user has been warned of one of its values.
 	doubted bool
 	// callees has the names of the places that its calls through a pointer have gone to.

@@ -68,6 +68,7 @@ func (in *Intake) Take(hit *Hit) {
 	if site.NeedsOpenCalls() && !in.admit(hit, p) {
 		return
 	}
+	p.clock.note(site.Role, hit.Time)
 	if in.wantCallers && site.Role != probe.Return && hit.Caller != 0 {
 		thread.noteCaller(hit.Frame, hit.Caller)
 	}

@@ -7,6 +7,7 @@ package calltree
 import (
 	"cmp"
 	"errors"
+	"maps"
 	"slices"
 
 	"probesh/internal/trace"
@@ -27,6 +28,11 @@ type Tree struct {
 	Slow int
 	// Unreturned counts, by callee, the calls within those that never came back, as after an exception.
 	Unreturned map[string]int
+	// Dropped counts the call sites that were disarmed to keep within the budget. Bent counts the calls
+	// that those had slowed down by then, whose time until the drop is left out.
+	Dropped, Bent int
+	// Unsampled says that there is no profile to tell the dropped sites' time from their callers' own.
+	Unsampled bool
 }
 
 // Node is the calls of one function from one call site. Times are in nanoseconds.
@@ -37,7 +43,10 @@ type Node struct {
 	// Durations has those of the calls that returned.
 	Durations []int64
 	// Recursion marks a call of the top function, whose work is in the other nodes.
-	Recursion   bool
+	Recursion bool
+	// Estimated marks the calls from a dropped site, and those below. Their time is from samples, and
+	// Calls is an estimate, or 0 if there is none.
+	Estimated   bool
 	Total, Self int64
 	// InProbes is about how much of Total the probes took.
 	InProbes int64
@@ -45,6 +54,8 @@ type Node struct {
 	Children []*Node
 
 	level   int
+	returns bool  // some of its calls were seen to
+	weight  int64 // the time of the samples and the waits in its self time
 	byCall  map[call]*Node
 	inSites int64 // the cost of the sites that were hit directly within its spans
 }
@@ -56,6 +67,11 @@ type builder struct {
 	root *trace.Probe
 	// ownSites are those whose every call belongs directly under the top, even where that has no span.
 	ownSites map[string]bool
+	// dropping is zero unless the dropped sites are being ignored. allOwnSites has those too.
+	dropping    trace.Interval
+	allOwnSites map[string]bool
+	// bent has the indexes of the entries of the calls that they slowed down.
+	bent map[int]bool
 }
 
 var errNoCallers = errors.New("the recording does not say which function holds each call site; " +
@@ -63,29 +79,26 @@ var errNoCallers = errors.New("the recording does not say which function holds e
 
 // Build returns the tree of a timed probe, from the trace's call sites.
 func Build(t *trace.Trace, root *trace.Probe, options Options) (Tree, error) {
-	b := builder{options, root, map[string]bool{}}
+	b := &builder{Options: options, root: root, ownSites: map[string]bool{}}
 	top := &Node{Name: cmp.Or(root.Function, root.Name), Probe: root}
-	var sites []*trace.Probe
-	for _, name := range t.Names() {
-		site, _ := t.Probe(name)
-		if !site.IsCallSite() {
-			continue
-		}
-		if site.Caller.Name == "" {
-			return Tree{}, errNoCallers
-		}
-		sites = append(sites, site)
-		if site.Caller.Offset == root.Offset && site.File == root.File {
-			top.Source = site.Caller.Source
-			b.ownSites[name] = len(root.Ends) == 0 // a pair's function also makes calls outside the pair
-		}
+	sites, err := b.findSites(t, top)
+	if err != nil {
+		return Tree{}, err
 	}
+	calls := t.Spans(trace.Named(root.Name)).Outermost()
 	tree := Tree{Top: top, Unreturned: map[string]int{}}
-	unfinished := slices.DeleteFunc(slices.Clone(sites), func(site *trace.Probe) bool {
+	kept := b.ignoreDropped(t, sites, calls)
+	tree.Dropped, tree.Bent = len(sites)-len(kept), len(b.bent)
+	var samples *sampler
+	if profile := t.Profile(); tree.Dropped > 0 && profile != nil && profile.Period > 0 {
+		samples = newSampler(b, profile, sites)
+	}
+	unfinished := slices.DeleteFunc(slices.Clone(kept), func(site *trace.Probe) bool {
 		return t.Count(trace.Named(site.Name)) == t.Spans(trace.Named(site.Name)).Len()
 	})
-	for span := range t.Spans(trace.Named(root.Name)).Outermost().All() {
-		if options.Over != nil && span.Duration() < *options.Over {
+	for span := range calls.All() {
+		from := b.countsFrom(span)
+		if options.Over != nil && after(span, from) < *options.Over {
 			continue
 		}
 		tree.Slow++
@@ -93,12 +106,60 @@ func Build(t *trace.Trace, root *trace.Probe, options Options) (Tree, error) {
 		if options.Over != nil {
 			b.addWithin(top, span)
 		}
+		if samples != nil {
+			samples.add(span, from)
+		}
 	}
 	if options.Over == nil {
-		b.addAll(top, t, sites)
+		b.addAll(top, t, kept)
+	}
+	if tree.Unsampled = tree.Dropped > 0 && samples == nil; samples != nil {
+		b.estimateCalls(top, calls)
+		samples.shareOut(top)
 	}
 	top.sum()
 	return tree, nil
+}
+
+// findSites returns the trace's call sites, and notes those of the function itself.
+func (b *builder) findSites(t *trace.Trace, top *Node) (sites []*trace.Probe, err error) {
+	for _, name := range t.Names() {
+		site, _ := t.Probe(name)
+		if !site.IsCallSite() {
+			continue
+		}
+		if site.Caller.Name == "" {
+			return nil, errNoCallers
+		}
+		sites = append(sites, site)
+		if site.Caller.Offset == b.root.Offset && site.File == b.root.File {
+			top.Source = site.Caller.Source
+			b.ownSites[name] = len(b.root.Ends) == 0 // a pair's function also makes calls outside the pair
+		}
+	}
+	return sites, nil
+}
+
+// ignoreDropped returns the sites whose spans count. If the program did nothing after a drop, all do.
+func (b *builder) ignoreDropped(t *trace.Trace, sites []*trace.Probe, calls trace.Spans) []*trace.Probe {
+	var unseen []trace.Interval
+	for _, site := range sites {
+		// ftrace stops recording a site well before its breakpoint is gone.
+		if t.Window().Origin.Engine == "ftrace" && !slices.Contains(unseen, site.Dropped) {
+			unseen = append(unseen, site.Dropped)
+		}
+	}
+	if b.dropping = dropping(sites); b.dropping.To == 0 || !b.findBent(calls, unseen) {
+		b.dropping, b.bent = trace.Interval{}, nil
+		return sites
+	}
+	b.allOwnSites = maps.Clone(b.ownSites)
+	for _, site := range sites {
+		if isDropped(site) {
+			delete(b.ownSites, site.Name)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(sites), isDropped)
 }
 
 func (tree Tree) countUnreturned(span trace.Span, sites []*trace.Probe) {
@@ -158,17 +219,18 @@ func (b *builder) isAtTop(span trace.Span) bool {
 
 // addAtTop adds a span of the function or of one of its own sites, with the deeper calls in it.
 func (b *builder) addAtTop(top *Node, span trace.Span) {
-	node := top
+	node, from := top, b.countsFrom(span)
 	if site := span.Entry.Probe; site.Name != b.root.Name {
 		node = top.child(site, span.Entry.Callee)
-		top.inSites += site.Costs().PerCall
+		top.charge(span, from)
 	}
-	node.count(span)
-	b.addTime(node, span)
+	node.count(span, from)
+	b.addTime(node, span, from)
 }
 
-func (b *builder) addTime(node *Node, span trace.Span) {
-	node.Self += span.SelfTime()
+// addTime leaves out what lies before from.
+func (b *builder) addTime(node *Node, span trace.Span, from int64) {
+	node.Self += selfAfter(span, from)
 	for inner := range span.Children().All() {
 		site := inner.Entry.Probe
 		if site.Name == b.root.Name && node.Name == b.root.Function && span.Entry.Callee == node.Name {
@@ -177,28 +239,38 @@ func (b *builder) addTime(node *Node, span trace.Span) {
 		if b.isAtTop(inner) {
 			continue
 		}
-		node.inSites += site.Costs().PerCall
+		node.charge(inner, from)
 		below := node
-		if node.level < b.Depth && site.Caller.Name == node.Name {
+		isIgnored := b.dropping.To != 0 && isDropped(site)
+		if node.level < b.Depth && site.Caller.Name == node.Name && !isIgnored {
 			below = node.child(site, inner.Entry.Callee)
-			below.count(inner)
+			below.count(inner, from)
 		}
-		b.addTime(below, inner)
+		b.addTime(below, inner, from)
 	}
 }
 
-func (n *Node) count(span trace.Span) {
-	n.Calls++
-	n.Durations = append(n.Durations, span.Duration())
+// charge notes the cost of a site that was hit directly within the node's spans.
+func (n *Node) charge(span trace.Span, from int64) {
+	if span.Entry.Time >= from {
+		n.inSites += span.Entry.Probe.Costs().PerCall
+	}
+}
+
+func (n *Node) count(span trace.Span, from int64) {
+	n.Calls, n.returns = n.Calls+1, true
+	if span.Entry.Time >= from {
+		n.Durations = append(n.Durations, span.Duration())
+	}
 }
 
 func (n *Node) child(site *trace.Probe, callee string) *Node {
-	key := call{site.Name, callee}
+	key := call{site.Name, cmp.Or(callee, site.Function)}
 	if n.byCall == nil {
 		n.byCall = map[call]*Node{}
 	}
 	if n.byCall[key] == nil {
-		n.byCall[key] = &Node{Name: cmp.Or(callee, site.Function), Source: site.Source, Probe: site, level: n.level + 1}
+		n.byCall[key] = &Node{Name: key.callee, Source: site.Source, Probe: site, level: n.level + 1}
 		n.Children = append(n.Children, n.byCall[key])
 	}
 	return n.byCall[key]
@@ -219,4 +291,4 @@ func (n *Node) sum() {
 	})
 }
 
-func (n *Node) ownOverhead() int64 { return int64(n.Calls) * n.Probe.Costs().Overhead }
+func (n *Node) ownOverhead() int64 { return int64(len(n.Durations)) * n.Probe.Costs().Overhead }

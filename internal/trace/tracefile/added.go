@@ -36,6 +36,9 @@ func addedSections() []section {
 				e.int(p.TypicalEvery)
 			},
 			func(d *decoder, p *trace.Probe) { p.Over, p.TypicalEvery = d.int(), d.int() }),
+		aboutProbes("dropped", func(p *trace.Probe) bool { return p.Dropped != trace.Interval{} },
+			func(e *encoder, p *trace.Probe) { e.int(p.Dropped.From); e.int(p.Dropped.To) },
+			func(d *decoder, p *trace.Probe) { p.Dropped = trace.Interval{From: d.int(), To: d.int()} }),
 		aboutProbes("enums", func(p *trace.Probe) bool { return len(p.Enums) > 0 }, encodeEnums, decodeEnums),
 		{"counts", encodeCounts, decodeCounts},
 		{"goroutines", encodeGoroutines, decodeGoroutines},

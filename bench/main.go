@@ -37,6 +37,9 @@ var rows = []row{
 	{"calls", (*bench).calls},
 	{"analysis", (*bench).analysis},
 	{"hit", (*bench).hit},
+	{"timed", (*bench).timed},
+	{"busiest", (*bench).busiest},
+	{"tree", (*bench).tree},
 	{"minute", (*bench).minute},
 	{"bystander", (*bench).bystander},
 	{"stacks", (*bench).stacks},
@@ -53,6 +56,8 @@ var onRequest = []row{{"scale", (*bench).scale}, {"restarts", (*bench).restarts}
 // A bench is one run, in a scratch folder that is the current one.
 type bench struct {
 	probesh string
+	// otherServers are builds of Postgres for other architectures, from $BENCH_POSTGRES.
+	otherServers []string
 	// wrong counts probesh's wrong answers, and missed its missed targets.
 	wrong, missed int
 }
@@ -75,7 +80,7 @@ func run(args []string) error {
 	if err != nil {
 		return err
 	}
-	b := &bench{}
+	b := &bench{otherServers: filepath.SplitList(os.Getenv("BENCH_POSTGRES"))}
 	if b.probesh, err = filepath.Abs(args[0]); err != nil {
 		return err
 	}

@@ -40,6 +40,8 @@ type sample struct {
 	// stacks is how many the tool took, whole how many of those reach the start of
 	// their thread, and lost how many more it missed, if it says.
 	stacks, whole, lost int64
+	// timed is how many calls the tool timed, and costPerMille the cost that it gave, if it says.
+	timed, costPerMille int64
 	// fault is why the run does not count.
 	fault error
 }
@@ -91,6 +93,7 @@ func (s *sample) readFigures(text string) {
 	figure := func(name string) int64 { return number(name+`=(\d+)`, text) }
 	s.programCPU, s.call = time.Duration(figure("cpu_ns")), time.Duration(figure("call_ns"))
 	s.cpu -= s.programCPU
+	s.timed, s.costPerMille = figure("timed"), figure("cost_per_mille")
 	s.stacks, s.whole, s.lost = figure("stacks"), figure("whole"), figure("lost")
 }
 
@@ -127,8 +130,10 @@ func median(samples []sample) sample {
 		cpu:    time.Duration(of(func(s sample) int64 { return int64(s.cpu) })),
 		call:   time.Duration(of(func(s sample) int64 { return int64(s.call) })),
 		memory: of(func(s sample) int64 { return s.memory }),
+		timed:  of(func(s sample) int64 { return s.timed }),
 
-		programCPU: time.Duration(of(func(s sample) int64 { return int64(s.programCPU) })),
+		costPerMille: of(func(s sample) int64 { return s.costPerMille }),
+		programCPU:   time.Duration(of(func(s sample) int64 { return int64(s.programCPU) })),
 	}
 	for _, s := range samples {
 		m.fault = cmp.Or(m.fault, s.fault)

@@ -79,21 +79,22 @@ func (b *bench) calls() error {
 	terse := perf("terse", program, []string{"plain"}, command)
 	terse.tool = "perf -F"
 	s := b.compare("calls: 2 million with returns, down to percentiles; CPU is the tracer's alone",
-		strconv.Itoa(manyCalls), ours.onBoth(terse, bpftraceLatency(program, command))...)
+		strconv.Itoa(manyCalls), ours.onBoth(terse, bpftraceLatency(program, "plain", command))...)
 	b.atMost("CPU over the ftrace engine's, ×", ratio(s[0].cpu, s[1].cpu), 1, s[:2]...)
 	b.atLeast("less CPU than perf -F, ×", ratio(s[2].cpu, s[0].cpu), 8, s[0], s[2])
 	b.atMost("bytes an event", float64(s[0].memory)/(2*manyCalls), 60, s[0])
 
 	ours, command = b.latency(program, manyCalls, 2)
 	s = b.compare("calls: the same from two processes, which keep two CPUs busy",
-		strconv.Itoa(manyCalls), ours.onBoth(bpftraceLatency(program, command))...)
+		strconv.Itoa(manyCalls), ours.onBoth(bpftraceLatency(program, "plain", command))...)
 	b.atMost("CPU over the ftrace engine's, ×", ratio(s[0].cpu, s[1].cpu), 1, s[:2]...)
 	return nil
 }
 
-func bpftraceLatency(program string, command []string) trial {
-	return bpftrace(fmt.Sprintf(`uprobe:%s:plain { @start[tid] = nsecs }
-		uretprobe:%[1]s:plain /@start[tid]/ { @ns = hist(nsecs - @start[tid]); @ = count() }`, program), command)
+func bpftraceLatency(program, function string, command []string) trial {
+	return bpftrace(fmt.Sprintf(`uprobe:%s:%s { @start[tid] = nsecs }
+		uretprobe:%[1]s:%[2]s /@start[tid]/ { @ns = hist(nsecs - @start[tid]); @ = count() }`,
+		program, function), command)
 }
 
 func (b *bench) scale() error {

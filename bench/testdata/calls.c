@@ -18,6 +18,13 @@ void plain(void), guarded(void);
 FUNCTION(plain, "");
 FUNCTION(guarded, "endbr64\n");
 
+static void fill(char *room) { room[0] = 0; }
+void (*volatile filler)(char *) = fill;
+__attribute__((noipa)) void ordinary(void) {
+    char room[32];
+    filler(room);
+}
+
 static long long now(clockid_t clock) {
     struct timespec time;
     clock_gettime(clock, &time);
@@ -51,7 +58,7 @@ int main(int argc, char **argv) {
     long n = atol(argv[2]), calls = 0;
     if (strcmp(argv[1], "beside") == 0)
         return beside(argv[0], n);
-    void (*function)(void) = strcmp(argv[1], "plain") ? guarded : plain;
+    void (*function)(void) = argv[1][0] == 'p' ? plain : argv[1][0] == 'g' ? guarded : ordinary;
     int processes = argc > 3 ? atoi(argv[3]) : 1;
     for (int i = 1; i < processes; i++)
         if (fork() == 0)

@@ -56,6 +56,7 @@ func (s *Session) Read(ctx context.Context, options ReadOptions) (*trace.Trace, 
 		}
 		s.warnOfUnseen(&h)
 		t = s.carried.before(h.Builder.Finish(h.Window, verdicts))
+		s.warnOfUnbalanced(t)
 		return s.carried.drop(s.life)
 	})
 	if err != nil || !options.Check {

@@ -47,6 +47,9 @@ func warnOfPlans(out *console.Console, probes []*Probe, left *omissions) {
 		if p.Plan != nil {
 			warnings = append(warnings, p.Plan.Warnings...)
 		}
+		if p.isPair() && !p.Info.Returns && !p.Info.CountOnly {
+			warnings = append(warnings, p.Info.Name+" is armed without ret=True, so it has its starts and no spans")
+		}
 	}
 	out.WarnOfEach(note.Arming, slices.Compact(warnings))
 }

@@ -28,7 +28,7 @@ func (e *Source) Arm(ctx context.Context, probes []*engine.Probe, partial bool) 
 	e.lastSet++
 	wanted := builder.set()
 	wanted.ID, wanted.FirstSite = e.lastSet, e.nextSite
-	wanted.Limits, wanted.BufferKB = e.settings.Limits(), e.bufferKB(wanted)
+	wanted.Limits, wanted.BufferKB = e.settings.Limits(), e.bufferKB(wanted, builder.probes[0].Tap != nil)
 	e.nextSite += len(wanted.Sites)
 	indexes, err := uprobes.Arm.Call(ctx, e.recorder, uprobes.Arming{Set: *wanted, Partial: partial})
 	if id := e.recorder.SessionID(); id != e.begunIn {
@@ -62,8 +62,8 @@ func (e *Source) stepsOf(p *engine.Probe, index int) []step {
 }
 
 // bufferKB is the size of the one buffer that all CPUs share. By default it holds a
-// quarter of a second of the busiest function, or thousands of stacks.
-func (e *Source) bufferKB(wanted *recipe.Set) int {
+// quarter of a second of the busiest function, or thousands of stacks. probesh's own probes take only a few.
+func (e *Source) bufferKB(wanted *recipe.Set, isOwn bool) int {
 	const quietKB, usualKB, stacksKB, mostCPUs = 1 << 10, 4 << 10, 32 << 10, 8
 	cpus := e.recorder.Greeting().CPUs
 	switch {
@@ -71,7 +71,7 @@ func (e *Source) bufferKB(wanted *recipe.Set) int {
 		return min(e.settings.BufferKB*cpus, recipe.MaxBufferKB)
 	case !slices.ContainsFunc(wanted.Recipes, func(r recipe.Recipe) bool { return !r.Quiet }):
 		return quietKB
-	case wanted.CopiesStacks():
+	case wanted.CopiesStacks() && !isOwn:
 		return stacksKB * min(cpus, mostCPUs/2)
 	}
 	return usualKB * min(cpus, mostCPUs)

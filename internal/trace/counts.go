@@ -1,5 +1,7 @@
 package trace
 
+import "slices"
+
 // JoinCounts returns a trace with the counts, losses and verdicts of two, but none of
 // their events. The earlier may be nil.
 func JoinCounts(earlier, read *Trace) *Trace {
@@ -16,7 +18,7 @@ func JoinCounts(earlier, read *Trace) *Trace {
 			j.store.byName[g.name].unrecorded += part.Count(Named(g.name))
 		}
 	}
-	j.store.gaps = mergeLosses(j.store.gaps)
+	j.store.gaps = mergeGaps(j.store.gaps)
 	return j.Finish(j.window, verdictsOf(read, j.store))
 }
 
@@ -25,16 +27,22 @@ func verdictsOf(t *Trace, other *store) func(ProbeID) Verdict {
 	return func(id ProbeID) Verdict { return t.Verdict(other.probes[id].Name) }
 }
 
-// mergeLosses makes one gap of many.
-func mergeLosses(gaps []Gap) []Gap {
-	if len(gaps) == 0 {
-		return nil
+// mergeGaps makes at most two gaps of many: a pause as long as all the pauses, and a loss around all the losses.
+func mergeGaps(gaps []Gap) []Gap {
+	var pause, loss Gap
+	for _, g := range gaps {
+		switch {
+		case g.Lost == 0 && pause == Gap{}:
+			pause = g
+		case g.Lost == 0:
+			pause.To += g.To - g.From
+		case loss == Gap{}:
+			loss = g
+		default:
+			loss = Gap{min(loss.From, g.From), max(loss.To, g.To), loss.Lost + g.Lost, loss.AtLeast || g.AtLeast}
+		}
 	}
-	all := gaps[0]
-	for _, g := range gaps[1:] {
-		all = Gap{min(all.From, g.From), max(all.To, g.To), all.Lost + g.Lost, all.AtLeast || g.AtLeast}
-	}
-	return []Gap{all}
+	return slices.DeleteFunc([]Gap{pause, loss}, func(g Gap) bool { return g == Gap{} })
 }
 
 // AsTruncated returns the same trace, marked as having stopped at the memory limit.

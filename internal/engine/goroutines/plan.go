@@ -64,6 +64,10 @@ const (
 // resume is the function that gives a goroutine its thread.
 const resume = "runtime.execute"
 
+// park is the function that begins a wait. Its stack is read at both ends: it may have begun
+// before tracing did, and it may never end.
+const park = "runtime.park_m"
+
 // These list callers of changeStatus.
 var (
 	// The goroutine stays on its thread in these, or has yet to get its id.
@@ -71,13 +75,13 @@ var (
 		"runtime.reentersyscall", "runtime.entersyscallblock", "runtime.exitsyscall", "runtime.newstack",
 		"runtime.newproc1", "runtime.oneNewExtraM", "runtime.needm",
 	}
-	// These need no stack. That of a wait is read as the wait ends, while it is still as it was.
-	stackless = []string{resume, "runtime.park_m", "runtime.goexit0", "runtime.gdestroy"}
+	// These need no stack.
+	stackless = []string{resume, "runtime.goexit0", "runtime.gdestroy"}
 	yielders  = []string{"runtime.goschedImpl", "runtime.goyield_m"}
 	// These wake goroutines for the network, whichever goroutine their thread has.
 	pollers = []string{"runtime.findRunnable", "runtime.injectglist"}
 	// Each of these must be among the callers, or else the compiler has inlined the call there.
-	essential = []string{resume, "runtime.park_m", "runtime.ready", "runtime.goschedImpl"}
+	essential = []string{resume, park, "runtime.ready", "runtime.goschedImpl"}
 )
 
 // Plans returns the probes that a Tracker needs in a Go program.
@@ -146,7 +150,7 @@ func (p *planner) addChange(at call) {
 		p.add(&p.brief, at, ordinary, from, to, goroutine)
 	case slices.Contains(yielders, at.from):
 		p.add(&p.full, at, yielding, from, to, goroutine, p.stackOf(goroutine, nil)...)
-	case slices.Contains(pollers, at.from):
+	case at.from == park || slices.Contains(pollers, at.from):
 		p.add(&p.full, at, ordinary, from, to, goroutine, p.stackOf(goroutine, nil)...)
 	default:
 		waker := p.current().LoadAt(p.fields.ID)

@@ -46,6 +46,8 @@ type goroutine struct {
 	stack *stacks.Chain
 	// hasCalls says that it has hit a timed function.
 	hasCalls bool
+	// openCalls counts its calls of those that have not been seen to return.
+	openCalls int
 	// turns is its history in this window.
 	turns []turn
 }
@@ -134,6 +136,13 @@ func (p *process) goroutine(id uint64, c *change) *goroutine {
 func (p *process) noteCall(id uint64, on trace.Thread) {
 	if p.goroutines[id] != nil || p.threads[on.TID] == nil {
 		p.goroutine(id, &change{on: on}).hasCalls = true
+	}
+}
+
+// countOpen adds to a goroutine's open calls.
+func (p *process) countOpen(id uint64, more int) {
+	if g := p.goroutines[id]; g != nil {
+		g.openCalls = max(0, g.openCalls+more)
 	}
 }
 
@@ -265,8 +274,14 @@ func (p *process) endQueueing(g *goroutine, now int64, on *thread) {
 	}
 }
 
-// cutOff records the turns of the goroutines that are on threads, as far as they have come.
+// cutOff records the turns of the goroutines that are on threads or wait in calls, as far as they
+// have come. A wait goes into a later window whole.
 func (p *process) cutOff(now int64) {
+	for _, g := range p.goroutines {
+		if g.state == parked && g.openCalls > 0 {
+			p.record(g, turn{Interval: trace.Interval{From: g.since, To: now}, state: parked, stack: g.stack})
+		}
+	}
 	for tid, t := range p.threads {
 		if g := t.current; g != nil && g.since < now {
 			p.record(g, turn{Interval: trace.Interval{From: g.since, To: now}, state: onThread, tid: tid, stack: g.stack})

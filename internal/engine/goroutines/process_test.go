@@ -31,6 +31,7 @@ func historyOf(script string) string {
 		c.time = now
 		if kind == "call" {
 			p.noteCall(c.goroutine, c.on)
+			p.countOpen(c.goroutine, 1)
 		} else {
 			p.apply(&c)
 		}
@@ -57,6 +58,7 @@ func TestHistories(t *testing.T) {
 		{"it was parked before tracing", "ready 1 7, run 1 7", "0-1 parked, 1-2 woken, 2-3 on 7"},
 		{"it was running before tracing", "ready 2 7 1, exit 1 7", "0-2 on 7"},
 		{"it only calls a function", "call 1 7, run 2 8", "0-3 on 7"},
+		{"it still waits in a call", "call 1 7, park 1 7", "0-2 on 7, 2-3 parked"},
 		{"others have its processor", "run 1 7, yield 1 7, run 2 7, park 2 7, run 1 7",
 			"1-2 on 7, 2-3 yielded, 3-4 yielded by 2, 4-5 yielded, 5-6 on 7"},
 		{"a system call loses its processor", "run 1 7, return 1 7, run 1 8", "1-2 on 7, 2-3 woken, 3-4 on 8"},

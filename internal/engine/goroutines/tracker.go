@@ -7,6 +7,7 @@ import (
 	"probesh/internal/engine/census"
 	"probesh/internal/engine/collect"
 	"probesh/internal/engine/stacks"
+	"probesh/internal/probe"
 	"probesh/internal/trace"
 )
 
@@ -60,8 +61,16 @@ func (t *Tracker) skipLosses(in *collect.Intake) {
 // TakeCall is the collect.Tap of a timed function, in a program whose Plans are armed.
 func (t *Tracker) TakeCall(in *collect.Intake, hit *collect.Hit) {
 	t.skipLosses(in)
-	if hit.Time >= t.since && hit.Task != 0 {
-		t.programOf(hit.Thread.Image).noteCall(hit.Task, hit.Who())
+	if hit.Time < t.since || hit.Task == 0 {
+		return
+	}
+	p := t.programOf(hit.Thread.Image)
+	p.noteCall(hit.Task, hit.Who())
+	switch hit.Site.Role {
+	case probe.Entry:
+		p.countOpen(hit.Task, 1)
+	case probe.Return:
+		p.countOpen(hit.Task, -1)
 	}
 }
 

@@ -1,7 +1,7 @@
 version: "2"
 
 run:
-  build-tags: [measured, sweep, vm, browser, install]
+  build-tags: [measured, releases, sweep, vm, browser, install]
 
 linters:
   default: standard

@@ -15,7 +15,7 @@ NFPM := $(CACHE)/nfpm-$(NFPM_VERSION)/bin/nfpm
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 
 .PHONY: build help test lint lint-page guests test-guests test-kernels
-.PHONY: test-firefox test-browser test-install test-sweep bench dist clean
+.PHONY: test-why test-go test-firefox test-browser test-install test-sweep bench dist clean
 
 build: ## build a static ./probesh, and beside it what --host sends to each architecture
 	go build -o probesh ./cmd/probesh
@@ -31,7 +31,7 @@ test: ## run the tests, on this machine's kernel
 
 lint: $(LINT) lint-page ## run golangci-lint and go vet, and check the page's script
 	$(LINT) run
-	go vet -tags measured,sweep,vm,browser,install ./...
+	go vet -tags measured,releases,sweep,vm,browser,install ./...
 
 lint-page: $(JS_TOOLS)/tsc ## type-check and lint the script of the HTML page
 	$(JS_TOOLS)/tsc --project internal/trace/page

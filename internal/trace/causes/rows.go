@@ -200,6 +200,9 @@ func (c *Cause) appendChain(steps []Step, depth int) []Step {
 			continue
 		}
 		text := Who(c.Culprit.Thread) + " " + row.meanwhile()
+		if c.Culprit.Thread.Task != 0 { // the causes are those of all the goroutines to blame
+			text = c.Culprit.withOthers() + " " + row.meanwhile()
+		}
 		if i == own && c.State == Blocked {
 			text += ", and then woke it"
 		}

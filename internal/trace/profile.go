@@ -76,6 +76,8 @@ type Stretch struct {
 type Sample struct {
 	Time int64
 	At   *Place
+	// Halvings is how often the rate of samples had been halved. Each doubles the time that this one stands for.
+	Halvings uint8
 }
 
 // Place is where a thread was.

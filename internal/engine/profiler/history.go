@@ -16,8 +16,9 @@ type history struct {
 }
 
 type sample struct {
-	time int64
-	at   *place
+	time     int64
+	at       *place
+	halvings uint8
 }
 
 // histories bounds the memory of all threads' histories together.

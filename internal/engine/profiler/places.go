@@ -71,8 +71,8 @@ func (t *tracker) placeAtSpot(spot uint64) *place {
 }
 
 // placeOf takes a Sample or a Pause. A traced thread's is unwound before the next record is taken.
-func (t *tracker) placeOf(th *thread, r *record.Record) *place {
-	p := &place{Place: &trace.Place{Spot: r.Value, Kernel: t.kernelStacks[r.Other]}}
+func (t *tracker) placeOf(th *thread, r *record.Record, spot uint64) *place {
+	p := &place{Place: &trace.Place{Spot: spot, Kernel: t.kernelStacks[r.Other]}}
 	if len(r.Body) == 0 {
 		return p
 	}
@@ -113,11 +113,11 @@ func (t *tracker) unwind(p *place) {
 	}
 	t.dropCopy(p)
 	var registers record.Registers
-	memory, ok := record.ReadStack(c.body, &registers)
+	returns, memory, ok := record.ReadStack(c.body, &registers)
 	if !ok {
 		return
 	}
-	chain := t.in.UnwindShared(c.thread, c.tid, sampleOf(&registers, memory, c.time), t.now)
+	chain := t.in.UnwindShared(c.thread, c.tid, sampleOf(&registers, returns, memory, c.time), t.now)
 	if len(t.withStack) >= mostPlaces {
 		t.forgetPlaces()
 	}
@@ -129,9 +129,10 @@ func (t *tracker) unwind(p *place) {
 	p.Place = t.withStack[key]
 }
 
-func sampleOf(registers *record.Registers, memory []byte, time int64) *stacks.Sample {
+func sampleOf(registers *record.Registers, returns, memory []byte, time int64) *stacks.Sample {
 	return &stacks.Sample{
 		Time: time, PC: registers.PC, General: registers.General[:], Unknown: ^uint32(registers.Known), Stack: memory,
+		Returns: returns,
 	}
 }
 

@@ -162,16 +162,16 @@ func (t *tracker) takeSample(r *record.Record) {
 		cpu.giveTo(th, false, t.knownSince)
 	}
 	t.charge(th, trace.Load{Samples: 1})
-	at := t.placeOf(th, r)
+	at := t.placeOf(th, r, 0)
 	t.mayEvict(at)
-	t.addSample(th, sample{t.now, at})
+	t.addSample(th, sample{t.now, at, uint8(min(r.Value, record.MostHalvings))})
 }
 
 func (t *tracker) takePause(r *record.Record) {
 	th := t.thread(r.TID)
 	t.assume(th, trace.Blocked, trace.NoCPU)
 	if th.current.state != trace.Running {
-		th.current.at = t.placeOf(th, r)
+		th.current.at = t.placeOf(th, r, r.Value)
 	}
 }
 

@@ -74,7 +74,7 @@ func (t *tracker) store(th *thread, s *stretch) {
 
 func (t *tracker) storeSample(th *thread, s sample) {
 	if line := t.timelineFor(th, trace.SampleBytes); line != nil {
-		line.Samples = append(line.Samples, trace.Sample{Time: s.time, At: s.at.Place})
+		line.Samples = append(line.Samples, trace.Sample{Time: s.time, At: s.at.Place, Halvings: s.halvings})
 	}
 }
 

@@ -1,6 +1,8 @@
 package stacks
 
 import (
+	"encoding/binary"
+	"slices"
 	"strings"
 
 	"probesh/internal/binary/cfi"
@@ -90,4 +92,29 @@ func (f *frame) stepToGoroutine() (uint64, outcome) {
 		return pc, stepped
 	}
 	return 0, lost // older releases clear the frame pointer
+}
+
+// followToGoroutine goes on from a switch to the thread's own stack, where the goroutine's was not
+// copied. Go keeps frame pointers, so it takes the addresses that they led to, if those reach the end.
+func (u *Unwinder) followToGoroutine(links []*link, returns []byte) ([]*link, outcome) {
+	var addresses []uint64
+	for ; len(returns) >= wordSize; returns = returns[wordSize:] {
+		addresses = append(addresses, binary.LittleEndian.Uint64(returns))
+	}
+	last := links[len(links)-1]
+	at := slices.Index(addresses, last.address)
+	if len(addresses) == 0 || at < 0 && last.by != byGoSwitch { // C code may have had another use for the pointer
+		return links, lost
+	}
+	whole := links
+	for _, address := range addresses[max(at, 0)+1:] {
+		caller := u.inMappings(address, true)
+		if caller == nil {
+			break
+		}
+		if whole = append(whole, caller); caller.by == noCaller {
+			return whole, outermost
+		}
+	}
+	return links, lost
 }

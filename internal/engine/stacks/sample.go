@@ -23,6 +23,8 @@ type Sample struct {
 	// Stack is a copy of the memory from the stack pointer up. Words that the
 	// kernel could not read are 0.
 	Stack []byte
+	// Returns may have PC, and then the return addresses that the frame pointers lead to, a word each.
+	Returns []byte
 	// Other is a copy of the stack that the thread was on before it came to this one, from OtherStart up.
 	Other      []byte
 	OtherStart uint64

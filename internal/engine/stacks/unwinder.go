@@ -108,6 +108,9 @@ func (u *Unwinder) walk(s Sample) ([]*link, outcome) {
 	for range maxFrames(s) {
 		links = append(links, here)
 		pc, result := here.step(&u.frame)
+		if result == lost && (here.by == byGoSwitch || here.by == byCgoCall) {
+			return u.followToGoroutine(links, s.Returns)
+		}
 		if result != stepped {
 			return links, result
 		}

@@ -107,11 +107,13 @@ func (r *recording) eventsFor(settings record.Settings) (events [][]perf.Event, 
 		notOurs += ` && prev_comm != "` + name + `"`
 	}
 	pauses := r.tracepoints.schedulerEvents(notOurs, fmt.Sprintf("common_flags & %d", inSoftIRQ))
+	for i := range pauses {
+		pauses[i].Bits = unix.PerfBitExcludeCallchainUser
+	}
 	events = append(events, []perf.Event{clock}, pauses)
 	for _, ring := range events[sampleRing:] {
 		for i := range ring {
 			ring[i].Sample_type |= unix.PERF_SAMPLE_CALLCHAIN | unix.PERF_SAMPLE_STACK_USER
-			ring[i].Bits |= unix.PerfBitExcludeCallchainUser
 			ring[i].Sample_regs_user = r.allRegisters.mask
 		}
 		ring[0].Sample_stack_user = uint32(r.stackBytes)

@@ -71,14 +71,18 @@ func (f *feed) step() (fds []unix.PollFd, pace time.Duration) {
 	if len(r.out.data) >= mostWaiting { // the kernel counts what it loses meanwhile
 		return fds, 10 * time.Millisecond
 	}
-	r.readRound(clock.Now())
+	began := clock.Now()
+	r.readRound(began)
+	took := time.Duration(clock.Now() - began)
 	if len(r.out.data) >= worthSending {
 		f.ready.set()
 	}
 	for _, fd := range r.fds() {
 		fds = append(fds, unix.PollFd{Fd: int32(fd), Events: unix.POLLIN})
 	}
-	return fds, r.pace()
+	// On a slow machine the rounds themselves must leave time for the traced program.
+	const restsFor, longestRest = 10, 100 * time.Millisecond
+	return fds, max(r.pace(), min(restsFor*took, longestRest))
 }
 
 // FDs implements drain.Feed.

@@ -59,11 +59,12 @@ func TestAStackComesThroughWhole(t *testing.T) {
 	for _, size := range []int{16, len(memory), len(memory) - 800} {
 		memory[len(memory)-size]++
 		want := memory[len(memory)-size:]
-		data := sender.Append(nil, &record.Record{Kind: record.Sample, TID: 9, Body: record.AppendStack(nil, &sent, want)})
+		body := record.AppendStack(nil, &sent, []byte("a return"), want)
+		data := sender.Append(nil, &record.Record{Kind: record.Sample, TID: 9, Body: body})
 		var r record.Record
 		var registers record.Registers
 		isSound := receiver.Read(&r, data)
-		if got, _ := record.ReadStack(r.Body, &registers); !isSound || registers != sent || !bytes.Equal(got, want) {
+		if _, got, _ := record.ReadStack(r.Body, &registers); !isSound || registers != sent || !bytes.Equal(got, want) {
 			t.Errorf("a stack of %d bytes came as %d, with %+v", size, len(got), registers)
 		}
 	}
@@ -88,4 +89,18 @@ func FuzzProcFiles(f *testing.F) {
 			t.Error("a function has no name")
 		}
 	})
+}
+
+func TestSamplesSlowDownOnlyIfMostAreCostly(t *testing.T) {
+	const period = 1_000_000
+	for want, efforts := range map[bool][]int64{true: {period / 8}, false: {period, period / 200}} {
+		var state slowing
+		got := false
+		for i := range 64 {
+			got = state.isTooFast(efforts[i%len(efforts)], period) || got
+		}
+		if got != want {
+			t.Errorf("with efforts of %v, it is %v that the rate is too high", efforts, got)
+		}
+	}
 }

@@ -24,6 +24,7 @@ type recording struct {
 	rings                      []*perf.PerCPU
 	cpus                       []cpu
 
+	slowing
 	threads
 	kernelStacks
 	quotas quotas

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"probesh/internal/keeper/profiler/record"
+	"probesh/internal/kernel/clock"
 	"probesh/internal/kernel/perf"
 )
 
@@ -13,6 +14,8 @@ type stackCopy struct {
 	tid       int32
 	registers record.Registers
 	memory    []byte
+	// returns is where the chain of frame pointers leads, a word each.
+	returns []byte
 	// A kernel stack comes as addresses from perf, and as names from /proc.
 	callchain []byte
 	functions []string
@@ -23,7 +26,7 @@ type stackCopy struct {
 var pageSize = uint64(os.Getpagesize())
 
 func (r *recording) copyOf(s *perf.Sample) *stackCopy {
-	c := &stackCopy{tid: s.TID, memory: s.Stack, callchain: s.Callchain, takenAt: s.Time}
+	c := &stackCopy{tid: s.TID, memory: s.Stack, callchain: s.Callchain, returns: s.Returns, takenAt: s.Time}
 	r.allRegisters.read(&c.registers, s.Registers)
 	// Copies that end at the same address have the most in common; see package delta.
 	if end := c.registers.General[stackPointer] + uint64(len(c.memory)); s.IsCut && len(c.memory) > 4*int(pageSize) {
@@ -35,7 +38,7 @@ func (r *recording) copyOf(s *perf.Sample) *stackCopy {
 func (r *recording) send(message *record.Record, c *stackCopy) {
 	message.TID, message.Other = c.tid, r.numberOf(c, message.Time, &r.out)
 	if c.registers.Known != 0 {
-		r.body = record.AppendStack(r.body[:0], &c.registers, c.memory)
+		r.body = record.AppendStack(r.body[:0], &c.registers, c.returns, c.memory)
 		message.Body = r.body
 	}
 	r.out.add(message)
@@ -60,7 +63,9 @@ func (r *recording) takeTick(number uint16, s *perf.Sample) {
 	t := r.thread(s.PID, s.TID)
 	r.endPause(t, s.Time)
 	if t.samples++; r.isTraced(t) || t.samples%bystanderShare == 1 {
-		r.send(&record.Record{Kind: record.Sample, CPU: number, Time: s.Time}, r.copyOf(s))
+		began := clock.Now()
+		r.send(&record.Record{Kind: record.Sample, CPU: number, Time: s.Time, Value: uint64(r.halvings)}, r.copyOf(s))
+		r.noteEffort(clock.Now() - began)
 	}
 }
 

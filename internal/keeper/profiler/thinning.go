@@ -20,7 +20,8 @@ type thinning struct {
 // thin sets how many stacks each CPU is to copy, by how many it did in the round that has just ended.
 func (r *recording) thin(elapsed int64) {
 	const leastRate, burst, samplesEach = 250, 200, 3
-	allowed := max(leastRate*time.Duration(elapsed).Seconds(), float64(elapsed)/float64(samplesEach*r.period))
+	least := float64(int(leastRate)>>r.halvings) * time.Duration(elapsed).Seconds()
+	allowed := max(least, float64(elapsed)/float64(samplesEach*r.period))
 	for number, ring := range r.rings[pauseRing].Rings {
 		t := &r.cpus[number].thinning
 		for event := range r.events[pauseRing] {

@@ -11,7 +11,8 @@ type Sample struct {
 	PID, TID int32
 	Time     int64
 	// Callchain is the kernel's return addresses, a word each, among marks of where they are.
-	Callchain []byte
+	// Returns is the user's instruction, and then those that its frame pointers lead to.
+	Callchain, Returns []byte
 	// Raw is a tracepoint's fields.
 	Raw []byte
 	// Registers is those of the user's code that were asked for, a word each. It is
@@ -48,6 +49,11 @@ func (s *Sample) Parse(record []byte, event *Event) bool {
 	*s = Sample{PID: int32(ids), TID: int32(ids >> 32), Time: int64(f.word())}
 	if event.Sample_type&unix.PERF_SAMPLE_CALLCHAIN != 0 {
 		s.Callchain = f.take(min(f.word(), mostWords) * wordSize)
+		for at := 0; at < len(s.Callchain); at += wordSize {
+			if int64(le.Uint64(s.Callchain[at:])) == unix.PERF_CONTEXT_USER {
+				s.Callchain, s.Returns = s.Callchain[:at], s.Callchain[at+wordSize:]
+			}
+		}
 	}
 	if size := f.take(4); size != nil {
 		s.Raw = f.take(uint64(le.Uint32(size)))

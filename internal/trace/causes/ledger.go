@@ -18,8 +18,13 @@ type ledger struct {
 	entries map[entryKey]*entry
 	// running is time that has yet to be shared out among samples.
 	running int64
-	samples map[*trace.Place]int
+	samples map[*trace.Place]tally
 }
+
+// tally is some samples. Their weight allows for those that stand for more time than others.
+type tally struct{ count, weight int }
+
+func (t tally) plus(other tally) tally { return tally{t.count + other.count, t.weight + other.weight} }
 
 type entryKey struct {
 	state  State
@@ -46,7 +51,7 @@ func newLedger(profile *trace.Profile) *ledger {
 
 // newLedger returns an empty one for the same profile.
 func (l *ledger) newLedger() *ledger {
-	return &ledger{sites: l.sites, profile: l.profile, entries: map[entryKey]*entry{}, samples: map[*trace.Place]int{}}
+	return &ledger{sites: l.sites, profile: l.profile, entries: map[entryKey]*entry{}, samples: map[*trace.Place]tally{}}
 }
 
 func (l *ledger) charge(state State, reason Reason, at *site, ns int64) *entry {
@@ -79,7 +84,7 @@ func (l *ledger) add(thread trace.Thread, during trace.Interval) {
 		}
 	}
 	for _, sample := range line.SamplesIn(during) {
-		l.samples[sample.At]++
+		l.samples[sample.At] = l.samples[sample.At].plus(tally{1, 1 << sample.Halvings})
 	}
 	l.charge(Unknown, Unrecorded, l.nowhere, unknown)
 }
@@ -139,16 +144,16 @@ func (l *ledger) blame(e *entry, culprit *trace.Thread, during trace.Interval, n
 	b.ns, b.during = b.ns+ns, append(b.during, during)
 }
 
-// shareOut gives the running time so far to the samples so far, equally and to the nanosecond.
+// shareOut gives the running time so far to the samples so far, by their weights and to the nanosecond.
 func (l *ledger) shareOut() {
-	bySite, total := map[*site]int{}, 0
-	for place, n := range l.samples {
-		bySite[l.siteOf(place)] += n
-		total += n
+	bySite, total := map[*site]tally{}, 0
+	for place, some := range l.samples {
+		at := l.siteOf(place)
+		bySite[at], total = bySite[at].plus(some), total+some.weight
 	}
 	left := l.running
 	for _, at := range inOrder(bySite) {
-		n := bySite[at]
+		n, count := bySite[at].weight, bySite[at].count
 		ns := int64(float64(left) * float64(n) / float64(total))
 		if n == total {
 			ns = left
@@ -159,7 +164,7 @@ func (l *ledger) shareOut() {
 			at = at.withoutProgram // the program's line had no part in it
 		}
 		if e := l.charge(Running, reason, at, ns); e != nil {
-			e.samples += n
+			e.samples += count
 		}
 	}
 	l.charge(Running, Code, l.nowhere, left)

@@ -66,6 +66,7 @@ func (t *profileTables) encodeTimeline(e *encoder, line *trace.Timeline) {
 	for _, s := range line.Samples {
 		e.uint(uint64(s.Time - time))
 		e.count(t.place(s.At))
+		e.count(int(s.Halvings))
 		time = s.Time
 	}
 }
@@ -198,7 +199,7 @@ func decodeTimeline(d *decoder, places []*trace.Place, threads []*trace.Thread) 
 	var time int64
 	for range d.builtList() {
 		time = d.timeAfter(time)
-		line.Samples = append(line.Samples, trace.Sample{Time: time, At: *pick(d, places)})
+		line.Samples = append(line.Samples, trace.Sample{Time: time, At: *pick(d, places), Halvings: uint8(d.below(16))})
 		d.builder.Charge(trace.SampleBytes)
 	}
 	return line

@@ -23,7 +23,7 @@ func profileSample() *trace.Trace {
 			{Interval: trace.Interval{From: 110, To: 150}, State: trace.Blocked, At: place, Culprit: other},
 			{Interval: trace.Interval{From: 160, To: 170}, State: trace.Throttled, At: &trace.Place{Spot: 2}},
 		}},
-		{Thread: *other, Samples: []trace.Sample{{Time: 120, At: place}, {Time: 130}}},
+		{Thread: *other, Samples: []trace.Sample{{Time: 120, At: place}, {Time: 130, Halvings: 2}}},
 	}}
 	p.AddLapse(trace.Lapse{Kind: trace.OverQuota, Owner: 7}, trace.Interval{From: 160, To: 165})
 	p.AddLapse(trace.Lapse{Kind: trace.Stolen, Owner: 3}, trace.Interval{From: 91, To: 95})
@@ -44,7 +44,7 @@ func dumpProfile(p *trace.Profile) string {
 			text += fmt.Sprintln(s.Interval, s.State, s.CPU, s.Culprit, dumpPlace(s.At))
 		}
 		for _, s := range line.Samples {
-			text += fmt.Sprintln(s.Time, dumpPlace(s.At))
+			text += fmt.Sprintln(s.Time, s.Halvings, dumpPlace(s.At))
 		}
 	}
 	return text

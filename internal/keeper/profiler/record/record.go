@@ -25,6 +25,9 @@ type Settings struct {
 	StackKB, BufferKB int
 }
 
+// MostHalvings bounds how far the rate of samples is lowered.
+const MostHalvings = 6
+
 // MostHz bounds how often a CPU is sampled.
 const MostHz = 10_000
 
@@ -46,7 +49,7 @@ const (
 	// Wake is the end of TID's wait. Other ended it, or is Nobody.
 	Wake
 	// Sample is TID running, and Pause is where it is while it has no CPU. Other is the number
-	// of its kernel stack, Value a Pause's spot, and Body its Stack.
+	// of its kernel stack, and Body its Stack. Value is a Pause's spot, or a Sample's trace.Sample.Halvings.
 	Sample
 	Pause
 	// Kernel gives the kernel stack that has the number Other from now on. Body is its
@@ -163,25 +166,28 @@ type Registers struct {
 	Known   uint64
 }
 
-const registersSize = 34 * 8
+const registersSize = 35 * 8
 
-// AppendStack makes the Body of a Sample or a Pause. memory is the stack from its pointer up.
-func AppendStack(body []byte, registers *Registers, memory []byte) []byte {
+// AppendStack makes the Body of a Sample or a Pause. returns is the addresses that the frame pointers
+// lead to, a word each, and memory is the stack from its pointer up.
+func AppendStack(body []byte, registers *Registers, returns, memory []byte) []byte {
 	body = le.AppendUint64(le.AppendUint64(body, registers.PC), registers.Known)
 	for _, value := range registers.General {
 		body = le.AppendUint64(body, value)
 	}
-	return append(body, memory...)
+	return append(append(le.AppendUint64(body, uint64(len(returns))), returns...), memory...)
 }
 
 // ReadStack undoes AppendStack. It fails for a thread that has no code of its own.
-func ReadStack(body []byte, registers *Registers) (memory []byte, ok bool) {
+func ReadStack(body []byte, registers *Registers) (returns, memory []byte, ok bool) {
 	if len(body) < registersSize {
-		return nil, false
+		return nil, nil, false
 	}
 	registers.PC, registers.Known = le.Uint64(body), le.Uint64(body[8:])
 	for i := range registers.General {
 		registers.General[i] = le.Uint64(body[16+8*i:])
 	}
-	return body[registersSize:], true
+	rest := body[registersSize:]
+	size := min(le.Uint64(body[registersSize-8:]), uint64(len(rest)))
+	return rest[:size], rest[size:], true
 }

@@ -19,14 +19,22 @@ type Allowance struct {
 }
 
 // ownShare is how much of the budget is for these probes. The profiler needs the rest.
-const ownShare = 0.7
+const ownShare = 0.5
 
 // Allows takes the usage so far, and says whether to follow goroutines from now on. budget is a
-// share of the program's CPU time. A program that uses less than one CPU counts as using one.
+// share of the program's CPU time.
+//
+// A quiet program would have next to no budget, though its probes cost little. So it counts as
+// using a whole CPU while it is followed. In a pause it counts as using at least an eighth of one,
+// so that the pause ends.
 func (a *Allowance) Allows(now Usage, budget float64) bool {
 	if a.last.Time != 0 {
 		spent := now.Spent - a.last.Spent
-		own := max(now.Ran-a.last.Ran-spent, now.Time-a.last.Time-spent)
+		least := now.Time - a.last.Time
+		if a.isPaused {
+			least /= 8
+		}
+		own := max(now.Ran-a.last.Ran, least) - spent
 		a.debt = max(0, a.debt+float64(spent)-ownShare*budget*float64(own))
 	}
 	a.last = now

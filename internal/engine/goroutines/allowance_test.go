@@ -8,7 +8,7 @@ func TestTheProbesKeepToTheirShareOfTheBudget(t *testing.T) {
 		cpus, costPerTick int64
 		always            bool
 	}{
-		{0, 5 * millisecond, true}, {1, 35 * millisecond, false}, {8, 35 * millisecond, true}, {8, 300 * millisecond, false},
+		{0, 4 * millisecond, true}, {1, 35 * millisecond, false}, {8, 35 * millisecond, true}, {8, 300 * millisecond, false},
 	} {
 		var a Allowance
 		var used Usage
@@ -21,7 +21,7 @@ func TestTheProbesKeepToTheirShareOfTheBudget(t *testing.T) {
 			}
 		}
 		cost := float64(used.Spent) / float64(max(used.Ran, used.Time)-used.Spent)
-		if cost > budget || c.always != (followed == ticks) || !c.always && cost < budget/2 {
+		if cost > budget || c.always != (followed == ticks) || !c.always && cost < budget/3 {
 			t.Errorf("%+v: followed in %d ticks of %d, at a cost of %.3f", c, followed, ticks, cost)
 		}
 	}

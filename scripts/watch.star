@@ -64,7 +64,8 @@ def explain(call, explained):
         keys = ["time", "duration_ns", "pid", "tid", "comm", "args", "cpus", "causes", "unfinished"]
         print(json.encode({key: getattr(call, key) for key in keys} | {"recording": kept.value}))
     else:
-        took = ("has not ended after " if call.unfinished else "took ") + format_duration(call.duration_ns)
+        unfinished = "has not returned after " if state["name"] else "has not ended after "
+        took = (unfinished if call.unfinished else "took ") + format_duration(call.duration_ns)
         typical = "; a typical one takes " + format_duration(explained.typical_ns) if explained.typical_ns else ""
         what = getattr(call.span, "call", "a turn of work")
         found = answer(None, clock(call.time) + "%s %s, in %s (tid %d)%s" % (what, took, call.comm, call.tid, typical))

@@ -95,9 +95,10 @@ type LapseKind uint8
 
 // The kinds of Lapse. Saved files hold these numbers.
 const (
-	Stolen    LapseKind = iota // a hypervisor or an interrupt had a CPU
-	Unsampled                  // a CPU's samples were lost
-	OverQuota                  // a process's cgroup had used up its share of the CPUs
+	Stolen     LapseKind = iota // a hypervisor or an interrupt had a CPU
+	Unsampled                   // a CPU's samples were lost
+	OverQuota                   // a process's cgroup had used up its share of the CPUs
+	Unfollowed                  // goroutines were not followed; its Owner is 0
 )
 
 // Lapse is something that befalls all the threads of a CPU or a process.

@@ -151,7 +151,14 @@ func (t *Tracker) catchUp(in *collect.Intake) {
 // CloseWindow implements collect.WindowCloser.
 func (t *Tracker) CloseWindow(in *collect.Intake) {
 	t.catchUp(in)
-	if histories := t.journal.takeHistories(); len(histories) > 0 {
-		in.Builder().AmendProfile(func(p *trace.Profile) { addTimelines(p, histories) })
+	if t.hits == 0 && len(t.journal.active) == 0 {
+		return
 	}
+	histories, missed := t.journal.takeHistories(), trace.Interval{From: in.Start(), To: min(t.since, in.Watermark())}
+	in.Builder().AmendProfile(func(p *trace.Profile) {
+		addTimelines(p, histories)
+		if missed.Length() > 0 {
+			p.AddLapse(trace.Lapse{Kind: trace.Unfollowed}, missed)
+		}
+	})
 }

@@ -114,8 +114,9 @@ func (w *Watch) learn(means map[key]float64, durations []int64) {
 func isWithin(p *trace.Profile, entry *trace.Event, now int64) bool {
 	line := p.TimelineOf(entry.Thread)
 	current := line.StretchesIn(trace.Interval{From: now - 1, To: now})
-	if len(current) == 0 {
-		return false
+	if len(current) == 0 { // it has ended, unless it is a goroutine of which track was lost
+		unfollowed := p.Overlap(trace.Lapse{Kind: trace.Unfollowed}, trace.Interval{From: entry.Time, To: now})
+		return entry.Thread.Goroutine != 0 && unfollowed > 0
 	}
 	place := line.PlaceOf(&current[0])
 	if samples := line.SamplesIn(trace.Interval{From: entry.Time, To: now}); current[0].State != trace.Blocked {

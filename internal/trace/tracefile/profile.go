@@ -146,7 +146,7 @@ func decodeProfile(d *decoder) {
 		p.Timelines = append(p.Timelines, decodeTimeline(d, places, threads))
 	}
 	for range d.list() {
-		lapse := trace.Lapse{Kind: trace.LapseKind(d.below(int(trace.OverQuota) + 1)), Owner: int32(d.int())}
+		lapse := trace.Lapse{Kind: trace.LapseKind(d.below(int(trace.Unfollowed) + 1)), Owner: int32(d.int())}
 		_, isRepeated := p.Lapses[lapse]
 		d.failed = d.failed || isRepeated
 		var during trace.Interval

@@ -11,14 +11,14 @@ import (
 // The names of the subject's threads as it relays.
 const waiterName, workerName = "waiter", "worker"
 
-// relay has one thread wait on a pipe, a few times, while another works and then writes to it.
+// relay has one thread wait on a pipe, twice, while another works and then writes to it.
 func relay() int {
 	var ends [2]int
 	if err := unix.Pipe(ends[:]); err != nil {
 		return 1
 	}
 	nameThread(waiterName)
-	for range subjectCalls {
+	for range 2 {
 		go func() {
 			nameThread(workerName)
 			work()
@@ -37,7 +37,7 @@ func nameThread(name string) {
 	_ = os.WriteFile("/proc/thread-self/comm", []byte(name), 0) // or the trial says what it has seen
 }
 
-// work uses enough CPU time for some dozens of samples.
+// work uses enough CPU time for some samples, even on a machine that can afford few.
 //
 //go:noinline
 func work() {
@@ -46,7 +46,7 @@ func work() {
 		_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &now) // which every kernel has
 		return now.Nano()
 	}
-	for end := used() + int64(30*time.Millisecond); used() < end; {
+	for end := used() + int64(150*time.Millisecond); used() < end; {
 		for n := range 10_000 {
 			beat(n)
 		}

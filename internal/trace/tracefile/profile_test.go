@@ -9,7 +9,7 @@ import (
 	"probesh/internal/trace"
 )
 
-// profileSample has something in every field of a profile.
+// profileSample has something in every field of a profile, and a restart.
 func profileSample() *trace.Trace {
 	frame := &trace.StackEntry{Function: "wait", File: "/bin/game", Source: "a.c:3", Address: 5}
 	place := &trace.Place{
@@ -30,6 +30,7 @@ func profileSample() *trace.Trace {
 	p.AddSpeed(3, trace.Speed{Time: 100, MHz: 1800, Capacity: 400})
 	b := trace.NewBuilder()
 	b.SetProfile(func() *trace.Profile { return p })
+	b.AddRestart(trace.Restart{Time: 160, PID: 7, Exec: true})
 	return b.Finish(trace.Window{Start: 100, End: 200}, nil)
 }
 

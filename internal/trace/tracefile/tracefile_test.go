@@ -71,7 +71,6 @@ func laterSample() *trace.Trace {
 	values = []trace.Value{{}, trace.IntValue(5)}
 	b.Append(&trace.Record{Time: 150, Probe: site, Kind: trace.Return, Thread: thread, Values: values})
 	b.SetProfile(func() *trace.Profile { return &trace.Profile{} }) // a goroutine's switches are of no use
-	b.AddRestart(trace.Restart{Time: 160, PID: 7, Exec: true})
 	origin := trace.Origin{
 		Host: "phone", Kernel: "7.2.2", Arch: "arm64", Engine: "bpf", Command: "ls /", Epoch: 1_700_000_000e9,
 	}

@@ -91,7 +91,7 @@ type Site struct {
 	// a call with the same frame is open.
 	Shared bool
 	// After, unless it is 0, makes a Return site a return point; see OpenEnd. It is the
-	// file offset of the return address, which is at or just before Offset.
+	// file offset of the return address, which is at or a few instructions before Offset.
 	After uint64 `json:",omitempty"`
 	// When limits a Return site on a conditional jump to the hits after which the call ends.
 	When FlagStates `json:",omitempty"`

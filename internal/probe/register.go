@@ -84,11 +84,22 @@ func (p *Plan) EntryFrame() Frame {
 	return Frame{Base: InRegister(Register(entry.Register)), Offset: entry.Offset}
 }
 
-// CallerIsInPlace reports whether ReturnAddress is right at one of the plan's Entry sites.
-func (p *Plan) CallerIsInPlace(site *Site) bool {
-	entry := p.EntryFrame()
-	isJump := p.OpenEnd != nil && p.OpenEnd.NotFirst && site.Frame.Offset == entry.Offset-TailSiteInset
-	return site.Frame.Base.Equal(entry.Base) && (site.Frame.Offset == entry.Offset || isJump)
+// ReturnAddressAt returns where the call will return to, at one of the plan's entries or returns.
+// It is nil where that is not known.
+func (p *Plan) ReturnAddressAt(site *Site) *Operand {
+	const word = 8
+	entry, frame := p.EntryFrame(), site.Frame
+	if p.OpenEnd != nil && p.OpenEnd.NotFirst {
+		frame.Offset += TailSiteInset
+	}
+	switch {
+	case frame.Base == nil, site.After != 0, site.KernelReturn:
+	case frame.Base.Equal(entry.Base) && frame.Offset == entry.Offset:
+		return p.ReturnAddress()
+	case p.Arch == elffile.AMD64 && frame.Offset%word == 0: // the frames of call sites and inlined copies are odd
+		return frame.Base.LoadAt(frame.Offset - word)
+	}
+	return nil
 }
 
 // UnwindRegisters returns the registers that are recorded with a stack: those

@@ -84,13 +84,17 @@ type link struct{ from, to uint64 }
 // findLinks returns the links of the whole file, in the order of their targets.
 // It decodes nothing, which would take a hundred times as long.
 func (p *Program) findLinks() (links []link) {
-	tables := p.offsetTables()
+	tables, isARM64 := p.offsetTables(), p.file.Arch == elffile.ARM64
 	for _, segment := range p.file.Segments() {
 		if segment.Type != elf.PT_LOAD || segment.Flags&elf.PF_X == 0 {
 			continue
 		}
 		text, _ := p.file.Bytes(segment.Vaddr, segment.Filesz) // code that cannot be read calls nothing
-		for at := range text {
+		for at, first := range text {
+			// Most bytes can be passed over at a glance.
+			if isARM64 && at%arm64Length != 0 || !isARM64 && first&0xfe != 0xe8 && first != 0xff {
+				continue
+			}
 			distance, isLink := linkAt(p.file.Arch, text, at)
 			if !isLink {
 				continue

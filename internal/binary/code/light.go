@@ -1,9 +1,12 @@
 package code
 
-import "probesh/internal/binary/elffile"
+import (
+	"probesh/internal/binary/cfi"
+	"probesh/internal/binary/elffile"
+)
 
-// A light instruction touches only registers and the stack, and takes a nanosecond or so. It
-// cannot fault, wait or be a marker, so it matters to no span whether it lies inside.
+// A light instruction touches only registers and the stack, or reads a global. It takes a nanosecond
+// or so, and cannot crash, wait or be a marker, so it matters to no span whether it lies inside.
 
 // isLight reports whether one of the function's instructions is light.
 func (f *Function) isLight(inst Inst) bool {
@@ -14,7 +17,18 @@ func (f *Function) isLight(inst Inst) bool {
 		return f.wordOf(inst).isLight()
 	}
 	var x x86Fields
-	return splitX86(f.Bytes(inst), &x) && x.isLight()
+	return splitX86(f.Bytes(inst), &x) && (x.isLight() || f.restoresRegister(inst, &x))
+}
+
+// restoresRegister reports whether an x86-64 instruction reloads a preserved register by way of the frame pointer.
+func (f *Function) restoresRegister(inst Inst, x *x86Fields) bool {
+	const load, rbx, r12 = 0x8b, 3, 12
+	isLoad := !x.vector && x.opcodeMap == mapOneByte && x.opcode == load && x.memory && x.index == noRegister
+	if !isLoad || x.base != rbp || x.reg != rbx && x.reg < r12 {
+		return false
+	}
+	cfa, known := f.cfaAt(inst.Address)
+	return known && cfa.Register == cfi.ConventionOf(elffile.AMD64).FP
 }
 
 // stackGrowth returns by how many bytes a light instruction lowers the stack pointer. It reports
@@ -42,8 +56,9 @@ func (x *x86Fields) isLight() bool {
 	isOneByte := x.opcodeMap == mapOneByte
 	readsNothing := isOneByte && x.opcode == lea || !isOneByte && x.opcode == longNop
 	isCanary := x.segment == fsPrefix && x.base == noRegister // the stack protector's
+	isSafe := x.base == rsp || isCanary || x.base == ripBase && x.onlyReadsMemory()
 	switch {
-	case x.vector, x.memory && !readsNothing && (x.index != noRegister || x.base != rsp && !isCanary):
+	case x.vector, x.memory && !readsNothing && (x.index != noRegister || !isSafe):
 		return false
 	case isOneByte:
 		return x.isLightOneByte()
@@ -56,6 +71,18 @@ func (x *x86Fields) isLight() bool {
 		return true
 	}
 	return x.opcode&0xf0 == 0x40 || x.opcode&0xf0 == 0x90 // cmov, set
+}
+
+// onlyReadsMemory matches the usual loads and comparisons.
+func (x *x86Fields) onlyReadsMemory() bool {
+	switch op := x.opcode; {
+	case x.opcodeMap != mapOneByte:
+		return op&0xf6 == 0xb6 // movzx, movsx
+	case op == 0x80, op == 0x81, op == 0x83:
+		return x.reg&7 == 7 // cmp
+	default:
+		return op < 0x40 && op&6 == 2 || op == 0x38 || op == 0x39 || op == 0x63 || op == 0x8a || op == 0x8b
+	}
 }
 
 func (x *x86Fields) isLightOneByte() bool {

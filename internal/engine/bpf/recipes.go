@@ -153,8 +153,8 @@ func callerNote(p *engine.Probe, awaited *probe.Site) step {
 func (s *step) beginCall(p *engine.Probe) {
 	s.Counts, s.Values = true, s.site.Args
 	s.Stack, s.StackCaller = p.Plan.Stack, s.site.Caller
-	if s.meaning.Opens && p.Plan.CallerIsInPlace(s.site) || tellsCaller(p, s.site.Offset) {
-		s.Caller = p.Plan.ReturnAddress()
+	if s.meaning.Opens || tellsCaller(p, s.site.Offset) {
+		s.Caller = p.Plan.ReturnAddressAt(s.site)
 	}
 	if p.Filter.OnEntries() {
 		s.Filter = p.Filter.Root
@@ -174,8 +174,8 @@ func (s *step) endCall(p *engine.Probe) {
 		s.Filter = p.Filter.Root
 	}
 	s.meaning.Silent = !p.Plan.Returns || p.Filter.OnReturns() && site.Retval == nil
-	if site.Shared && !site.KernelReturn {
-		s.Caller = p.Plan.ReturnAddress()
+	if site.Shared {
+		s.Caller = p.Plan.ReturnAddressAt(site)
 	}
 }
 

@@ -6,6 +6,7 @@ import (
 
 	"probesh/internal/binary/code"
 	"probesh/internal/binary/effects"
+	"probesh/internal/binary/elffile"
 	"probesh/internal/binary/symbols"
 	"probesh/internal/probe"
 )
@@ -13,10 +14,10 @@ import (
 // moveToEmulated moves sites from instructions that the kernel must single-step to ones
 // that it emulates, where no call is counted otherwise and no value changes.
 func moveToEmulated(plan *probe.Plan, sym *symbols.Symbol, options Options) {
-	// The returns of other functions, and kernel return probes, go by the return address at an entry.
-	needsCaller := func(site probe.Site) bool { return site.Shared || site.Repeats || site.KernelReturn }
-	entryStays := options.exact || sym.Kind != symbols.Function || plan.Stack != probe.NoStack ||
-		plan.OpenEnd != nil || slices.ContainsFunc(plan.Sites, needsCaller)
+	// A link register that has been signed tells no more which call a shared return belongs to.
+	usesLink := plan.Arch == elffile.ARM64 && (plan.OpenEnd != nil || slices.ContainsFunc(plan.Sites, isShared))
+	entryStays := options.exact || sym.Kind != symbols.Function || plan.Stack != probe.NoStack || usesLink ||
+		slices.ContainsFunc(plan.Sites, func(site probe.Site) bool { return site.Repeats || site.KernelReturn })
 	for i, entry := range sym.Entries {
 		if !entryStays && !entry.Inlined {
 			moveEntry(&plan.Sites[i], sym.Binary)
@@ -26,6 +27,8 @@ func moveToEmulated(plan *probe.Plan, sym *symbols.Symbol, options Options) {
 		plan.Sites = withEarlyEnds(plan.Sites, sym.Binary)
 	}
 }
+
+func isShared(site probe.Site) bool { return site.Shared }
 
 func moveEntry(site *probe.Site, file *symbols.Binary) {
 	addr, _ := file.File.AddressOf(site.Offset)
@@ -68,7 +71,7 @@ func usesOnly(o *probe.Operand, accepts func(probe.Register) bool) bool {
 // trap at each of them in vain, and four such traps cost as much as one step.
 const maxBranches = 3
 
-// withEarlyEnds replaces the sites on a function's own returns, if they record nothing.
+// withEarlyEnds replaces the sites on return instructions, if they record nothing.
 func withEarlyEnds(sites []probe.Site, file *symbols.Binary) (moved []probe.Site) {
 	branches := map[uint64]int{} // the position among moved of the site at each conditional jump
 	for _, site := range sites {
@@ -91,7 +94,7 @@ func withEarlyEnds(sites []probe.Site, file *symbols.Binary) (moved []probe.Site
 }
 
 func earlyEnds(site probe.Site, file *symbols.Binary) []code.EarlyEnd {
-	if site.Role != probe.Return || site.Shared || site.KernelReturn || site.Retval != nil || len(site.RetArgs) > 0 {
+	if site.Role != probe.Return || site.After != 0 || site.KernelReturn || site.Retval != nil || len(site.RetArgs) > 0 {
 		return nil
 	}
 	addr, _ := file.File.AddressOf(site.Offset)

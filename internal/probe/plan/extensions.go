@@ -146,7 +146,7 @@ func functionsNamed(open func() (*elffile.Table, error), names []string) (addres
 // beginsWithLoop reports whether a plan has an entry in a loop with no prologue before it. A
 // signal's handler that jumps out of that loop would make the next call look like another pass.
 func beginsWithLoop(plan *probe.Plan) bool {
-	isBare := func(site probe.Site) bool { return site.Repeats && plan.CallerIsInPlace(&site) }
+	isBare := func(site probe.Site) bool { return site.Repeats && site.Frame.Offset == plan.EntryFrame().Offset }
 	return slices.ContainsFunc(plan.Sites, isBare)
 }
 

@@ -95,13 +95,18 @@ func pointSites(
 		if end.NotFirst || isFunction == nil || !isFunction(call.Callee()) {
 			point.Joins = append(point.Joins, call.Inst)
 		}
-		if !comesBack || !point.IsEasyToProbe() || taken[point.Probed.Address] || file.Code().IsGo(call.Address) {
+		site, probed := end.Model, point.Probed
+		if comesBack && site.Retval == nil && !end.NotFirst {
+			if later, growth, ok := call.In.LaterEntry(probed.Address); ok {
+				probed, site.Frame.Offset = later, site.Frame.Offset+growth
+			}
+		}
+		if !comesBack || !point.IsEasyToProbe() || taken[probed.Address] || file.Code().IsGo(call.Address) {
 			continue
 		}
-		site := end.Model
-		site.Offset, site.After = offsetIn(file, point.Probed.Address), offsetIn(file, call.End())
+		site.Offset, site.After = offsetIn(file, probed.Address), offsetIn(file, call.End())
 		sites, otherWays = append(sites, site), append(otherWays, point.Joins...)
-		taken[point.Probed.Address] = true
+		taken[probed.Address] = true
 	}
 	for _, inst := range otherWays {
 		if !taken[inst.Address] { // a return point lets go of the call too

@@ -73,6 +73,8 @@ func TestSitesOfAssembly(t *testing.T) {
 		{x86, "push %rbx; call *%rsi; test %eax,%eax; jne 1f; pop %rbx; ret; 1: ud2", result, `^entry\+0 ret\+8$`},
 		{x86, "test %edi,%edi; je 1f; ret; 1: inc %eax; ret", returns, `^entry\+2 ret\+2$`},
 		{x86, "push %rbx; 1: call *%rsi; dec %ebx; jne 1b; pop %rbx; ret", returns, `^entry\+0 ret\+8$`},
+		{x86, "cmpl $0,0b(%rip); jne 1f; 1: ret", plan.Options{}, `^entry\+7$`},
+		{x86, "incl 0b(%rip); jne 1f; 1: ret", plan.Options{}, `^entry\+0$`},
 		{x86, "inc %edi; jne 1f; 1: ret", fetches, `^entry\+0$`},
 		{x86, "inc %esi; jne 1f; 1: ret", fetches, `^entry\+2$`},
 		{x86, "mov (%rdi),%eax; jne 1f; 1: ret", plan.Options{}, `^entry\+0$`},

@@ -118,11 +118,12 @@ func (l *Layout) addSite(spec *Spec, index int, filter filter, t traits) {
 		}
 		if slot.When = site.When; site.When != 0 {
 			row.add(FlagsField, word, probe.InRegister(probe.Flags))
-		} else if !site.KernelReturn {
+		}
+		if !site.KernelReturn && (site.When == 0 || site.Shared) {
 			row.caller(spec, site, site.Shared)
 		}
 	} else {
-		row.caller(spec, site, slot.Opens && spec.Plan.CallerIsInPlace(site) || slices.Contains(t.noted, site.Offset))
+		row.caller(spec, site, slot.Opens || slices.Contains(t.noted, site.Offset))
 	}
 	slot.Values = row.values(spec, labels, fetches)
 	if !isFiltered {

@@ -53,9 +53,9 @@ func (r *row) frame(frame probe.Frame) {
 // caller gives every site with a frame the field, known or not, so that all
 // of them can share an event.
 func (r *row) caller(spec *Spec, site *probe.Site, known bool) {
-	switch {
-	case known:
-		r.add(CallerField, word, spec.Plan.ReturnAddress())
+	switch address := spec.Plan.ReturnAddressAt(site); {
+	case known && address != nil:
+		r.add(CallerField, word, address)
 	case site.Frame.Base != nil:
 		r.add(CallerField, word, probe.Constant(0))
 	}

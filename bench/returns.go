@@ -19,10 +19,12 @@ func (b *bench) timed() error {
 	if _, err := output("gcc", "-O2", "-fstack-protector-strong", "-o", program, "calls.c"); err != nil {
 		return err
 	}
-	command := []string{program, "ordinary", calls}
-	s := b.compare("timed: the cost to a function that has a stack protector, and calls through a pointer", calls,
-		b.bundled("latency", program, "ordinary", command).onBoth(bpftraceLatency(program, "ordinary", command))...)
-	b.atMost("cost over bpftrace's, ×", ratio(s[0].call, s[2].call), 1, s[0], s[2])
+	for _, function := range []string{"ordinary", "roomy"} {
+		command := []string{program, function, calls}
+		s := b.compare("timed: the cost to "+function+"(), which has a stack protector and calls through a pointer", calls,
+			b.bundled("latency", program, function, command).onBoth(bpftraceLatency(program, function, command))...)
+		b.atMost("cost over bpftrace's, ×", ratio(s[0].call, s[2].call), 1, s[0], s[2])
+	}
 	return nil
 }
 

@@ -20,7 +20,14 @@ FUNCTION(guarded, "endbr64\n");
 
 static void fill(char *room) { room[0] = 0; }
 void (*volatile filler)(char *) = fill;
+// This one begins with a push, and the next with a sub, which must be stepped.
 __attribute__((noipa)) void ordinary(void) {
+    char room[32];
+    void (*chosen)(char *) = filler;
+    chosen(room);
+    chosen(room + 1);
+}
+__attribute__((noipa)) void roomy(void) {
     char room[32];
     filler(room);
 }
@@ -58,7 +65,8 @@ int main(int argc, char **argv) {
     long n = atol(argv[2]), calls = 0;
     if (strcmp(argv[1], "beside") == 0)
         return beside(argv[0], n);
-    void (*function)(void) = argv[1][0] == 'p' ? plain : argv[1][0] == 'g' ? guarded : ordinary;
+    void (*functions[])(void) = {plain, guarded, ordinary, roomy};
+    void (*function)(void) = functions[strcspn("pgor", (char[]){argv[1][0], 0}) % 4]; // by its first letter
     int processes = argc > 3 ? atoi(argv[3]) : 1;
     for (int i = 1; i < processes; i++)
         if (fork() == 0)

@@ -19,7 +19,9 @@ def seen(name):
 
 called = [p.name.removeprefix("plain") for p in plain if trace.count(p) or trace.count(p.name.removeprefix("plain"))]
 for name in called:
-    if seen(name) != seen("plain" + name):
+    # Where return points are found while the program runs, each probe may miss a few spans.
+    calls, spans = seen("plain" + name)
+    if seen(name)[0] != calls or spans == calls and seen(name)[1] != spans:
         print("%s: %s calls and spans, not %s" % (symbols[name].name, seen(name), seen("plain" + name)))
 print("%d functions were called %d times, and %d events were lost" %
       (len(called), sum([trace.count(name) for name in called]), trace.lost))

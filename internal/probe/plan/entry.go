@@ -209,10 +209,11 @@ func (p *placer) placeOffset(s start) error {
 	}
 	switch known := !errors.Is(err, code.ErrNoBounds); {
 	case p.program.IsEntry(s.Address) && (known || p.returns):
-		if inst, err := p.instAt(s.Address); err == nil && inst.IsLongNop() {
+		inst, err := p.instAt(s.Address)
+		if err == nil && inst.IsLongNop() {
 			return p.placeCall(s)
 		}
-		p.calls = append(p.calls, call{s, len(p.sites), s.Address, p.returns && f != nil && f.InLoop(s.Address)})
+		p.calls = append(p.calls, call{s, len(p.sites), s.Address, p.returns && err == nil && p.inLoop(inst)})
 		return p.placeExactly(s, probe.Entry)
 	case p.returns:
 		return fmt.Errorf("offset %#x of %s is not the first instruction of a function, "+

@@ -23,9 +23,11 @@ func (s *Session) noteUsage(h *collect.ClosedWindow) {
 			usage.CPU = s.cpuTime.Machine - before.Machine
 		}
 		unrecorded, strangers := p.takeUncharged(uint64(h.Charged[key]), isWhole)
-		call := overhead.LoadOfCall(p.Plan)
-		usage.Traced.Add(call, float64(unrecorded))
-		usage.Others.Add(call, float64(strangers))
+		if unrecorded+strangers > 0 {
+			call := overhead.LoadOfCall(p.Plan)
+			usage.Traced.Add(call, float64(unrecorded))
+			usage.Others.Add(call, float64(strangers))
+		}
 	}
 	if s.keptAs != "" && before.Machine == 0 { // the window began before this keeper did
 		usage.CPU = 0

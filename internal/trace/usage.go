@@ -82,13 +82,16 @@ const MostCost = 20
 // Cost returns the CPU time that tracing added to the traced threads, over what they would have
 // used without it.
 func (u Usage) Cost() (cost float64, known bool) {
-	// Prices come from a tight loop. A real program's hits find the caches colder, and leave them so.
-	const coldness = 1.2
+	// Prices come from a tight loop. The more a program does between its hits, the colder they find the
+	// caches, and leave them. These factors are midway between what loops and Redis were measured to need.
+	const dense, sparse = 1.2, 1.8
 	// A program that gains privileges loses its counter, and so seems to run for less than its probes.
 	const impossible = 3
 	u = u.Priced()
 	if u.CPU == 0 || u.InProbes > impossible*u.CPU {
 		return 0, false
 	}
-	return min(MostCost, coldness*float64(u.InProbes)/float64(max(1, u.CPU-u.InProbes))), true
+	own := float64(max(1, u.CPU-u.InProbes))
+	coldness := dense + (sparse-dense)*own/float64(u.CPU)
+	return min(MostCost, coldness*float64(u.InProbes)/own), true
 }

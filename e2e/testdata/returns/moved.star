@@ -8,7 +8,7 @@ args = parse_args(
     flag("glob", "the functions to check", default = "*"),
     trailing("command", "a program that calls them"),
 )
-configure(buffer_kb = 32 * 1024)
+configure(buffer_kb = 8 * 1024)
 symbols = {"%d" % f.offset: f for f in functions(args.file, args.glob) if len(f.sites) == 1}
 moved = arm(symbols, ret = True, partial = True)
 plain = arm({"plain" + p.name: at(args.file, p.target.offset) for p in moved}, retval = "u64", partial = True)

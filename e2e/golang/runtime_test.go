@@ -53,10 +53,10 @@ func (w *witnessed) take(event trace.Event) {
 		return
 	}
 	from, to := change.Goroutine()
-	switch {
-	case from == to: // the trace repeats each state now and then
+	switch from {
+	case to: // the trace repeats each state now and then
 		return
-	case from == trace.GoWaiting:
+	case trace.GoWaiting:
 		w.parked[w.reason] += int64(event.Time() - w.since)
 		w.wakers[w.reason] = event.Goroutine()
 	}

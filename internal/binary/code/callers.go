@@ -57,7 +57,7 @@ func (p *Program) linksTo(addr uint64) (sites []uint64) {
 func (p *Program) CallsEndingIn(entries []uint64, names []string, limit int) (calls []Caller, ok bool) {
 	isNamed := func(c Callee) bool { return slices.Contains(names, c.Name) }
 	targets := append(slices.Clone(entries), p.routesTo(isNamed)...)
-	for i := 0; i < len(targets); i++ { //nolint:intrange // each target can add more
+	for i := 0; i < len(targets); i++ { // each target can add more
 		if len(calls)+len(targets)+len(p.linksTo(targets[i])) > limit {
 			return nil, false
 		}

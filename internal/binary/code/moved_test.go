@@ -32,10 +32,7 @@ func TestMovedSitesHaveTheCompilersFrames(t *testing.T) {
 			if later, growth, ok := f.LaterEntry(f.Entry); ok && later.Address != f.Entry {
 				check(table.Name(i), later, cfi.CFA{Register: convention.SP, Offset: convention.Entry.Offset + growth})
 			}
-			for _, inst := range f.Insts {
-				if inst.Kind != Return {
-					continue
-				}
+			for _, inst := range returnsOf(f) {
 				for _, end := range f.EarlyEnds(inst) {
 					check(table.Name(i), end.Inst, end.CFA)
 				}
@@ -45,4 +42,13 @@ func TestMovedSitesHaveTheCompilersFrames(t *testing.T) {
 			t.Errorf("%v: only %d sites moved", arch, checked)
 		}
 	}
+}
+
+func returnsOf(f *Function) (returns []Inst) {
+	for _, inst := range f.Insts {
+		if inst.Kind == Return {
+			returns = append(returns, inst)
+		}
+	}
+	return returns
 }

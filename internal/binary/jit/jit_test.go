@@ -60,7 +60,7 @@ func TestARewrittenPerfMapIsReadAgain(t *testing.T) {
 }
 
 func record(kind uint32, when int64, name string, words ...uint64) []byte {
-	body := make([]byte, codeAt-recordHeaderSize)
+	body := append([]byte(nil), make([]byte, codeAt-recordHeaderSize)...)
 	for _, word := range words {
 		body = le.AppendUint64(body, word)
 	}

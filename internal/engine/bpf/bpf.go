@@ -67,7 +67,7 @@ func New(r *recorder.Recorder, out *console.Console) *Source {
 	e.reader = &reader{totals: map[int][]calls.Key{}, streams: map[uint16]*stream{}}
 	e.kernelEvents = map[calls.Key]KernelEvent{}
 	e.probes, e.sets, e.removals = map[calls.Key]*armed{}, map[int]*set{}, map[int][]int{}
-	r.Collector.With(func(in *collect.Intake) { in.SetReader(uprobes.Name, e.reader) })
+	r.With(func(in *collect.Intake) { in.SetReader(uprobes.Name, e.reader) })
 	return e
 }
 

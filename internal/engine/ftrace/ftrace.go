@@ -57,7 +57,7 @@ type armed struct {
 // New returns a source that has touched nothing yet.
 func New(r *recorder.Recorder, out *console.Console) *Source {
 	e := &Source{recorder: r, console: out, reader: &reader{twins: twins{}}, probes: map[calls.Key]*armed{}}
-	r.Collector.With(func(in *collect.Intake) { in.SetReader(wire.Ftrace, e.reader) })
+	r.With(func(in *collect.Intake) { in.SetReader(wire.Ftrace, e.reader) })
 	return e
 }
 

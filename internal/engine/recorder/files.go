@@ -69,7 +69,7 @@ func (r *Recorder) Pin(ctx context.Context, wanted []*elffile.File) ([]*File, er
 func (r *Recorder) noteAliases(files []*File) {
 	for _, f := range files {
 		if f.Recorded.Inode != 0 && f.Recorded != f.Mapped {
-			r.Collector.WithCensus(func(c *census.Census) { c.AddAlias(f.Recorded, f.Mapped) })
+			r.WithCensus(func(c *census.Census) { c.AddAlias(f.Recorded, f.Mapped) })
 		}
 	}
 }

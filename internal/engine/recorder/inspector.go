@@ -32,7 +32,7 @@ func (i *Inspector) Placement(pid int32, file wire.FileID) (wire.Placement, bool
 	r := i.recorder
 	if !i.inspected[pid] && r.session != nil {
 		i.inspected[pid] = true
-		r.Collector.WithCensus(func(c *census.Census) { c.Distinguish(pid) })
+		r.WithCensus(func(c *census.Census) { c.Distinguish(pid) })
 		placements, _ := wire.Inspect.Call(i.ctx, r, pid)
 		for _, placement := range placements {
 			r.placements[placeKey{pid, placement.File}] = placement

@@ -89,7 +89,7 @@ func (r *Recorder) PollFamilies(ctx context.Context) (map[int32][]int32, error) 
 		err = r.Flush(ctx)
 	}
 	families := map[int32][]int32{}
-	r.Collector.WithCensus(func(c *census.Census) {
+	r.WithCensus(func(c *census.Census) {
 		for image := range c.Traced() {
 			families[image.Launch] = append(families[image.Launch], image.PID)
 		}
@@ -100,9 +100,9 @@ func (r *Recorder) PollFamilies(ctx context.Context) (map[int32][]int32, error) 
 // KeepMembers returns what lists every process that a launch has had, from now on.
 func (r *Recorder) KeepMembers(launch int32) func() []int32 {
 	var members map[int32]bool
-	r.Collector.WithCensus(func(c *census.Census) { members = c.KeepMembers(launch) })
+	r.WithCensus(func(c *census.Census) { members = c.KeepMembers(launch) })
 	return func() (pids []int32) {
-		r.Collector.WithCensus(func(*census.Census) { pids = slices.Collect(maps.Keys(members)) })
+		r.WithCensus(func(*census.Census) { pids = slices.Collect(maps.Keys(members)) })
 		return pids
 	}
 }
@@ -139,7 +139,7 @@ func (r *Recorder) SurveyEveryone(ctx context.Context) error {
 func (r *Recorder) catchUp(ctx context.Context) error {
 	followed := r.session.Followed
 	r.following, r.surveyed = len(followed) > 0, true
-	r.Collector.WithCensus(func(c *census.Census) { c.MarkBlind(r.Now()) })
+	r.WithCensus(func(c *census.Census) { c.MarkBlind(r.Now()) })
 	return r.seed(ctx, 0, func(pid int32) int32 {
 		if slices.Contains(followed, pid) {
 			return pid
@@ -152,6 +152,6 @@ func (r *Recorder) catchUp(ctx context.Context) error {
 // gives each its census.Image.Launch.
 func (r *Recorder) seed(ctx context.Context, pid int32, launch func(pid int32) int32) error {
 	processes, err := wire.Survey.Call(ctx, r, pid)
-	r.Collector.WithCensus(func(c *census.Census) { c.Seed(processes, r.session.Names, launch) })
+	r.WithCensus(func(c *census.Census) { c.Seed(processes, r.session.Names, launch) })
 	return err
 }

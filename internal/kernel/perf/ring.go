@@ -13,7 +13,10 @@ import (
 )
 
 // AnyThread and AnyCPU widen an event.
-const AnyThread, AnyCPU = -1, -1
+const (
+	AnyThread = -1
+	AnyCPU    = -1
+)
 
 // HeaderSize is the size of the start of each record: its type, its flags and its size.
 const HeaderSize = 8

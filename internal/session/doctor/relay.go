@@ -21,8 +21,7 @@ func relay() int {
 	for range 2 {
 		go func() {
 			nameThread(workerName)
-			work()
-			_, _ = unix.Write(ends[1], []byte{0}) // or the trial gives up waiting
+			_, _ = unix.Write(ends[1], []byte{byte(work())}) // or the trial gives up waiting
 		}()
 		if _, err := unix.Read(ends[0], make([]byte, 1)); err != nil {
 			return 1
@@ -40,7 +39,7 @@ func nameThread(name string) {
 // work uses enough CPU time for some samples, even on a machine that can afford few.
 //
 //go:noinline
-func work() {
+func work() (sum int) {
 	used := func() int64 {
 		var now unix.Timespec
 		_ = unix.ClockGettime(unix.CLOCK_THREAD_CPUTIME_ID, &now) // which every kernel has
@@ -48,7 +47,8 @@ func work() {
 	}
 	for end := used() + int64(150*time.Millisecond); used() < end; {
 		for n := range 10_000 {
-			beat(n)
+			sum += beat(n)
 		}
 	}
+	return sum
 }

@@ -18,7 +18,7 @@ const (
 )
 
 // nameOf returns the name of the symbol of one of the subject's functions.
-func nameOf[F func(int) int | func() int | func()](function F) string {
+func nameOf[F func(int) int | func() int](function F) string {
 	return runtime.FuncForPC(reflect.ValueOf(function).Pointer()).Name()
 }
 

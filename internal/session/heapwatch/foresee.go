@@ -56,7 +56,7 @@ func (w *Watch) foresee(ctx context.Context, command []string) ([]*symbols.Binar
 func (f *foresight) shell(ctx context.Context, script string, args ...string) string {
 	argv := slices.Concat([]string{"/bin/sh", "-c", script, "sh"}, args)
 	result, _ := f.target.Run(ctx, launch.Spec{Argv: argv, Mode: launch.Background})
-	return string(result.Stdout)
+	return result.Stdout
 }
 
 func (f *foresight) follow(ctx context.Context, words *mentions, home string) {

@@ -50,8 +50,8 @@ func (f NameFiles) Remove() {
 		}
 	}
 	for _, pid := range f.PIDs {
-		paths := append(logs[pid], machine.UsualNamesPath(jit.PerfMap, pid), machine.UsualNamesPath(jit.Dump, pid))
-		for _, path := range paths {
+		names := []string{machine.UsualNamesPath(jit.PerfMap, pid), machine.UsualNamesPath(jit.Dump, pid)}
+		for _, path := range append(names, logs[pid]...) {
 			if info, err := os.Lstat(path); err == nil && info.Mode().IsRegular() && info.ModTime().After(launched) {
 				_ = os.Remove(path) // it may belong to a user that the program became
 			}

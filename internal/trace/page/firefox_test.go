@@ -40,7 +40,7 @@ func startFirefox() (_ driver, err error) {
 	if err != nil {
 		return f, err
 	}
-	f.socket, _, err = websocket.Dial(context.Background(), address+"/session", nil) //nolint:bodyclose // Dial does
+	f.socket, _, err = websocket.Dial(context.Background(), address+"/session", nil)
 	if err != nil {
 		return f, err
 	}

@@ -179,7 +179,8 @@ func TestThreadsCanBeFoundAndNoneVanishes(t *testing.T) {
 	}
 	b := open(t, pageOf(t, r.finish(threads*ms)))
 	const scope = "; the search covers only 2,000 of 2,003 calls"
-	for query, want := range map[string]string{"pool-17-x ": "1 call", "5017": "1 call", "pool-2002-x": "0 calls"} {
+	for _, search := range [][2]string{{"pool-17-x ", "1 call"}, {"5017", "1 call"}, {"pool-2002-x", "0 calls"}} {
+		query, want := search[0], search[1]
 		b.click("#timeline input")
 		b.press(query)
 		equal(t, query, b.texts("#timeline .found"), want+scope)

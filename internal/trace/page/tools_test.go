@@ -7,8 +7,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/chromedp/chromedp/kb"
-
 	"probesh/internal/testrig"
 	"probesh/internal/trace/tracefile"
 )

@@ -50,7 +50,7 @@ func (m *Images) Pack(out, run []byte) []byte {
 	for len(run) > 0 {
 		span := recipe.RingSpan(le.Uint32(run))
 		if record := run[recipe.RingHeaderSize:span]; MinSize <= len(record) && len(record) <= MaxSize {
-			out = m.PackRecord(out, record, int32(recipe.Origin(recipe.Word(record, recipe.OriginAt)).Thread()))
+			out = m.PackRecord(out, record, recipe.Origin(recipe.Word(record, recipe.OriginAt)).Thread())
 		} else {
 			out = append(out, run[:span]...)
 		}

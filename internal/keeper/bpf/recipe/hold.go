@@ -31,9 +31,10 @@ const (
 // The record of a HoldEntry site has these after its header: its size in 4 bytes, and two flags of a byte each.
 const (
 	HeldSizeAt = HeaderSize
-	// AbandonedAt says that another call has entered its frame. TypicalAt says that it is
-	// sent however fast it is.
-	AbandonedAt, TypicalAt = HeldSizeAt + 4, HeldSizeAt + 5
+	// AbandonedAt says that another call has entered its frame.
+	AbandonedAt = HeldSizeAt + 4
+	// TypicalAt says that it is sent however fast it is.
+	TypicalAt = HeldSizeAt + 5
 )
 
 // MaxHoldRoom is the largest Room. Each call copies that much.

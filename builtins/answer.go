@@ -171,7 +171,9 @@ func (d *draft) print(c *Call) (starlark.Value, error) {
 	}
 	notes := d.notes()
 	for _, n := range notes {
-		if isOwn := slices.Contains(d.own, n); isOwn && asJSON || !isOwn && !c.Console.Notes().Has(n.Code) {
+		// What other processes pay casts no doubt on the figures, so beside JSON it is no warning.
+		isOwn := slices.Contains(d.own, n)
+		if isOwn && asJSON && n.Code != note.OthersPay || !isOwn && !c.Console.Notes().Has(n.Code) {
 			c.Console.PrintWarning(n.Text)
 		}
 	}

@@ -26,6 +26,7 @@ func (s *Session) noteUsage(h *collect.ClosedWindow) {
 		if unrecorded+strangers > 0 {
 			call := overhead.LoadOfCall(p.Plan)
 			usage.Traced.Add(call, float64(unrecorded))
+			call.Stacks = 0 // which is copied only for a traced thread
 			usage.Others.Add(call, float64(strangers))
 		}
 	}

@@ -19,6 +19,7 @@ const (
 	NoEvents    Code = "no_events"
 	Void        Code = "void"
 	Overhead    Code = "overhead"
+	OthersPay   Code = "others_pay"
 	Untimed     Code = "untimed"
 	Unsure      Code = "unsure"
 	// Unseen says that a process ran other code than was armed, and Replaced that one could.

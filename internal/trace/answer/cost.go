@@ -28,9 +28,9 @@ func CostInWords(t *trace.Trace) string {
 	}
 }
 
-// Bystanders returns a note if processes that are not traced have lost a twentieth of a CPU to the probes.
+// Bystanders returns a note if processes that are not traced have lost a fiftieth of a CPU to the probes.
 func Bystanders(t *trace.Trace) note.List {
-	const share, leastTime = 20, int64(100 * time.Millisecond)
+	const share, leastTime = 50, int64(100 * time.Millisecond)
 	if !t.Window().Usage.MayMatter() {
 		return nil
 	}
@@ -44,5 +44,5 @@ func Bystanders(t *trace.Trace) note.List {
 	}
 	text := fmt.Sprintf("processes that are not traced run the probed code too, and lost about %s of CPU time to it; %s",
 		render.Duration(float64(lost)), advice)
-	return note.List{{Code: "others_pay", Text: text}}
+	return note.List{{Code: note.OthersPay, Text: text}}
 }

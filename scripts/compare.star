@@ -58,7 +58,10 @@ def note_flaw(text, code = "flawed_run"):
     warn(escape(text), code = code)
     flaws.append(text)
 
+costs = []  # of each run
+
 def take(side, trace, name):
+    costs.append(trace.cost)
     if trace.lost or trace.truncated:
         note_flaw(name + " lost events, and with them perhaps its slow calls")
     if args.export:
@@ -153,6 +156,7 @@ def report(a, b):
 
     verdict = None if args.fail_over == None else gate(shown, a, b, args.fail_over, flaws)
     found = answer(headline = verdict["reason"] if verdict else "", functions = rows, gate = verdict)
+    found.data["cost"] = stats([cost for cost in costs if cost != None]).p50
     found.table(shown, COLUMNS)
     if any([row["conclusion"] == "too_few_runs" and row["change"] != None for row in rows]):
         found.text("It takes 4 runs of each side to tell a difference from chance.")

@@ -10,11 +10,11 @@ const manualPath = "../docs/builtins.md"
 
 func TestManualIsCurrent(t *testing.T) {
 	if os.Getenv("PROBESH_UPDATE") != "" {
-		if err := os.WriteFile(manualPath, []byte(Manual()), 0o644); err != nil {
+		if err := os.WriteFile(manualPath, []byte(manualText()), 0o644); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if text, err := os.ReadFile(manualPath); err != nil || string(text) != Manual() {
+	if text, err := os.ReadFile(manualPath); err != nil || string(text) != manualText() {
 		t.Errorf("%s differs from the help text; run: PROBESH_UPDATE=1 go test ./builtins -run Manual", manualPath)
 	}
 }

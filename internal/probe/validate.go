@@ -9,8 +9,8 @@ import (
 	"probesh/internal/binary/elffile"
 )
 
-// The keeper is root, and takes plans from a shell that is not. It validates
-// them first, so that whoever turns one into text or code can rely on its shape.
+// The keeper is root, and takes fetches and filters from a shell that is not. It
+// validates them first, so that whoever turns one into text or code can rely on its shape.
 
 // The limits on a plan.
 const (
@@ -20,65 +20,12 @@ const (
 	maxFilterDepth  = 64
 )
 
-// Validate says what is malformed in a plan.
-func (p *Plan) Validate() error {
-	switch {
-	case p == nil || len(p.Sites) == 0:
-		return errors.New("a plan needs a site")
-	case p.Arch != elffile.AMD64 && p.Arch != elffile.ARM64:
-		return fmt.Errorf("there is no architecture %d", p.Arch)
-	case p.Stack > CallerStack:
-		return fmt.Errorf("there is no depth of stack %d", p.Stack)
-	case max(len(p.Labels), len(p.RetLabels)) > MaxValues:
-		return fmt.Errorf("a probe can record at most %d values at a time", MaxValues)
-	}
-	saves := p.SaveCount()
-	for i := range p.Sites {
-		if err := p.validateSite(&p.Sites[i], saves); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
 // SaveCount returns how many values each call keeps from its entry to its return.
 func (p *Plan) SaveCount() (n int) {
 	for i := range p.Sites {
 		n = max(n, len(p.Sites[i].Saves))
 	}
 	return n
-}
-
-func (p *Plan) validateSite(site *Site, saves int) error {
-	returns := site.Role == Return
-	switch {
-	case site.Role > Reset:
-		return fmt.Errorf("there is no role %d", site.Role)
-	case site.Role.Counts() && len(site.Args) != len(p.Labels), !site.Role.Counts() && len(site.Args) > 0:
-		return fmt.Errorf("a site has %d values for %d labels", len(site.Args), len(p.Labels))
-	case len(site.RetArgs) > 0 && len(site.RetArgs) != len(p.RetLabels):
-		return fmt.Errorf("a return has %d values for %d labels", len(site.RetArgs), len(p.RetLabels))
-	case !returns && (site.KernelReturn || site.Retval != nil || len(site.RetArgs) > 0):
-		return errors.New("a site that is no return has the parts of one")
-	case len(site.Saves) > MaxSaves:
-		return fmt.Errorf("a call can keep at most %d values for its return", MaxSaves)
-	}
-	check := checker{arch: p.Arch}
-	if returns {
-		check.saves = saves
-	}
-	for _, part := range []*Operand{site.Frame.Base, site.Frame.Task, site.Frame.Top} {
-		if part != nil {
-			check.number(part, maxOperandDepth)
-		}
-	}
-	for _, fetch := range site.Fetches() {
-		check.fetch(fetch)
-	}
-	if slices.ContainsFunc(site.Saves, func(f Fetch) bool { return f.Type.Kind == String }) {
-		check.failf("only a number can be kept for a return")
-	}
-	return check.err
 }
 
 // Fetches returns all that a site reads, besides its frame.
@@ -90,7 +37,14 @@ func (s *Site) Fetches() []Fetch {
 	return fetches
 }
 
-// Validate says what is malformed in an operand that stands outside a plan.
+// Validate says what is malformed in a fetch, which may use so many values that were saved at the entry.
+func (f Fetch) Validate(arch elffile.Arch, saves int) error {
+	check := checker{arch: arch, saves: saves}
+	check.fetch(f)
+	return check.err
+}
+
+// Validate says what is malformed in an operand.
 func (o *Operand) Validate(arch elffile.Arch) error {
 	check := checker{arch: arch}
 	if o == nil || o.Op != OpThreadName {

@@ -4,7 +4,6 @@ import "slices"
 
 // ReturnPoint is the place in a caller at which one of its calls comes back.
 type ReturnPoint struct {
-	Call Inst
 	// Probed is the first instruction after the call that the kernel can probe.
 	Probed Inst
 	// Joins has the jumps that lead to Probed without making the call.
@@ -25,7 +24,7 @@ func (f *Function) ReturnPointOf(call Inst, keepsResult bool) (ReturnPoint, bool
 		}
 		at = next
 	}
-	point := ReturnPoint{Call: call, Probed: f.Insts[at]}
+	point := ReturnPoint{Probed: f.Insts[at]}
 	point.Joins = f.jumpsBetween(call.Address, point.Probed.Address)
 	return point, true
 }

@@ -11,7 +11,6 @@ type Member struct {
 	// BitOffset is counted from the start of the struct.
 	BitOffset int64
 	Bits      int64 // 0 unless it is a bit field
-	Base      bool
 	// Virtual marks a virtual base, whose place is known only at run time.
 	Virtual bool
 	// Static marks a member that is no part of the object.
@@ -70,7 +69,6 @@ func (t *Type) Layout() (*Layout, error) {
 func (d *Data) member(e die, language Language) Member {
 	m := Member{
 		Name: e.name(), Type: d.typeOf(e, language), Bits: int64(e.attr(dwarf.AttrBitSize).number),
-		Base:   e.tag() == dwarf.TagInheritance,
 		Static: e.tag() == dwarf.TagVariable || e.flag(dwarf.AttrDeclaration),
 	}
 	if place := e.attr(dwarf.AttrDataMemberLoc); !place.isBlock() {

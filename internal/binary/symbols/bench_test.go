@@ -26,7 +26,7 @@ func benchmarkFile(b *testing.B, file, function, pattern string, prefixes ...str
 	})
 	for _, glob := range []string{pattern, "*"} {
 		benchmarkCold(b, "functions="+glob, func(l *Library) error {
-			_, err := l.Functions(file, glob, "")
+			_, err := l.List(file, glob, ListOptions{})
 			return err
 		})
 	}

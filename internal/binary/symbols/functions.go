@@ -8,13 +8,6 @@ import (
 	"probesh/internal/binary/names"
 )
 
-// Functions returns, sorted by name, the source functions whose mangled or
-// demangled names match a glob. If none does, the pattern may leave out outer
-// scopes, or be any name that Resolve takes.
-func (l *Library) Functions(file, pattern, debug string) ([]*Symbol, error) {
-	return l.List(file, pattern, ListOptions{Debug: debug})
-}
-
 // ListOptions are the optional arguments of List.
 type ListOptions struct {
 	Debug string
@@ -27,7 +20,9 @@ type ListOptions struct {
 
 const muchDWARF = 32 << 20
 
-// List is Functions with more options.
+// List returns, sorted by name, the source functions whose mangled or
+// demangled names match a glob. If none does, the pattern may leave out outer
+// scopes, or be any name that Resolve takes.
 func (l *Library) List(file, pattern string, options ListOptions) (_ []*Symbol, err error) {
 	b, err := l.Open(file, options.Debug)
 	if err != nil {

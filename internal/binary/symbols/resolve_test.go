@@ -58,7 +58,7 @@ func TestEveryPrintedNameCanBePasted(t *testing.T) {
 	builds := []string{cxx(t, "g++"), cxx(t, "clang++", "-g", "-fuse-ld=lld"), cxx(t, "aarch64-linux-gnu-g++", "-g")}
 	for _, file := range builds {
 		l := NewLibrary(Options{})
-		all, err := l.Functions(file, "*", "")
+		all, err := l.List(file, "*", ListOptions{})
 		if len(all) < 20 {
 			t.Fatalf("%d functions (%v)", len(all), err)
 		}
@@ -91,7 +91,7 @@ int work(void) __attribute__((weak, alias("__work")));
 static int work_here(void) __attribute__((used, alias("__work")));
 int main(void) {}`)
 	for pattern, want := range map[string]string{"*work*": "work", "_*work": "__work"} {
-		if found, err := NewLibrary(Options{}).Functions(file, pattern, ""); len(found) != 1 || found[0].Name != want {
+		if found, err := NewLibrary(Options{}).List(file, pattern, ListOptions{}); len(found) != 1 || found[0].Name != want {
 			t.Errorf("%s matches %v (%v), want only %s", pattern, found, err, want)
 		}
 	}
@@ -249,7 +249,7 @@ func FuzzFind(f *testing.F) {
 			return
 		}
 		defer b.File.Close()
-		found, _ := l.Functions(path, "*", "")
+		found, _ := l.List(path, "*", ListOptions{})
 		marker, _ := l.USDT(path, "app:gc__start")
 		resolved, err := l.Resolve(path, name, ResolveOptions{Inlined: len(name)%2 == 1})
 		if err != nil && strings.Contains(err.Error(), "runtime error") {

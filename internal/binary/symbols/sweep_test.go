@@ -106,7 +106,7 @@ func pasted(l *Library, b *Binary, name string, addr uint64, isIFUNC bool) (outc
 // Every Symbol that Functions lists must come back from its own spelling.
 func TestSweepSpellings(t *testing.T) {
 	eachLargeFile(t, func(t *testing.T, l *Library, b *Binary) {
-		all, err := l.Functions(b.File.Path, "*", "")
+		all, err := l.List(b.File.Path, "*", ListOptions{})
 		testrig.Must(t, err)
 		all, wrong := sample(all, 3000), 0
 		for _, listed := range all {
@@ -128,7 +128,7 @@ func TestSweepSpellings(t *testing.T) {
 // A sample must have readelf's size and offset, and the source that gdb gives.
 func TestSweepAgainstReadelfAndGDB(t *testing.T) {
 	eachLargeFile(t, func(t *testing.T, l *Library, b *Binary) {
-		all, err := l.Functions(b.File.Path, "*", "")
+		all, err := l.List(b.File.Path, "*", ListOptions{})
 		testrig.Must(t, err)
 		all = sample(all, 300)
 

@@ -40,10 +40,3 @@ func (p *probeState) changeOver(hit *Hit) bool {
 	p.moved[hit.Thread] = true
 	return true
 }
-
-// MarkFired spares a probe a verdict, if what it has recorded in this window is not events.
-func (in *Intake) MarkFired(key calls.Key) {
-	if p := in.probes.Get(key); p != nil {
-		p.events++
-	}
-}

@@ -97,9 +97,6 @@ func (r *Recorder) Now() int64 {
 	return r.keeper.Load().Now()
 }
 
-// Session describes the keeper's session. It is nil until that has begun.
-func (r *Recorder) Session() *wire.Session { return r.session }
-
 // SessionID names the keeper's session. It is empty until that has begun.
 func (r *Recorder) SessionID() string {
 	if r.session == nil {

@@ -21,7 +21,6 @@ const (
 	timelineRing = iota // every switch and wake
 	sampleRing          // the stack of what is running, at each tick of a clock
 	pauseRing           // the stacks of some switches and wakes; see thinning.go
-	rings
 )
 
 // The events of the pauseRing.

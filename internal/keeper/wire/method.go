@@ -9,15 +9,12 @@ import (
 )
 
 // Method is a kind of request, which sends a Q and is answered with an A. Its name is
-// "SCOPE/VERB". The scope is MachineScope, SessionScope, or the name of a Source.
+// "SCOPE/VERB". The scope is MachineScope, "session", or the name of a Source.
 type Method[Q, A any] string
 
-// The keeper answers the requests of MachineScope as they come, and needs no session for
-// them. It answers all others in the order that they were sent.
-const (
-	MachineScope = "machine"
-	SessionScope = "session"
-)
+// MachineScope has the requests that the keeper answers as they come, and needs no session
+// for. It answers all others in the order that they were sent.
+const MachineScope = "machine"
 
 // None is the question or the answer of a method that needs none.
 type None struct{}

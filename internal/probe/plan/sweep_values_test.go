@@ -49,7 +49,7 @@ func TestLocationsAgreeWithGDB(t *testing.T) {
 
 func takeSamples(t *testing.T, file string, n int) (samples []sample) {
 	library := symbols.NewLibrary(symbols.Options{})
-	all, err := library.Functions(file, "*", "")
+	all, err := library.List(file, "*", symbols.ListOptions{})
 	testrig.Must(t, err)
 	data, err := all[0].Binary.DWARF()
 	testrig.Must(t, err)
@@ -198,14 +198,14 @@ func gdbOperand(sym *symbols.Symbol, location string) string {
 // debug file cannot be found, and checks them in the library itself.
 func TestSignaturesAgreeWithDWARF(t *testing.T) {
 	library := symbols.NewLibrary(symbols.Options{})
-	described, err := library.Functions("librbd", "_Z*", "")
+	described, err := library.List("librbd", "_Z*", symbols.ListOptions{})
 	testrig.Must(t, err)
 	dir, original := t.TempDir(), described[0].Binary
 	id := original.File.BuildID
 	testrig.Tool(t, dir, "objcopy", "--strip-debug", "/usr/lib/debug/.build-id/"+id[:2]+"/"+id[2:]+".debug", "symbols")
 	testrig.Tool(t, dir, "eu-unstrip", original.File.Path, "symbols")
 	testrig.Tool(t, dir, "objcopy", "-R", ".note.gnu.build-id", "-R", ".gnu_debuglink", "symbols")
-	bare, err := library.Functions(filepath.Join(dir, "symbols"), "_Z*", "")
+	bare, err := library.List(filepath.Join(dir, "symbols"), "_Z*", symbols.ListOptions{})
 	testrig.Must(t, err)
 	if _, err := bare[0].Binary.DWARF(); err == nil {
 		t.Fatal("the bare copy has DWARF")

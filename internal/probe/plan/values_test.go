@@ -226,7 +226,7 @@ func FuzzDamagedLocations(f *testing.F) {
 		damaged := filepath.Join(t.TempDir(), "damaged")
 		testrig.Must(t, os.WriteFile(damaged, contents, 0o600))
 
-		functions, err := symbols.NewLibrary(symbols.Options{}).Functions(damaged, "*", "")
+		functions, err := symbols.NewLibrary(symbols.Options{}).List(damaged, "*", symbols.ListOptions{})
 		testrig.Must(t, err)
 		defer functions[0].Binary.File.Close()
 		for _, sym := range functions {

@@ -68,8 +68,15 @@ func TestPlansAreValidAndUpgradedOnce(t *testing.T) {
 	}
 	_, current := upgraded(t)
 	got := decode[struct{ Probes []struct{ Spec spec } }](t, current).Probes[0].Spec
-	if err := got.Plan.Validate(); err != nil || got.Plan.Stack != probe.WholeStack || !got.Filter.OnEntries() {
-		t.Errorf("got %+v, %v", got, err)
+	if len(got.Plan.Sites) == 0 || got.Plan.Stack != probe.WholeStack || !got.Filter.OnEntries() {
+		t.Errorf("got %+v", got)
+	}
+	for _, site := range got.Plan.Sites {
+		for _, fetch := range site.Fetches() {
+			if err := fetch.Validate(got.Plan.Arch, 0); err != nil {
+				t.Error(err)
+			}
+		}
 	}
 	if again, err := Upgrade(current); err != nil || !bytes.Equal(again, current) {
 		t.Errorf("today's notes were changed: %v", err)

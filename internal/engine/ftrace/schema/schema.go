@@ -25,9 +25,6 @@ type Spec struct {
 	StringBytes int `json:",omitempty"`
 }
 
-// HasStack says whether the probe records stacks.
-func (s *Spec) HasStack() bool { return s.Plan != nil && s.Plan.Stack != probe.NoStack }
-
 // Event is a kernel event, with the meaning of its records.
 type Event struct {
 	wire.Event

@@ -10,8 +10,8 @@ import (
 // manualWidth is the width to which the manual's paragraphs are filled.
 const manualWidth = 100
 
-// Manual returns docs/builtins.md, made from the same text as help().
-func Manual() string {
+// manualText returns docs/builtins.md, made from the same text as help().
+func manualText() string {
 	var m manual
 	m.printf("<!-- Made from the help text in builtins/ by: PROBESH_UPDATE=1 go test ./builtins -run Manual -->\n\n")
 	m.printf("# Builtins\n\n")

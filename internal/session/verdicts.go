@@ -84,8 +84,8 @@ type verdictFunc = func(trace.ProbeID) trace.Verdict
 
 func unknown(reason string) trace.Verdict { return trace.Verdict{Code: trace.Unknown, Reason: reason} }
 
-func (p *Probe) evidence(t runCounts) *verdict.Probe {
-	e := &verdict.Probe{
+func (p *Probe) evidence(t runCounts) *verdict.Evidence {
+	e := &verdict.Evidence{
 		File: p.File, Offsets: p.Offsets(), ArmedAt: p.ArmedAt, DisarmedAt: p.DisarmedAt,
 		Everywhere: p.Everywhere(), Filter: p.Filter.Text, Hits: t.hits, Missed: t.missed,
 	}

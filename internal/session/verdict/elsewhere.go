@@ -23,7 +23,7 @@ type strangers struct {
 }
 
 // hitByOthers explains a probe that the kernel counted hits for.
-func (j *Judge) hitByOthers(p *Probe, found findings) trace.Verdict {
+func (j *Judge) hitByOthers(p *Evidence, found findings) trace.Verdict {
 	others := j.strangersOf(p.File)
 	mayHaveHit := found.inPlace != nil || found.unproven != nil
 	switch {

@@ -44,7 +44,7 @@ type useKey struct {
 }
 
 // audience lists the processes whose hits the probe would have recorded.
-func (j *Judge) audience(p *Probe) (images []*census.Image) {
+func (j *Judge) audience(p *Evidence) (images []*census.Image) {
 	for i := range j.Census.Images {
 		image := &j.Census.Images[i]
 		if (image.Traced() || p.Everywhere) && !slices.Contains(j.Own, image.PID) {
@@ -55,7 +55,7 @@ func (j *Judge) audience(p *Probe) (images []*census.Image) {
 }
 
 // usesOf is remembered, since a thousand silent probes usually share a file.
-func (j *Judge) usesOf(p *Probe) []use {
+func (j *Judge) usesOf(p *Evidence) []use {
 	key := useKey{p.File.ID(), p.Everywhere}
 	uses, ok := j.uses[key]
 	if ok {
@@ -124,7 +124,7 @@ func stem(path string) string {
 	return name
 }
 
-func (j *Judge) examine(p *Probe) (found findings) {
+func (j *Judge) examine(p *Evidence) (found findings) {
 	for _, u := range j.usesOf(p) {
 		if u.image.Ended != 0 && u.image.Ended < p.ArmedAt {
 			continue
@@ -150,7 +150,7 @@ func covers(m *census.Mapping, offsets []uint64) bool {
 	})
 }
 
-func (f *findings) noteOther(p *Probe, image *census.Image, m *census.Mapping) {
+func (f *findings) noteOther(p *Evidence, image *census.Image, m *census.Mapping) {
 	other := otherFile{image, m.Path, m.Deleted || m.Time < p.ArmedAt}
 	upgraded := m.Deleted && filepath.Dir(m.Path) == filepath.Dir(p.File.Path)
 	// Unless the file may have changed since or before, the same path in
@@ -171,7 +171,7 @@ func (f *findings) noteOther(p *Probe, image *census.Image, m *census.Mapping) {
 // numbers. The process's memory decides, if it could be read. Otherwise the
 // kernel's rule does: the keeper's own mapping has shown that the instruction
 // can be probed, and every later private, read-only mapping is then patched.
-func (j *Judge) examineMapping(p *Probe, u use, m *census.Mapping, found *findings) {
+func (j *Judge) examineMapping(p *Evidence, u use, m *census.Mapping, found *findings) {
 	present, missing := j.seenInMemory(p, u.image)
 	copiedUp := p.File.Change == wire.Replaced && m.Path == p.File.Path && !m.Deleted && p.File.Overlay
 	switch why := whyUnpatched(u, m); {
@@ -200,7 +200,7 @@ func (j *Judge) examineMapping(p *Probe, u use, m *census.Mapping, found *findin
 	}
 }
 
-func (j *Judge) seenInMemory(p *Probe, image *census.Image) (present, missing bool) {
+func (j *Judge) seenInMemory(p *Evidence, image *census.Image) (present, missing bool) {
 	placement, ok := j.Machine.Placement(image.PID, p.File.ID())
 	if !ok {
 		return false, false

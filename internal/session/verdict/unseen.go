@@ -9,7 +9,7 @@ import (
 
 // Unseen says which calls a probe that did fire has missed, because a process of its
 // audience ran other code from the armed file's path. It returns "" if there are none.
-func (j *Judge) Unseen(p *Probe) string {
+func (j *Judge) Unseen(p *Evidence) string {
 	const rearm = "resolve() and arm() it again"
 	var found findings
 	mapped := false
@@ -51,7 +51,7 @@ func Replaced(file *recorder.File) string {
 
 // MappedWithoutLeader finds a traced process that mapped a probe's code after its first
 // thread had gone, or returns "". Breakpoints that are for that one process miss such code.
-func (j *Judge) MappedWithoutLeader(p *Probe) (process string) {
+func (j *Judge) MappedWithoutLeader(p *Evidence) (process string) {
 	for _, u := range j.usesOf(p) {
 		left := u.image.LeaderLeft
 		for _, m := range u.mappings {

@@ -15,8 +15,8 @@ import (
 	"probesh/internal/ui/render"
 )
 
-// Probe is a silent probe, and what the kernel counted for it.
-type Probe struct {
+// Evidence describes a silent probe, and what the kernel counted for it.
+type Evidence struct {
 	// File is nil for a tracepoint.
 	File    *recorder.File
 	Offsets []uint64
@@ -66,7 +66,7 @@ type Judge struct {
 }
 
 // Explain returns the verdict on a silent probe.
-func (j *Judge) Explain(p *Probe) trace.Verdict {
+func (j *Judge) Explain(p *Evidence) trace.Verdict {
 	switch {
 	case p.Missed && (p.Hits > 0 || p.File == nil):
 		return verdict(trace.Unknown, "events were lost, and its own may be among them; "+
@@ -97,7 +97,7 @@ func (j *Judge) Explain(p *Probe) trace.Verdict {
 }
 
 // Warning says what is wrong with a probe in living processes, if anything is.
-func (j *Judge) Warning(p *Probe) (trace.Verdict, bool) {
+func (j *Judge) Warning(p *Evidence) (trace.Verdict, bool) {
 	found := j.examine(p)
 	if found.inPlace != nil {
 		return trace.Verdict{}, false
@@ -117,12 +117,12 @@ func describe(image *census.Image) string { return named(image.Comm, image.PID) 
 
 func named(comm string, pid int32) string { return fmt.Sprintf("%s (pid %d)", comm, pid) }
 
-func filtered(p *Probe) trace.Verdict {
+func filtered(p *Evidence) trace.Verdict {
 	return verdict(trace.Filtered, "it was hit, and the filter %q dropped every hit; "+
 		"loosen the filter, or arm without it to see the values", p.Filter)
 }
 
-func neverCalled(p *Probe, in *census.Image) trace.Verdict {
+func neverCalled(p *Evidence, in *census.Image) trace.Verdict {
 	advice := "run a workload that calls it"
 	switch {
 	case p.Inlined == nil:
@@ -133,7 +133,7 @@ func neverCalled(p *Probe, in *census.Image) trace.Verdict {
 	return verdict(trace.NeverCalled, "the breakpoint was in place in %s, and was not reached; %s", describe(in), advice)
 }
 
-func (j *Judge) tracepoint(p *Probe) trace.Verdict {
+func (j *Judge) tracepoint(p *Evidence) trace.Verdict {
 	switch {
 	case p.Filter != "" && p.Reached == nil:
 		return verdict(trace.Unknown, "the kernel does not say whether the filter %q dropped its hits; "+
@@ -151,7 +151,7 @@ func (j *Judge) tracepoint(p *Probe) trace.Verdict {
 const noProcess = "no process was traced; launch() one after arming, attach() to one, or arm with everywhere=True"
 
 // misplaced explains a probe that is in no process, where the cause is known.
-func (j *Judge) misplaced(p *Probe, found findings) (trace.Verdict, bool) {
+func (j *Judge) misplaced(p *Evidence, found findings) (trace.Verdict, bool) {
 	const rearm = "resolve() and arm() it again, then launch"
 	switch {
 	case p.File.Change == wire.Rewritten:
@@ -176,7 +176,7 @@ func (j *Judge) misplaced(p *Probe, found findings) (trace.Verdict, bool) {
 	return trace.Verdict{}, false
 }
 
-func (j *Judge) notMapped(p *Probe) trace.Verdict {
+func (j *Judge) notMapped(p *Evidence) trace.Verdict {
 	audience := j.audience(p)
 	complete := !j.Census.TracedBlind && (!j.Census.Blind || !p.Everywhere)
 	for _, image := range audience {

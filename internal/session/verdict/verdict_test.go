@@ -14,7 +14,7 @@ import (
 // scene is a silent probe, armed at time 100 in a library that the traced process
 // mapped at time 200. It is its own Machine.
 type scene struct {
-	probe     Probe
+	probe     Evidence
 	judge     Judge
 	mapping   *census.Mapping
 	memory    *wire.Placement
@@ -26,7 +26,7 @@ func newScene() *scene {
 	code := procfs.Mapping{Start: 0x1000, End: 0x2000, File: file.Mapped, Path: file.Path, Executable: true}
 	image := census.Image{PID: 10, Comm: "main", Launch: 10, Complete: true}
 	image.Mappings = []census.Mapping{{Mapping: code, Time: 200}}
-	s := &scene{probe: Probe{File: file, Offsets: []uint64{0x10}, ArmedAt: 100}, mapping: &image.Mappings[0]}
+	s := &scene{probe: Evidence{File: file, Offsets: []uint64{0x10}, ArmedAt: 100}, mapping: &image.Mappings[0]}
 	s.strangers = []procfs.Description{{Status: procfs.Status{PID: 1, Comm: "init"}}}
 	s.judge = Judge{Census: census.Snapshot{Images: []census.Image{image}}, Machine: s}
 	return s

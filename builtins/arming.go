@@ -156,7 +156,7 @@ func (l *targetList) Unpack(v starlark.Value) error {
 			item, _, _ = byName.Get(name)
 		}
 		symbol, isSymbol := symbolClass().From(item)
-		other, isOther := subjectOf(item)
+		other, isOther := unwrapAs[engine.Subject](item)
 		if !isSymbol && !isOther {
 			return fmt.Errorf("got %s, want a Symbol or a Tracepoint, as from resolve(FILE, FUNCTION)", item.Type())
 		}
@@ -164,18 +164,6 @@ func (l *targetList) Unpack(v starlark.Value) error {
 	}
 	return nil
 }
-
-// subjectOf takes a value of any class that wraps an engine.Subject.
-func subjectOf(v starlark.Value) (engine.Subject, bool) {
-	wrapper, ok := v.(interface{ wrapped() any })
-	if !ok {
-		return nil, false
-	}
-	subject, ok := wrapper.wrapped().(engine.Subject)
-	return subject, ok
-}
-
-func (o *object[T]) wrapped() any { return o.value }
 
 func oneOrMany(v starlark.Value) []starlark.Value {
 	if list, ok := v.(starlark.Iterable); ok {

@@ -1,9 +1,6 @@
 package builtins
 
 import (
-	"maps"
-	"slices"
-
 	"go.starlark.net/starlark"
 
 	"probesh/internal/trace"
@@ -55,10 +52,10 @@ func traceUnfreed(t *trace.Trace, c *Call) (starlark.Value, error) {
 		return nil, err
 	}
 	heap := bystack.Unfreed(t, labels)
-	unknown, unknownOf := 0, starlark.NewDict(len(heap.Unknown))
-	for _, name := range slices.Sorted(maps.Keys(heap.Unknown)) {
-		unknown += heap.Unknown[name]
-		_ = unknownOf.SetKey(starlark.String(name), starlark.MakeInt(heap.Unknown[name])) // a string can be a key
+	unknown, unknownOf := 0, starlark.StringDict{}
+	for name, calls := range heap.Unknown {
+		unknown += calls
+		unknownOf[name] = starlark.MakeInt(calls)
 	}
 	var bytes, blocks uint64
 	for _, sum := range heap.Sums {
@@ -67,7 +64,7 @@ func traceUnfreed(t *trace.Trace, c *Call) (starlark.Value, error) {
 	}
 	return newStruct(starlark.StringDict{
 		"bytes": starlark.MakeUint64(bytes), "blocks": starlark.MakeUint64(blocks),
-		"unknown": starlark.MakeInt(unknown), "unknown_of": unknownOf,
+		"unknown": starlark.MakeInt(unknown), "unknown_of": newDict(unknownOf),
 		"allocators": stringList(heap.Allocators), "used": stringList(heap.Used),
 		"stacks": sumList(heap.Sums, "blocks", "bytes"),
 	}), nil

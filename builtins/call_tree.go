@@ -2,8 +2,6 @@ package builtins
 
 import (
 	"fmt"
-	"maps"
-	"slices"
 
 	"go.starlark.net/starlark"
 
@@ -76,7 +74,7 @@ func nodeDict(n *calltree.Node) starlark.Value {
 // newDict returns a dict of the fields, sorted by name.
 func newDict(fields starlark.StringDict) *starlark.Dict {
 	dict := starlark.NewDict(len(fields))
-	for _, name := range slices.Sorted(maps.Keys(fields)) {
+	for _, name := range fields.Keys() {
 		_ = dict.SetKey(starlark.String(name), fields[name]) // a string can be a key
 	}
 	return dict

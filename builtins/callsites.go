@@ -25,11 +25,7 @@ func callSites(c *Call) (starlark.Value, error) {
 	if err := c.Unpack("sym", intoSymbol(&function)); err != nil {
 		return nil, err
 	}
-	sites, err := function.CallSites()
-	if err != nil {
-		return nil, err
-	}
-	return symbolClass().List(sites), nil
+	return wrapSymbols(function.CallSites())
 }
 
 func intoSymbol(into **symbols.Symbol) starlark.Unpacker {
@@ -65,12 +61,7 @@ func (l *targetList) endAt(end *symbols.Symbol) (err error) {
 	return nil
 }
 
-func nanosecondsOrNone(nanoseconds int64) starlark.Value {
-	if nanoseconds == 0 {
-		return starlark.None
-	}
-	return starlark.MakeInt64(nanoseconds)
-}
+func nanosecondsOrNone(ns int64) starlark.Value { return intIf(ns != 0, ns) }
 
 // costAttrs are the attributes that say how much time a probe itself takes.
 func costAttrs[T any](probe func(T) *trace.Probe) []Attr[T] {
@@ -99,9 +90,5 @@ func listMarkers(c *Call) (starlark.Value, error) {
 	if err := c.unpackFile(&file, "pattern??", &pattern); err != nil {
 		return nil, err
 	}
-	found, err := c.Library.Markers(file, pattern)
-	if err != nil {
-		return nil, err
-	}
-	return symbolClass().List(found), nil
+	return wrapSymbols(c.Library.Markers(file, pattern))
 }

@@ -1,6 +1,7 @@
 package builtins
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -49,12 +50,7 @@ func causeClass() *Class[*causes.Cause] {
 	})
 }
 
-func whereOf(c *causes.Cause) string {
-	if where := c.Where(); where != "" {
-		return where
-	}
-	return "(no stack)"
-}
+func whereOf(c *causes.Cause) string { return cmp.Or(c.Where(), "(no stack)") }
 
 func intIf(isKnown bool, n int64) starlark.Value {
 	if !isKnown {

@@ -82,6 +82,16 @@ func (c *Class[T]) From(v starlark.Value) (T, bool) {
 	return none, false
 }
 
+// unwrapAs returns what a value of any class wraps, if that implements I.
+func unwrapAs[I any](v starlark.Value) (inner I, ok bool) {
+	if o, isObject := v.(interface{ wrapped() any }); isObject {
+		inner, ok = o.wrapped().(I)
+	}
+	return inner, ok
+}
+
+func (o *object[T]) wrapped() any { return o.value }
+
 // Into returns a target for Call.Unpack that takes a value of this class.
 func (c *Class[T]) Into(target *T) starlark.Unpacker {
 	return unpackFunc(func(v starlark.Value) error {

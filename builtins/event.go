@@ -145,18 +145,10 @@ func goroutineOf(e *trace.Event) starlark.Value {
 }
 
 func pidOf(e *trace.Event) starlark.Value {
-	if e.Thread.PID == trace.NoPID {
-		return starlark.None
-	}
-	return starlark.MakeInt(int(e.Thread.PID))
+	return intIf(e.Thread.PID != trace.NoPID, int64(e.Thread.PID))
 }
 
-func cpuOf(e *trace.Event) starlark.Value {
-	if e.CPU == trace.NoCPU {
-		return starlark.None
-	}
-	return starlark.MakeInt(int(e.CPU))
-}
+func cpuOf(e *trace.Event) starlark.Value { return intIf(e.CPU != trace.NoCPU, int64(e.CPU)) }
 
 func starlarkValue(v trace.Value) starlark.Value {
 	switch v.Kind() {

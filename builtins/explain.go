@@ -45,7 +45,7 @@ func profileOf(t *trace.Trace) (*trace.Profile, trace.Interval, error) {
 	if t.Profile() == nil || t.Profile().Period == 0 {
 		return nil, trace.Interval{}, errNoProfile
 	}
-	return t.Profile(), trace.Interval{From: t.Window().Start, To: t.Window().End}, nil
+	return t.Profile(), t.Window().Extent(), nil
 }
 
 func traceCauses(t *trace.Trace, c *Call) (starlark.Value, error) {

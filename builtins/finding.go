@@ -90,11 +90,7 @@ func listFunctions(c *Call) (starlark.Value, error) {
 		return nil, err
 	}
 	options.Quiet = !check
-	found, err := c.Library.List(file, pattern, options)
-	if err != nil {
-		return nil, err
-	}
-	return symbolClass().List(found), nil
+	return wrapSymbols(c.Library.List(file, pattern, options))
 }
 
 func symbolAt(c *Call) (starlark.Value, error) {
@@ -123,6 +119,10 @@ func wrapSymbol(s *symbols.Symbol, err error) (starlark.Value, error) {
 		return nil, err
 	}
 	return symbolClass().New(s), nil
+}
+
+func wrapSymbols(found []*symbols.Symbol, err error) (starlark.Value, error) {
+	return symbolClass().List(found), err
 }
 
 func locateFile(c *Call) (starlark.Value, error) {

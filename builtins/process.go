@@ -85,10 +85,8 @@ func processState(p *session.Process) string {
 }
 
 func exitCode(p *session.Process) starlark.Value {
-	if code, known := p.ExitCode(); known {
-		return starlark.MakeInt(code)
-	}
-	return starlark.None
+	code, known := p.ExitCode()
+	return intIf(known, int64(code))
 }
 
 func waitProcess(p *session.Process, c *Call) (starlark.Value, error) {

@@ -1,8 +1,6 @@
 package builtins
 
 import (
-	"time"
-
 	"go.starlark.net/starlark"
 
 	"probesh/internal/session"
@@ -24,13 +22,9 @@ func readTraceBuiltin() Def {
 
 func readTrace(c *Call) (starlark.Value, error) {
 	options := session.ReadOptions{Check: true}
-	seconds := time.Duration(-1)
-	if err := c.Unpack("seconds??", intoSeconds(&seconds), "until??", processClass().Into(&options.Until),
+	if err := c.Unpack("seconds??", intoLimit(&options.Wait), "until??", processClass().Into(&options.Until),
 		"fresh??", &options.Fresh, "check??", &options.Check); err != nil {
 		return nil, err
-	}
-	if seconds >= 0 {
-		options.Wait = &seconds
 	}
 	ctx, end := c.Wait()
 	defer end()

@@ -194,17 +194,10 @@ type namedProbe interface{ probeName() string }
 
 // probeName returns the name that a string or a probe stands for.
 func probeName(v starlark.Value) (string, bool) {
-	if o, ok := v.(interface{ asProbe() (namedProbe, bool) }); ok {
-		if p, ok := o.asProbe(); ok {
-			return p.probeName(), true
-		}
+	if p, ok := unwrapAs[namedProbe](v); ok {
+		return p.probeName(), true
 	}
 	return starlark.AsString(v)
-}
-
-func (o *object[T]) asProbe() (namedProbe, bool) {
-	p, ok := any(o.value).(namedProbe)
-	return p, ok
 }
 
 // probeArg unpacks the name of one of a trace's probes. Left out, it selects all.

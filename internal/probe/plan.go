@@ -5,7 +5,11 @@
 // A kept session stores its plans as JSON, so fields are only ever added.
 package probe
 
-import "probesh/internal/binary/elffile"
+import (
+	"slices"
+
+	"probesh/internal/binary/elffile"
+)
 
 // Plan is everything that one probe puts into one file.
 type Plan struct {
@@ -136,3 +140,15 @@ const (
 
 // Counts reports whether reaching a site with this role is a call or a hit.
 func (r Role) Counts() bool { return r == Entry || r == Hit }
+
+// EntriesTellingCaller lists the offsets of the entries that record each call's return address,
+// before a kernel return probe hides that from stacks. One with a filter would miss some.
+func (p *Plan) EntriesTellingCaller(filter Filter) (offsets []uint64) {
+	for _, site := range p.Sites {
+		isItsEntry := func(entry Site) bool { return entry.Role == Entry && entry.Offset == site.Offset }
+		if site.KernelReturn && !filter.OnEntries() && slices.ContainsFunc(p.Sites, isItsEntry) {
+			offsets = append(offsets, site.Offset)
+		}
+	}
+	return offsets
+}

@@ -153,7 +153,7 @@ func (c *Condition) validate(depth int) error {
 }
 
 func (s Subject) validate() error {
-	if s.Source > Result || s.View > AsFunction || s.Index < 0 || s.Source == Field && !isWord(s.Name, "") {
+	if s.Source > Result || s.View > AsFunction || s.Index < 0 || s.Source == Field && !IsWord(s.Name, "") {
 		return fmt.Errorf("%q cannot be the name of a field", s.Name)
 	}
 	return nil
@@ -165,15 +165,15 @@ func (l Literal) validate() error {
 	case strings.ContainsAny(l.Text, "\x00\n\r"), len(l.Text) > MaxFilter:
 		return ErrFilterSize
 	case l.Kind > CPUsLiteral, bothQuotes,
-		l.Kind == FunctionLiteral && !isWord(l.Text, "."),
-		l.Kind == CPUsLiteral && !isWord(l.Text, ",-:/ "):
+		l.Kind == FunctionLiteral && !IsWord(l.Text, "."),
+		l.Kind == CPUsLiteral && !IsWord(l.Text, ",-:/ "):
 		return fmt.Errorf("%q is no constant", l.Text)
 	}
 	return nil
 }
 
-// isWord says whether text is ASCII letters, digits, underscores and others, and not empty.
-func isWord(text, others string) bool {
+// IsWord says whether text is ASCII letters, digits, underscores and others, and not empty.
+func IsWord(text, others string) bool {
 	p := filterParser{rest: text}
 	return p.take(others) != "" && p.rest == ""
 }

@@ -9,6 +9,7 @@ package trace
 import (
 	"fmt"
 	"math"
+	"slices"
 )
 
 // Kind is what an event marks.
@@ -102,6 +103,14 @@ func (e *Event) Labels() []string {
 		return e.Probe.RetLabels
 	}
 	return e.Probe.Labels
+}
+
+// Arg returns the value that has a label, or None.
+func (e *Event) Arg(label string) Value {
+	if i := slices.Index(e.Labels(), label); i >= 0 && i < len(e.Args) {
+		return e.Args[i]
+	}
+	return Value{}
 }
 
 // Seconds spells a time as the kernel does: in seconds, to the microsecond.

@@ -165,12 +165,7 @@ func (s *store) keyFunc(g *group, by string) (keyFunc, error) {
 			hasRetval = hasRetval || p.HasRetval
 		}
 	}
-	labelled := func(e *Event) Value {
-		if i := slices.Index(e.Labels(), by); i >= 0 && i < len(e.Args) {
-			return e.Args[i]
-		}
-		return Value{}
-	}
+	labelled := func(e *Event) Value { return e.Arg(by) }
 	trait := traits()[by]
 	switch {
 	case s.probes[g.latest].CountOnly:

@@ -125,7 +125,7 @@ func (p *Profile) During(during Interval) *Profile {
 // OwnProfile returns what was recorded for this trace, without the history of earlier windows. It may be nil.
 func (t *Trace) OwnProfile() *Profile {
 	if t.isFrame && t.Profile() != nil {
-		return t.Profile().During(Interval{t.window.Start, t.window.End})
+		return t.Profile().During(t.window.Extent())
 	}
 	return t.store.profile
 }

@@ -107,9 +107,11 @@ func (e *StackEntry) OwnLines() []Line {
 // OwnLine returns the one line to show for the frame.
 func (e *StackEntry) OwnLine() Line { return e.OwnLines()[0] }
 
-// OwnLine returns the one line to show for the stack: see OwnIndex. It is zero without frames.
-func (s *Stack) OwnLine() Line {
-	lines := s.Lines()
+// OwnLine returns the one line to show for the stack.
+func (s *Stack) OwnLine() Line { return OwnLineOf(s.Lines()) }
+
+// OwnLineOf returns the line that OwnIndex finds. It is zero if there are none.
+func OwnLineOf(lines []Line) Line {
 	if len(lines) == 0 {
 		return Line{}
 	}

@@ -2,7 +2,6 @@ package trace
 
 import (
 	"fmt"
-	"slices"
 
 	"github.com/elastic/go-seccomp-bpf/arch"
 )
@@ -34,14 +33,11 @@ func (s *Span) LongestSyscall() (Syscall, bool) {
 
 // SyscallOf names the system call that an event begins or ends, if it is one of raw_syscalls.
 func (t *Trace) SyscallOf(e *Event) (string, bool) {
-	if e.Probe.Function != syscallEnter && e.Probe.Function != syscallExit {
+	number := e.Arg(syscallField)
+	if e.Probe.Function != syscallEnter && e.Probe.Function != syscallExit || number.kind == None {
 		return "", false
 	}
-	i := slices.Index(e.Labels(), syscallField)
-	if i < 0 || i >= len(e.Args) {
-		return "", false
-	}
-	return syscallName(t.store.arch, int(e.Args[i].Int())), true
+	return syscallName(t.store.arch, int(number.Int())), true
 }
 
 // syscallsIn finds the longest system call in some rows of one thread; its end is
@@ -74,12 +70,8 @@ func (s *store) isOwn(call pair) bool {
 }
 
 func (s *store) syscallNumber(row uint32) (int, bool) {
-	e := s.event(int(row))
-	i := slices.Index(e.Labels(), syscallField)
-	if i < 0 || i >= len(e.Args) {
-		return 0, false
-	}
-	return int(e.Args[i].Int()), true
+	number := new(s.event(int(row))).Arg(syscallField)
+	return int(number.Int()), number.kind != None
 }
 
 func syscallName(architecture string, number int) string {

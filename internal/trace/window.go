@@ -12,6 +12,9 @@ type Window struct {
 	Usage    Usage
 }
 
+// Extent returns the time that it covers.
+func (w Window) Extent() Interval { return Interval{w.Start, w.End} }
+
 // Origin is where and when a trace was recorded. What is not known is empty.
 type Origin struct {
 	Host   string

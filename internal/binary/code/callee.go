@@ -35,7 +35,7 @@ func (f *Function) Transfers(addr uint64) []Transfer {
 	ends := f.ends(addr)
 	for i, inst := range f.Insts {
 		_, isEnd := slices.BinarySearch(ends, i)
-		if inst.Kind == Call || inst.Kind == IndirectCall || inst.Kind == IndirectJump && isEnd {
+		if inst.Kind.calls() || inst.Kind == IndirectJump && isEnd {
 			transfers = append(transfers, Transfer{inst, f.program.calleeOf(f, i)})
 		} else if isEnd {
 			for _, target := range f.destinations(i) {

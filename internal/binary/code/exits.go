@@ -128,7 +128,7 @@ func (f *Function) ends(addr uint64) []int {
 	// Code that no jump leads to is for a switch or an exception, if the
 	// function can have either. Otherwise it may be data.
 	orphansRun := slices.ContainsFunc(f.Insts, func(inst Inst) bool {
-		return inst.Kind == IndirectJump || inst.Kind == Call || inst.Kind == IndirectCall
+		return inst.Kind == IndirectJump || inst.Kind.calls()
 	})
 	var found, indirect []int
 	for i, inst := range f.Insts {
@@ -164,7 +164,7 @@ func (f *Function) destinations(i int) []uint64 {
 // returns, though padding may follow it.
 func (f *Function) runsOn(last int) bool {
 	for _, inst := range slices.Backward(f.Insts[:last+1]) {
-		if inst.Kind != Plain || !inst.has(padding) {
+		if !inst.IsNop() {
 			return inst.Kind == Branch || inst.Kind == Plain && !inst.has(systemCall)
 		}
 	}
@@ -174,7 +174,7 @@ func (f *Function) runsOn(last int) bool {
 func (p *Program) skipPadding(addr uint64) uint64 {
 	for {
 		inst, err := p.InstAt(addr)
-		if err != nil || inst.Kind != Plain || !inst.has(padding) {
+		if err != nil || !inst.IsNop() {
 			return addr
 		}
 		addr = inst.End()

@@ -133,7 +133,7 @@ func (f *Function) orphanHeads() (heads []int) {
 // CallsPast returns the calls, tail calls too, from which the instruction at addr cannot run again.
 func (f *Function) CallsPast(addr uint64) (calls []Inst) {
 	for _, inst := range f.Insts {
-		leaves := inst.Kind == Call || inst.Kind == IndirectCall || inst.Kind == Jump && !f.Contains(inst.Target)
+		leaves := inst.Kind.calls() || inst.Kind == Jump && !f.Contains(inst.Target)
 		if leaves && len(f.NextOf([]uint64{inst.Address}, []uint64{addr})) == 0 {
 			calls = append(calls, inst)
 		}

@@ -2,7 +2,6 @@ package code
 
 import (
 	"debug/elf"
-	"encoding/binary"
 	"slices"
 
 	"probesh/internal/binary/elffile"
@@ -93,7 +92,7 @@ func (f *Function) pageReferences(note func(target uint64, isSlot bool)) {
 		}
 		seen[here] = true
 		inst := f.Insts[here.at]
-		if target, isSlot := here.pages.step(word(binary.LittleEndian.Uint32(f.Bytes(inst))), inst.Address); target != 0 {
+		if target, isSlot := here.pages.step(f.wordOf(inst), inst.Address); target != 0 {
 			note(target, isSlot)
 		}
 		for _, next := range f.successors(nil, here.at) {

@@ -5,6 +5,7 @@ package code
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -63,12 +64,7 @@ func (p *Program) Bounds(addr uint64) []Range {
 }
 
 func within(parts []Range, addr uint64) bool {
-	for _, part := range parts {
-		if part.Contains(addr) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(parts, func(part Range) bool { return part.Contains(addr) })
 }
 
 // IsEntry reports whether a function may begin at addr: nothing that is known

@@ -34,7 +34,7 @@ func (f *Function) tailJumps(indirect []int) []int {
 // startsBlock reports whether only a jump can lead to position i.
 func (f *Function) startsBlock(i int) bool {
 	for _, inst := range slices.Backward(f.Insts[:i]) {
-		if inst.Kind != Plain || !inst.has(padding) {
+		if !inst.IsNop() {
 			return !inst.Kind.continues()
 		}
 	}

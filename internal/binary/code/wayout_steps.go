@@ -17,9 +17,7 @@ func (w *way) run(text []byte) {
 const stackWord = 8
 
 // x86 returns a register by its number in an instruction.
-func (w *way) x86(number byte) *held {
-	return &w.registers[[...]int{0, 2, 1, 3, 7, 6, 4, 5, 8, 9, 10, 11, 12, 13, 14, 15}[number]]
-}
+func (w *way) x86(number byte) *held { return &w.registers[dwarfNumber(number)] }
 
 func (w *way) push(value held) {
 	sp := w.x86(rsp)

@@ -102,7 +102,7 @@ type step struct {
 
 func stepsOf(p *engine.Probe) []step {
 	plan := p.Plan
-	rules := calls.Rules(plan, p.Filter.OnEntries())
+	rules, telling := calls.Rules(plan, p.Filter.OnEntries()), plan.EntriesTellingCaller(p.Filter)
 	// Only the collector can tell a call from a pass of its loop.
 	countsInKernel := p.Info.CountOnly && !slices.ContainsFunc(rules, func(r calls.Rule) bool { return r.Repeats })
 	var steps []step
@@ -112,7 +112,7 @@ func stepsOf(p *engine.Probe) []step {
 		s.KernelReturn, s.Frame, s.Quiet = site.KernelReturn, site.Frame, countsInKernel
 		switch {
 		case site.Role.Counts():
-			s.beginCall(p)
+			s.beginCall(p, slices.Contains(telling, site.Offset))
 		case countsInKernel:
 			continue
 		case site.Role == probe.Return:
@@ -120,7 +120,7 @@ func stepsOf(p *engine.Probe) []step {
 		}
 		s.keepMemo(plan)
 		steps = append(steps, s)
-		if site.KernelReturn && !tellsCaller(p, site.Offset) {
+		if site.KernelReturn && !slices.Contains(telling, site.Offset) {
 			steps = append(steps, callerNote(p, site))
 		}
 	}
@@ -128,17 +128,6 @@ func stepsOf(p *engine.Probe) []step {
 		steps[i].finish(p)
 	}
 	return steps
-}
-
-// tellsCaller says whether a probe has an entry at an offset that records each call's
-// return address, before a kernel return probe hides that from stacks.
-func tellsCaller(p *engine.Probe, offset uint64) bool {
-	var entry, awaited bool
-	for _, site := range p.Plan.Sites {
-		entry = entry || site.Offset == offset && site.Role == probe.Entry
-		awaited = awaited || site.Offset == offset && site.KernelReturn
-	}
-	return entry && awaited && !p.Filter.OnEntries()
 }
 
 // callerNote records the caller where no entry does. The breakpoint is there anyway.
@@ -150,10 +139,10 @@ func callerNote(p *engine.Probe, awaited *probe.Site) step {
 	}
 }
 
-func (s *step) beginCall(p *engine.Probe) {
+func (s *step) beginCall(p *engine.Probe, tellsCaller bool) {
 	s.Counts, s.Values = true, s.site.Args
 	s.Stack, s.StackCaller = p.Plan.Stack, s.site.Caller
-	if s.meaning.Opens || tellsCaller(p, s.site.Offset) {
+	if s.meaning.Opens || tellsCaller {
 		s.Caller = p.Plan.ReturnAddressAt(s.site)
 	}
 	if p.Filter.OnEntries() {

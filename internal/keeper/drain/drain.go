@@ -37,7 +37,7 @@ type PerCPU interface {
 // costs nothing.
 type Drainer struct {
 	out  *Outlet
-	wake int // an eventfd that makes run look at the fields below again
+	wake Signal // makes run look at the fields below again
 	done chan struct{}
 
 	mu       sync.Mutex
@@ -54,7 +54,7 @@ type Drainer struct {
 
 // New starts a drainer. If held, it leaves everything in the kernel until the first Flush.
 func New(out *Outlet, held bool) (*Drainer, error) {
-	wake, err := unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK)
+	wake, err := NewSignal()
 	if err != nil {
 		return nil, err
 	}
@@ -90,10 +90,8 @@ func (d *Drainer) Update(change func()) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	change()
-	d.nudge()
+	d.wake.Set()
 }
-
-func (d *Drainer) nudge() { _, _ = unix.Write(d.wake, binary.NativeEndian.AppendUint64(nil, 1)) }
 
 // Close stops draining. The feeds are their owners' to close.
 func (d *Drainer) Close() {
@@ -103,7 +101,7 @@ func (d *Drainer) Close() {
 		d.band.Close()
 	}
 	d.alarm.Close()
-	_ = unix.Close(d.wake)
+	d.wake.Close()
 }
 
 func (d *Drainer) run() {
@@ -115,7 +113,7 @@ func (d *Drainer) run() {
 		}
 		timedOut := ready == 0
 		if fds[0].Revents != 0 {
-			_, _ = unix.Read(d.wake, make([]byte, 8))
+			d.wake.Clear()
 			ready--
 		}
 		if err == nil && (ready > 0 || timedOut) {
@@ -148,7 +146,7 @@ func (d *Drainer) pollSet() []unix.PollFd {
 	if d.closed {
 		return nil
 	}
-	fds := []unix.PollFd{readable(d.wake)}
+	fds := []unix.PollFd{readable(int(d.wake))}
 	if d.held {
 		return fds
 	}
@@ -182,7 +180,7 @@ func (d *Drainer) drainBusy() error {
 
 // Flush sends everything that has been recorded so far.
 func (d *Drainer) Flush() error {
-	defer d.nudge() // the round may have changed what there is to poll
+	defer d.wake.Set() // the round may have changed what there is to poll
 	_, err := d.round(0)
 	return err
 }

@@ -3,12 +3,12 @@ package ftrace
 import (
 	"errors"
 	"fmt"
-	"strings"
 
 	"probesh/internal/binary/elffile"
 	"probesh/internal/keeper/ftracetext"
 	"probesh/internal/keeper/sessions"
 	"probesh/internal/keeper/wire"
+	"probesh/internal/probe"
 )
 
 // The kernel's limits on a definition.
@@ -43,7 +43,7 @@ func (s *Source) validate(e wire.Event) error {
 		return &wire.Error{Cause: wire.BadDefinition, Event: e.ID, Message: message}
 	}
 	for _, field := range e.Fields {
-		if len(field.Name) > maxFieldName || !isWord(field.Name) || field.Type.Validate() != nil {
+		if len(field.Name) > maxFieldName || !probe.IsWord(field.Name, "") || field.Type.Validate() != nil {
 			return fmt.Errorf("%q of type %v cannot be a field", field.Name, field.Type)
 		}
 	}
@@ -75,12 +75,4 @@ func (s *Source) validateSite(fields []wire.Field, site wire.Site) error {
 		}
 	}
 	return nil
-}
-
-// isWord says whether text is ASCII letters, digits and underscores, and not empty.
-func isWord(text string) bool {
-	return text != "" && !strings.ContainsFunc(text, func(c rune) bool {
-		alphanumeric := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9'
-		return !alphanumeric && c != '_'
-	})
 }

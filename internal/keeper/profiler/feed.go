@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"probesh/internal/keeper/drain"
 	"probesh/internal/keeper/profiler/record"
 	"probesh/internal/keeper/wire"
 	"probesh/internal/kernel/clock"
@@ -19,7 +20,7 @@ import (
 // for the drainer. So a shell that stops to fetch a file loses nothing.
 type feed struct {
 	// ready tells the drainer that there is much to send, and wake makes run look at the recording again.
-	ready, wake signal
+	ready, wake drain.Signal
 	done        chan struct{}
 
 	mu        sync.Mutex
@@ -37,14 +38,14 @@ const worthSending, mostWaiting = 256 << 10, 64 << 20
 func newFeed(settings record.Settings, stream *record.Stream) (f *feed, err error) {
 	f = &feed{done: make(chan struct{})}
 	var readyErr, wakeErr error
-	f.ready, readyErr = newSignal()
-	f.wake, wakeErr = newSignal()
+	f.ready, readyErr = drain.NewSignal()
+	f.wake, wakeErr = drain.NewSignal()
 	if err = errors.Join(readyErr, wakeErr); err == nil {
 		f.recording, err = newRecording(settings, stream)
 	}
 	if err != nil {
-		f.ready.close()
-		f.wake.close()
+		f.ready.Close()
+		f.wake.Close()
 		return nil, err
 	}
 	go f.run()
@@ -60,7 +61,7 @@ func (f *feed) run() {
 
 // step reads the rings, and says what to wait for next. It returns nil once the feed is stopped.
 func (f *feed) step() (fds []unix.PollFd, pace time.Duration) {
-	f.wake.clear()
+	f.wake.Clear()
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	if f.isStopped {
@@ -75,7 +76,7 @@ func (f *feed) step() (fds []unix.PollFd, pace time.Duration) {
 	r.readRound(began)
 	took := time.Duration(clock.Now() - began)
 	if len(r.out.data) >= worthSending {
-		f.ready.set()
+		f.ready.Set()
 	}
 	for _, fd := range r.fds() {
 		fds = append(fds, unix.PollFd{Fd: int32(fd), Events: unix.POLLIN})
@@ -113,7 +114,7 @@ func (f *feed) collect(until int64) {
 	if !f.isStopped {
 		f.recording.readRound(until)
 	}
-	f.ready.clear()
+	f.ready.Clear()
 	if cap(f.sending) > 8*worthSending {
 		f.sending = nil
 	}
@@ -153,24 +154,12 @@ func (f *feed) update(change func(*recording)) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	change(f.recording)
-	f.wake.set()
+	f.wake.Set()
 }
 
 func (f *feed) close() {
 	f.stop()
 	f.recording.close()
-	f.ready.close()
-	f.wake.close()
+	f.ready.Close()
+	f.wake.Close()
 }
-
-// signal is an eventfd.
-type signal int
-
-func newSignal() (signal, error) {
-	fd, err := unix.Eventfd(0, unix.EFD_CLOEXEC|unix.EFD_NONBLOCK)
-	return signal(fd), err
-}
-
-func (e signal) set()   { _, _ = unix.Write(int(e), le.AppendUint64(nil, 1)) }
-func (e signal) clear() { _, _ = unix.Read(int(e), make([]byte, 8)) }
-func (e signal) close() { _ = unix.Close(int(e)) }

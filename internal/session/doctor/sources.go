@@ -48,7 +48,7 @@ func (e *examination) relayCauses(thread string) (list []causes.Cause, err error
 	if err != nil {
 		return nil, err
 	}
-	profile, whole := e.profiled.Profile(), trace.Interval{From: e.profiled.Window().Start, To: e.profiled.Window().End}
+	profile, whole := e.profiled.Profile(), e.profiled.Window().Extent()
 	for _, line := range profile.Timelines {
 		if line.Traced && line.Thread.Comm == thread {
 			list = append(list, causes.Of(profile, line.Thread, whole)...)

@@ -107,17 +107,7 @@ func (r *Run) nextWait() (wait time.Duration, isLast bool) {
 	return wait, false
 }
 
-func (r *Run) hasExited() bool {
-	if r.options.Until == nil {
-		return false
-	}
-	select {
-	case <-r.options.Until.Done():
-		return true
-	default:
-		return false
-	}
-}
+func (r *Run) hasExited() bool { return r.options.Until != nil && !r.options.Until.Running() }
 
 // addRest adds the events that are still unread, as when a process exited just after
 // the read had closed. read is nil if that failed.

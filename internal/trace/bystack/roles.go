@@ -43,18 +43,9 @@ func roleOf(p *trace.Probe, labels Labels) role {
 	return r
 }
 
-// value returns an event's value with that label, if it has one.
-func value[L ~string](event *trace.Event, label L) (trace.Value, bool) {
-	i := slices.Index(event.Labels(), string(label))
-	if i < 0 || i >= len(event.Args) || event.Args[i].Kind() == trace.None {
-		return trace.Value{}, false
-	}
-	return event.Args[i], true
-}
-
 func number[L ~string](event *trace.Event, label L) (uint64, bool) {
-	v, has := value(event, label)
-	return v.Uint(), has
+	v := event.Arg(string(label))
+	return v.Uint(), v.Kind() != trace.None
 }
 
 // requested returns the bytes that a call asks for, if that is known.
@@ -77,7 +68,8 @@ func requested(event *trace.Event, labels Labels) (uint64, bool) {
 // copiedBytes returns the size of strdup's or strndup's copy.
 func copiedBytes(event *trace.Event) (uint64, bool) {
 	const shortestCut = 200 // a long string may have been cut, and then ends in dots
-	text, has := value(event, allocators.Text)
+	text := event.Arg(string(allocators.Text))
+	has := text.Kind() != trace.None
 	length := uint64(len(text.String()))
 	isCut := length >= shortestCut && strings.HasSuffix(text.String(), "...")
 	if limit, limited := number(event, allocators.Limit); limited && (limit+3 <= length || !isCut) {

@@ -102,14 +102,7 @@ func (c *Cause) Functions() []string {
 }
 
 // Own returns the innermost line of the user's own code. It is zero without a stack.
-func (c *Cause) Own() trace.Line { return ownOf(c.Lines) }
-
-func ownOf(lines []trace.Line) trace.Line {
-	if len(lines) == 0 {
-		return trace.Line{}
-	}
-	return lines[trace.OwnIndex(lines)]
-}
+func (c *Cause) Own() trace.Line { return trace.OwnLineOf(c.Lines) }
 
 func rank(list []Cause) {
 	slices.SortFunc(list, func(a, b Cause) int {

@@ -86,7 +86,7 @@ func (s *sites) programOf(stack *trace.Stack) program {
 		route.WriteString(line.Source)
 		route.WriteByte(0)
 	}
-	p.chain, p.own = chain.String(), ownOf(p.lines).Source
+	p.chain, p.own = chain.String(), trace.OwnLineOf(p.lines).Source
 	p.route = p.chain + route.String()
 	s.programs[stack] = p
 	return p

@@ -11,16 +11,12 @@ import (
 	"probesh/internal/ui/console"
 )
 
-func extentOf(t *trace.Trace) trace.Interval {
-	return trace.Interval{From: t.Window().Start, To: t.Window().End}
-}
-
 // sharesOf lists where the traced threads' time went, if a profiler was armed.
 func sharesOf(t *trace.Trace) []causes.Share {
 	if t.Profile() == nil {
 		return nil
 	}
-	return causes.SharesOf(t.Profile(), extentOf(t))
+	return causes.SharesOf(t.Profile(), t.Window().Extent())
 }
 
 // linesOf returns a share's whole stack, innermost first. One that is not running ends with its state.
@@ -80,15 +76,15 @@ func (c *chromeWriter) writeProfile(t *trace.Trace) {
 	arrows := 0
 	for _, line := range p.Timelines {
 		row := rows[line.Thread.Flow()]
-		for _, s := range line.StretchesIn(extentOf(t)) {
-			c.write(stretchEvent(line, &s, s.Clip(extentOf(t)), row))
+		for _, s := range line.StretchesIn(t.Window().Extent()) {
+			c.write(stretchEvent(line, &s, s.Clip(t.Window().Extent()), row))
 			if s.State != trace.Blocked || s.Culprit == nil || rows[s.Culprit.Flow()] == nil || s.To > t.Window().End {
 				continue
 			}
 			arrows++
 			c.writeArrow(arrows, s.To, rows[s.Culprit.Flow()], row)
 		}
-		for _, s := range line.SamplesIn(extentOf(t)) {
+		for _, s := range line.SamplesIn(t.Window().Extent()) {
 			if s.At != nil && s.At.Stack != nil {
 				c.write(chromeEvent{
 					Name: s.At.Stack.OwnLine().Function, Phase: "i", Scope: "t", Time: microseconds(s.Time),

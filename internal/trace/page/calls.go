@@ -129,10 +129,7 @@ func (l *callList) rank() {
 		}
 	}
 	slices.SortFunc(timed, func(a, b ranked) int {
-		if a.duration != b.duration {
-			return cmp.Compare(b.duration, a.duration)
-		}
-		return cmp.Compare(a.call, b.call)
+		return cmp.Or(cmp.Compare(b.duration, a.duration), cmp.Compare(a.call, b.call))
 	})
 	l.slowestFirst = make([]int32, len(timed))
 	for i, r := range timed {

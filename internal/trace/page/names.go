@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"strings"
 	"unicode/utf8"
 
@@ -34,12 +35,7 @@ func newName(raw string) name {
 }
 
 // Shown is the name as a table has it.
-func (n name) Shown() string {
-	if n.Short != "" {
-		return n.Short
-	}
-	return n.Whole
-}
+func (n name) Shown() string { return cmp.Or(n.Short, n.Whole) }
 
 // foldBrackets puts an ellipsis for each long list of parameters or template arguments.
 func foldBrackets(text string) string {

@@ -129,14 +129,9 @@ func silencesOf(functions []*function) []silence {
 		if f.verdict.Code == trace.Fired {
 			continue
 		}
-		place, seen := places[f.verdict]
-		if !seen {
-			place = len(silences)
-			places[f.verdict] = place
-			silences = append(silences, silence{
-				Code: console.Escape(string(f.verdict.Code)), Reason: console.EscapeLines(f.verdict.Reason),
-			})
-		}
+		place := numberOf(places, &silences, f.verdict, func() silence {
+			return silence{Code: console.Escape(string(f.verdict.Code)), Reason: console.EscapeLines(f.verdict.Reason)}
+		})
 		silences[place].Names = append(silences[place].Names, f.Name)
 	}
 	return silences

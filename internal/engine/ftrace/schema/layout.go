@@ -46,9 +46,9 @@ func (l *Layout) Add(spec *Spec) error {
 	if err != nil {
 		return err
 	}
-	traits := traitsOf(spec.Plan, filter)
-	for i := range spec.Plan.Sites {
-		l.addSite(spec, i, filter, traits)
+	rules, telling := calls.Rules(spec.Plan, filter.onEntries), spec.Plan.EntriesTellingCaller(spec.Filter)
+	for i, site := range spec.Plan.Sites {
+		l.addSite(spec, i, filter, rules[i], slices.Contains(telling, site.Offset))
 	}
 	return nil
 }
@@ -77,28 +77,9 @@ func (e Event) withSiteField() *Event {
 	return &e
 }
 
-// traits are what one site needs to know of the others of its plan.
-type traits struct {
-	rules []calls.Rule
-	// noted lists the entries that record their caller themselves.
-	noted []uint64
-}
-
-func traitsOf(plan *probe.Plan, filter filter) traits {
-	t := traits{rules: calls.Rules(plan, filter.onEntries)}
-	for _, site := range plan.Sites {
-		if site.KernelReturn && !filter.onEntries && slices.ContainsFunc(plan.Sites, func(entry probe.Site) bool {
-			return entry.Role == probe.Entry && entry.Offset == site.Offset
-		}) {
-			t.noted = append(t.noted, site.Offset)
-		}
-	}
-	return t
-}
-
-func (l *Layout) addSite(spec *Spec, index int, filter filter, t traits) {
+func (l *Layout) addSite(spec *Spec, index int, filter filter, rule calls.Rule, entryTellsCaller bool) {
 	site := &spec.Plan.Sites[index]
-	slot := Slot{Probe: spec.Key, Site: index, Rule: t.rules[index], FrameOffset: site.Frame.Offset}
+	slot := Slot{Probe: spec.Key, Site: index, Rule: rule, FrameOffset: site.Frame.Offset}
 	row := row{arch: spec.Plan.Arch}
 	row.frame(site.Frame)
 	if site.Role == probe.Reset {
@@ -113,7 +94,7 @@ func (l *Layout) addSite(spec *Spec, index int, filter filter, t traits) {
 		if !spec.Plan.Returns || filter.onReturns && site.Retval == nil {
 			slot.Use = Silent
 		}
-		if site.KernelReturn && !slices.Contains(t.noted, site.Offset) {
+		if site.KernelReturn && !entryTellsCaller {
 			l.addNote(spec, index)
 		}
 		if slot.When = site.When; site.When != 0 {
@@ -123,7 +104,7 @@ func (l *Layout) addSite(spec *Spec, index int, filter filter, t traits) {
 			row.caller(spec, site, site.Shared)
 		}
 	} else {
-		row.caller(spec, site, slot.Opens || slices.Contains(t.noted, site.Offset))
+		row.caller(spec, site, slot.Opens || entryTellsCaller)
 	}
 	slot.Values = row.values(spec, labels, fetches)
 	if !isFiltered {

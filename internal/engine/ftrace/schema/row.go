@@ -149,17 +149,12 @@ func (r *row) pointersOf(fetch probe.Fetch) (pointers []*probe.Operand) {
 // fieldName keeps a label where it can, since the kernel's messages quote it.
 func fieldName(label string, index int) string {
 	const longest = 32
-	plain := label != "" && len(label) <= longest &&
-		!strings.ContainsFunc(label, func(c rune) bool { return !isWordChar(c) }) &&
+	plain := probe.IsWord(label, "") && len(label) <= longest &&
 		label[0] > '9' && label[0] != '_' && !strings.HasPrefix(label, "common_")
 	if plain {
 		return label
 	}
 	return "_arg" + strconv.Itoa(index)
-}
-
-func isWordChar(c rune) bool {
-	return c == '_' || 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9'
 }
 
 // storedAs leaves of a type only what the kernel is told, so that more sites share an event.

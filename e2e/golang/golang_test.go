@@ -55,18 +55,18 @@ func buildServer(t *testing.T, env ...string) string {
 
 // run asks the server for each path once, and returns both accounts of the calls. The runtime
 // has none of the last, which must be /stopped.
-func run(t *testing.T, engine, server string, paths []string) (calls []call, witnesses []*witnessed) {
+func run(t *testing.T, engine, server string, paths []string) (calls []call, truths []*runtimeCall) {
 	recorded := filepath.Join(t.TempDir(), "runtime.trace")
 	command := []string{"--engine", engine, "testdata/causes.star", server, "-trace", recorded}
 	result := testrig.Run(t, append(command, paths...)...)
 	if err := json.Unmarshal([]byte(result.Stdout), &calls); err != nil {
 		t.Fatalf("%v: %+v", err, result)
 	}
-	witnesses = append(readRuntimeTrace(t, recorded), &witnessed{})
-	if len(calls) != len(paths) || len(witnesses) != len(paths) {
-		t.Fatalf("of %d calls, probesh saw %d and the runtime %d", len(paths), len(calls), len(witnesses))
+	truths = append(readRuntimeTrace(t, recorded), &runtimeCall{})
+	if len(calls) != len(paths) || len(truths) != len(paths) {
+		t.Fatalf("of %d calls, probesh saw %d and the runtime %d", len(paths), len(calls), len(truths))
 	}
-	return calls, witnesses
+	return calls, truths
 }
 
 func plantedPaths() (paths []string) {
@@ -90,9 +90,9 @@ func find(t *testing.T, causes []cause, reason, comment string) cause {
 	return cause{}
 }
 
-func (p plant) check(t *testing.T, got call, witness *witnessed) {
-	if witness.goroutine != 0 && got.Goroutine != int64(witness.goroutine) {
-		t.Errorf("it ran in goroutine %d, and by the runtime in %d", got.Goroutine, witness.goroutine)
+func (p plant) check(t *testing.T, got call, truth *runtimeCall) {
+	if truth.goroutine != 0 && got.Goroutine != int64(truth.goroutine) {
+		t.Errorf("it ran in goroutine %d, and by the runtime in %d", got.Goroutine, truth.goroutine)
 	}
 	var sum int64
 	for _, c := range got.Causes {
@@ -102,8 +102,8 @@ func (p plant) check(t *testing.T, got call, witness *witnessed) {
 		t.Errorf("its causes add up to %d ns of %d", sum, got.NS)
 	}
 	wait := find(t, got.Causes, p.reason, p.line)
-	if _, seen := witness.parked[p.runtimeReason]; wait.State != "blocked" || p.runtimeReason != "" && !seen {
-		t.Errorf("probesh has %+v, and the runtime %v", wait, witness.parked)
+	if _, seen := truth.parked[p.runtimeReason]; wait.State != "blocked" || p.runtimeReason != "" && !seen {
+		t.Errorf("probesh has %+v, and the runtime %v", wait, truth.parked)
 	}
 	switch {
 	case p.culpritLine == "":
@@ -111,24 +111,24 @@ func (p plant) check(t *testing.T, got call, witness *witnessed) {
 		find(t, wait.Meanwhile, "gc", p.culpritLine)
 	default:
 		// The culprit begins its sleep only when serve is parked.
-		if waker := witness.wakers[p.runtimeReason]; wait.Culprit != int64(waker) || wait.NS < int64(20*time.Millisecond) {
+		if waker := truth.wakers[p.runtimeReason]; wait.Culprit != int64(waker) || wait.NS < int64(20*time.Millisecond) {
 			t.Errorf("got %+v, and the runtime's waker is goroutine %d", wait, waker)
 		}
 		find(t, wait.Meanwhile, "sleep", p.culpritLine)
 	}
 }
 
-func checkPlants(t *testing.T, calls []call, witnesses []*witnessed) {
+func checkPlants(t *testing.T, calls []call, truths []*runtimeCall) {
 	for i, p := range plants {
-		t.Run(p.path[1:], func(t *testing.T) { p.check(t, calls[i], witnesses[i]) })
+		t.Run(p.path[1:], func(t *testing.T) { p.check(t, calls[i], truths[i]) })
 	}
 }
 
 func TestEachWaitOfAStrippedServerHasItsReasonAndCulprit(t *testing.T) {
 	for _, engine := range []string{"bpf", "ftrace"} {
 		t.Run(engine, func(t *testing.T) {
-			calls, witnesses := run(t, engine, buildServer(t), plantedPaths())
-			checkPlants(t, calls, witnesses)
+			calls, truths := run(t, engine, buildServer(t), plantedPaths())
+			checkPlants(t, calls, truths)
 		})
 	}
 }

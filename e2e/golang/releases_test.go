@@ -19,13 +19,13 @@ func TestReleases(t *testing.T) {
 	for _, release := range releases {
 		t.Run(release, func(t *testing.T) {
 			paths := append([]string{"/syscall"}, plantedPaths()...)
-			calls, witnesses := run(t, "bpf", buildServer(t, "GOTOOLCHAIN=go"+release), paths)
+			calls, truths := run(t, "bpf", buildServer(t, "GOTOOLCHAIN=go"+release), paths)
 			checkClose(t, paths[0], timeOf(calls[0], "sleep"), int64(20*time.Millisecond))
-			calls, witnesses = calls[1:], witnesses[1:]
-			checkPlants(t, calls, witnesses)
+			calls, truths = calls[1:], truths[1:]
+			checkPlants(t, calls, truths)
 			for i, p := range plants {
 				if p.runtimeReason != "" {
-					checkClose(t, p.path, timeOf(calls[i], p.reason), witnesses[i].parked[p.runtimeReason])
+					checkClose(t, p.path, timeOf(calls[i], p.reason), truths[i].parked[p.runtimeReason])
 				}
 			}
 		})

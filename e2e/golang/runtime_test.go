@@ -11,8 +11,8 @@ import (
 	"probesh/internal/testrig"
 )
 
-// witnessed is a call of serve, as the program's own runtime recorded it.
-type witnessed struct {
+// runtimeCall is a call of serve, as the program's own runtime recorded it.
+type runtimeCall struct {
 	goroutine trace.GoID
 	// parked is the time that it waited, and wakers who last ended such a wait, by the runtime's reason.
 	parked map[string]int64
@@ -23,13 +23,13 @@ type witnessed struct {
 }
 
 // readRuntimeTrace returns the calls in order.
-func readRuntimeTrace(t *testing.T, path string) (calls []*witnessed) {
+func readRuntimeTrace(t *testing.T, path string) (calls []*runtimeCall) {
 	file, err := os.Open(path)
 	testrig.Must(t, err)
 	defer file.Close()
 	reader, err := trace.NewReader(file)
 	testrig.Must(t, err)
-	var open *witnessed
+	var open *runtimeCall
 	for {
 		event, err := reader.ReadEvent()
 		if errors.Is(err, io.EOF) {
@@ -38,7 +38,7 @@ func readRuntimeTrace(t *testing.T, path string) (calls []*witnessed) {
 		testrig.Must(t, err)
 		switch kind := event.Kind(); {
 		case kind == trace.EventRegionBegin:
-			open = &witnessed{goroutine: event.Goroutine(), parked: map[string]int64{}, wakers: map[string]trace.GoID{}}
+			open = &runtimeCall{goroutine: event.Goroutine(), parked: map[string]int64{}, wakers: map[string]trace.GoID{}}
 		case kind == trace.EventRegionEnd:
 			calls, open = append(calls, open), nil
 		case kind == trace.EventStateTransition && open != nil:
@@ -47,7 +47,7 @@ func readRuntimeTrace(t *testing.T, path string) (calls []*witnessed) {
 	}
 }
 
-func (w *witnessed) take(event trace.Event) {
+func (w *runtimeCall) take(event trace.Event) {
 	change := event.StateTransition()
 	if change.Resource != trace.MakeResourceID(w.goroutine) {
 		return

@@ -136,6 +136,9 @@ func intoNanoseconds(target *int64) starlark.Unpacker {
 		if !isNumber || !(number >= 0 && number < math.MaxInt64) {
 			return errors.New(`got ` + v.String() + `, want nanoseconds, or a time such as "20ms"`)
 		}
+		if number > 0 && number < 1 { // which can only be meant as seconds
+			return errors.New(`got ` + v.String() + `, which is less than a nanosecond; write a time such as "20ms"`)
+		}
 		*target = int64(number)
 		return nil
 	})

@@ -66,8 +66,12 @@ func (l *targetList) setWithin(c *Call, within starlark.Value, options *session.
 	if within == nil {
 		return nil
 	}
+	var named []starlark.Value
+	if within != starlark.True {
+		named = oneOrMany(within)
+	}
 	var explained []*session.Probe
-	for _, each := range oneOrMany(within) {
+	for _, each := range named {
 		name, isNamed := probeName(each)
 		if !isNamed {
 			return fmt.Errorf("within= takes a Probe that arm() returned, or its name, not a %s", each.Type())
@@ -83,6 +87,7 @@ func (l *targetList) setWithin(c *Call, within starlark.Value, options *session.
 		switch {
 		case isProfiler:
 			own := *subject
+			own.IsForCalls = true
 			for _, p := range explained {
 				own.Within = append(own.Within, p.Probe)
 			}

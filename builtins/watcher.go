@@ -17,23 +17,33 @@ import (
 // watcher is what a Watcher wraps.
 type watcher struct {
 	causes.Watch
+	// folder is for keep(), or empty.
+	folder string
 	// windows are the latest, oldest first.
 	windows []*trace.Trace
 }
 
 func watcherBuiltin() Def {
 	return Def{Name: "watcher", Fn: newWatcher, Help: Help{
-		Params:  "over",
-		Doc:     "Makes a Watcher, which explains slow calls or stalls as the windows of `intervals()` come.",
-		Args:    []Arg{{"over", "the least duration of a slow one: nanoseconds, or a time such as `\"20ms\"`"}},
+		Params: "over, folder=None",
+		Doc:    "Makes a Watcher, which explains slow calls or stalls as the windows of `intervals()` come.",
+		Args: []Arg{
+			{"over", "the least duration of a slow one: nanoseconds, or a time such as `\"20ms\"`"},
+			{"folder", "where `.keep()` saves. It is made now, so that a wrong one is known before the wait"},
+		},
 		Example: `watch = watcher("20ms")`,
 	}}
 }
 
 func newWatcher(c *Call) (starlark.Value, error) {
 	w := &watcher{}
-	if err := c.Unpack("over", intoNanoseconds(&w.Over)); err != nil {
+	if err := c.Unpack("over", intoNanoseconds(&w.Over), "folder??", &w.folder); err != nil {
 		return nil, err
+	}
+	if w.folder != "" {
+		if err := rolling.Prepare(w.folder); err != nil {
+			return nil, fmt.Errorf("recordings cannot be kept in %s: %w; name another folder", w.folder, err)
+		}
 	}
 	w.Over = max(w.Over, 1)
 	return watcherClass().New(w), nil
@@ -51,7 +61,7 @@ func watcherClass() *Class[*watcher] {
 						Arm the probe with ` + "`stack=\"caller\"`, or a call that an exception has ended will seem to hang.",
 				}},
 				{Name: "keep", Fn: (*watcher).keep, Help: Help{
-					Params: "call, folder, mb=100",
+					Params: "call, mb=100",
 					Doc: `Saves a recording of a SlowCall of the latest window, with up to a second before it, and returns its path.
 						It then removes the oldest such recordings, until those in the folder take at most ` + "`mb`.",
 				}},
@@ -82,18 +92,22 @@ func (w *watcher) explain(c *Call) (starlark.Value, error) {
 
 func (w *watcher) keep(c *Call) (starlark.Value, error) {
 	var call slowCall
-	var folder string
 	megabytes := 100.0
-	err := c.Unpack("call", slowCallClass().Into(&call), "folder", &folder, "mb?", intoNumber(&megabytes))
+	err := c.Unpack("call", slowCallClass().Into(&call), "mb?", intoNumber(&megabytes))
 	if err != nil {
 		return nil, err
+	}
+	if w.folder == "" {
+		return nil, fmt.Errorf("%s: there is nowhere to keep it; give watcher() a folder", c.Name)
 	}
 	if len(w.windows) == 0 || call.of.trace != w.windows[len(w.windows)-1] {
 		return nil, fmt.Errorf("%s: the call is not of the window that explain() was last given", c.Name)
 	}
 	excerpt := trace.Excerpt(w.windows, call.Interval).WithNotes(c.Console.NotesOfRun())
 	name := fmt.Sprintf("%s-%d.trace", call.began().Format("20060102-150405.000000"), call.Thread.TID)
-	kept := rolling.Folder{Path: folder, Pattern: "[0-9]*-[0-9]*.??????-[0-9]*.trace", Limit: int64(megabytes * (1 << 20))}
+	const mostMegabytes = 1 << 40
+	limit := int64(min(megabytes, mostMegabytes) * (1 << 20))
+	kept := rolling.Folder{Path: w.folder, Pattern: "[0-9]*-[0-9]*.??????-[0-9]*.trace", Limit: limit}
 	path, err := kept.Add(c.Context(), name, func(out io.Writer) error { return tracefile.Write(out, excerpt) })
 	return starlark.String(path), err
 }

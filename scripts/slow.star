@@ -29,7 +29,7 @@ def arm_probes():
     if args.no_syscalls:
         configure(scheduling = True)
     elif args.all:  # recording begins at once, and no call may be recorded without its profile
-        arm(profiler(debug = args.debug), everywhere = True)
+        arm(profiler(debug = args.debug), within = True, everywhere = True)
     probe = arm(function, args = args.values, ret = returns(args), everywhere = args.all)
     if not args.no_syscalls and not args.all:
         arm(profiler(debug = args.debug), within = probe)

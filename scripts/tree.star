@@ -46,7 +46,7 @@ def arm_probes():
 
     # Without the profiler there is still a tree, and a note if a dropped call's time is missing from it.
     if may_sample and args.all:
-        catch(arm_profiler, args)
+        catch(arm_profiler, args, within = True)
     probe = arm(top, ret = returns(args), everywhere = args.all)
     if may_sample and not args.all:
         catch(arm_profiler, args, within = probe)

@@ -30,6 +30,8 @@ args = parse_args(
 )
 if args.top < 1 or args.keep_mb <= 0 or args.over == 0:
     usage_error("--top, --keep-mb and --over must be above 0")
+if args.pid == "":
+    usage_error("--pid is empty; give a pid, or a process's name")
 
 WINDOW = 0.5  # seconds
 TYPICAL = 20  # fast calls a second
@@ -39,17 +41,15 @@ told = set()
 def arm_for(pid):
     over = required(args.over, "--over")
     sampler = profiler(hz = args.hz or min(997, max(97, int(5e9 // over))), debug = args.debug)
-    if args.file:
-        place = struct(file = args.file, pid = pid, debug = args.debug, inlined = args.inlined)
-        function = find(place, required(args.function, "FUNCTION"))
-    if args.all or not args.file:
+    state["watcher"] = state["watcher"] or watcher(over, args.keep)
+    if not args.file:
         arm(sampler, everywhere = args.all)
-    if args.file:
-        probe = arm(function, name = state["name"], args = args.values, ret = returns(args), stack = "caller",
-                    over = over, typical = TYPICAL, everywhere = args.all)
-        state["name"] = probe.name
-        if not args.all:
-            arm(sampler, within = None if args.keep else probe)
+        return
+    place = struct(file = args.file, pid = pid, debug = args.debug, inlined = args.inlined)
+    probe = arm(find(place, required(args.function, "FUNCTION")), name = state["name"], args = args.values,
+                ret = returns(args), stack = "caller", over = over, typical = TYPICAL, everywhere = args.all)
+    state["name"] = probe.name
+    arm(sampler, within = None if args.keep and not args.all else probe, everywhere = args.all)
 
 def tell(code, text):
     now = time.now().format("2006-01-02T15:04:05.000Z07:00")
@@ -59,7 +59,7 @@ def clock(rfc3339):
     return rfc3339[:23].replace("T", " ") + "  "
 
 def explain(call, explained):
-    kept = catch(lambda: state["watcher"].keep(call, args.keep, args.keep_mb) if args.keep else None)
+    kept = catch(lambda: state["watcher"].keep(call, args.keep_mb) if args.keep else None)
     if args.json:
         keys = ["time", "duration_ns", "pid", "tid", "comm", "args", "cpus", "causes", "unfinished"]
         print(json.encode({key: getattr(call, key) for key in keys} | {"recording": kept.value}))
@@ -78,11 +78,11 @@ def explain(call, explained):
         tell("not_kept", "a recording could not be kept: " + kept.error)
 
 def take(window, start):
-    if not state["watcher"]:
+    if not state["watcher"]:  # it is a recording
         timed = [probe for probe in window.probes if probe.ret]
         state["name"] = state["name"] or (one_timed(window, args.function) if timed else None)
         state["over"] = args.over or required(timed[0].over if timed else None, "--over")
-        state["watcher"] = watcher(state["over"])
+        state["watcher"] = watcher(state["over"], args.keep)
     explained = state["watcher"].explain(window, state["name"])
     for call in slow.take(window, explained):
         explain(call, explained)

@@ -37,7 +37,7 @@ baseline = load_trace(args.against) if args.against else None
 def arm_probes():
     function = find(args, required(args.function, "FUNCTION")) if args.file or baseline else None
     if args.all or not function:
-        arm_profiler(args)
+        arm_profiler(args, within = True if function else None)
     if function:
         probe = arm(function, args = args.values, ret = returns(args), everywhere = args.all)
         if not args.all:

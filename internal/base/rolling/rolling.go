@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"golang.org/x/sys/unix"
+
 	"probesh/internal/base/atomicfile"
 )
 
@@ -23,10 +25,18 @@ type Folder struct {
 	Limit   int64 // bytes, for all of them together
 }
 
+// Prepare makes a folder if need be, and checks that files can be added to it.
+func Prepare(path string) error {
+	if err := os.MkdirAll(path, 0o777); err != nil {
+		return err
+	}
+	return unix.Access(path, unix.W_OK|unix.X_OK)
+}
+
 // Add writes a file whole or not at all, and then removes the oldest until the rest fit.
 func (f Folder) Add(ctx context.Context, name string, fill func(io.Writer) error) (path string, err error) {
 	path = filepath.Join(f.Path, name)
-	if err := os.MkdirAll(f.Path, 0o777); err != nil {
+	if err := Prepare(f.Path); err != nil {
 		return "", err
 	}
 	if err := atomicfile.Write(ctx, path, fill); err != nil {

@@ -13,8 +13,9 @@ import (
 // policy says which of the threads' time the window keeps.
 type policy struct {
 	// period is the time between samples, or 0 if no profiler is armed.
-	period     int64
-	everywhere bool
+	period int64
+	// everywhere has all threads count as traced or, with isForCalls, all that have hit a probe.
+	everywhere, isForCalls bool
 	// within are the probes whose calls alone are kept. With none, all the time of the traced threads is.
 	within []*engine.Probe
 	// blamed are the waits whose culprits have yet to be kept.
@@ -47,7 +48,7 @@ func (t *tracker) keepFor(in *collect.Intake, armed *engine.Probe, period int64)
 	if armed == nil {
 		return
 	}
-	t.everywhere = armed.Everywhere()
+	t.everywhere, t.isForCalls = armed.Everywhere(), armed.Subject.(*Subject).IsForCalls
 	if within := armed.Subject.(*Subject).Within; !followsGoroutines(within) {
 		t.within = within
 	}

@@ -73,7 +73,8 @@ func (t *tracker) placeAtSpot(spot uint64) *place {
 // placeOf takes a Sample or a Pause. A traced thread's is unwound before the next record is taken.
 func (t *tracker) placeOf(th *thread, r *record.Record, spot uint64) *place {
 	p := &place{Place: &trace.Place{Spot: spot, Kernel: t.kernelStacks[r.Other]}}
-	if len(r.Body) == 0 {
+	// While exec loads a program, the registers are those of the last one, and the mappings are not.
+	if len(r.Body) == 0 || slices.Contains(p.Kernel, "load_elf_binary") {
 		return p
 	}
 	p.copy = &stackCopy{thread: th.census, tid: th.tid, time: t.now, body: r.Body}

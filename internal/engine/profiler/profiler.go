@@ -31,6 +31,8 @@ type Subject struct {
 	Debug string
 	// Within, if set, are the probes whose calls it is to explain. It then keeps no more than that takes.
 	Within []*engine.Probe
+	// IsForCalls says that it is to explain calls: those of Within, or else of any probe.
+	IsForCalls bool
 }
 
 // Names implements engine.Subject.

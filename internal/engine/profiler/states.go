@@ -52,7 +52,7 @@ func (t *tracker) thread(tid int32) *thread {
 			th.identity = &name
 		}
 	}
-	th.isTraced = isTraced || t.everywhere
+	th.isTraced = isTraced || t.everywhere && (!t.isForCalls || t.in.HasThread(tid))
 	return th
 }
 

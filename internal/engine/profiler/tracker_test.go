@@ -102,6 +102,18 @@ func TestABystanderIsKeptOnlyWhereItHeldATracedThreadUp(t *testing.T) {
 	expect(t, read, stranger, "")
 }
 
+func TestExplainingCallsEverywhereKeepsOnlyTheThreadsThatHitAProbe(t *testing.T) {
+	m := newMachine()
+	m.With(func(in *collect.Intake) {
+		m.tracker.everywhere, m.tracker.isForCalls = true, true
+		in.Thread(holder, nil)
+	})
+	m.send(blocks(2, 1, stranger, holder), blocks(3, 1, holder, stranger))
+	read := m.read(5)
+	expect(t, read, holder, "2-3 ran, 3-5 blocked")
+	expect(t, read, stranger, "")
+}
+
 func TestAWaitThatCrossesAReadComesAgainWhole(t *testing.T) {
 	m := newMachine()
 	m.send(blocks(10, 0, traced, record.Nobody))

@@ -9,6 +9,7 @@ import (
 
 	"probesh/internal/binary/elffile"
 	"probesh/internal/engine"
+	"probesh/internal/engine/stacks"
 	"probesh/internal/keeper/wire"
 	"probesh/internal/probe"
 	"probesh/internal/probe/plan"
@@ -112,9 +113,7 @@ func (p *Probe) describeCode(subject Subject, options plan.Options, arch elffile
 	}
 	if symbol.Call != nil {
 		info.Callee, info.Indirect = symbol.Call.Callee, symbol.Call.Callee == ""
-		if position, known := symbol.Binary.LineAt(symbol.Address); known {
-			info.Source = position.String()
-		}
+		info.Source = stacks.OwnSource(symbol.Binary, symbol.Address)
 		caller := symbol.Call.Caller
 		info.Caller = trace.Caller{Name: caller.Name, Offset: caller.Offset}
 		if position, err := caller.Source(); err == nil && position.Line > 0 {

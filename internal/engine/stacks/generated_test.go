@@ -52,6 +52,18 @@ func TestGeneratedCode(t *testing.T) {
 	}
 }
 
+func TestTheKernelsCopyOfAProbedInstructionIsNotGeneratedCode(t *testing.T) {
+	p := build(t, "aarch64-linux-gnu-gcc")
+	for pc, want := range map[uint64]string{0x7fff_ffff_e080: "[probe];main;", 0xffff_ffff_f004: "[probe];main;",
+		0x7f00_0000_e080: ";main;"} {
+		sample := p.throughGenerated(0, sp)
+		sample.PC = pc
+		if got, _ := p.names(sample); got != want {
+			t.Errorf("the stack at %#x is %q, want %q", pc, got, want)
+		}
+	}
+}
+
 func TestANameThatIsWrittenLateIsFound(t *testing.T) {
 	const addr = 0x7000_0010
 	p := build(t, "aarch64-linux-gnu-gcc")

@@ -116,8 +116,12 @@ func (l *locator) inGeneratedCode(signed uint64, afterCall, mustBeNamed bool) *l
 		within--
 	}
 	mapping, mapped := l.process.MappingAt(pc)
+	isInProbe := mapping.Path == uprobesPage || !mapped && isAtTheTop(pc)
+	if isInProbe && !afterCall && l.process.Complete {
+		return l.linkAt(inProbe, pc)
+	}
 	when := l.time
-	if mapping.Path == uprobesPage { // it never gets a name, so the latest names need not be read
+	if isInProbe { // it never gets a name, so the latest names need not be read
 		when = 0
 	}
 	p, named := code.placeAt(within, when, l.arch)
@@ -132,6 +136,20 @@ func (l *locator) inGeneratedCode(signed uint64, afterCall, mustBeNamed bool) *l
 
 // uprobesPage is where the kernel runs copies of probed instructions.
 const uprobesPage = "[uprobes]"
+
+// inProbe is the place of such a copy.
+var inProbe = &place{
+	entry: func() trace.StackEntry { return trace.StackEntry{Function: trace.ProbeFrame} },
+	way:   way{by: byFramePointer},
+}
+
+// isAtTheTop reports whether an address is in the last pages of an address space. The kernel
+// puts uprobesPage there, and does not report that mapping.
+func isAtTheTop(address uint64) bool {
+	const largestPage, smallestSpace = 1 << 16, 1 << 39
+	end := address | (largestPage - 1) + 1
+	return end >= smallestSpace && end&(end-1) == 0
+}
 
 // unsigned strips an address that may be in no known mapping.
 func (l *locator) unsigned(signed uint64) uint64 {

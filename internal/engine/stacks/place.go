@@ -67,6 +67,13 @@ func named(entry trace.StackEntry, binary *symbols.Binary, addr uint64) trace.St
 	return entry
 }
 
+// OwnSource returns the line of the code at addr or, where that was inlined from a system
+// header, the user's own line. It is empty if none is known.
+func OwnSource(binary *symbols.Binary, addr uint64) string {
+	entry := named(trace.StackEntry{File: binary.File.Path}, binary, addr)
+	return entry.OwnLine().Source
+}
+
 // stubName names the entry of the procedure linkage table that holds addr, if one does.
 func stubName(binary *symbols.Binary, addr uint64) string {
 	const alignment, longest = 8, 24

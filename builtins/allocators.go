@@ -20,7 +20,7 @@ func armAllocatorsDef() Def {
 			{"ret", "`\"kernel\"` asks for the kernel's return probe, as in `arm()`"},
 			{"everywhere", "as in `arm()`"},
 		},
-		Example: `allocators = arm_allocators(["ls"])`,
+		Example: "disarm()\nallocators = arm_allocators([\"ls\"])",
 	}}
 }
 

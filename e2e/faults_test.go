@@ -161,8 +161,8 @@ func nothingIsLeftBehind(t *testing.T, engine string) {
 			t.Parallel()
 			r := startRun(t, engine, `arm(resolve(ticker, "unused"), everywhere = True)`+"\n"+launchForever+c.script)
 			program := r.program()
-			if len(r.leftovers()) != 3 {
-				t.Fatalf("it should have three links, or two instances and a group, but has %q", r.leftovers())
+			if len(r.leftovers()) != map[string]int{"bpf": 2, "ftrace": 3}[engine] {
+				t.Fatalf("it should have two links, or two instances and a group, but has %q", r.leftovers())
 			}
 			if c.signal != 0 {
 				testrig.Must(t, r.cmd.Process.Signal(c.signal))

@@ -30,7 +30,7 @@ func CostInWords(t *trace.Trace) string {
 
 // Bystanders returns a note if processes that are not traced have lost a fiftieth of a CPU to the probes.
 func Bystanders(t *trace.Trace) note.List {
-	const share, leastTime = 50, int64(100 * time.Millisecond)
+	const share, leastTime = 50, int64(200 * time.Millisecond)
 	if !t.Window().Usage.MayMatter() {
 		return nil
 	}

@@ -76,7 +76,7 @@ func TestASlowCallShowsWhomItWaitedFor(t *testing.T) {
 	const call = "#slow-calls details[open]"
 	b.expect(call, "10.0 ms frame() on ui (tid 1), at 6.00 ms", "running 2.00 ms, blocked 8.00 ms",
 		"8.00 ms glyph (text.cc:6) waited on a futex",
-		"Meanwhile, "+asText+" (tid 2): 6.00 ms decode ran", "2.00 ms nap slept")
+		"Meanwhile, "+asText+" (tid 2): 6.00 ms decode ran", "2.00 ms nap ← main slept")
 	const shapes = `[...document.querySelectorAll("#slow-calls details[open] .strips path")].map(
 		(path) => [path.className.baseVal || path.parentNode.getAttribute("x"), path.getAttribute("d")].join(" "))`
 	equal(t, "the strips, and the arrow from the middle of the wait", evaluate[[]string](b, shapes),

@@ -194,8 +194,7 @@ int Canvas::wrap(const Rect *r) { return r->x; }
 		)
 	}
 	checkFetches(t, gxxX86+"-O2", source,
-		fetchCase{"clip", "$param0",
-			"%si:x64 geo::Canvas::clip has no debug information, and its parameters are taken to begin at arg1..."},
+		fetchCase{"clip", "$param0", "...cannot be told whether geo::Canvas::clip takes `this`..."},
 		fetchCase{"wrap", "$param0", "...cannot be told whether geo::Canvas::wrap takes `this`..."},
 		fetchCase{"forward", "$param0", "...cannot be told whether geo::forward takes `this`..."},
 	)

@@ -110,33 +110,23 @@ func (s *Scope) hiddenParams(call signature) (int, error) {
 			possible = append(possible, hidden)
 		}
 	}
-	if len(possible) > 0 {
+	if len(possible) == 1 {
+		return possible[0], nil
+	}
+	if len(possible) > 0 && possible[0] >= usual && uses != nil {
 		_, exact := call.fit(possible[0], uses)
-		exact = exact && uses != nil
 		switch {
-		case len(possible) == 1:
+		case !exact && possible[0] == 0 && s.name().Owner() != "": // it may be a method that ignores a parameter
+		case s.mayReturnClass(): // if it does, and ignores its last parameter, it reads the same registers
+			return 0, fmt.Errorf("without debug information, it cannot be told whether %s returns a class, "+
+				"which would move its parameters; give the debug file, or fetch a register such as arg%d",
+				s.name().Short(), possible[0])
+		default:
 			return possible[0], nil
-		case exact && possible[0] >= usual:
-			// One that returns a class and ignores its last parameter reads the same registers.
-			if s.mayReturnClass() {
-				return 0, fmt.Errorf("without debug information, it cannot be told whether %s returns a class, "+
-					"which would move its parameters; give the debug file, or fetch a register such as arg%d",
-					s.name().Short(), possible[0])
-			}
-			return possible[0], nil
-		case !exact && possible[len(possible)-1] >= usual && (usual > 0 || s.name().Owner() == ""):
-			hidden := max(usual, possible[0])
-			s.warnOfGuess(hidden)
-			return hidden, nil
 		}
 	}
 	return 0, fmt.Errorf("without debug information, it cannot be told whether %s takes `this` before its parameters; "+
 		"give the debug file, or fetch a register such as arg0 or arg1", s.name().Short())
-}
-
-func (s *Scope) warnOfGuess(hidden int) {
-	s.warnf("%s has no debug information, and its parameters are taken to begin at arg%d; "+
-		"that is wrong if it is static or returns a class", s.name().Short(), hidden)
 }
 
 // mayReturnClass reports whether the function hands its first register back, as one

@@ -64,7 +64,36 @@ func runningReason(kernel []string) Reason {
 	return reasonIn(kernel, runningSigns, Interrupt)
 }
 
-func blockedReason(kernel []string) Reason { return reasonIn(kernel, blockedSigns, Other) }
+// librarySigns are the C library's functions that wait in only one way, without their leading underscores.
+var librarySigns = []sign{
+	{Futex, strings.Fields(`futex_ lll_lock_wait pthread_mutex_ pthread_cond_ pthread_rwlock_ pthread_barrier_wait
+		pthread_join pthread_clockjoin sem_wait sem_timedwait sem_clockwait runtime.futex`)},
+	{Sleep, strings.Fields(`clock_nanosleep nanosleep usleep sleep runtime.usleep`)},
+	{Poll, strings.Fields(`poll ppoll select pselect epoll_`)},
+	{Socket, strings.Fields(`accept connect recv sendmsg sendto`)},
+	{Disk, strings.Fields(`fsync fdatasync`)},
+}
+
+// waitReason says why a thread or a goroutine is blocked. It goes by the innermost functions where there
+// is no kernel stack: a parked goroutine has none, and on a busy machine not every wait's is copied.
+func waitReason(kernel []string, lines []trace.Line) Reason {
+	if len(kernel) > 0 || len(lines) == 0 {
+		return reasonIn(kernel, blockedSigns, Other)
+	}
+	isParked := lines[0].Function == "runtime.gopark"
+	for _, line := range lines {
+		reason := Other
+		if isParked {
+			reason = reasonIn([]string{line.Function}, parkedSigns, Other)
+		} else if line.IsSystem() {
+			reason = reasonIn([]string{strings.TrimLeft(line.Function, "_")}, librarySigns, Other)
+		}
+		if reason != Other || !line.IsSystem() {
+			return reason
+		}
+	}
+	return Other
+}
 
 // SyscallIn names the system call that a kernel stack is in, or returns "".
 func SyscallIn(kernel []string) string {
@@ -91,10 +120,10 @@ func Describe(line *trace.Timeline, s *trace.Stretch) (State, Reason) {
 		return Runnable, Throttled
 	case trace.Blocked:
 		place := cmp.Or(line.PlaceOf(s), &trace.Place{})
-		if line.Thread.Task != 0 && place.Stack != nil {
-			return Blocked, waitReason(place.Kernel, place.Stack.Lines())
+		if len(place.Kernel) == 0 && place.Stack != nil {
+			return Blocked, waitReason(nil, place.Stack.Lines())
 		}
-		return Blocked, blockedReason(place.Kernel)
+		return Blocked, waitReason(place.Kernel, nil)
 	case trace.Halted:
 		return Blocked, GC
 	}

@@ -65,7 +65,7 @@ func addTimelines(p *trace.Profile, histories []history) {
 	for _, h := range histories {
 		line := lines[h.who.Flow()] // which there is if the tracker has started afresh in this window
 		if line == nil {
-			line = &trace.Timeline{Traced: true}
+			line = &trace.Timeline{}
 			lines[h.who.Flow()], added = line, append(added, line)
 		}
 		line.Thread = h.who

@@ -67,7 +67,7 @@ func timeByState(line *trace.Timeline, during trace.Interval) (ns [len(stripStat
 		switch stretch.State { //nolint:exhaustive // every other state is a way of having no CPU
 		case trace.Running:
 			state = causes.Running
-		case trace.Blocked:
+		case trace.Blocked, trace.Halted:
 			state = causes.Blocked
 		}
 		ns[slices.Index(stripStates[:], state)] += stretch.Clip(during).Length()

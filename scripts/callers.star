@@ -22,9 +22,20 @@ args = parse_args(
     ],
 )
 
+def tested_by(condition, function):
+    """Returns the values that a filter compares, less those that every event has."""
+    unquoted = re.sub(r'"(\\.|[^"\\])*"', "", condition)
+    names = re.findall(r"([A-Za-z_$](?:->|[\w.\[\]])*)\s*(?:[=!<>~]|&[^&])", unquoted)
+    own = [param.name for param in function.params]
+    return list(set([name for name in names if name in own or not re.findall("(?i)^(comm|cpu|common_.*)$", name)]))
+
 def arm_probes():
     function = find(args, required(args.function, "FUNCTION"))
-    arm(function, stack = True, ret = returns(args, args.time), filter = args.filter, everywhere = args.all)
+    tested = tested_by(args.filter, function) if args.filter else []
+    if "retval" in tested:
+        usage_error("a stack is counted before the result is known; use `probesh trace --retval --stack --filter`")
+    arm(function, args = tested, stack = True, ret = returns(args, args.time), filter = args.filter,
+        everywhere = args.all)
 
 def stacks_of(trace, name):
     stacks = [stack for stack in trace.stacks(name) if stack.functions or is_live(args)]

@@ -8,7 +8,7 @@ could explain does not count.
 load("lib/finding.star", "find_timed")
 load("lib/gate.star", "gate", "judge", "some")
 load("lib/runs.star", "doubts_about", "recordings_in", "summarise", "unsettled")
-load("lib/tracing.star", "ENGINE", "KERNEL_RETURNS", "LIMITS", "returns")
+load("lib/tracing.star", "ENGINE", "JIT", "KERNEL_RETURNS", "LIMITS", "returns")
 
 args = parse_args(
     positional("file", "a library or program; or A, a recording or a folder of them", type = "path"),
@@ -27,6 +27,7 @@ args = parse_args(
     flag("save", "keep the recordings, in FOLDER/a and FOLDER/b", type = "path", metavar = "FOLDER"),
     flag("export", "write a page with the table and the distributions", type = "output", metavar = "FILE.html"),
     KERNEL_RETURNS,
+    JIT,
     ENGINE,
     LIMITS,
     usage = ["[FLAGS] FILE FUNCTION... --a COMMAND --b COMMAND", "[FLAGS] A B"],
@@ -77,7 +78,7 @@ def take_recording(side, file):
 
 def run_once(side, command, number):
     """Returns the summary of one run, or None after Ctrl-C."""
-    process = launch(["sh", "-c", command], stdout = "/dev/stderr" if args.json else None)
+    process = launch(["sh", "-c", command], stdout = "/dev/stderr" if args.json else None, jit = args.jit)
     trace = read_trace(until = process.family, seconds = args.seconds, check = number == 1)
     if process.exit_code and not trace.interrupted:
         note_flaw("run %d of --%s exited with status %d" % (number, side, process.exit_code), "exit_status")

@@ -3,7 +3,8 @@
 The tools are ports of those of the porthole project (porthole-dev/porthole).
 """
 
-load("tracing.star", "ENGINE", "EXPORT", "KERNEL_RETURNS", "LIMITS", "deliver", "launch_command", "prepare", "read_whole")
+load("tracing.star", "ENGINE", "EXPORT", "JIT", "KERNEL_RETURNS", "LIMITS")
+load("tracing.star", "deliver", "launch_command", "prepare", "read_whole")
 
 # Each tool's events. A glob picks an overload whatever its later parameters are.
 EVENTS = {
@@ -48,6 +49,7 @@ RECORDING = [
     flag("save", "keep the recording", type = "output", metavar = "FILE"),
     EXPORT,
     KERNEL_RETURNS,
+    JIT,
     ENGINE,
     LIMITS,
     trailing("command", "a program to launch once the probes are armed"),
@@ -159,7 +161,8 @@ def run_on_browser(args, tool, arm_probes, report, offsets, buffer_kb = None):
     arm_probes(found)
     if args.url:
         scope = "app-gnome-org.gnome.Epiphany"
-        started = [launch(["epiphany", args.url], scope = scope, stdout = "/dev/null", stderr = "/dev/null")]
+        silent = {"stdout": "/dev/null", "stderr": "/dev/null"}
+        started = [launch(["epiphany", args.url], scope = scope, jit = args.jit, **silent)]
     elif args.command:
         started = [launch_command(args)]
     else:

@@ -79,7 +79,7 @@ func armHelp() Help {
 				"A parameter has the value that it had at the entry. Implies `ret`"},
 			{"end", "a Symbol in the same file: each span lasts from the target to its thread's next hit of this"},
 			{"within", "for `profiler()`: a Probe with spans, or a list of them. Only what explains their calls is kept. " +
-				"With `everywhere=True`, `True` keeps only the threads that hit any probe, also one that is armed later. " +
+				"With `everywhere=True`, `True` keeps only the threads that hit a probe, even one armed later. " +
 				"For call sites: one such Probe. The hottest are then disarmed as need be, to keep within the budget"},
 			{"over", "with `ret`: count every call, and record only those that take this long, in nanoseconds or as `\"20ms\"`"},
 			{"typical", "with `over`: also record up to this many calls a second, however fast, to set the slow ones against"},

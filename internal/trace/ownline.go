@@ -18,6 +18,11 @@ func OwnIndex(lines []Line) int {
 		if native := slices.IndexFunc(lines[:script], isExtension); native >= 0 {
 			return native
 		}
+		// Nameless code that an interpreter has called is a function that was compiled.
+		isNameless := func(l Line) bool { return l.Function == NamelessGenerated }
+		if nameless := slices.IndexFunc(lines[:script], isNameless); nameless >= 0 && lines[script].File != "" {
+			return nameless
+		}
 		return script
 	}
 	withSource := func(l Line) bool { return l.Source != "" }

@@ -281,3 +281,16 @@ func TestASystemCallIsShownOnlyIfItHadARealPart(t *testing.T) {
 		expect(t, fmt.Sprint(syscallAmong(a.whole())), want)
 	}
 }
+
+func TestAShellThatWaitsForItsChildDoesNotStall(t *testing.T) {
+	s := newScene()
+	shell := s.thread(1, "sh")
+	for range 10 {
+		shell.spend(trace.Blocked, 5*ms, s.at("substitute:1 main:2", "pipe_read"), nil)
+		shell.run(ms, s.at("main:3"))
+	}
+	shell.spend(trace.Blocked, 9000*ms, s.at("await:4 run:5 main:6", "do_wait", "__do_sys_wait4"), nil)
+	if e := ExplainStalls(&s.Profile, StallsOf(&s.Profile, trace.Interval{To: shell.now}), 0); len(e.Slow) > 0 {
+		t.Errorf("its stalls are %s", spell(e.Causes))
+	}
+}

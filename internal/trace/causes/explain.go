@@ -64,6 +64,9 @@ func ExplainStalls(p *trace.Profile, threads []*Stalls, over int64) *Explanation
 		if over == 0 {
 			g.over = standsOutFrom(g.sorted, max(leastDelay, min(leastStall, longest/4)))
 		}
+		if over == 0 && g.Len() < fewestTurns {
+			g.over = g.longest() + 1
+		}
 	}
 	return explain(p, groups, over)
 }

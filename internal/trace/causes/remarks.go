@@ -139,7 +139,7 @@ func (e *Explanation) ToTime() (next []trace.Line) {
 	rows := slices.DeleteFunc(RowsOf(e.Causes), func(r Row) bool { return r.State == Runnable })
 	for _, row := range rows[:min(leading, len(rows))] {
 		lines := slices.DeleteFunc(slices.Clone(row.Lines), func(l trace.Line) bool {
-			return l.Inlined || l.File == "" || l.IsSystem() || idle[l.Function]
+			return l.Inlined || l.File == "" || l.Code != trace.CompiledCode || l.IsSystem() || idle[l.Function]
 		})
 		if len(lines) == 0 || row.Total*leastShare < rows[0].Total {
 			continue

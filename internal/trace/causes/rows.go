@@ -181,10 +181,10 @@ type Step struct {
 	Depth int
 }
 
-// Chain follows the culprits of a cause to the end.
-func (c *Cause) Chain() []Step { return c.appendChain(nil, 1) }
+// Chain follows the culprits of a cause to the end, as far as they hold a third of its time.
+func (c *Cause) Chain() []Step { return c.appendChain(nil, 1, c.NS/3) }
 
-func (c *Cause) appendChain(steps []Step, depth int) []Step {
+func (c *Cause) appendChain(steps []Step, depth int, least int64) []Step {
 	const most, leastShare = 3, 5 // the steps of each thread, which have a fifth of its time or more
 	if c.Culprit == nil {
 		return steps
@@ -207,8 +207,8 @@ func (c *Cause) appendChain(steps []Step, depth int) []Step {
 			text += ", and then woke it"
 		}
 		steps = append(steps, Step{row.Total, text, depth})
-		if row.State == Blocked {
-			steps = row.appendChain(steps, depth+1)
+		if row.State == Blocked && row.Total >= least {
+			steps = row.appendChain(steps, depth+1, least)
 		}
 	}
 	return steps

@@ -30,6 +30,9 @@ const (
 	leastStall = int64(10 * time.Millisecond)
 )
 
+// fewestTurns is how many turns of work it takes to tell what is typical of a thread.
+const fewestTurns = 5
+
 // standsOutFrom returns the duration from which one of some sorted durations stands out: well
 // above the typical one, and well beyond the usual spread.
 func standsOutFrom(sorted []int64, leastExtra int64) int64 {

@@ -41,7 +41,7 @@ func (b *bench) compare(title, want string, trials ...trial) []sample {
 }
 
 func (t trial) needsAnother(runs []sample, spent time.Duration) bool {
-	if len(runs) == 1 && (spent > verySlow || spent > slow && !t.isOurs()) {
+	if len(runs) == 1 && (spent > verySlow || spent > slow && !t.isOurs() && t.tool != "no tracer") {
 		return false
 	}
 	return len(runs) < minRuns || spent < enough

@@ -6,7 +6,7 @@ shift
 cp -L "$(command -v redis-server)" server # a copy, so that no other server pays
 ./server --port 0 --unixsocket redis.sock --save '' --enable-debug-command yes >/dev/null &
 server=$!
-trap 'kill $server' EXIT
+trap 'kill $server; wait $server' EXIT
 ask() { redis-cli -s redis.sock "$@"; }
 until ask ping >/dev/null 2>&1; do kill -0 $server && sleep 0.05; done
 ask debug populate 200000 >/dev/null

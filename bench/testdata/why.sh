@@ -21,8 +21,8 @@ used() { awk -v tick="$(getconf CLK_TCK)" '{ printf "%.0f", ($14 + $15 + $16 + $
 
 case $tool in
 none) ;;
-perf) perf record -q -o perf.data -p $server -F 997 -e cpu-clock --call-graph dwarf \
-	-e sched:sched_switch/period=1/ -e sched:sched_waking/period=1/ & ;;
+perf) perf record -q -o perf.data -p $server -c 1 -e cpu-clock/period=1003009/ --call-graph dwarf \
+	-e sched:sched_switch -e sched:sched_waking & ;;
 *) "$tool" why --pid $server --json --save why.trace >why.json & ;;
 esac
 recorder=$!

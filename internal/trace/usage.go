@@ -84,7 +84,7 @@ const MostCost = 20
 func (u Usage) Cost() (cost float64, known bool) {
 	// Prices come from a tight loop. The more a program does between its hits, the colder they find the
 	// caches, and leave them. These factors are midway between what loops and Redis were measured to need.
-	const dense, sparse = 1.2, 1.8
+	const dense, sparse = 1.1, 1.35
 	// A program that gains privileges loses its counter, and so seems to run for less than its probes.
 	const impossible = 3
 	u = u.Priced()

@@ -34,7 +34,8 @@ def first(causes):
 def check_cause(kind, cause, truth):
     state, reason, function = KINDS[kind][:3]
     want([cause["state"], cause["reason"]] == [state, reason] and function in cause["functions"], "the cause", cause)
-    want(cause["source"].endswith("planted.cc:%d" % truth["line"]), "the line", cause)
+    line = "" if kind == "quota" else "planted.cc:%d" % truth["line"]  # a thread is throttled wherever it is
+    want(cause["source"].endswith(line), "the line", cause)
     want("main" in cause["functions"] and bool(cause["kernel"]) == (reason != "code"), "the stacks", cause)
     for reason, tid, line in zip(KINDS[kind][3:], truth["tids"], truth["lines"]):
         want(cause["culprit"] and cause["culprit"]["tid"] == tid, "the culprit", cause)

@@ -33,8 +33,9 @@ const inHardIRQ, inSoftIRQ, inNMI = 0x08, 0x10, 0x40
 type tracepoints struct {
 	switchID, wakingID uint16
 	// These are offsets in a record. The ids there are those of the initial pid namespace.
-	flagsAt, currentAt, wokenAt int
-	size                        int // that holds them all
+	flagsAt, currentAt, wokenAt, stateAt, nextAt int
+	// size holds the fields of a wake, and switchSize those of a switch.
+	size, switchSize int
 }
 
 func readTracepoints() (*tracepoints, error) {
@@ -48,15 +49,26 @@ func readTracepoints() (*tracepoints, error) {
 		return nil, err
 	}
 	t := &tracepoints{switchID: switches.ID, wakingID: wakes.ID}
-	for name, offset := range map[string]*int{"common_flags": &t.flagsAt, "common_pid": &t.currentAt, "pid": &t.wokenAt} {
-		field, exists := wakes.Field(name)
+	offsetOf := func(format tracefs.Format, name string, size *int) int {
+		field, exists := format.Field(name)
 		if !exists {
-			return nil, fmt.Errorf("the tracepoint sched_waking has no field %s", name)
+			err = fmt.Errorf("the scheduler's tracepoints have no field %s", name)
 		}
-		*offset, t.size = field.Offset, max(t.size, field.Offset+4)
+		*size = max(*size, field.Offset+4)
+		return field.Offset
+	}
+	t.flagsAt, t.currentAt = offsetOf(wakes, "common_flags", &t.size), offsetOf(wakes, "common_pid", &t.size)
+	t.wokenAt = offsetOf(wakes, "pid", &t.size)
+	t.stateAt, t.nextAt = offsetOf(switches, "prev_state", &t.switchSize), offsetOf(switches, "next_pid", &t.switchSize)
+	if err != nil {
+		return nil, err
 	}
 	return t, nil
 }
+
+// switchesByTracepoint reports whether a switch's one tracepoint tells all. If not, perf's own
+// two records are needed too, which have the ids of this pid namespace.
+func (r *recording) switchesByTracepoint() bool { return r.tracepoints != nil && r.localIDs == nil }
 
 func newEvent(kind uint32, config uint64, filter string) perf.Event {
 	attr := unix.PerfEventAttr{Type: kind, Config: config, Sample: 1, Sample_type: perf.SampleFields}
@@ -78,16 +90,17 @@ func (t *tracepoints) schedulerEvents(switchFilter, wakeFilter string) []perf.Ev
 // cost much, and mostly enough to tell two callers of one function that waits apart.
 const topBytes = 512
 
-const notIdle = "prev_pid != 0"
-
 // eventsFor returns the events of each ring that the settings need, and the ring's size.
 func (r *recording) eventsFor(settings record.Settings) (events [][]perf.Event, sizes []int) {
 	const timelineKB, mostStackBytes, allSamplesBytes = 4 << 10, 63 << 10, 64 << 20
-	timeline := r.tracepoints.schedulerEvents(notIdle, "")
+	timeline := r.tracepoints.schedulerEvents("", "")
 	for i := range timeline {
 		timeline[i].Sample_regs_user = r.fewRegisters.mask
 	}
-	timeline[switchEvent].Bits = unix.PerfBitContextSwitch | unix.PerfBitTask
+	timeline[switchEvent].Bits = unix.PerfBitTask
+	if !r.switchesByTracepoint() {
+		timeline[switchEvent].Bits |= unix.PerfBitContextSwitch
+	}
 	events, sizes = [][]perf.Event{timelineRing: timeline}, []int{ringSize(cmp.Or(settings.BufferKB, timelineKB) << 10)}
 	if settings.Hz == 0 {
 		return events, sizes
@@ -101,7 +114,7 @@ func (r *recording) eventsFor(settings record.Settings) (events [][]perf.Event, 
 	clock := newEvent(unix.PERF_TYPE_SOFTWARE, unix.PERF_COUNT_SW_CPU_CLOCK, "")
 	clock.Sample, clock.Bits = uint64(r.period), unix.PerfBitExcludeIdle
 	// Reading a ring makes switches of probesh's own, which must not fill it again.
-	notOurs := notIdle
+	notOurs := "prev_pid != 0"
 	if name := procfs.NameOf(int32(os.Getpid())); !strings.ContainsAny(name, `"\`) {
 		notOurs += ` && prev_comm != "` + name + `"`
 	}

@@ -92,7 +92,7 @@ func (r *recording) take(c *cursor) {
 	case unix.PERF_RECORD_SAMPLE:
 		r.takeSample(c)
 	case unix.PERF_RECORD_SWITCH_CPU_WIDE:
-		r.takeSwitch(c)
+		r.takeSwitchRecord(c)
 	case unix.PERF_RECORD_FORK, unix.PERF_RECORD_EXIT:
 		r.takeTask(c)
 	case unix.PERF_RECORD_LOST:
@@ -150,12 +150,10 @@ func (r *recording) takeSample(c *cursor) {
 		r.takeWakeStack(&s)
 	case c.kind == pauseRing:
 		r.cpus[c.cpu].taken[switchEvent]++
-		r.cpus[c.cpu].leaving = r.copyOf(&s)
+		r.takePauseStack(&r.cpus[c.cpu], &s)
 	case isWake:
 		r.takeWake(c.cpu, &s)
-	case s.TID > 0:
-		t := r.thread(s.PID, s.TID)
-		r.fewRegisters.read(&t.registers, s.Registers)
-		t.top = append(t.top[:0], s.Stack...)
+	default:
+		r.takeLeaving(c.cpu, &s)
 	}
 }

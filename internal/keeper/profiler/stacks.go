@@ -69,18 +69,39 @@ func (r *recording) takeTick(number uint16, s *perf.Sample) {
 	}
 }
 
+// takePauseStack takes the stack of a thread as it leaves a CPU. That may come just before the switch, or just after.
+func (r *recording) takePauseStack(cpu *cpu, s *perf.Sample) {
+	if t := r.byID[s.TID]; t != nil && t.pausedAt != 0 && cpu.current != s.TID {
+		r.attach(t, r.copyOf(s), s.Time)
+	} else {
+		cpu.leaving = r.copyOf(s)
+	}
+}
+
 // beginPause follows a thread's leaving a CPU.
-func (r *recording) beginPause(t *thread, change *record.Record, cpu *cpu) {
+func (r *recording) beginPause(t *thread, now int64, cpu *cpu) {
 	stack := cpu.leaving
-	cpu.leaving, t.stack, t.pausedAt = nil, nil, change.Time
-	switch hasStack := stack != nil && stack.tid == t.tid && spotOf(&stack.registers) == change.Value; {
-	case r.period == 0 || t.endedAt != 0:
-	case hasStack && r.isTraced(t):
-		r.sendPause(t, stack, change.Time)
-	case hasStack:
-		t.stack, r.held = stack, append(r.held, t)
-	case r.isTraced(t):
+	cpu.leaving, t.stack, t.pausedAt = nil, nil, now
+	if r.period == 0 || t.endedAt != 0 {
+		return
+	}
+	if r.isTraced(t) {
 		r.stackless[t] = true
+	}
+	if stack != nil && stack.tid == t.tid {
+		r.attach(t, stack, now)
+	}
+}
+
+// attach gives a thread the stack of its pause. A bystander's is sent only if the pause lasts.
+func (r *recording) attach(t *thread, stack *stackCopy, now int64) {
+	switch {
+	case spotOf(&stack.registers) != spotOf(&t.registers):
+	case r.isTraced(t):
+		delete(r.stackless, t)
+		r.sendPause(t, stack, now)
+	default:
+		t.stack, r.held = stack, append(r.held, t)
 	}
 }
 

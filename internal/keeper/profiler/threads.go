@@ -91,43 +91,6 @@ func (r *recording) lose(from, to int64, count int32) {
 	}
 }
 
-// takeSwitch takes one of the two records of a context switch. The second usually says nothing new.
-func (r *recording) takeSwitch(c *cursor) {
-	const otherAt, ownAt = perf.HeaderSize, perf.HeaderSize + 8
-	ids := func(at int) (pid, tid int32) {
-		pid, tid = int32(le.Uint32(c.record[at:])), int32(le.Uint32(c.record[at+4:]))
-		if tid == 0 && r.localIDs != nil { // which cannot be told from the idle thread
-			tid = record.Stranger
-		}
-		return pid, tid
-	}
-	cpu, flags := &r.cpus[c.cpu], le.Uint16(c.record[4:])
-	pid, leaving := ids(ownAt)
-	_, next := ids(otherAt)
-	if flags&unix.PERF_RECORD_MISC_SWITCH_OUT == 0 {
-		if leaving == cpu.current {
-			return
-		}
-		leaving, next = record.Stranger, leaving
-	}
-	if t := r.byID[next]; t != nil {
-		r.endPause(t, c.time)
-	}
-	cpu.current = next
-	change := record.Record{Kind: record.Switch, Time: c.time, CPU: c.cpu, TID: leaving, Other: next}
-	if flags&unix.PERF_RECORD_MISC_SWITCH_OUT_PREEMPT != 0 {
-		change.Flags = record.Preempted
-	}
-	if leaving <= 0 {
-		r.out.add(&change)
-		return
-	}
-	t := r.thread(pid, leaving)
-	change.Value = spotOf(&t.registers)
-	r.out.add(&change)
-	r.beginPause(t, &change, cpu)
-}
-
 func (r *recording) takeTask(c *cursor) {
 	const pidAt, parentAt, tidAt = perf.HeaderSize, perf.HeaderSize + 4, perf.HeaderSize + 8
 	id := func(at int) int32 { return int32(le.Uint32(c.record[at:])) }

@@ -131,7 +131,8 @@ func (r *recording) eventsFor(settings record.Settings) (events [][]perf.Event, 
 		ring[0].Sample_stack_user = uint32(r.stackBytes)
 	}
 	// A record takes the room of the longest stack, however little of it is used.
-	size := min(settings.Hz/4*r.stackBytes, allSamplesBytes/perf.CPUs())
+	const held = 250 // records
+	size := min(held*r.stackBytes, allSamplesBytes/perf.CPUs())
 	return events, append(sizes, ringSize(max(size, 2<<20)), ringSize(max(size/2, 2<<20)))
 }
 

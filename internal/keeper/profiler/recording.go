@@ -94,7 +94,7 @@ func (r *recording) fds() (fds []int) {
 // pace is the longest time between two rounds. They must be frequent while they look for what
 // the kernel does not report: the stacks of long waits, and the end of a throttling.
 func (r *recording) pace() time.Duration {
-	const least, most, idle = 10 * time.Millisecond, 25 * time.Millisecond, 100 * time.Millisecond
+	const least, most, idle = 10 * time.Millisecond, 50 * time.Millisecond, 100 * time.Millisecond
 	switch {
 	case r.period == 0:
 		return time.Minute

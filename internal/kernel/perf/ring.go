@@ -43,7 +43,7 @@ type Event struct {
 }
 
 // Open starts the events, with a buffer of size bytes: a power of two, and whole pages.
-// Poll wakes each time that an eighth of it has been written.
+// Poll wakes each time that a sixth of it has been written.
 func Open(tid, cpu, size int, events ...Event) (_ *Ring, err error) {
 	r := &Ring{}
 	defer func() {
@@ -53,7 +53,7 @@ func Open(tid, cpu, size int, events ...Event) (_ *Ring, err error) {
 	}()
 	for _, event := range events {
 		attr := event.PerfEventAttr
-		attr.Size, attr.Clockid, attr.Wakeup = uint32(unsafe.Sizeof(attr)), unix.CLOCK_MONOTONIC, uint32(size/8)
+		attr.Size, attr.Clockid, attr.Wakeup = uint32(unsafe.Sizeof(attr)), unix.CLOCK_MONOTONIC, uint32(size/6)
 		attr.Bits |= unix.PerfBitSampleIDAll | unix.PerfBitUseClockID | unix.PerfBitWatermark | unix.PerfBitDisabled
 		attr.Sample_type |= unix.PERF_SAMPLE_TIME
 		attr.Read_format = unix.PERF_FORMAT_TOTAL_TIME_ENABLED

@@ -82,16 +82,14 @@ const MostCost = 20
 // Cost returns the CPU time that tracing added to the traced threads, over what they would have
 // used without it.
 func (u Usage) Cost() (cost float64, known bool) {
-	// Prices come from a tight loop. The more a program does between its hits, the colder they find the
-	// caches, and leave them. These factors are midway between what loops and Redis were measured to need.
-	const dense, sparse = 1.1, 1.35
+	// Prices come from a tight loop, where hits find the caches warmer than they do in a program.
+	const coldness = 1.1
 	// A program that gains privileges loses its counter, and so seems to run for less than its probes.
 	const impossible = 3
 	u = u.Priced()
 	if u.CPU == 0 || u.InProbes > impossible*u.CPU {
 		return 0, false
 	}
-	own := float64(max(1, u.CPU-u.InProbes))
-	coldness := dense + (sparse-dense)*own/float64(u.CPU)
-	return min(MostCost, coldness*float64(u.InProbes)/own), true
+	added := coldness * float64(u.InProbes)
+	return min(MostCost, added/max(1, float64(u.CPU)-added)), true
 }

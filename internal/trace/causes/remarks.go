@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"probesh/internal/base/note"
 	"probesh/internal/trace"
@@ -139,7 +140,8 @@ func (e *Explanation) ToTime() (next []trace.Line) {
 	rows := slices.DeleteFunc(RowsOf(e.Causes), func(r Row) bool { return r.State == Runnable })
 	for _, row := range rows[:min(leading, len(rows))] {
 		lines := slices.DeleteFunc(slices.Clone(row.Lines), func(l trace.Line) bool {
-			return l.Inlined || l.File == "" || l.Code != trace.CompiledCode || l.IsSystem() || idle[l.Function]
+			canBeTimed := !l.Inlined && l.File != "" && l.Code == trace.CompiledCode
+			return !canBeTimed || l.IsSystem() || startsProgram(l.Function) || idle[l.Function]
 		})
 		if len(lines) == 0 || row.Total*leastShare < rows[0].Total {
 			continue
@@ -151,4 +153,9 @@ func (e *Explanation) ToTime() (next []trace.Line) {
 		}
 	}
 	return next
+}
+
+// startsProgram reports whether a function is on the way to main, as it can be in a program's own file.
+func startsProgram(function string) bool {
+	return function == "main" || function == "_start" || strings.HasPrefix(function, "__libc_start")
 }

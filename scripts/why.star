@@ -79,6 +79,10 @@ def report(trace):
     is_compared = explained.causes and explained.causes[0].excess_ns != None
     rows = leading(explained.rows, args.top)
     add_causes(found, rows, "extra" if is_compared else "time")
+    more = leading(explained.rows, len(explained.rows))[args.top:]
+    if more:
+        found.text("Smaller causes hold another %s; --top %d shows them." %
+                   (format_duration(sum([row.ns for row in more])), len(rows) + len(more)))
     if rows and rows[0].cause.functions:
         found.text("The first one's stack: " + " ← ".join(rows[0].cause.functions[:12]), page = False)
     if explained.spread:

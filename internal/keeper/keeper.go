@@ -17,6 +17,7 @@ import (
 	"probesh/internal/keeper/drain"
 	"probesh/internal/keeper/wire"
 	"probesh/internal/kernel/clock"
+	"probesh/internal/kernel/procfs"
 )
 
 // Main serves the shell on standard input and output, and returns an exit status.
@@ -26,6 +27,10 @@ func Main(version string) int {
 	signal.Ignore(unix.SIGPIPE, unix.SIGINT, unix.SIGQUIT, unix.SIGTSTP, unix.SIGTTOU)
 	stop := make(chan os.Signal, 1)
 	signal.Notify(stop, unix.SIGTERM, unix.SIGHUP)
+
+	// Started by way of /proc/self/exe, it would be "exe", like many a program that is traced. Its
+	// name lacks "probesh", so that it is left to clean up after those who kill by that name.
+	procfs.RenameThreads("probe-keeper")
 
 	k := newKeeper(os.Stdout)
 	err := k.serve(os.Stdin, greeting(version), stop)

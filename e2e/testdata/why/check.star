@@ -16,6 +16,7 @@ KINDS = {
     "pipe": ["blocked", "pipe", "fetch_result", "code"],
     "socket": ["blocked", "socket", "fetch_result", "code"],
     "chain": ["blocked", "futex", "lookup_glyph", "pipe", "code"],
+    "child": ["blocked", "other", "await_child", "code"],
     "rival": ["runnable", "preempted", "paint", "code"],
     "woken": ["runnable", "woken", "await_timer", "code"],
     "quota": ["runnable", "throttled", "shape_text"],
@@ -31,14 +32,15 @@ def first(causes):
     own = [c for c in causes if measured or c["state"] in ["running", "blocked"] and c["reason"] != "interrupt"]
     return own[0]
 
-def check_cause(kind, cause, truth):
+def check_cause(kind, cause, truths):
+    truth = truths[0]
     state, reason, function = KINDS[kind][:3]
     want([cause["state"], cause["reason"]] == [state, reason] and function in cause["functions"], "the cause", cause)
     line = "" if kind == "quota" else "planted.cc:%d" % truth["line"]  # a thread is throttled wherever it is
     want(cause["source"].endswith(line), "the line", cause)
     want("main" in cause["functions"] and bool(cause["kernel"]) == (reason != "code"), "the stacks", cause)
-    for reason, tid, line in zip(KINDS[kind][3:], truth["tids"], truth["lines"]):
-        want(cause["culprit"] and cause["culprit"]["tid"] == tid, "the culprit", cause)
+    for reason, tids, line in zip(KINDS[kind][3:], zip(*[each["tids"] for each in truths]), truth["lines"]):
+        want(cause["culprit"] and cause["culprit"]["tid"] in tids, "the culprit", cause)
         cause = first(cause["culprit"]["causes"])
         want(cause["reason"] == reason and cause["source"].endswith("planted.cc:%d" % line), "what the culprit did", cause)
     want(cause["culprit"] == None, "a culprit of a timer, or of running", cause)
@@ -59,12 +61,12 @@ def check(kind):
     truths = [json.decode(line) for line in run(["cat", "truth"]).stdout.splitlines()]
     calls = {call["args"]["number"]: call for call in report["slow"]}
     want(report["calls"] == 30 and len(truths) == 3, "the calls", report)
-    check_cause(kind, first(report["causes"]), truths[0])
+    check_cause(kind, first(report["causes"]), truths)
     for truth in truths:
         call = calls[truth["number"]]
         want(sum([c["ns"] for c in call["causes"]]) == call["duration_ns"], "the sum", call)
         if measured:
-            check_cause(kind, call["causes"][0], truth)
+            check_cause(kind, call["causes"][0], [truth])
             check_size(kind, call["causes"], truth)
     print(kind, "is right")
 

@@ -7,6 +7,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
@@ -103,6 +104,11 @@ APART void load_font() {
   AT(truth->lines[0], read(inner[0], &byte, 1));
 }
 
+APART void await_child() {
+  if (fork() == 0) decode_image(0), _exit(0);
+  AT(truth->line, wait(nullptr));
+}
+
 // A helper does one job each time that it is asked to.
 struct Helper {
   int asked[2];
@@ -177,6 +183,7 @@ INLINED void be_slow(const std::string &kind) {
   if (kind == "syscall") return read_noise();
   if (kind == "sleep") return back_off();
   if (kind == "disk") return write_journal();
+  if (kind == "child") return await_child();
   if (kind == "rival") return paint();
   if (kind == "woken") return await_timer();
   first.ask(), await(truth->started);

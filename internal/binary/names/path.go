@@ -230,3 +230,15 @@ func cutQualifiers(text string) (qualifiers, rest string) {
 		}
 	}
 }
+
+// Abridge leaves the template arguments out of a name that they make too long to read.
+func Abridge(name string) string {
+	const readable = 60
+	if len(name) <= readable {
+		return name
+	}
+	if p := parsePath(name); p.Templated() {
+		return p.render(elideArgs, false)
+	}
+	return name
+}

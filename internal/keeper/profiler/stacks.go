@@ -61,6 +61,7 @@ func (r *recording) takeTick(number uint16, s *perf.Sample) {
 	}
 	cpu.current = s.TID
 	t := r.thread(s.PID, s.TID)
+	t.hasHadProgram = t.hasHadProgram || s.HasProgram
 	r.endPause(t, s.Time)
 	if t.samples++; r.isTraced(t) || t.samples%bystanderShare == 1 {
 		began := clock.Now()

@@ -12,6 +12,7 @@ func (r *recording) takeLeaving(cpu uint16, s *perf.Sample) {
 	if s.TID > 0 {
 		t := r.thread(s.PID, s.TID)
 		r.fewRegisters.read(&t.registers, s.Registers)
+		t.hasHadProgram = t.hasHadProgram || s.HasProgram
 		t.top = append(t.top[:0], s.Stack...)
 	}
 	if t := r.tracepoints; r.switchesByTracepoint() && len(s.Raw) >= t.switchSize {

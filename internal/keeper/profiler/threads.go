@@ -39,6 +39,8 @@ type thread struct {
 	stack   *stackCopy
 	samples int
 	endedAt int64
+	// hasHadProgram says that a sample has shown it not to be one of the kernel's own.
+	hasHadProgram bool
 }
 
 func newThreads() threads {

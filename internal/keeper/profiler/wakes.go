@@ -49,7 +49,7 @@ func (r *recording) takeWake(cpu uint16, s *perf.Sample) {
 	}
 	// A thread of the kernel's own only passes on what a device or a timer has done.
 	switch flags := s.Raw[r.tracepoints.flagsAt]; {
-	case !s.HasProgram, flags&(inHardIRQ|inNMI) != 0, wake.Other == wake.TID:
+	case !r.runsProgram(s), flags&(inHardIRQ|inNMI) != 0, wake.Other == wake.TID:
 		wake.Other = record.Nobody
 	case flags&inSoftIRQ != 0 && !r.senders[r.sendingOf(s, &r.fewRegisters)]:
 		wake.Other = record.Nobody
@@ -58,4 +58,11 @@ func (r *recording) takeWake(cpu uint16, s *perf.Sample) {
 		r.endPause(t, s.Time)
 	}
 	r.out.add(&wake)
+}
+
+// runsProgram reports whether a sample is of a program's thread. One that is ending has let go of
+// its program by the time that it closes its files and wakes its parent.
+func (r *recording) runsProgram(s *perf.Sample) bool {
+	t := r.byID[s.TID]
+	return s.HasProgram || r.family[s.PID] || t != nil && t.hasHadProgram
 }

@@ -133,6 +133,14 @@ func ThreadIDs(pid int32) []int32 {
 	return tids
 }
 
+// RenameThreads names this process's threads, and so those that they start.
+func RenameThreads(name string) {
+	self := int32(os.Getpid())
+	for _, tid := range ThreadIDs(self) {
+		_ = os.WriteFile(path(self, fmt.Sprintf("task/%d/comm", tid)), []byte(name), 0) // it may have ended
+	}
+}
+
 // LivingThreads is ThreadIDs without a first thread that has exited.
 func LivingThreads(pid int32) []int32 {
 	tids := ThreadIDs(pid)

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"probesh/internal/binary/dwarfinfo"
-	"probesh/internal/binary/effects"
 	"probesh/internal/probe/fetch"
 )
 
@@ -49,8 +48,7 @@ func (c call) find(i int) ([]piece, error) {
 	case c.borrowed, c.inGoRegisters():
 	case v.Dropped, c.sharesRegister(i):
 		return nil, errOptimisedOut
-	case c.isPlain(claim):
-		c.warnIfUnused(v, claim[0].Register)
+	case c.isPlain(claim): // where LLVM lets callers leave a parameter out, it also takes its location away
 		return evaluate(claim, c), nil
 	}
 	conventional, err := c.byConvention(i)
@@ -105,18 +103,6 @@ func (c call) sharesRegister(i int) bool {
 		}
 	}
 	return false
-}
-
-// warnIfUnused tells of a parameter that LLVM may not pass at all, although it
-// says where it would be.
-func (c call) warnIfUnused(v *dwarfinfo.Variable, register int) {
-	if !c.byLLVM() {
-		return
-	}
-	body, err := c.sym.Binary.Code().FunctionAt(c.Address)
-	if err == nil && effects.Inputs(c.convention().Arch, body, []string{c.convention().Name(register)})[0] == 0 {
-		c.warnf("%s never uses %s, so calls from its own source file may pass any value for it", c.sym.Name, v.Name)
-	}
 }
 
 // isCallers reports whether a piece of a parameter is somewhere that the caller

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"probesh/internal/binary/names"
 	"probesh/internal/trace"
 )
 
@@ -19,6 +20,8 @@ type Row struct {
 	AllSamples int
 	// Calls is how many slow calls it had a real part in, or 0 if they were not counted.
 	Calls int
+	// alike is how much of Total has the whereabouts of the Cause.
+	alike int64
 }
 
 type rowKey struct {
@@ -43,6 +46,9 @@ func RowsOf(list []Cause) []Row {
 		}
 		rows[at].Total += c.Weight()
 		rows[at].AllSamples += c.Samples
+		if c.Reason == Code && c.hasWhereaboutsOf(rows[at].Cause) {
+			rows[at].alike += c.Weight()
+		}
 	}
 	slices.SortStableFunc(rows, func(a, b Row) int { return cmp.Compare(b.Total, a.Total) })
 	return slices.DeleteFunc(rows, func(r Row) bool { return r.Total == 0 })
@@ -85,8 +91,8 @@ func (c *Cause) ownFunction() string {
 	if own := c.Own(); own.Source != "" || c.State != Blocked || len(c.Lines) == 0 {
 		return own.Function
 	}
-	names := c.Functions()[trace.OwnIndex(c.Lines):]
-	return strings.Join(names[:min(shown, len(names))], " ← ")
+	callers := c.Functions()[trace.OwnIndex(c.Lines):]
+	return strings.Join(callers[:min(shown, len(callers))], " ← ")
 }
 
 // fewSamples is the number below which a figure may well be out by a third.
@@ -100,11 +106,13 @@ func (r Row) IsRough() bool {
 // What says in a few words what the thread was doing.
 func (r Row) What() string {
 	what := r.doing()
-	switch {
+	switch called, host := r.whereabouts(); {
 	case r.State == Runnable && r.Culprit != nil:
 		what += ": " + r.Culprit.withOthers() + " had it"
-	case r.State == Running && r.Reason == Code:
-		what += r.whereabouts()
+	case called != "":
+		what += ", in " + called
+	case host != "":
+		what += "; inlined in " + host
 	}
 	switch {
 	case r.IsRough() && r.AllSamples == 0:
@@ -115,22 +123,36 @@ func (r Row) What() string {
 	return what
 }
 
-// whereabouts says which library function a thread ran in, or which function its code is part of.
-func (c *Cause) whereabouts() string {
+// whereabouts is around, where that goes for most of the row.
+func (r Row) whereabouts() (called, host string) {
+	if 3*r.alike < 2*r.Total {
+		return "", ""
+	}
+	called, host = r.around()
+	return names.Abridge(called), names.Abridge(host)
+}
+
+// around names the library function that the user's own has called, and the one that it is inlined in, if any.
+func (c *Cause) around() (called, host string) {
 	if len(c.Lines) == 0 {
-		return ""
+		return "", ""
 	}
 	own := trace.OwnIndex(c.Lines)
-	isReal := func(l trace.Line) bool { return !l.Inlined }
-	for _, called := range slices.Backward(c.Lines[:own]) {
-		if isReal(called) {
-			return ", in " + called.Function
+	for _, line := range c.Lines[:own] {
+		if !line.Inlined {
+			called = line.Function
 		}
 	}
-	if host := slices.IndexFunc(c.Lines[own:], isReal); host > 0 {
-		return "; inlined in " + c.Lines[own+host].Function
+	if at := slices.IndexFunc(c.Lines[own:], func(l trace.Line) bool { return !l.Inlined }); at > 0 {
+		host = c.Lines[own+at].Function
 	}
-	return ""
+	return called, host
+}
+
+func (c *Cause) hasWhereaboutsOf(other *Cause) bool {
+	called, host := c.around()
+	otherCalled, otherHost := other.around()
+	return called == otherCalled && (called != "" || host == otherHost)
 }
 
 var phrases = map[Reason]string{
@@ -171,72 +193,4 @@ func (c *Culprit) withOthers() string {
 		return Who(c.Thread) + " and others"
 	}
 	return Who(c.Thread)
-}
-
-// Step is what one thread in a chain of waits did while the one before it waited.
-type Step struct {
-	NS   int64
-	Text string
-	// Depth is 1 for the first culprit, 2 for that one's, and so on.
-	Depth int
-}
-
-// Chain follows the culprits of a cause to the end, as far as they hold a third of its time.
-func (c *Cause) Chain() []Step { return c.appendChain(nil, 1, c.NS/3) }
-
-func (c *Cause) appendChain(steps []Step, depth int, least int64) []Step {
-	const most, leastShare = 3, 5 // the steps of each thread, which have a fifth of its time or more
-	if c.Culprit == nil {
-		return steps
-	}
-	rows := RowsOf(c.Culprit.Causes())
-	if c.State == Runnable { // what matters is what it did with the CPU
-		rows = slices.DeleteFunc(rows, func(r Row) bool { return r.State != Running || r.Total*leastShare < c.NS })
-	}
-	// However little of the time it had a CPU for, what it did with that is what there is to mend.
-	own := slices.IndexFunc(rows, func(r Row) bool { return r.State != Runnable && r.Reason != Interrupt })
-	for i, row := range rows {
-		if i != own && i > 0 && (i >= most || row.Total*leastShare < c.Culprit.NS) {
-			continue
-		}
-		text := Who(c.Culprit.Thread) + " " + row.meanwhile()
-		if c.Culprit.Thread.Task != 0 { // the causes are those of all the goroutines to blame
-			text = c.Culprit.withOthers() + " " + row.meanwhile()
-		}
-		if i == own && c.State == Blocked {
-			text += ", and then woke it"
-		}
-		steps = append(steps, Step{row.Total, text, depth})
-		if row.State == Blocked && row.Total >= least {
-			steps = row.appendChain(steps, depth+1, least)
-		}
-	}
-	return steps
-}
-
-func (r Row) meanwhile() string {
-	where := r.Where()
-	switch {
-	case r.State == Unknown:
-		return "did something that was not recorded"
-	case r.Reason == Interrupt:
-		return "lost its CPU to an interrupt or the hypervisor"
-	case r.Reason == GC && where != "" && r.Culprit == nil:
-		return "did the collector's work, or had stopped the world, in " + where
-	case r.Reason == Code && where != "":
-		return "was running " + where
-	case r.Reason == Code:
-		return "was running"
-	}
-	what := r.doing()
-	if r.State == Running && r.Reason == PageFault {
-		what = "took page faults"
-	}
-	if where != "" {
-		what += " in " + where
-	}
-	if r.State == Runnable && r.Culprit != nil {
-		what += ", since " + r.Culprit.withOthers() + " had it"
-	}
-	return what
 }

@@ -27,6 +27,10 @@ func (in *Intake) UnwindShared(known *census.Thread, tid int32, sample *stacks.S
 	return in.unwinder.Shared()
 }
 
+// ForgetStacks lets go of what has been worked out about the addresses of processes. It is for
+// the callers of UnwindShared.
+func (in *Intake) ForgetStacks() { in.unwinder.Forget() }
+
 // NoteFull says that something has found no room in the window. It may let go of the lock.
 func (in *Intake) NoteFull(now int64) {
 	if in.dropped == 0 && in.IsFull() {

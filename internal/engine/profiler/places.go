@@ -3,6 +3,7 @@ package profiler
 import (
 	"slices"
 	"sync"
+	"time"
 	"unsafe"
 
 	"probesh/internal/engine/census"
@@ -38,6 +39,8 @@ type places struct {
 	copies    []*place
 	copyBytes int
 	unnamed   unnamed
+	// forgotAt is when the places were last forgotten, and closedAt when a window last closed.
+	forgotAt, closedAt int64
 }
 
 type placeKey struct {
@@ -48,6 +51,10 @@ type placeKey struct {
 
 // How much is remembered.
 const mostPlaces, mostCopyBytes = 1 << 15, 32 << 20
+
+// keptFor is how long places are remembered from window to window. Each new process has them
+// at other addresses, so a run of days would fill up with those of processes that have ended.
+const keptFor = int64(10 * time.Second)
 
 func (p *places) forgetPlaces() {
 	p.atSpots, p.withStack = map[uint64]*place{}, map[placeKey]*trace.Place{}
@@ -117,6 +124,11 @@ func (t *tracker) unwind(p *place) {
 	returns, memory, ok := record.ReadStack(c.body, &registers)
 	if !ok {
 		return
+	}
+	if t.closedAt-t.forgotAt > keptFor {
+		t.forgotAt = t.closedAt
+		t.forgetPlaces()
+		t.in.ForgetStacks()
 	}
 	chain := t.in.UnwindShared(c.thread, c.tid, sampleOf(&registers, returns, memory, c.time), t.now)
 	if len(t.withStack) >= mostPlaces {

@@ -82,6 +82,7 @@ func (t *tracker) storeSample(th *thread, s sample) {
 // window as far as it has come, and into a later one whole.
 func (t *tracker) CloseWindow(in *collect.Intake) {
 	t.in, t.now = in, max(t.now, in.Watermark())
+	t.closedAt = t.now
 	hit := map[int32]bool{}
 	if t.now > t.knownSince {
 		for tid := range in.HitThreads() {

@@ -101,6 +101,12 @@ func (u *Unwinder) Shared() *Chain {
 	return shared
 }
 
+// Forget lets go of all that it knows by address. What it knows of files stays.
+func (u *Unwinder) Forget() {
+	u.shared = sharedChains{}
+	u.forgetAddresses()
+}
+
 // Named looks up the chain's names, which may read files. It is safe for concurrent use.
 // Chains share the frames that they have in common.
 func (c *Chain) Named() trace.Stack {

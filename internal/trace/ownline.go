@@ -28,13 +28,17 @@ func OwnIndex(lines []Line) int {
 	withSource := func(l Line) bool { return l.Source != "" }
 	own := func(l Line) bool { return !l.IsSystem() }
 	ownWithSource := func(l Line) bool { return withSource(l) && own(l) }
-	for _, wanted := range []func(Line) bool{ownWithSource, own, withSource} {
+	aboveGoRuntime := func(l Line) bool { return withSource(l) && !goRuntime.MatchString(l.Function) }
+	for _, wanted := range []func(Line) bool{ownWithSource, own, aboveGoRuntime, withSource} {
 		if i := slices.IndexFunc(lines, wanted); i >= 0 {
 			return i
 		}
 	}
 	return 0
 }
+
+// goRuntime matches the functions that every parked goroutine is in.
+var goRuntime = regexp.MustCompile(`^(runtime\.|internal/)`)
 
 // ProbeFrame names the page where the kernel runs its copy of a probed instruction.
 const ProbeFrame = "[probe]"

@@ -65,7 +65,8 @@ type Cause struct {
 	// Excess is how much of NS typical calls do not spend here. It means nothing unless IsCompared.
 	Excess     int64
 	IsCompared bool
-	// Lines is the stack that has the heaviest line of the user's own, innermost first.
+	// Lines is the stack that has the heaviest line of the user's own, innermost first. Once it is
+	// compared, that is the line with the most excess.
 	Lines []trace.Line
 	// Truncated says that its outer functions are missing.
 	Truncated bool
@@ -75,6 +76,8 @@ type Cause struct {
 	Culprit *Culprit
 
 	key key
+	// byLine splits it by the user's own line, heaviest first. It is nil if there is only one.
+	byLine []Cause
 }
 
 // key tells causes apart, also in different traces.
@@ -82,6 +85,34 @@ type key struct {
 	state  State
 	reason Reason
 	chain  string // the functions' names
+	// line is the user's own, for the part of a cause that is there. It is empty for the whole.
+	line string
+}
+
+// lineKey is the key of the part that is at the cause's own line.
+func (c *Cause) lineKey() key {
+	k := c.key
+	k.line = "at " + c.Own().Source
+	return k
+}
+
+// parts returns its part at each line.
+func (c *Cause) parts() []Cause {
+	if c.byLine == nil {
+		return []Cause{*c}
+	}
+	return c.byLine
+}
+
+// showHeaviestLine gives it the stacks of its heaviest line. Each line's wait is for something else, so
+// that goes for a wait's culprit too.
+func (c *Cause) showHeaviestLine() {
+	rank(c.byLine)
+	first := &c.byLine[0]
+	c.Lines, c.Truncated, c.Kernel = first.Lines, first.Truncated, first.Kernel
+	if c.State == Blocked {
+		c.Culprit = first.Culprit
+	}
 }
 
 // Weight is what causes are ranked by.
@@ -105,7 +136,7 @@ func (c *Cause) Functions() []string {
 func (c *Cause) Own() trace.Line { return trace.OwnLineOf(c.Lines) }
 
 func rank(list []Cause) {
-	slices.SortFunc(list, func(a, b Cause) int {
+	slices.SortStableFunc(list, func(a, b Cause) int {
 		return cmp.Or(cmp.Compare(b.Weight(), a.Weight()), cmp.Compare(b.NS, a.NS),
 			cmp.Compare(a.State, b.State), cmp.Compare(a.Reason, b.Reason), cmp.Compare(a.key.chain, b.key.chain))
 	})
@@ -125,6 +156,8 @@ type Culprit struct {
 	alike  []*Culprit
 	of     *ledger // that of the thread that was held up
 	causes []Cause
+	// usuals is what the culprits of the same wait do in typical calls.
+	usuals []func() baseline
 }
 
 // longestChain bounds how many threads are followed, each waiting for the next.
@@ -144,6 +177,7 @@ func (c *Culprit) Causes() []Cause {
 			}
 		}
 		c.causes = l.causes()
+		c.compare()
 	}
 	return c.causes
 }

@@ -294,3 +294,49 @@ func TestAShellThatWaitsForItsChildDoesNotStall(t *testing.T) {
 		t.Errorf("its stalls are %s", spell(e.Causes))
 	}
 }
+
+func TestASteadyLineDoesNotHideAnExtraOneInItsFunction(t *testing.T) {
+	s := newScene()
+	a, gpu, loader, saver := s.thread(1, "a"), s.thread(2, "gpu"), s.thread(3, "loader"), s.thread(4, "saver")
+	for i := range 20 {
+		a.call(func() {
+			a.run(10*ms, s.at("frame:1"))
+			a.spend(trace.Blocked, 30*ms, s.at("frame:2", "futex_wait"), gpu)
+			if i == 7 {
+				a.run(3*ms, s.at("frame:3"))
+				a.spend(trace.Blocked, 8*ms, s.at("frame:4", "futex_wait"), loader)
+				a.spend(trace.Blocked, 5*ms, s.at("frame:5", "futex_wait"), saver)
+			}
+		})
+	}
+	e := Explain(&s.Profile, a.asCalls(), 50*ms)
+	for _, list := range [][]Cause{e.Causes, e.CausesOf(e.Slow[0])} {
+		expect(t, spell(list), "blocked/futex frame (a.c:4) 13; running/code frame (a.c:3) 3")
+		expect(t, list[0].Culprit.Thread.Comm, "loader")
+	}
+	var rows []string
+	for _, row := range e.Rows() {
+		rows = append(rows, fmt.Sprint(row.Where(), " ", row.Total/ms, " ", row.Calls))
+	}
+	expect(t, strings.Join(rows, "; "), "frame (a.c:4) 8 1; frame (a.c:5) 5 1; frame (a.c:3) 3 1")
+}
+
+func TestACulpritIsBlamedForWhatItDoesNotUsuallyDo(t *testing.T) {
+	s := newScene()
+	a, painter, decoder := s.thread(1, "a"), s.thread(2, "painter"), s.thread(3, "decoder")
+	for i := range 20 {
+		from := a.now
+		decoder.run(30*ms, s.at("decode:1"))
+		if i%10 == 7 {
+			decoder.run(6*ms, s.at("resize:2"))
+		}
+		painter.spend(trace.Blocked, decoder.now-from, s.at("fetch:3", "pipe_read"), decoder)
+		painter.run(40*ms, s.at("paint:4"))
+		a.call(func() { a.spend(trace.Blocked, painter.now-from, s.at("frame:5", "futex_wait"), painter) })
+		decoder.now = a.now
+	}
+	e := Explain(&s.Profile, a.asCalls(), 72*ms)
+	expect(t, spell(e.Causes[0].Culprit.Causes()), "blocked/pipe fetch (a.c:3) 12; running/code paint (a.c:4) 0")
+	expect(t, fmt.Sprint(e.CausesOf(e.Slow[0])[0].Chain()), "[{6000000 painter (tid 2) waited on a pipe in fetch (a.c:3), "+
+		"and then woke it 1} {6000000 decoder (tid 3) was running resize (a.c:2), and then woke it 2}]")
+}

@@ -11,7 +11,7 @@ type Step struct {
 }
 
 // Chain follows the culprits of a cause to the end, as far as they hold a third of its time.
-func (c *Cause) Chain() []Step { return c.appendChain(nil, 1, c.NS/3) }
+func (c *Cause) Chain() []Step { return c.appendChain(nil, 1, c.Weight()/3) }
 
 func (c *Cause) appendChain(steps []Step, depth int, least int64) []Step {
 	const most, leastShare = 3, 5 // the steps of each thread, which have a fifth of its time or more
@@ -22,10 +22,14 @@ func (c *Cause) appendChain(steps []Step, depth int, least int64) []Step {
 	if c.State == Runnable { // what matters is what it did with the CPU
 		rows = slices.DeleteFunc(rows, func(r Row) bool { return r.State != Running || r.Total*leastShare < c.NS })
 	}
+	var total int64
+	for _, row := range rows {
+		total += row.Total
+	}
 	// However little of the time it had a CPU for, what it did with that is what there is to mend.
 	own := slices.IndexFunc(rows, func(r Row) bool { return r.State != Runnable && r.Reason != Interrupt })
 	for i, row := range rows {
-		if i != own && i > 0 && (i >= most || row.Total*leastShare < c.Culprit.NS) {
+		if i != own && i > 0 && (i >= most || row.Total*leastShare < total) {
 			continue
 		}
 		text := Who(c.Culprit.Thread) + " " + row.meanwhile()

@@ -41,6 +41,8 @@ type group struct {
 	over   int64
 	// typical is the mean time that a call which is not slow spends on each cause. It is nil if all are slow.
 	typical map[key]float64
+	// usual is what such a call does, with the culprits of its waits. It is worked out only if one is needed.
+	usual func() baseline
 }
 
 // Explain sets the calls that take over or longer against the others. With an over of 0 it chooses one.
@@ -77,6 +79,7 @@ func ExplainAgainst(p *trace.Profile, calls Calls, over int64, otherProfile *tra
 	other.over = other.longest() + 1
 	g := &group{Calls: calls, sorted: sortedDurations(calls), over: over}
 	g.typical = other.meanTypical(newLedger(otherProfile))
+	g.usual = other.usual
 	e := &Explanation{Calls: calls.Len(), Typical: median(other.sorted), Over: over, profile: p, ledger: newLedger(p)}
 	e.gather([]*group{g})
 	return e
@@ -133,35 +136,11 @@ func typicalOf(groups []*group) int64 {
 	return median(fast)
 }
 
-// meanTypical works out group.typical in an empty ledger.
-func (g *group) meanTypical(l *ledger) map[key]float64 {
-	const enough = 50_000 // calls, which are taken at even steps
-	step, seen, taken := len(g.fast())/enough+1, 0, 0
-	l.leastBlamed = -1
-	for i := range g.Len() {
-		if g.Duration(i) >= g.over {
-			continue
-		}
-		if seen%step == 0 {
-			l.add(g.Extent(i))
-			taken++
-		}
-		seen++
-	}
-	if taken == 0 {
-		return nil
-	}
-	means := map[key]float64{}
-	for _, c := range l.causes() {
-		means[c.key] = float64(c.NS) / float64(taken)
-	}
-	return means
-}
-
 // gather lists the slow calls of some groups, and adds up their causes.
 func (e *Explanation) gather(groups []*group) {
 	e.groups = groups
 	l, expected, isCompared := e.ledger.newLedger(), map[key]float64{}, false
+	var usuals []func() baseline
 	for _, g := range groups {
 		before := len(e.Slow)
 		for i := range g.Len() {
@@ -176,23 +155,15 @@ func (e *Explanation) gather(groups []*group) {
 			expected[k] += mean * float64(len(e.Slow)-before)
 		}
 		isCompared = isCompared || g.typical != nil
+		usuals = append(usuals, g.usualFor(len(e.Slow)-before))
 	}
 	slices.SortStableFunc(e.Slow, func(a, b Call) int { return cmp.Compare(b.Length(), a.Length()) })
 	e.Causes = l.causes()
 	if isCompared {
 		// Nothing says that time which is unknown was extra. It has a note, and must not hide what is known.
 		expected[key{state: Unknown, reason: Unrecorded}] = math.MaxInt64 / 2
-		compare(e.Causes, expected)
+		compare(e.Causes, expected, usuals)
 	}
-}
-
-// compare ranks causes by how much they exceed what is expected of them.
-func compare(list []Cause, expected map[key]float64) {
-	for i := range list {
-		c := &list[i]
-		c.Excess, c.IsCompared = max(0, c.NS-int64(expected[c.key]+0.5)), true
-	}
-	rank(list)
 }
 
 // CausesOf returns those of one of the Slow calls, set against the typical ones.
@@ -201,7 +172,7 @@ func (e *Explanation) CausesOf(call Call) []Cause {
 	l.add(call.Thread, call.Interval)
 	list := l.causes()
 	if call.group.typical != nil {
-		compare(list, call.group.typical)
+		compare(list, call.group.typical, []func() baseline{call.group.usualFor(1)})
 	}
 	return list
 }

@@ -18,21 +18,18 @@ func (l *ledger) causes() []Cause {
 	l.shareOut()
 	byKey := map[key][]part{}
 	for k, e := range l.entries {
-		gathered := key{k.state, k.reason, k.site.chain}
+		gathered := key{state: k.state, reason: k.reason, chain: k.site.chain}
 		byKey[gathered] = append(byKey[gathered], part{k.site, e})
 	}
 	list := make([]Cause, 0, len(byKey))
 	for k, parts := range byKey {
 		slices.SortFunc(parts, func(a, b part) int { return cmp.Or(cmp.Compare(b.ns, a.ns), compareSites(a.site, b.site)) })
-		c := Cause{State: k.state, Reason: k.reason, key: k}
-		for _, p := range parts {
-			c.NS, c.Samples = c.NS+p.ns, c.Samples+p.samples
+		c := l.causeOf(k, parts)
+		for _, atLine := range splitByLine(parts) {
+			c.byLine = append(c.byLine, l.causeOf(k, atLine))
 		}
-		own := heaviest(parts, func(p part) string { return p.own })
-		c.Lines, c.Truncated = own.lines, own.truncated
-		c.Kernel = heaviest(parts, func(p part) string { return p.kernel.key }).kernel.names
-		if c.NS >= l.leastBlamed {
-			c.Culprit = l.culpritOf(parts, c.NS)
+		if c.byLine != nil {
+			c.showHeaviestLine()
 		}
 		list = append(list, c)
 	}
@@ -40,16 +37,45 @@ func (l *ledger) causes() []Cause {
 	return list
 }
 
-// heaviest sorts parts into kinds, and returns the first part of the kind that has the most time.
-func heaviest(parts []part, kindOf func(part) string) part {
-	if len(parts) == 1 {
-		return parts[0]
-	}
-	sums := map[string]int64{}
+// causeOf adds up some parts, of which the first is the largest.
+func (l *ledger) causeOf(k key, parts []part) Cause {
+	c := Cause{State: k.state, Reason: k.reason, Lines: parts[0].lines, Truncated: parts[0].truncated, key: k}
 	for _, p := range parts {
-		sums[kindOf(p)] += p.ns
+		c.NS, c.Samples = c.NS+p.ns, c.Samples+p.samples
 	}
-	return slices.MaxFunc(parts, func(a, b part) int { return cmp.Compare(sums[kindOf(a)], sums[kindOf(b)]) })
+	c.Kernel = heaviestKernelStack(parts).names
+	if c.NS >= l.leastBlamed {
+		c.Culprit = l.culpritOf(parts, c.NS)
+	}
+	return c
+}
+
+// splitByLine returns nothing if all the parts are at one line of the user's own.
+func splitByLine(parts []part) (split [][]part) {
+	if !slices.ContainsFunc(parts, func(p part) bool { return p.own != parts[0].own }) {
+		return nil
+	}
+	places := map[string]int{}
+	for _, p := range parts {
+		at, seen := places[p.own]
+		if !seen {
+			at, places[p.own] = len(split), len(split)
+			split = append(split, nil)
+		}
+		split[at] = append(split[at], p)
+	}
+	return split
+}
+
+func heaviestKernelStack(parts []part) *kernelStack {
+	if len(parts) == 1 {
+		return parts[0].kernel
+	}
+	sums := map[*kernelStack]int64{}
+	for _, p := range parts {
+		sums[p.kernel] += p.ns
+	}
+	return slices.MaxFunc(parts, func(a, b part) int { return cmp.Compare(sums[a.kernel], sums[b.kernel]) }).kernel
 }
 
 // culpritOf returns the thread that is to blame for the most time, unless most of the time is nobody's.

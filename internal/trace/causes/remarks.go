@@ -146,7 +146,11 @@ func (e *Explanation) ToTime() (next []trace.Line) {
 		if len(lines) == 0 || row.Total*leastShare < rows[0].Total {
 			continue
 		}
-		for _, line := range []trace.Line{lines[len(lines)-1], lines[0]} {
+		ends := []trace.Line{lines[len(lines)-1], lines[0]}
+		if row.Own().Code != trace.CompiledCode { // the innermost is then a detail of the script's runtime
+			ends = ends[:1]
+		}
+		for _, line := range ends {
 			if !slices.ContainsFunc(next, func(l trace.Line) bool { return l.Function == line.Function }) {
 				next = append(next, line)
 			}

@@ -12,6 +12,7 @@ import (
 )
 
 // Row is the causes that a reader takes for one: those with one reason, in one function of the user's own.
+// Waits are also at one line, since each line waits for something else.
 type Row struct {
 	// Cause is the heaviest of them.
 	*Cause
@@ -25,17 +26,37 @@ type Row struct {
 }
 
 type rowKey struct {
-	state    State
-	reason   Reason
-	function string
+	state  State
+	reason Reason
+	where  string
 }
 
-func rowKeyOf(c *Cause) rowKey { return rowKey{c.State, c.Reason, c.ownFunction()} }
+func rowKeyOf(c *Cause) rowKey {
+	if c.State == Blocked {
+		return rowKey{c.State, c.Reason, c.Where()}
+	}
+	return rowKey{c.State, c.Reason, c.ownFunction()}
+}
+
+// splitWaits ranks the lines of each wait by themselves.
+func splitWaits(list []Cause) []Cause {
+	split := make([]Cause, 0, len(list))
+	for _, c := range list {
+		if c.State == Blocked {
+			split = append(split, c.parts()...)
+		} else {
+			split = append(split, c)
+		}
+	}
+	rank(split)
+	return split
+}
 
 // RowsOf gathers ranked causes into rows, heaviest first.
 func RowsOf(list []Cause) []Row {
 	var rows []Row
 	places := map[rowKey]int{}
+	list = splitWaits(list)
 	for i := range list {
 		c := &list[i]
 		key := rowKeyOf(c)
@@ -139,7 +160,7 @@ func (c *Cause) around() (called, host string) {
 	}
 	own := trace.OwnIndex(c.Lines)
 	for _, line := range c.Lines[:own] {
-		if !line.Inlined {
+		if !line.Inlined && !strings.Contains(line.Function, "CEntry_") { // which is only V8's way into its C++
 			called = line.Function
 		}
 	}

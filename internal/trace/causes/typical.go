@@ -17,7 +17,9 @@ func (e *Explanation) TypicalCauses() []Cause {
 	means := map[key]float64{}
 	for g, slow := range slowIn {
 		for k, mean := range g.typical {
-			means[k] += mean * float64(slow) / float64(len(e.Slow))
+			if k.line == "" {
+				means[k] += mean * float64(slow) / float64(len(e.Slow))
+			}
 		}
 	}
 	var list []Cause

@@ -101,7 +101,7 @@ var systemNamespaces = []string{
 var systemFolders = []string{
 	"/usr/include/", "/usr/local/include/", "/include/c++/", "/lib/gcc/", "/lib/gcc-cross/", "/lib/clang/",
 	"/libstdc++-v3/", "/libgcc/", "/sysdeps/", // the libraries' own sources
-	"/rustc/", "/usr/src/rustc-", "/rustlib/src/",
+	"/rustc/", "/usr/src/rustc-", "/rustlib/src/", "/rust/deps/",
 }
 
 // crossHeaders matches where Debian keeps the C library's headers for another architecture, and musl's.

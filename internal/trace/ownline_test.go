@@ -12,6 +12,7 @@ func TestTheSystemsLinesAreKnown(t *testing.T) {
 		{Source: "/usr/aarch64-linux-gnu/include/bits/stdio2.h:1"}:                 true,
 		{Source: "/usr/lib/llvm-14/lib/clang/14/include/emmintrin.h:1"}:            true,
 		{Source: "/rustc/90c5418/library/core/src/ptr/mod.rs:1"}:                   true,
+		{Source: "/rust/deps/hashbrown-0.16.1/src/raw/mod.rs:519"}:                 true,
 		{File: "/lib/ld-musl-aarch64.so.1", Source: "src/thread/__timedwait.c:52"}: true,
 		{File: "/bin/app", Function: "std::mutex::lock"}:                           true,
 		{Function: "sync.(*Mutex).Lock", Source: "sync/mutex.go:90"}:               true,

@@ -32,10 +32,7 @@ func (c *Cause) appendChain(steps []Step, depth int, least int64) []Step {
 		if i != own && i > 0 && (i >= most || row.Total*leastShare < total) {
 			continue
 		}
-		text := Who(c.Culprit.Thread) + " " + row.meanwhile()
-		if c.Culprit.Thread.Task != 0 { // the causes are those of all the goroutines to blame
-			text = c.Culprit.withOthers() + " " + row.meanwhile()
-		}
+		text := c.whoIsToBlame() + " " + row.meanwhile()
 		if i == own && c.State == Blocked {
 			text += ", and then woke it"
 		}
@@ -75,4 +72,14 @@ func (r Row) meanwhile() string {
 		what += ", since " + r.Culprit.withOthers() + " had it"
 	}
 	return what
+}
+
+func (c *Cause) whoIsToBlame() string {
+	switch {
+	case c.Culprit.Thread.Task != 0: // the causes are those of all the goroutines to blame
+		return c.Culprit.withOthers()
+	case c.Culprit.IsOneOfMany && c.State == Blocked:
+		return Who(c.Culprit.Thread) + ", one of several,"
+	}
+	return Who(c.Culprit.Thread)
 }

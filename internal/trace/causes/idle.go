@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -65,13 +66,13 @@ func idlePlaceOf(line *trace.Timeline, known *sites) (idle *idlePlace, found boo
 	return idle, true
 }
 
+// locks matches where the C library, Rust, parking_lot, WebKit and Abseil wait for a lock.
+var locks = regexp.MustCompile(`lll_lock_wait|pthread_(mutex|rwlock)_|lock_contended|lock_slow|[lL]ockSlow`)
+
 // isNeverIdle reports whether a wait is in the middle of some work: for a disk, for memory or for a lock.
 func isNeverIdle(at *site) bool {
-	const inLibrary = 4 // how many of the innermost functions may be the lock's own
-	isLock := func(l trace.Line) bool {
-		return strings.Contains(l.Function, "lll_lock_wait") || strings.Contains(l.Function, "pthread_mutex_") ||
-			strings.Contains(l.Function, "pthread_rwlock_")
-	}
+	const inLibrary = 8 // how many of the innermost functions may be the lock's own
+	isLock := func(l trace.Line) bool { return locks.MatchString(l.Function) }
 	return at.blocked == Disk || at.blocked == PageFault ||
 		slices.ContainsFunc(at.lines[:min(inLibrary, len(at.lines))], isLock)
 }

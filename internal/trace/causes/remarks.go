@@ -143,14 +143,11 @@ func (e *Explanation) ToTime() (next []trace.Line) {
 			canBeTimed := !l.Inlined && l.File != "" && l.Code == trace.CompiledCode
 			return !canBeTimed || l.IsSystem() || startsProgram(l.Function) || idle[l.Function]
 		})
-		if len(lines) == 0 || row.Total*leastShare < rows[0].Total {
+		isScript := row.Own().Code == trace.ScriptCode // its runtime's functions say nothing of it
+		if len(lines) == 0 || isScript || row.Total*leastShare < rows[0].Total {
 			continue
 		}
-		ends := []trace.Line{lines[len(lines)-1], lines[0]}
-		if row.Own().Code != trace.CompiledCode { // the innermost is then a detail of the script's runtime
-			ends = ends[:1]
-		}
-		for _, line := range ends {
+		for _, line := range []trace.Line{lines[len(lines)-1], lines[0]} {
 			if !slices.ContainsFunc(next, func(l trace.Line) bool { return l.Function == line.Function }) {
 				next = append(next, line)
 			}

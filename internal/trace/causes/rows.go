@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -153,6 +154,9 @@ func (r Row) whereabouts() (called, host string) {
 	return names.Abridge(called), names.Abridge(host)
 }
 
+// waysIn are the functions by which a script calls anything of V8's or Python's.
+var waysIn = regexp.MustCompile(`CEntry_|^_PyEval_|[vV]ectorcall`)
+
 // around names the library function that the user's own has called, and the one that it is inlined in, if any.
 func (c *Cause) around() (called, host string) {
 	if len(c.Lines) == 0 {
@@ -160,7 +164,7 @@ func (c *Cause) around() (called, host string) {
 	}
 	own := trace.OwnIndex(c.Lines)
 	for _, line := range c.Lines[:own] {
-		if !line.Inlined && !strings.Contains(line.Function, "CEntry_") { // which is only V8's way into its C++
+		if !line.Inlined && !waysIn.MatchString(line.Function) {
 			called = line.Function
 		}
 	}

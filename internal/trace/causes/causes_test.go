@@ -337,6 +337,7 @@ func TestACulpritIsBlamedForWhatItDoesNotUsuallyDo(t *testing.T) {
 	}
 	e := Explain(&s.Profile, a.asCalls(), 72*ms)
 	expect(t, spell(e.Causes[0].Culprit.Causes()), "blocked/pipe fetch (a.c:3) 12; running/code paint (a.c:4) 0")
-	expect(t, fmt.Sprint(e.CausesOf(e.Slow[0])[0].Chain()), "[{6000000 painter (tid 2) waited on a pipe in fetch (a.c:3), "+
-		"and then woke it 1} {6000000 decoder (tid 3) was running resize (a.c:2), and then woke it 2}]")
+	expect(t, fmt.Sprint(e.CausesOf(e.Slow[0])[0].Chain()),
+		"[{6000000 painter (tid 2) waited on a pipe in fetch (a.c:3), and then woke it 1} "+
+			"{6000000 decoder (tid 3) was running resize (a.c:2), and then woke it 2}]")
 }

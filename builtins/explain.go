@@ -7,6 +7,7 @@ import (
 
 	"go.starlark.net/starlark"
 
+	"probesh/internal/base/note"
 	"probesh/internal/trace"
 	"probesh/internal/trace/causes"
 )
@@ -113,18 +114,20 @@ func traceExplain(t *trace.Trace, c *Call) (starlark.Value, error) {
 	case others.Len() == 0:
 		return nil, advisef("the other run has no timed call of %s", probe.name)
 	}
-	explained := &explanation{causes.ExplainAgainst(profile, spans, over, other, others), t, &spans, nil}
-	return explanationClass().New(explained), nil
+	explained := causes.ExplainAgainst(profile, spans, over, other, others)
+	return explanationClass().New(&explanation{Explanation: explained, trace: t, spans: &spans}), nil
 }
 
 // explanationOf takes a trace that has a profile. An over of 0 is chosen.
 func explanationOf(t *trace.Trace, probe probeArg, over int64) *explanation {
 	profile, during, _ := profileOf(t)
 	if probe.name == "" {
-		return &explanation{causes.ExplainStalls(profile, causes.StallsOf(profile, during), over), t, nil, nil}
+		e := causes.ExplainStalls(profile, causes.StallsOf(profile, during), over)
+		return &explanation{Explanation: e, trace: t, unfinished: func() note.List { return e.UnfinishedTurns(during) }}
 	}
 	spans := t.Spans(probe.selection).Outermost()
-	return &explanation{causes.Explain(profile, spans, over), t, &spans, nil}
+	unfinished := func() note.List { return causes.UnfinishedCalls(t, probe.name) }
+	return &explanation{Explanation: causes.Explain(profile, spans, over), trace: t, spans: &spans, unfinished: unfinished}
 }
 
 func traceOverview(t *trace.Trace, c *Call) (starlark.Value, error) {

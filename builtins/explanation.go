@@ -6,6 +6,7 @@ import (
 
 	"go.starlark.net/starlark"
 
+	"probesh/internal/base/note"
 	"probesh/internal/trace"
 	"probesh/internal/trace/causes"
 )
@@ -17,6 +18,8 @@ type explanation struct {
 	spans *trace.Spans
 	// hanging has the entries of the unfinished calls, which are numbered after the spans.
 	hanging []trace.Event
+	// unfinished tells of what the trace has only a part of, or is nil.
+	unfinished func() note.List
 }
 
 const rowsDoc = "its causes for people, one for each reason and function of the user's own: " +
@@ -41,7 +44,7 @@ func explanationClass() *Class[*explanation] {
 					Get: func(e E) starlark.Value { return starlark.MakeUint64(e.trace.Profile().Lost) }},
 				{Name: "rows", Doc: rowsDoc, Get: func(e E) starlark.Value { return causeRows(e.Rows()) }, Link: true},
 				{Name: "notes", Doc: "a Note for each doubt about the causes",
-					Get: func(e E) starlark.Value { return noteClass().List(e.Notes()) }},
+					Get: func(e E) starlark.Value { return noteClass().List(e.notes()) }},
 				{Name: "spread", Get: E.spread, Link: true,
 					Doc: "if the extra running time is spread thinly, the `function` that holds most of it, and its `ns`"},
 				{Name: "to_time", Doc: "functions that one could time next, each with its `name` and `file`",
@@ -50,6 +53,13 @@ func explanationClass() *Class[*explanation] {
 			String: func(e E) string { return fmt.Sprintf("<Explanation of %d of %d calls>", len(e.Slow), e.Calls) },
 		}
 	})
+}
+
+func (e *explanation) notes() note.List {
+	if e.unfinished == nil {
+		return e.Notes()
+	}
+	return append(e.unfinished(), e.Notes()...)
 }
 
 func (e *explanation) slow() starlark.Value {

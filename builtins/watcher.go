@@ -87,7 +87,7 @@ func (w *watcher) explain(c *Call) (starlark.Value, error) {
 		return explanationClass().New(&explanation{Explanation: w.ExplainStalls(window), trace: window}), nil
 	}
 	explained, calls := w.ExplainCalls(window, name)
-	return explanationClass().New(&explanation{explained, window, &calls.Spans, calls.Hanging}), nil
+	return explanationClass().New(&explanation{explained, window, &calls.Spans, calls.Hanging, nil}), nil
 }
 
 func (w *watcher) keep(c *Call) (starlark.Value, error) {

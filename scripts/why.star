@@ -46,7 +46,7 @@ def arm_probes():
 def headline(explained, name):
     calls, slow = format(explained.calls, ","), format(len(explained.slow), ",")
     if not explained.calls:
-        return "No call of %s was timed." % name if name else "No thread stalled: none of them both works and idles."
+        return "No call of %s was timed." % name if name else "No thread both worked and idled, so none had a turn of work."
     typical = format_duration(explained.typical_ns)
     if baseline:
         mean = sum([cause.ns for cause in explained.causes]) // max(1, len(explained.slow))

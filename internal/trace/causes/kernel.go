@@ -22,6 +22,7 @@ var (
 		el0_svc do_el0_svc`)
 	// An interrupt's work is done as it ends, on the stack of whoever was running.
 	interruptSigns = strings.Fields(`irq_exit __irq_exit_rcu asm_sysvec_ asm_common_interrupt el0_interrupt el1_interrupt`)
+	stopSigns      = strings.Fields(`do_signal_stop ptrace_stop do_freezer_trap __refrigerator`)
 )
 
 // runningSigns and blockedSigns are tried in order.

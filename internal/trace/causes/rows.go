@@ -198,6 +198,8 @@ func (c *Cause) doing() string {
 		return "waited in a page fault"
 	case c.Reason == Syscall && syscall != "":
 		return "ran in the system call " + syscall
+	case c.Reason == Other && has(c.Kernel, stopSigns):
+		return "was stopped, by a signal, a debugger or a freezer"
 	case c.Reason == Other && syscall != "":
 		return "waited in the system call " + syscall
 	}

@@ -81,7 +81,11 @@ func (w *watcher) explain(c *Call) (starlark.Value, error) {
 	if _, _, err := profileOf(window); err != nil {
 		return nil, err
 	}
-	isOld := func(t *trace.Trace) bool { return t.Window().End < window.Window().Start-recent || t == window }
+	hangBegan := w.OldestHang()
+	isOld := func(t *trace.Trace) bool {
+		ledUpToHang := t.Window().End >= hangBegan-recent && t.Window().Start <= hangBegan
+		return t.Window().End < window.Window().Start-recent && !ledUpToHang || t == window
+	}
 	w.windows = append(slices.DeleteFunc(w.windows, isOld), window)
 	if name == "" {
 		return explanationClass().New(&explanation{Explanation: w.ExplainStalls(window), trace: window}), nil

@@ -56,8 +56,8 @@ def headline(explained, name):
     if explained.over_ns == None:
         return "None of %s %s stands out. A typical one takes %s, and this is where their time goes." % (
             calls, what, typical)
-    return "%s of %s %s took %s or more. A typical one takes %s." % (
-        slow, calls, what, format_duration(explained.over_ns), typical)
+    others = "A typical one takes %s." % typical if slow != calls else "There are no faster ones to set them against."
+    return "%s of %s %s took %s or more. %s" % (slow, calls, what, format_duration(explained.over_ns), others)
 
 def add_slowest(found, calls, name):
     def main_cause(call):
@@ -71,7 +71,8 @@ def add_slowest(found, calls, name):
 def report(trace):
     has_function = args.function or any([probe.ret for probe in trace.probes])
     name = one_timed(trace, None if is_live(args) else args.function) if has_function else None
-    explained = trace.explain(name, over = args.over, against = baseline)
+    recorded_over = [probe.over for probe in trace.probes if probe.name == name and not baseline] + [None]
+    explained = trace.explain(name, over = recorded_over[0] if args.over == None else args.over, against = baseline)
     slowest = list(explained.slow[:args.top])
     found = answer(trace, headline(explained, name), name = name, slow = slowest, over = len(explained.slow))
     found.data.update({key: getattr(explained, key) for key in ["calls", "typical_ns", "over_ns", "causes"]})

@@ -67,6 +67,9 @@ func (s *sites) siteWith(p program, kernel *kernelStack) *site {
 	found := s.alike[key]
 	if found == nil {
 		found = &site{program: p, kernel: kernel, running: kernel.running, blocked: waitReason(kernel.names, p.lines)}
+		if len(p.lines) > 0 && p.lines[0].Function == trace.ProbeFrame {
+			found.running = Interrupt
+		}
 		s.alike[key] = found
 		found.withoutProgram = s.siteWith(program{}, kernel)
 	}

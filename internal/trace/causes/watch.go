@@ -86,6 +86,15 @@ func (w *Watch) ExplainCalls(window *trace.Trace, probe string) (*Explanation, *
 	return e, calls
 }
 
+// OldestHang returns when the first of the calls began that hang as of the last window, or a time that never comes.
+func (w *Watch) OldestHang() int64 {
+	oldest := int64(math.MaxInt64)
+	for call := range w.hanging {
+		oldest = min(oldest, call.since)
+	}
+	return oldest
+}
+
 func (w *Watch) isHang(duration int64) bool { return duration >= max(w.Over, leastHang) }
 
 // learn takes in the means of some more fast calls.

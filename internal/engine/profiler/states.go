@@ -20,7 +20,8 @@ type thread struct {
 	current stretch
 	// wokenEarly is when it was woken while it still had its CPU, on its way to a wait.
 	wokenEarly int64
-	diedAt     int64
+	// bornAt is 0 once it has run, or if it began before the recording.
+	bornAt, diedAt int64
 
 	history
 	keeping
@@ -130,6 +131,10 @@ func (t *tracker) leave(th *thread, r *record.Record) {
 }
 
 func (t *tracker) arrive(th *thread, cpu uint16) {
+	if th.current.From == 0 && th.bornAt >= t.knownSince { // a new thread waits for its first CPU
+		th.current = stretch{Interval: trace.Interval{From: th.bornAt}, state: trace.Woken, cpu: cpu}
+	}
+	th.bornAt = 0
 	if th.current.state == trace.Blocked && th.wokenEarly != 0 {
 		th.current.state = trace.Woken
 	}

@@ -123,6 +123,7 @@ func (t *tracker) take(r *record.Record) {
 		t.profile().AddSpeed(r.CPU, t.speeds[r.CPU])
 	case record.Birth:
 		t.forget(t.threads[r.TID])
+		t.threads[r.TID] = &thread{tid: r.TID, bornAt: t.now}
 	case record.Death:
 		t.takeDeath(r)
 	default:

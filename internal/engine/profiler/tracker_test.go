@@ -154,6 +154,13 @@ func TestAThreadThatHasEndedDoesNotGoOnWaiting(t *testing.T) {
 	expect(t, m.read(40), traced, "1-10 ran")
 }
 
+func TestANewThreadWaitsForItsFirstCPU(t *testing.T) {
+	m := newMachine()
+	m.send(blocks(2, 0, record.Nobody, rival), record.Record{Kind: record.Birth, Time: 5, TID: traced},
+		preempts(9, rival, traced))
+	expect(t, m.read(20), traced, "5-9 woken by 30, 9-20 ran")
+}
+
 func FuzzTracker(f *testing.F) {
 	var stream record.Stream
 	var seed []byte

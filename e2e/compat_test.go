@@ -28,7 +28,7 @@ const (
 func TestSurfaceOfTheReleaseRemains(t *testing.T) {
 	t.Parallel()
 	if os.Getenv("PROBESH_UPDATE") != "" {
-		release := testrig.Release(t)
+		release := testrig.Release(t, testrig.LatestRelease)
 		facts := surface(t, release, filepath.Join(release, "probesh"))
 		testrig.Must(t, os.WriteFile(surfacePath, []byte(strings.Join(facts, "\n")+"\n"), 0o644))
 	}
@@ -40,8 +40,8 @@ func TestCopiedToolsRunWithTheirLib(t *testing.T) {
 	t.Parallel()
 	folder := newCompatFolder(t, testrig.Probesh(t))
 	// Under sudo, the repository is another user's.
-	const extract = `git -c safe.directory="$PWD" archive cfde219:scripts | tar -x -C "$0"`
-	testrig.Tool(t, "..", "sh", "-ec", extract, folder.dir)
+	const extract = `git -c safe.directory="$PWD" archive "$1:scripts" | tar -x -C "$0"`
+	testrig.Tool(t, "..", "sh", "-ec", extract, folder.dir, testrig.LatestRelease)
 	for _, command := range releasedCommands(t) {
 		tool := strings.Fields(command)[1]
 		if _, err := os.Stat(filepath.Join(folder.dir, tool+scripts.Extension)); err == nil {

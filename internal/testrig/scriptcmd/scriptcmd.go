@@ -26,12 +26,12 @@ func Commands() map[string]func(*testscript.TestScript, bool, []string) {
 	}
 }
 
-// release is `release`: it builds the released probesh, as $RELEASE/probesh.
+// release is `release COMMIT`: it builds a released probesh, as $RELEASE/probesh.
 func release(ts *testscript.TestScript, negated bool, args []string) {
-	if negated || len(args) > 0 {
-		ts.Fatalf("usage: release")
+	if negated || len(args) != 1 {
+		ts.Fatalf("usage: release COMMIT")
 	}
-	ts.Setenv("RELEASE", testrig.Release(ts.Value(testKey{}).(testing.TB)))
+	ts.Setenv("RELEASE", testrig.Release(ts.Value(testKey{}).(testing.TB), args[0]))
 }
 
 // exits is `exits STATUS PROGRAM [ARG...]`: like exec, but for one exact status.

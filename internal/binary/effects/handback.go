@@ -13,6 +13,9 @@ import (
 // in one register that it was given in another. It may keep that in a third, or on the stack.
 func MayHandBack(f *code.Function, from, to string) bool {
 	holders := holdersOf(f, from)
+	if !slices.ContainsFunc(f.Insts, func(inst code.Inst) bool { return inst.Kind == code.Return }) {
+		return mayHandOn(f, from, holders)
+	}
 	handsBack := func(inst code.Inst) bool {
 		source, isCopy := copiedTo(f, inst, to)
 		return isCopy && slices.Contains(holders, source)
@@ -29,6 +32,22 @@ func MayHandBack(f *code.Function, from, to string) bool {
 		}
 	}
 	return slices.ContainsFunc(f.Insts, handsBack)
+}
+
+// mayHandOn is for a function with no return of its own. It reports false only if the function ends
+// in a jump to another, and gives that one something else in the register.
+func mayHandOn(f *code.Function, register string, holders []holder) bool {
+	for i, inst := range f.Insts {
+		if inst.Kind != code.IndirectJump && (inst.Kind != code.Jump || f.Contains(inst.Target)) {
+			continue
+		}
+		last, _, found := lastWrite(f, i, register)
+		source, isCopy := copiedTo(f, f.Insts[last], register)
+		if found && (!isCopy || !slices.Contains(holders, source)) {
+			return false
+		}
+	}
+	return true
 }
 
 // holder is a register, or else a slot of the frame.

@@ -102,8 +102,28 @@ func (n *Name) setPath(tree demangle.AST, limit demangle.Option) {
 			text = demangle.ASTToString(tree, limit)
 		}
 		n.Path, n.textIsFull = parsePath(text), text == n.Text && !strings.Contains(text, "[abi:")
-		n.Forwarder = n.Path.isStructor()
+		n.Forwarder = isStructor(tree)
 	}
+}
+
+// isStructor reports whether a symbol is a constructor or a destructor. Its text
+// cannot tell: a function may have the name of its namespace.
+func isStructor(tree demangle.AST) bool {
+	switch node := tree.(type) {
+	case *demangle.Constructor, *demangle.Destructor:
+		return true
+	case *demangle.Typed:
+		return isStructor(node.Name)
+	case *demangle.Qualified:
+		return isStructor(node.Name)
+	case *demangle.Template:
+		return isStructor(node.Name)
+	case *demangle.TaggedName:
+		return isStructor(node.Name)
+	case *demangle.Constraint:
+		return isStructor(node.Name)
+	}
+	return false
 }
 
 // dropReturnType removes the return type that a template's symbol carries. It

@@ -35,10 +35,6 @@ func (p Path) Templated() bool {
 	return slices.ContainsFunc(p, func(c Component) bool { return c.Args != "" })
 }
 
-func (p Path) isStructor() bool {
-	return strings.HasPrefix(p.Leaf(), "~") || len(p) > 1 && p[len(p)-2].Base == p.Leaf()
-}
-
 type argStyle uint8
 
 const (

@@ -137,13 +137,29 @@ func compareWithGDB(t *testing.T, sym *symbols.Symbol, scope string, tally map[s
 	}
 }
 
-// agrees allows for the one load that follows a reference or reads a string.
+// agrees allows for the loads that follow a reference or read a string.
 func agrees(ours probe.Fetch, theirs string) bool {
 	if digits, ok := strings.CutPrefix(theirs, `\`); ok && ours.Type.Kind != probe.String {
 		a, _ := strconv.ParseInt(digits, 10, 64)
 		return ours.Value.Op == probe.OpConstant && (a-ours.Value.Number)<<(64-8*ours.Type.Size) == 0
 	}
-	return spell(elffile.AMD64, ours.Value) == theirs || ours.MayFault && spell(elffile.AMD64, ours.Value.Of) == theirs
+	return slices.Contains(origins(ours), theirs)
+}
+
+// origins spells a fetch, and the pointers through which it may have been reached:
+// one for a reference, and two for text.
+func origins(f probe.Fetch) (spelled []string) {
+	loads := 0
+	if f.MayFault {
+		loads = 1
+	}
+	if f.Type.Kind == probe.String {
+		loads = 2
+	}
+	for value := f.Value; value != nil && len(spelled) <= loads; value = value.Of {
+		spelled = append(spelled, spell(elffile.AMD64, value))
+	}
+	return spelled
 }
 
 var (
@@ -231,9 +247,9 @@ func TestSignaturesAgreeWithDWARF(t *testing.T) {
 			outcome := "refused"
 			if err == nil {
 				ours, theirs := got.Sites[0].Args[0], want.Sites[0].Args[0]
-				right := ours.Value.Equal(theirs.Value) || theirs.MayFault && theirs.Value.Of.Equal(ours.Value)
-				if outcome = fmt.Sprintf("right %v, warned %v", right, len(got.Warnings) > 0); !right {
-					t.Logf("%s: $param%d of %s is %s, not %s", outcome, n, sym.Spelling(),
+				if outcome = "right"; !slices.Contains(origins(theirs), spell(elffile.AMD64, ours.Value)) {
+					outcome = "wrong"
+					t.Errorf("$param%d of %s is %s, not %s", n, sym.Spelling(),
 						spell(elffile.AMD64, theirs.Value), spell(elffile.AMD64, ours.Value))
 				}
 			}
@@ -241,9 +257,7 @@ func TestSignaturesAgreeWithDWARF(t *testing.T) {
 		}
 	}
 	t.Log(tally)
-	// A function that returns a class and ignores its last parameter reads the
-	// same registers as one that does neither.
-	if wrong := tally["right false, warned false"]; wrong*500 >= tally["right true, warned false"] {
-		t.Errorf("%d parameters were misplaced without a warning", wrong)
+	if tally["right"] < 1000 {
+		t.Error("too few parameters were compared")
 	}
 }

@@ -166,6 +166,11 @@ struct Canvas {
     long peek(const int &n) const;
     static int make(short n);
     static int wrap(const Rect *r);
+    Text label(const Rect *r) const;
+    Text relay(const Rect *r) const;
+    Text refuse(long n) const;
+    long lend(const int &n) const;
+    Canvas *inner;
 };
 void Canvas::draw(float opacity, const Rect &r, const char *title) { calls += opacity + r.w + *title; }
 void Canvas::clip(const Rect &r, const Rect &, const Rect &) { sink = r.w; }
@@ -173,6 +178,14 @@ void Canvas::tune(int before, Mode mode, int after) { calls += before + mode + a
 long Canvas::peek(const int &n) const { return calls + n; }
 int Canvas::make(short n) { return n / 3; }
 int Canvas::wrap(const Rect *r) { return r->x; }
+__attribute__((noinline)) Text Canvas::label(const Rect *r) const { return {calls + long(r->x)}; }
+Text Canvas::relay(const Rect *r) const { return inner->label(r); }
+Text Canvas::refuse(long) const { __builtin_trap(); }
+__attribute__((noinline)) long add(long a, const int &b) { return sink = a + b; }
+long Canvas::lend(const int &n) const { return add(calls, n); }
+}
+namespace lock {
+long lock(const int &a, int b) { return a + b; }
 }`
 	for _, level := range []string{"-O0", "-O2"} {
 		checkFetches(t, gxxX86+level, source,
@@ -186,6 +199,7 @@ int Canvas::wrap(const Rect *r) { return r->x; }
 			fetchCase{"tune", "$param2", "...nothing says how many registers a Mode takes..."},
 			fetchCase{"peek", "$param0", "+0(%si):s32"},
 			fetchCase{"make", "$param0", "%di:s16"},
+			fetchCase{"lock", "$param0", "+0(%di):s32"},
 		)
 		checkFetches(t, gxxARM+level, source,
 			fetchCase{"describe", "$param0", "%x0:s32"},
@@ -197,7 +211,12 @@ int Canvas::wrap(const Rect *r) { return r->x; }
 		fetchCase{"clip", "$param0", "...cannot be told whether geo::Canvas::clip takes `this`..."},
 		fetchCase{"wrap", "$param0", "...cannot be told whether geo::Canvas::wrap takes `this`..."},
 		fetchCase{"forward", "$param0", "...cannot be told whether geo::forward takes `this`..."},
+		fetchCase{"refuse", "$param0", "...cannot be told whether geo::Canvas::refuse returns a class..."},
+		fetchCase{"lend", "$param0", "+0(%si):s32"},
 	)
+	// Clang ends this one in a jump, so it has no return that would show what it hands back.
+	checkFetches(t, clangX86+"-x c++ -O2", source,
+		fetchCase{"relay", "$param0", "...cannot be told whether geo::Canvas::relay returns a class..."})
 }
 
 func TestPartialDebugInformation(t *testing.T) {

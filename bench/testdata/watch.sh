@@ -1,5 +1,5 @@
 # watch.sh cpu PROBESH ARG...: what a run that lasts 12 s or more uses in 10 s, once it has started.
-# watch.sh memory PROBESH SECONDS LIVES: its memory at the end of each life of a busy Redis.
+# watch.sh memory PROBESH SECONDS LIVES: its mean memory over each life of a busy Redis.
 set -e
 trap 'kill $(jobs -p) 2>/dev/null; wait' EXIT
 
@@ -37,8 +37,9 @@ start_redis
 "$2" watch watched-redis call --over 5ms --pid watched-redis >watch.out &
 shell=$!
 for life in $(seq "$4"); do
-    sleep "$3"
-    echo "life${life}_kb=$(memory_kb)"
+    # The collector makes it rise and fall every few seconds. The first readings are of the start-up.
+    for _ in $(seq "$3"); do sleep 1 && memory_kb; done |
+        awk -v life=$life 'NR > 15 { sum += $1; n++ } END { printf "life%d_kb=%d\n", life, sum / n }'
     kill $client $server
     wait $client $server || true
     start_redis

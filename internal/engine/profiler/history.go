@@ -1,6 +1,7 @@
 package profiler
 
 import (
+	"slices"
 	"sort"
 	"time"
 
@@ -69,10 +70,11 @@ func (t *tracker) historySize(share int) (size int) {
 	return size
 }
 
-// shorten keeps the last items, and lets go of the room of the others.
+// shorten keeps the last n items. It keeps the room of the others too, unless that is far too much.
 func shorten[T any](items []T, n int) []T {
-	if len(items) <= n {
-		return items
+	items = slices.Delete(items, 0, max(0, len(items)-n))
+	if cap(items) > 4*n {
+		return slices.Clone(items)
 	}
-	return append(make([]T, 0, 2*n), items[len(items)-n:]...)
+	return items
 }

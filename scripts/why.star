@@ -34,6 +34,9 @@ if args.values and not is_live(args):
     usage_error("a recording has only the values that it was made with; leave out EXPR")
 baseline = load_trace(args.against) if args.against else None
 
+# For these, only the kernel's stack tells what took the time.
+KERNELS_REASONS = ["syscall", "page_fault", "disk", "gpu", "other"]
+
 def arm_probes():
     function = find(args, required(args.function, "FUNCTION")) if args.file or baseline else None
     if args.all or not function:
@@ -86,6 +89,10 @@ def report(trace):
                    (format_duration(sum([row.ns for row in more])), len(rows) + len(more)))
     if rows and rows[0].cause.functions:
         found.text("The first one's stack: " + " ← ".join(rows[0].cause.functions[:12]), page = False)
+    in_kernel = [row for row in rows if row.cause.kernel and row.cause.reason in KERNELS_REASONS]
+    if in_kernel:
+        row = in_kernel[0]
+        found.text("The kernel's stack under %s: %s" % (row.where, " ← ".join(row.cause.kernel[:12])), page = False)
     if explained.spread:
         found.text("That running time is spread thinly, but %s of it is under %s." %
                    (format_duration(explained.spread.ns), explained.spread.function))

@@ -282,6 +282,21 @@ func TestASystemCallIsShownOnlyIfItHadARealPart(t *testing.T) {
 	}
 }
 
+func TestEachSystemCallHasItsOwnRow(t *testing.T) {
+	s := newScene()
+	a := s.thread(1, "a")
+	mapping := s.at("mmap:1 f:2", "vm_mmap_pgoff", "do_syscall_64")
+	mapping.Stack.Frames[0].File = "/lib/libc.so.6"
+	a.run(30*ms, mapping)
+	a.run(20*ms, s.at("f:3", "unmap_region", "__x64_sys_munmap", "do_syscall_64"))
+	var rows []string
+	for _, row := range RowsOf(a.whole()) {
+		rows = append(rows, fmt.Sprint(row.Where(), " ", row.doing(), " ", row.Total/ms))
+	}
+	const want = "f (a.c:2) ran in a system call of mmap 30; f (a.c:3) ran in the system call munmap 20"
+	expect(t, strings.Join(rows, "; "), want)
+}
+
 func TestAShellThatWaitsForItsChildDoesNotStall(t *testing.T) {
 	s := newScene()
 	shell := s.thread(1, "sh")

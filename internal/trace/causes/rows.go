@@ -13,7 +13,7 @@ import (
 )
 
 // Row is the causes that a reader takes for one: those with one reason, in one function of the user's own.
-// Waits are also at one line, since each line waits for something else.
+// Waits are also at one line, since each line waits for something else, and time in the kernel is in one system call.
 type Row struct {
 	// Cause is the heaviest of them.
 	*Cause
@@ -27,16 +27,31 @@ type Row struct {
 }
 
 type rowKey struct {
-	state  State
-	reason Reason
-	where  string
+	state          State
+	reason         Reason
+	where, syscall string
 }
 
 func rowKeyOf(c *Cause) rowKey {
 	if c.State == Blocked {
-		return rowKey{c.State, c.Reason, c.Where()}
+		return rowKey{c.State, c.Reason, c.Where(), ""}
 	}
-	return rowKey{c.State, c.Reason, c.ownFunction()}
+	return rowKey{c.State, c.Reason, c.ownFunction(), c.syscall()}
+}
+
+// syscall words the system call that the cause ran in, if any. Where the kernel's stack
+// has lost its name to a jump, the library function that made it must do.
+func (c *Cause) syscall() string {
+	if c.Reason != Syscall {
+		return ""
+	}
+	if name := SyscallIn(c.Kernel); name != "" {
+		return "the system call " + name
+	}
+	if called, _ := c.around(); called != "" {
+		return "a system call of " + names.Abridge(called)
+	}
+	return "a system call"
 }
 
 // splitWaits ranks the lines of each wait by themselves.
@@ -181,7 +196,7 @@ func (c *Cause) hasWhereaboutsOf(other *Cause) bool {
 }
 
 var phrases = map[Reason]string{
-	Code: "ran", Syscall: "ran in a system call", PageFault: "page faults",
+	Code: "ran", PageFault: "page faults",
 	Interrupt: "an interrupt, a probe or the hypervisor had the CPU",
 	Preempted: "had no CPU", Woken: "was woken, and had no CPU",
 	Throttled: "was throttled: its cgroup had no CPU time left",
@@ -196,8 +211,8 @@ func (c *Cause) doing() string {
 	switch {
 	case c.State == Blocked && c.Reason == PageFault:
 		return "waited in a page fault"
-	case c.Reason == Syscall && syscall != "":
-		return "ran in the system call " + syscall
+	case c.Reason == Syscall:
+		return "ran in " + c.syscall()
 	case c.Reason == Other && has(c.Kernel, stopSigns):
 		return "was stopped, by a signal, a debugger or a freezer"
 	case c.Reason == Other && syscall != "":

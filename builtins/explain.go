@@ -3,6 +3,7 @@ package builtins
 import (
 	"cmp"
 	"errors"
+	"fmt"
 	"slices"
 
 	"go.starlark.net/starlark"
@@ -108,7 +109,7 @@ func traceExplain(t *trace.Trace, c *Call) (starlark.Value, error) {
 	spans, others := t.Spans(probe.selection).Outermost(), against.Spans(probe.selection).Outermost()
 	switch {
 	case err != nil:
-		return nil, err
+		return nil, fmt.Errorf("in the other run: %w", err)
 	case probe.name == "":
 		return nil, errors.New("two runs can be set against each other only by a function that both have timed")
 	case others.Len() == 0:

@@ -8,6 +8,7 @@ import (
 	"go.starlark.net/starlark"
 
 	"probesh/internal/base/note"
+	"probesh/internal/binary/names"
 	"probesh/internal/trace/answer"
 	"probesh/internal/ui/console"
 	"probesh/internal/ui/render"
@@ -84,6 +85,14 @@ func outputBuiltins() Group {
 			Output:  `two\nlines`,
 		},
 	}, {
+		Name: "abridge", Fn: abridge,
+		Help: Help{
+			Params:  "name",
+			Doc:     "Leaves the template arguments out of a function's name, if they make it too long to read.",
+			Example: `print(abridge("std::vector<std::pair<long, long>, std::allocator<std::pair<long, long> > >::resize"))`,
+			Output:  "std::vector<...>::resize",
+		},
+	}, {
 		Name: "eprint", Fn: printToStderr,
 		Help: Help{
 			Params:  `*values, sep=" "`,
@@ -151,6 +160,12 @@ func stdoutIsStderr(c *Call) (starlark.Value, error) {
 		return nil, err
 	}
 	return starlark.Bool(c.Console.Merged()), nil
+}
+
+func abridge(c *Call) (starlark.Value, error) {
+	var name string
+	err := c.Unpack("name", &name)
+	return starlark.String(names.Abridge(name)), err
 }
 
 func escapeText(c *Call) (starlark.Value, error) {

@@ -31,7 +31,7 @@ def report(trace):
     add_pictures(args, found)
     share = (lambda function: function.self_ns / running, "share")
     found.table([function for function in whole.functions if function.self_ns],
-                {"share": share, "self": "self_ns", "total": "total_ns", "function": "name"},
+                {"share": share, "self": "self_ns", "total": "total_ns", "function": lambda each: abridge(each.name)},
                 title = "Running", label = "function", top = args.top)
     waits = [row for row in whole.rows if row.cause.state != "running"]
     add_causes(found, leading(waits, args.top), "time", title = "Not running")

@@ -75,15 +75,16 @@ def add_table(found, top):
 
     columns = {"share": (lambda node: node["total_ns"] / whole, "share")}
     columns |= {"total": "total_ns", "self": "self_ns", "probes": "probes_ns", "calls": calls}
-    columns |= {"function": lambda node: node["name"] + (" (recursion)" if node.get("recursion") else "")}
+    columns |= {"function": lambda node: abridge(node["name"]) + (" (recursion)" if node.get("recursion") else "")}
     found.table([top], columns | {"source": place}, label = "function", children = rows_under)
 
 def add_notes(found, top, unreturned):
     timings = [(top["name"], top["probes_ns"] // max(top["timed"], 1), top["p50_ns"])]
-    found.note_overhead(timings + [(node["name"], node["overhead_ns"], node["p50_ns"]) for node in top["children"]])
+    timings += [(abridge(node["name"]), node["overhead_ns"], node["p50_ns"]) for node in top["children"]]
+    found.note_overhead(timings)
     if any([node["children"] for node in top["children"]]) and top["probes_ns"] > top["total_ns"] / 2:
         found.note("overhead", "the probes take over half of the time, which bends the shares; --depth 1 needs fewer")
-    counts = ["%d of %s" % (n, name) for name, n in sorted(unreturned.items(), key = lambda count: -count[1])]
+    counts = ["%d of %s" % (n, abridge(name)) for name, n in sorted(unreturned.items(), key = lambda each: -each[1])]
     if counts:
         listed = ", ".join(counts[:3] + ["…"] if counts[3:] else counts)
         found.note("untimed", "a call with no recorded return counts as its caller's own time: " + listed)

@@ -88,7 +88,8 @@ def report(trace):
         found.text("Smaller causes hold another %s; --top %d shows them." %
                    (format_duration(sum([row.ns for row in more])), len(rows) + len(more)))
     if rows and rows[0].cause.functions:
-        found.text("The first one's stack: " + " ← ".join(rows[0].cause.functions[:12]), page = False)
+        stack = [abridge(function) for function in rows[0].cause.functions[:12]]
+        found.text("The first one's stack: " + " ← ".join(stack), page = False)
     in_kernel = [row for row in rows if row.cause.kernel and row.cause.reason in KERNELS_REASONS]
     if in_kernel:
         row = in_kernel[0]

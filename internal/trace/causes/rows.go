@@ -118,7 +118,7 @@ func (c *Cause) Where() string {
 	if own.Source == "" {
 		return c.ownFunction()
 	}
-	return fmt.Sprintf("%s (%s)", own.Function, path.Base(own.Source))
+	return fmt.Sprintf("%s (%s)", names.Abridge(own.Function), path.Base(own.Source))
 }
 
 // ownFunction names the user's own function. A program may do all its waiting in one, so where

@@ -51,6 +51,22 @@ func decodeARM64(text []byte, addr uint64) (Inst, bool) {
 	return inst, true
 }
 
+// decodeARM64 adds what holds only in Go's code.
+func (p *Program) decodeARM64(text []byte, addr uint64) (Inst, bool) {
+	inst, ok := decodeARM64(text, addr)
+	if ok && word(binary.LittleEndian.Uint32(text)).setsGoScratch() && p.IsGo(addr) {
+		inst.traits |= redone
+	}
+	return inst, ok
+}
+
+// setsGoScratch reports whether the instruction puts a constant, an address or a sum in x27.
+func (w word) setsGoScratch() bool {
+	const x27 = 27
+	withConstant, withRegisters := w.is(0x1c000000, 0x10000000), w.is(0x0e000000, 0x0a000000)
+	return w.rd() == x27 && (withConstant || withRegisters)
+}
+
 func (w word) describeFlow(inst *Inst) {
 	goTo := func(kind Kind, low, width uint) {
 		inst.Kind, inst.Target = kind, inst.Address+w.signedField(low, width)*arm64Length

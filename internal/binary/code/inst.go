@@ -64,6 +64,7 @@ const (
 
 	refused  // the kernel will not probe it
 	longNop  // older kernels refuse it, or newer ones turn it into a call
+	redone   // Go's runtime may run it twice
 	misread  // some kernels take it for another instruction
 	clobbers // a misread instruction that may write to memory or to an integer register
 )
@@ -73,10 +74,15 @@ func (i Inst) has(t trait) bool { return i.traits&t != 0 }
 // Refused reports whether the kernel declines to probe the instruction.
 func (i Inst) Refused() bool { return i.has(refused) }
 
-// IsLongNop reports whether the instruction is a nop that must not be probed. Older kernels
-// refuse one with a cs prefix. Newer ones replace one of 5 or 10 bytes by a call, whose
-// return address overwrites what a leaf function keeps below its stack pointer.
-func (i Inst) IsLongNop() bool { return i.has(longNop) }
+// IsPassedOver reports whether the instruction must not be probed, and changes nothing that a probe
+// on the next one could fetch. There are two kinds.
+//
+// One is a long nop. Older kernels refuse one with a cs prefix. Newer ones replace one of 5 or 10 bytes
+// by a call, whose return address overwrites what a leaf function keeps below its stack pointer.
+//
+// The other sets the scratch register of Go's arm64 assembler. A goroutine that is preempted
+// before that value is used goes back to the instruction, and would hit a probe there again.
+func (i Inst) IsPassedOver() bool { return i.has(longNop | redone) }
 
 // Misread reports whether this is a VEX or EVEX instruction whose opcode byte
 // would, without that prefix, be a jump or something privileged. Kernels that
@@ -98,7 +104,7 @@ func (i Inst) IsPush() bool { return i.has(push) }
 func (i Inst) GrowsFrame() bool { return i.has(growsFrame) }
 
 // IsEasyToProbe reports whether every kernel probes the instruction, and runs it rightly.
-func (i Inst) IsEasyToProbe() bool { return !i.has(refused | misread | longNop) }
+func (i Inst) IsEasyToProbe() bool { return !i.has(refused | misread | longNop | redone) }
 
 // IsNop reports whether the instruction does nothing.
 func (i Inst) IsNop() bool { return i.Kind == Plain && i.has(padding) }

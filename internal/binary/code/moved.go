@@ -115,11 +115,11 @@ func (s endSearch) before(i, steps int) (ends []EarlyEnd, ok bool) {
 		case isEmulated && inst.Kind != Branch:
 			ends, ok = append(ends, EarlyEnd{Inst: inst}), true
 		case s.isFiller(from):
-		case !s.isLight(inst) || !inst.IsEasyToProbe() && !inst.IsLongNop():
+		case !s.isLight(inst) || !inst.IsEasyToProbe() && !inst.IsPassedOver():
 			return nil, false
 		default:
 			earlier, found := s.before(from, steps-1)
-			if !found && inst.IsLongNop() {
+			if !found && inst.IsPassedOver() {
 				return nil, false
 			}
 			if !found {

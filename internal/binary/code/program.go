@@ -43,7 +43,7 @@ type PartsFunc func(addr uint64) []Range
 func New(file *elffile.File, frames *cfi.Table, parts PartsFunc) *Program {
 	p := &Program{file: file, frames: frames, parts: parts, decode: decodeX86}
 	if file.Arch == elffile.ARM64 {
-		p.decode = decodeARM64
+		p.decode = p.decodeARM64
 	}
 	p.hasGo = sync.OnceValue(func() bool { return hasGo(file) })
 	p.links, p.routes = sync.OnceValue(p.findLinks), sync.OnceValue(p.findRoutes)

@@ -119,7 +119,9 @@ func (p *placer) firstProbed(s start) (code.Inst, error) {
 // refuse that one, the first after it that is safe.
 func (p *placer) probeable(addr uint64, fetches bool) (code.Inst, error) {
 	inst, err := p.instAt(addr)
-	canPass := func(inst code.Inst) bool { return inst.IsLongNop() || inst.Misread() && (!fetches || !inst.Clobbers()) }
+	canPass := func(inst code.Inst) bool {
+		return inst.IsPassedOver() || inst.Misread() && (!fetches || !inst.Clobbers())
+	}
 	for err == nil && canPass(inst) {
 		inst, err = p.instAt(inst.End())
 	}
@@ -143,8 +145,8 @@ func (p *placer) checkInstruction(inst code.Inst) error {
 	switch {
 	case inst.Refused():
 		why = "is of a kind that the kernel cannot probe, such as an atomic one"
-	case inst.IsLongNop():
-		why = "is a nop that some kernels would refuse, or corrupt the program at, and other paths lead to the next"
+	case inst.IsPassedOver():
+		why = "is a long nop or the like, where a probe may harm or miscount, and other paths lead to the next"
 	case inst.Misread():
 		why = "is a vector instruction that some kernels would run wrongly under a probe"
 	default:
@@ -184,10 +186,10 @@ func (p *placer) joinsBetween(from, to uint64) bool {
 	return err != nil || f.JoinsBetween(from, to)
 }
 
-// placeExactly moves a probe only past a long nop that is the one way to what follows it.
+// placeExactly moves a probe only past what must be passed over, and is the one way to what follows it.
 func (p *placer) placeExactly(s start, role probe.Role) error {
 	inst, err := p.instAt(s.Address)
-	for err == nil && inst.IsLongNop() && !p.joinsBetween(s.Address, inst.End()) {
+	for err == nil && inst.IsPassedOver() && !p.joinsBetween(s.Address, inst.End()) {
 		inst, err = p.instAt(inst.End())
 	}
 	if err == nil {
@@ -210,7 +212,7 @@ func (p *placer) placeOffset(s start) error {
 	switch known := !errors.Is(err, code.ErrNoBounds); {
 	case p.program.IsEntry(s.Address) && (known || p.returns):
 		inst, err := p.instAt(s.Address)
-		if err == nil && inst.IsLongNop() {
+		if err == nil && inst.IsPassedOver() {
 			return p.placeCall(s)
 		}
 		p.calls = append(p.calls, call{s, len(p.sites), s.Address, p.returns && err == nil && p.inLoop(inst)})

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/rogpeppe/go-internal/txtar"
@@ -28,14 +29,14 @@ func (m machine) crossTool(t *testing.T, dir string, command ...string) {
 // initramfs packs probesh, the scripts and their programs, and returns the image.
 func (m machine) initramfs(t *testing.T, scripts []string) string {
 	root, image := t.TempDir(), filepath.Join(t.TempDir(), "initramfs")
-	for _, folder := range []string{"suite", "fixtures"} {
+	for _, folder := range []string{"suite", "suite/timed", "fixtures"} {
 		testrig.Must(t, os.Mkdir(filepath.Join(root, folder), 0o755))
 	}
 	needsFixtures := false
 	for _, script := range scripts {
 		text, err := os.ReadFile(script)
 		testrig.Must(t, err)
-		testrig.Must(t, os.WriteFile(filepath.Join(root, "suite", filepath.Base(script)), text, 0o644))
+		testrig.Must(t, os.WriteFile(filepath.Join(root, "suite", strings.TrimPrefix(script, "testdata")), text, 0o644))
 		m.buildOwnPrograms(t, txtar.Parse(text), filepath.Join(root, "built", nameOf(script)))
 		needsFixtures = needsFixtures || bytes.Contains(text, []byte("/fixtures"))
 	}

@@ -119,7 +119,7 @@ func checkConsole(t *testing.T, console string, scripts []string) {
 	t.Log(regexp.MustCompile(`guest: .*`).FindString(console))
 	for _, script := range scripts {
 		t.Run(nameOf(script), func(t *testing.T) {
-			result := regexp.MustCompile(`--- PASS: TestInGuest\w*/` + nameOf(script) + " (.*)").FindStringSubmatch(console)
+			result := regexp.MustCompile(`--- PASS: TestInGuest/` + nameOf(script) + " (.*)").FindStringSubmatch(console)
 			if result == nil {
 				t.Fatal("it did not pass in the guest")
 			}

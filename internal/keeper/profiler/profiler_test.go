@@ -52,6 +52,23 @@ func TestSpeedsAreSentWhenTheyChange(t *testing.T) {
 	}
 }
 
+func TestAStackThatIsReadAfterARoundsEndIsSentInTheNext(t *testing.T) {
+	r := recording{out: output{stream: &record.Stream{}}}
+	waiter := &thread{tid: 9, pausedAt: 10, stack: &stackCopy{tid: 9, takenAt: 50}}
+	r.held = append(r.held, waiter)
+	if r.sendHeld(40); len(r.out.data) > 0 {
+		t.Error("it was sent before the wait was known to have lasted")
+	}
+	r.sendHeld(60)
+	var sent record.Record
+	if len(r.out.data) == 0 || !r.out.stream.Read(&sent, r.out.data) || sent.Kind != record.Pause || sent.TID != 9 {
+		t.Errorf("got %+v, want the pause of thread 9", sent)
+	}
+	if len(r.held) > 0 {
+		t.Error("it is still held")
+	}
+}
+
 func TestAStackComesThroughWhole(t *testing.T) {
 	var sender, receiver record.Stream
 	sent := record.Registers{PC: 5, Known: 3, General: [32]uint64{7, 8}}

@@ -2,6 +2,7 @@ package profiler
 
 import (
 	"os"
+	"slices"
 	"time"
 
 	"probesh/internal/keeper/profiler/record"
@@ -134,11 +135,11 @@ func (r *recording) sendHeld(now int64) {
 	for _, t := range r.held {
 		if t.stack != nil && t.stack.takenAt <= now {
 			r.sendPause(t, t.stack, now)
+			t.stack = nil
 		}
-		t.stack = nil
 	}
-	clear(r.held)
-	r.held = r.held[:0]
+	// What is left was read from a thread's memory after the round's end, and waits for the next.
+	r.held = slices.DeleteFunc(r.held, func(t *thread) bool { return t.stack == nil })
 	for i := range r.cpus {
 		r.cpus[i].leaving = nil
 	}

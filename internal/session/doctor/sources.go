@@ -86,10 +86,17 @@ func (e *examination) wakers() (string, error) {
 	})
 }
 
+// findWait records again before it gives up, since on a busy machine a short wait may get no stack.
 func (e *examination) findWait(found string, matches func(causes.Cause) bool) (string, error) {
-	list, err := e.relayCauses(waiterName)
-	if err == nil && !slices.ContainsFunc(list, matches) {
-		err = fmt.Errorf("none of the %d causes of a waiting thread's time showed that", len(list))
+	const tries = 3
+	for try := 1; ; try++ {
+		list, err := e.relayCauses(waiterName)
+		if err != nil || slices.ContainsFunc(list, matches) {
+			return found, err
+		}
+		if try == tries {
+			return found, fmt.Errorf("none of the %d causes of a waiting thread's time showed that", len(list))
+		}
+		e.profiled = nil
 	}
-	return found, err
 }
